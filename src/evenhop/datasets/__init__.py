@@ -1,0 +1,1 @@
+"""Named benchmarks, and generated graphs."""

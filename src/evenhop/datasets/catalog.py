@@ -1,0 +1,95 @@
+"""The named datasets: which files each needs, and which recipe reads them."""
+
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import resources
+from typing import Any
+from urllib.parse import quote
+
+from evenhop.datasets import benchmarks, facebook, pokec, tabular
+from evenhop.datasets.fetch import Remote, fetch, find_local, known_files, remote
+from evenhop.graph import Graph
+from evenhop.io.npz import read_npz
+from evenhop.support.errors import InputError, listing
+
+_SCHOOL_PREFIX = "facebook100:"
+_OTHER_SCHOOLS = "https://raw.githubusercontent.com/sisaman/pyg-datasets/9a92bf1e84f73b7b24dd745eb14f13e4d1979769/datasets/facebook100/"
+
+
+@dataclass(frozen=True)
+class _Dataset:
+    recipe: Callable[..., Graph]
+    files: tuple[Remote, ...]
+    standard_splits: str | None = None
+    """The archive that holds its ten standard splits."""
+
+
+def _dataset(recipe: Callable[..., Graph], *paths: str, splits: str | None = None) -> _Dataset:
+    return _Dataset(recipe, tuple(map(remote, paths)), splits)
+
+
+def _filtered(name: str) -> _Dataset:
+    path = f"{name}_filtered/{name}_filtered.npz"
+    return _dataset(benchmarks.filtered, path, splits=path)
+
+
+_DATASETS = {
+    "chameleon": _dataset(benchmarks.wikipedia, "chameleon/Chameleon.zip", splits="chameleon/chameleon.npz"),
+    "squirrel": _dataset(benchmarks.wikipedia, "squirrel/Squirrel.zip", splits="squirrel/squirrel.npz"),
+    "emnlp": _dataset(benchmarks.emnlp, "emnlp/EMNLP.zip"),
+    "tolokers-fair": _dataset(benchmarks.tolokers, "tolokers/tolokers.npz", splits="tolokers/tolokers.npz"),
+    "penn94-fair": _dataset(facebook.penn94, "penn94_fair/Penn94_processed.pt"),
+    "pokec-fair": _dataset(
+        pokec.pokec, "pokec/soc-pokec-profiles.txt.gz", "pokec/soc-pokec-relationships.txt.gz"
+    ),
+    "chameleon-filtered": _filtered("chameleon"),
+    "squirrel-filtered": _filtered("squirrel"),
+    "nba": _dataset(tabular.nba, "nba/nba.csv", "nba/nba_relationship.txt"),
+    "german": _dataset(tabular.german, "german/german.csv", "german/german_edges.txt"),
+    "bail": _dataset(tabular.bail, "bail/bail.zip"),
+    "credit": _dataset(tabular.credit, "credit/credit.csv", "credit/credit_edges.txt"),
+    "cora": _dataset(read_npz, "cora/cora.npz"),
+}
+NAMES = (*_DATASETS, f"{_SCHOOL_PREFIX}<School>")
+
+
+def is_dataset(name: str) -> bool:
+    return name in _DATASETS or name.startswith(_SCHOOL_PREFIX)
+
+
+def _find(name: str) -> _Dataset:
+    if name in _DATASETS:
+        return _DATASETS[name]
+    school = name.removeprefix(_SCHOOL_PREFIX)
+    if school == name or not re.fullmatch(r"[A-Za-z][A-Za-z0-9 ]*", school):
+        raise InputError(f"There is no dataset {name!r}. The datasets are {listing(NAMES, 30)}.")
+    path = f"facebook100/{school}.mat"
+    file = (
+        remote(path) if path in known_files() else Remote(path, _OTHER_SCHOOLS + quote(f"{school}.mat"), None)
+    )
+    return _Dataset(facebook.school, (file,))
+
+
+def is_on_disk(name: str) -> bool:
+    return all(map(find_local, _find(name).files))
+
+
+def load_dataset(name: str, split_index: int | None = None) -> Graph:
+    dataset = _find(name)
+    graph = replace(dataset.recipe(*map(fetch, dataset.files)), name=name, benchmark=name)
+    if split_index is None:
+        return graph
+    if dataset.standard_splits is None:
+        raise InputError(f"{name} has no numbered splits; leave out --split-index.")
+    return replace(graph, split=read_npz(fetch(remote(dataset.standard_splits)), split_index).split)
+
+
+def describe_datasets() -> list[dict[str, Any]]:
+    about = tomllib.loads(resources.files(__package__).joinpath("about.toml").read_text(encoding="utf-8"))
+    unknown = dict.fromkeys(("nodes", "edges", "sensitive"))
+    return [
+        {"name": name, **unknown, **about[name], "on_disk": name in _DATASETS and is_on_disk(name)}
+        for name in NAMES
+    ]

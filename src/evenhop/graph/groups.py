@@ -1,0 +1,102 @@
+"""Rules that put nodes in groups. A rule keeps its cut points, so it applies to new nodes too."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph.columns import Array, Categories, Column, as_categories
+from evenhop.support.errors import InputError, require_range
+
+MAX_GROUPS = 50
+_MOST_NUMERIC_VALUES = 10
+
+
+@dataclass(frozen=True)
+class Grouping:
+    names: tuple[str, ...]
+    ranges: tuple[tuple[float | None, float | None], ...] | None = None
+    """For each group, (above, at most); None is unbounded. Without ranges, the groups are the values."""
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> Grouping:
+        ranges = document["ranges"] and tuple((above, at_most) for above, at_most in document["ranges"])
+        return cls(tuple(document["names"]), ranges)
+
+    def assign(self, column: Column) -> Categories:
+        if self.ranges is None:
+            return as_categories(column).recoded(self.names)
+        if isinstance(column, Categories):
+            raise InputError(
+                f"Groups such as {self.names[0]!r} need a column of numbers, and this one has text."
+            )
+        codes = np.full(len(column), -1, np.int32)
+        for code, (above, at_most) in enumerate(self.ranges):
+            low, high = -np.inf if above is None else above, np.inf if at_most is None else at_most
+            codes[(column > low) & (column <= high)] = code
+        return Categories(codes, self.names)
+
+
+def _from_ranges(ranges: Sequence[tuple[float | None, float | None]], whole: bool) -> Grouping:
+    def name(above: float | None, at_most: float | None) -> str:
+        if above is None:
+            return "all" if at_most is None else f"≤ {at_most:.10g}"
+        if at_most is None:
+            return f"> {above:.10g}"
+        if not whole:
+            return f"> {above:.10g}, ≤ {at_most:.10g}"
+        return f"{at_most:.10g}" if above + 1 == at_most else f"{above + 1:.10g}–{at_most:.10g}"
+
+    return Grouping(tuple(name(*bounds) for bounds in ranges), tuple(ranges))
+
+
+def _cut_points(values: Array, shares: Sequence[float]) -> tuple[list[float], bool]:
+    """Percentiles, rounded down for whole numbers: that changes no group and reads better."""
+    known = values[~np.isnan(values)]
+    whole = bool((known == np.floor(known)).all())
+    cuts = np.quantile(known, shares) if len(known) else np.zeros(len(shares))
+    return (np.floor(cuts + 1e-9) if whole else cuts).tolist(), whole
+
+
+def tails(values: Array, share: float) -> Grouping:
+    """Values at or below the lower percentile, and above the upper one."""
+    require_range("--tails", share, 0.001, 0.5)
+    (low, high), whole = _cut_points(values, [share, 1 - share])
+    return _from_ranges([(None, low), (high, None)], whole)
+
+
+def quantiles(values: Array, groups: int = 5) -> Grouping:
+    """Groups of about equal size. Equal values never straddle a cut, so there may be fewer."""
+    cuts, whole = _cut_points(values, [i / groups for i in range(1, groups)])
+    bounds: list[float | None] = [None, *sorted(cut for cut in set(cuts) if (values > cut).any()), None]
+    return _from_ranges(list(pairwise(bounds)), whole)
+
+
+def degree_cuts(cuts: Sequence[int]) -> Grouping:
+    """Groups d_i ≤ degree < d_(i+1). The last has no upper end."""
+    require_range("The number of --cuts", len(cuts), 2, MAX_GROUPS)
+    if any(a >= b for a, b in pairwise(cuts)) or cuts[0] < 0:
+        raise InputError(f"--cuts must be degrees in rising order, not {list(cuts)}.")
+    bounds: list[float | None] = [*(float(cut - 1) for cut in cuts), None]
+    return _from_ranges(list(pairwise(bounds)), whole=True)
+
+
+def attribute_groups(name: str, column: Column) -> Grouping:
+    """An attribute's values, or its quantiles if it is a number with many values."""
+    if (
+        not isinstance(column, Categories)
+        and len(np.unique(column[~np.isnan(column)])) > _MOST_NUMERIC_VALUES
+    ):
+        return quantiles(column)
+    values = as_categories(column)
+    present = tuple(value for value, size in zip(values.names, values.sizes(), strict=True) if size)
+    if len(present) > MAX_GROUPS:
+        raise InputError(
+            f"The attribute {name!r} has {len(present):,} different values; the limit is {MAX_GROUPS} groups. "
+            "Is it an id?"
+        )
+    return Grouping(present)

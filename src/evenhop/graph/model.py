@@ -1,0 +1,149 @@
+"""The graph that every other layer works on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.graph import structure
+from evenhop.graph.adjacency import entry_rows, simplify
+from evenhop.graph.columns import Array, Categories, Column
+from evenhop.support.errors import InputError, listing, require_choice
+
+NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
+SPLIT_NAMES = ("train", "val", "test")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Graph:
+    """A simple undirected graph with what is known of its nodes. Make one with `evenhop.load`."""
+
+    ids: Array
+    adjacency: sparse.csr_array
+    labels: Categories
+    features: Array | sparse.csr_array | None = None
+    """A ready matrix. Without one, the `feature_columns` of `attributes` are the features."""
+    attributes: Mapping[str, Column] = field(default_factory=dict)
+    feature_columns: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()
+    split: Array | None = None
+    """0 for training, 1 for validation, 2 for test and -1 for none."""
+    name: str = "graph"
+    benchmark: str | None = None
+    """The named dataset that this is, if any."""
+    notes: tuple[str, ...] = ()
+    outgoing: Array | None = None
+    """For each adjacency entry (u, v), whether the edge was given as u → v."""
+    ready: Mapping[str, Array] | None = None
+    """`degree` and `homophily`, computed elsewhere, standing in for the edges."""
+
+    def __post_init__(self) -> None:
+        per_node = {"labels": self.labels, "split": self.split, **self.attributes}
+        for what, column in per_node.items():
+            if column is not None and len(column) != self.nodes:
+                raise InputError(f"{what} has {len(column):,} values for {self.nodes:,} nodes.")
+        if self.features is not None and self.features.shape[0] != self.nodes:
+            raise InputError(f"The features have {self.features.shape[0]:,} rows for {self.nodes:,} nodes.")
+        for array in (self.ids, self.labels.codes, self.split, self.adjacency.indices, self.adjacency.indptr):
+            if array is not None:
+                array.flags.writeable = False
+
+    @classmethod
+    def from_edges(cls, sources: Array, targets: Array, *, labels: Categories, **fields: Any) -> Graph:
+        """From edges as row numbers, in any direction and with any repeats."""
+        simple = simplify(sources, targets, len(labels))
+        fields.setdefault("ids", np.arange(len(labels)))
+        fields["notes"] = (*fields.get("notes", ()), *simple.notes)
+        return cls(adjacency=simple.adjacency, outgoing=simple.outgoing, labels=labels, **fields)
+
+    def __repr__(self) -> str:
+        return f"Graph({self.name!r}, nodes={self.nodes}, edges={self.edges}, classes={len(self.classes)})"
+
+    @property
+    def nodes(self) -> int:
+        return len(self.ids)
+
+    @property
+    def edges(self) -> int:
+        return int(self.adjacency.nnz) // 2
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.labels.names
+
+    def degree(self, hops: int = 1, direction: str = "both") -> Array:
+        """The number of walks of length `hops` from each node (`out`), to it (`in`), or either way."""
+        require_choice("--degree", direction, ("both", "in", "out"))
+        if self.ready is not None and (hops, direction) == (1, "both") and "degree" in self.ready:
+            return self.ready["degree"]
+        self.require_edges("--hops or --degree" if hops != 1 or direction != "both" else "Degree")
+        if direction == "both":
+            return structure.walk_counts(self.adjacency, hops)
+        if self.outgoing is None:
+            raise InputError(f"--degree {direction} needs directed edges, and {self.name} has no directions.")
+        directed = sparse.csr_array(
+            (self.outgoing.astype(np.int8), self.adjacency.indices.copy(), self.adjacency.indptr.copy()),
+            shape=self.adjacency.shape,
+        )
+        directed.eliminate_zeros()
+        return structure.walk_counts(directed if direction == "out" else directed.T.tocsr(), hops)
+
+    def context(self, radius: int = 1) -> sparse.csr_array:
+        """Row v marks the nodes within `radius` steps of v, v included."""
+        self.require_edges("The local context")
+        return structure.local_context(self.adjacency, radius)
+
+    @cached_property
+    def neighbour_labels(self) -> structure.NeighbourLabels:
+        return structure.neighbour_labels(self.adjacency, self.labels.codes)
+
+    def local_homophily(self) -> Array:
+        """The share of each node's labelled neighbours that have its label; NaN where that is undefined."""
+        if self.ready is not None:
+            return self.ready.get("homophily", np.full(self.nodes, np.nan))
+        return self.neighbour_labels.local_homophily()
+
+    def homophily(self) -> float | None:
+        """The share of same-label edges among the edges with both labels known."""
+        return self.neighbour_labels.global_homophily()
+
+    def homophily_bins(self, bins: int = 5, min_known: int = 1) -> Array:
+        """Each node's bin of local homophily; -1 where that is undefined."""
+        if self.ready is not None:
+            return structure.bins_of_shares(self.local_homophily(), bins)
+        return self.neighbour_labels.bins(bins, min_known)
+
+    def edge_list(self) -> tuple[Array, Array]:
+        """Each edge once, as row numbers with the smaller first."""
+        rows = entry_rows(self.adjacency)
+        upper = rows < self.adjacency.indices
+        return rows[upper], self.adjacency.indices[upper]
+
+    def attribute_name(self, name: str) -> str:
+        """The attribute's own spelling of `name`, which may be in another case."""
+        for own in (name, *self.attributes):
+            if own in self.attributes and own.casefold() == name.casefold():
+                return own
+        raise InputError(
+            f"{self.name} has no column {name!r}. It has: {listing(self.attributes, 40) or 'none'}."
+        )
+
+    def require_edges(self, purpose: str) -> None:
+        if self.ready is not None:
+            raise InputError(f"{purpose} needs the edges, and only a node table was given. Add --edges.")
+
+    def with_edges(self, sources: Array, targets: Array) -> Graph:
+        adjacency = simplify(sources, targets, self.nodes).adjacency
+        return replace(self, adjacency=adjacency, outgoing=None, benchmark=None, notes=())
+
+    def with_labels_of(self, nodes: Array) -> Graph:
+        """The graph with every label hidden but those where the mask `nodes` is true."""
+        return replace(self, labels=Categories(np.where(nodes, self.labels.codes, -1), self.classes))
+
+    def with_note(self, *notes: str) -> Graph:
+        return replace(self, notes=(*self.notes, *notes))

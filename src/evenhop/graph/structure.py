@@ -1,0 +1,112 @@
+"""Where a node sits: its degree, its context, and how like its neighbours it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.graph.adjacency import row_blocks, row_sums
+from evenhop.graph.columns import Array
+from evenhop.support.errors import InputError, require_range
+
+MAX_HOPS = 8
+MAX_BINS = 50
+MAX_CONTEXT_PAIRS = 50_000_000
+_LARGEST_COUNT = 2.0**62
+
+
+def walk_counts(adjacency: sparse.csr_array, hops: int) -> Array:
+    """The generalized degree A^hops · 1, exactly."""
+    require_range("--hops", hops, 1, MAX_HOPS)
+    indptr, indices = adjacency.indptr, adjacency.indices
+    counts = np.diff(indptr).astype(np.int64)
+    for _ in range(hops - 1):
+        longer = np.empty_like(counts)
+        for rows, entries in row_blocks(indptr):
+            offsets, onward = indptr[rows.start : rows.stop + 1], counts[indices[entries]]
+            if row_sums(offsets, onward, np.float64).max() > _LARGEST_COUNT:
+                raise InputError(f"--hops {hops} counts more walks than the limit of 2^62. Use fewer hops.")
+            longer[rows] = row_sums(offsets, onward)
+        counts = longer
+    return counts
+
+
+def local_context(adjacency: sparse.csr_array, radius: int) -> sparse.csr_array:
+    require_range("The context radius", radius, 1, MAX_HOPS)
+    nodes = adjacency.shape[0]
+    step = adjacency.astype(bool) + sparse.eye_array(nodes, dtype=bool, format="csr")
+    if radius == 1:
+        return step
+    # A block of rows cannot hold much more than the limit, so a refusal comes before memory runs out.
+    two_step_sizes = np.minimum(step @ np.diff(step.indptr).astype(np.int64), nodes)
+    bound = np.cumsum(two_step_sizes if radius == 2 else np.full(nodes, nodes))
+    starts = np.unique(np.searchsorted(bound, np.arange(0, bound[-1], MAX_CONTEXT_PAIRS // 4)))
+    blocks, pairs = [], 0
+    for start, stop in zip(starts, [*starts[1:], nodes], strict=True):
+        block = step[start:stop]
+        for _ in range(radius - 1):
+            block = block @ step
+        pairs += block.nnz
+        if pairs > MAX_CONTEXT_PAIRS:
+            raise InputError(
+                f"A context of radius {radius} holds more than the limit of {MAX_CONTEXT_PAIRS:,} pairs of "
+                "nodes. Use a smaller radius."
+            )
+        blocks.append(block)
+    return sparse.vstack(blocks, format="csr").sorted_indices()
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourLabels:
+    """For each labelled node, its neighbours with a known label and those with its own. Both 0 otherwise."""
+
+    same: Array
+    known: Array
+
+    def local_homophily(self) -> Array:
+        return np.where(self.known > 0, self.same / np.maximum(self.known, 1), np.nan)
+
+    def global_homophily(self) -> float | None:
+        return float(self.same.sum() / self.known.sum()) if self.known.any() else None
+
+    def bins(self, bins: int, min_known: int = 1) -> Array:
+        require_range("--bins", bins, 2, MAX_BINS)
+        require_range("--min-known", min_known, 1, 1_000_000)
+        # In integers: floating-point edges put 3/5 in the wrong bin.
+        codes = np.minimum(bins * self.same // np.maximum(self.known, 1), bins - 1)
+        return np.where(self.known >= min_known, codes, -1).astype(np.int32)
+
+
+def neighbour_labels(adjacency: sparse.csr_array, labels: Array) -> NeighbourLabels:
+    indptr, indices = adjacency.indptr, adjacency.indices
+    # The smallest type keeps the labels in the processor's cache.
+    labels = labels.astype(np.min_scalar_type(-1 - int(labels.max(initial=0))))
+    same, known = np.zeros(len(labels), np.int64), np.zeros(len(labels), np.int64)
+    for rows, entries in row_blocks(indptr):
+        offsets, theirs = indptr[rows.start : rows.stop + 1], labels[indices[entries]]
+        same[rows] = row_sums(offsets, theirs == np.repeat(labels[rows], np.diff(offsets)))
+        known[rows] = row_sums(offsets, theirs >= 0)
+    return NeighbourLabels(same * (labels >= 0), known * (labels >= 0))
+
+
+def bins_of_shares(shares: Array, bins: int) -> Array:
+    """Bins for shares already divided out. One within 1e-7 of an edge is on it, as 3/5 in float32 is."""
+    require_range("--bins", bins, 2, MAX_BINS)
+    codes = np.minimum(np.floor((np.nan_to_num(shares) + 1e-7) * bins), bins - 1)
+    return np.where(np.isnan(shares), -1, codes).astype(np.int32)
+
+
+def bin_names(bins: int) -> tuple[str, ...]:
+    return tuple(f"{low / bins:.2g}–{(low + 1) / bins:.2g}" for low in range(bins))
+
+
+def histogram(codes: Array, bins: int) -> Array:
+    """The number of nodes in each bin, leaving out -1."""
+    return np.bincount(codes + 1, minlength=bins + 1)[1:]
+
+
+def emd(first: Array, second: Array) -> float | None:
+    """The earth mover's distance between two histograms over equal bins of [0, 1]; None if one is empty."""
+    if not first.sum() or not second.sum():
+        return None
+    return float(np.abs(np.cumsum(first / first.sum() - second / second.sum())).mean())

@@ -1,0 +1,1 @@
+"""Tables, archives and other libraries' objects, in and out."""

@@ -1,0 +1,111 @@
+"""Matching ids across files. Ids are kept exactly; only `838.0` and `8.38e+02` also mean `838`."""
+
+import re
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+
+from evenhop.graph import Array, Categories
+from evenhop.io.table import Table
+from evenhop.support.errors import InputError, listing
+
+_WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)([.,]\d+([eE][+-]?\d\d?)?|[eE]\+\d\d?)")
+_LARGEST_EXACT_FLOAT = 2**53
+_CHUNK = 1 << 22
+
+
+def id_key(text: str) -> str:
+    if _WRITTEN_AS_FLOAT.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        if abs(number) < _LARGEST_EXACT_FLOAT and number == number.to_integral_value():
+            return str(int(number))
+    return text
+
+
+def read_ids(table: Table, column: int) -> Array | Categories:
+    ids = table.ids(column)
+    if isinstance(ids, Categories) and (ids.codes < 0).any():
+        row = int((ids.codes < 0).argmax()) + 1
+        raise InputError(
+            f"{table.where} has an empty id in column {table.names[column]!r}, data row {row:,}."
+        )
+    return ids
+
+
+def id_values(ids: Array | Categories) -> Array:
+    return ids.texts() if isinstance(ids, Categories) else ids
+
+
+class IdIndex:
+    """From id to row."""
+
+    def __init__(self, ids: Array) -> None:
+        self.ids = ids
+
+    @cached_property
+    def _row_of_key(self) -> dict[str, int]:
+        return {id_key(str(value)): row for row, value in enumerate(self.ids.tolist())}
+
+    def rows(self, wanted: Array | Categories) -> Array:
+        """-1 for an id that is not here."""
+        if isinstance(wanted, Categories):
+            found = [self._row_of_key.get(id_key(name), -1) for name in wanted.names]
+            return np.array(found, np.int32)[wanted.codes]
+        if self.ids.dtype.kind != "i":
+            return self.rows(Categories.from_numbers(wanted))
+        rows = np.empty(len(wanted), np.int32)
+        for start in range(0, len(wanted), _CHUNK):
+            rows[start : start + _CHUNK] = self._integer_rows(wanted[start : start + _CHUNK])
+        return rows
+
+    @cached_property
+    def _direct(self) -> Array | None:
+        """A table indexed by id, where the ids are small enough for one."""
+        if self.ids.min() < 0 or self.ids.max() > 8 * len(self.ids):
+            return None
+        table = np.full(self.ids.max() + 2, -1, np.int32)
+        table[self.ids] = np.arange(len(self.ids))
+        return table
+
+    @cached_property
+    def _sorted(self) -> tuple[Array, Array]:
+        order = np.argsort(self.ids)
+        return self.ids[order], order
+
+    def _integer_rows(self, wanted: Array) -> Array:
+        if self._direct is not None:
+            return self._direct[wanted.clip(-1, len(self._direct) - 1)]
+        ids, order = self._sorted
+        place = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
+        return np.where(ids[place] == wanted, order[place], -1)
+
+    def __contains__(self, text: str) -> bool:
+        key = id_key(text)
+        if self.ids.dtype.kind != "i":
+            return key in self._row_of_key
+        return bool(re.fullmatch(r"0|-?[1-9]\d{0,18}", key)) and int(key) in self.ids
+
+    def join(self, table: Table, column: int) -> Array:
+        """The row of each id in a table that may name a node once at most."""
+        ids = read_ids(table, column)
+        rows = self.rows(ids)
+        if (rows < 0).any():
+            raise InputError(
+                f"{table.where} has {(rows < 0).sum():,} ids that are not among the nodes, such as "
+                f"{listing(id_values(ids)[rows < 0], 5)}. Remove those rows, or add the nodes."
+            )
+        repeated = np.flatnonzero(np.bincount(rows) > 1)
+        if len(repeated):
+            raise InputError(
+                f"{table.where} has {len(repeated):,} ids more than once, such as "
+                f"{listing(self.ids[repeated], 5)}. Keep one row for each."
+            )
+        return rows
+
+
+def spread(values: Array, rows: Array, nodes: int, missing: float) -> Array:
+    """Values of some rows, laid out over all nodes."""
+    full = np.full((nodes, *values.shape[1:]), missing, values.dtype)
+    full[rows] = values
+    return full

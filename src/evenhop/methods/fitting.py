@@ -1,0 +1,113 @@
+"""From a graph and a method's name to a trained model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from evenhop.graph import TRAIN, VAL, Graph, Predictions
+from evenhop.graph.splits import stratified_split
+from evenhop.methods.base import Method, Task
+from evenhop.methods.encoding import Encoding
+from evenhop.methods.groups import Group
+from evenhop.methods.inputs import Inputs
+from evenhop.methods.loop import choose_device, run_epochs, seeded
+from evenhop.methods.registry import choose_backbone, find_method
+from evenhop.methods.settings import Settings, parse_settings
+from evenhop.methods.trained import Trained, node_fingerprint
+from evenhop.support.errors import InputError, require_seed
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method with its backbone and settings, all checked."""
+
+    name: str
+    method: type[Method]
+    backbone: str | None
+    settings: Settings
+
+    @classmethod
+    def resolve(
+        cls, name: str, backbone: str | None, given: Mapping[str, object], benchmark: str | None
+    ) -> Recipe:
+        method = find_method(name)
+        backbone = choose_backbone(name, method, backbone)
+        settings = parse_settings(
+            method.settings_class(), {**method.defaults(benchmark, backbone), **given}, name
+        )
+        if settings.batch_size and not method.batchable:
+            raise InputError(f"{name} trains on the whole graph only; leave out --batch-size.")
+        return cls(name, method, backbone, settings)
+
+
+def with_split(graph: Graph, seed: int) -> Graph:
+    require_seed(seed)
+    if graph.split is not None:
+        return graph
+    return replace(graph, split=stratified_split(graph.labels.codes, seed)).with_note(
+        f"No split was given, so a stratified 64/16/20 one was drawn with seed {seed}."
+    )
+
+
+def set_up(
+    graph: Graph, recipe: Recipe, group: str | None, seed: int, device: torch.device
+) -> tuple[Trained, Inputs]:
+    """An untrained model and its inputs. `graph` has a split."""
+    graph.require_edges("Training")
+    seen = (graph.labels.codes >= 0) & np.isin(graph.split if graph.split is not None else -1, (TRAIN, VAL))
+    train = np.flatnonzero(seen & (graph.split == TRAIN))
+    if len(np.unique(graph.labels.codes[train])) < 2:
+        raise InputError(
+            f"Training needs labelled nodes of two classes or more in the train split of {graph.name}."
+        )
+    # Even the list of classes must not depend on test labels.
+    classes = tuple(
+        name for name, size in zip(graph.classes, graph.labels[seen].sizes(), strict=True) if size
+    )
+    graph = replace(graph, labels=graph.with_labels_of(seen).labels.recoded(classes))
+
+    uses_group = group is not None or recipe.method.needs_group
+    chosen = Group.choose(graph, group) if uses_group else None
+    if chosen and recipe.method.needs_group and len(set(np.unique(chosen.codes(graph))) - {-1}) < 2:
+        raise InputError(
+            f"{recipe.name} evens out groups, and {chosen.axis} gives only one. Choose another --group."
+        )
+    encoding = Encoding.learn(graph, train)
+    task = Task(
+        features=encoding.width,
+        classes=len(classes),
+        groups=len(chosen.grouping.names) if chosen else 0,
+        nodes=graph.nodes,
+        mean_degree=2 * graph.edges / graph.nodes,
+        backbone=recipe.backbone,
+    )
+    trained = Trained(
+        name=recipe.name,
+        network=recipe.method(recipe.settings, task).to(device),
+        classes=classes,
+        encoding=encoding,
+        group=chosen,
+        seed=seed,
+        fingerprint=node_fingerprint(graph) if recipe.method.tied_to_nodes else None,
+    )
+    data, notes = trained.inputs(graph, device)
+    if recipe.settings.select == "best" and not len(data.val):
+        notes.append("There are no validation nodes, so the last epoch was kept.")
+    return replace(trained, notes=tuple(notes)), data
+
+
+def fit(
+    graph: Graph, recipe: Recipe, *, group: str | None = None, seed: int = 0, device: str = "cpu"
+) -> tuple[Trained, Predictions]:
+    """Train, and predict every node of the graph."""
+    graph, where = with_split(graph, seed), choose_device(device)
+    with seeded(seed, where):
+        trained, data = set_up(graph, recipe, group, seed, where)
+        trained = replace(
+            trained, selected_epoch=run_epochs(trained.network, data, f"Training {recipe.name}")
+        )
+    return trained, replace(trained.decide(graph, data), split=graph.split, notes=trained.notes)

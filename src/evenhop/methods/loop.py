@@ -1,0 +1,109 @@
+"""The one training loop."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from evenhop.methods.base import Method, Validation
+from evenhop.methods.inputs import Inputs
+from evenhop.methods.sampling import batches
+from evenhop.support.errors import InputError, TrainingError
+from evenhop.support.progress import track
+
+
+def choose_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise InputError(f"--device is {name!r}; choose cpu, cuda or cuda:N.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"--device {name} is not available to PyTorch on this machine. Use --device cpu.")
+    return device
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random state as it was."""
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng(devices=[device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+def numpy_generator() -> np.random.Generator:
+    """A NumPy generator that follows torch's seed."""
+    return np.random.default_rng(int(torch.randint(2**62, ())))
+
+
+class _Checkpoints:
+    """The weights of every epoch that could still turn out to be the one to keep."""
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[Validation, int, dict[str, Tensor]]] = []
+
+    def offer(self, result: Validation, epoch: int, method: Method) -> bool:
+        if any(kept.score >= result.score and kept.gap <= result.gap for kept, _, _ in self._kept):
+            return False
+        floor = max([result.score, *(kept.score for kept, _, _ in self._kept)]) - result.slack
+        if result.score < floor:
+            return False
+        self._kept = [
+            entry
+            for entry in self._kept
+            if entry[0].score >= floor and (entry[0].score > result.score or entry[0].gap < result.gap)
+        ]
+        self._kept.append(
+            (result, epoch, {name: value.clone() for name, value in method.state_dict().items()})
+        )
+        return True
+
+    def restore(self, method: Method) -> int:
+        _, epoch, state = min(self._kept, key=lambda entry: entry[0].gap)
+        method.load_state_dict(state)
+        return epoch
+
+
+def run_epochs(method: Method, data: Inputs, description: str) -> int:
+    """Train `method` and leave it with the selected weights. Returns the selected epoch."""
+    settings = method.settings
+    selecting = settings.select == "best" and len(data.val) > 0
+    method.train()
+    method.prepare(data)
+    optimizers, checkpoints, last_gain = method.optimizers(), _Checkpoints(), 0
+    for epoch in track(range(1, settings.epochs + 1), description, settings.epochs):
+        loss = train_epoch(method, data, optimizers)
+        if not loss.isfinite():
+            raise TrainingError(
+                f"{description} stopped: the loss is {float(loss)} at epoch {epoch}. Lower the learning rate "
+                "(--set learning_rate=0.001), or scale the features."
+            )
+        if selecting:
+            method.eval()
+            with torch.no_grad():
+                if checkpoints.offer(method.validate(data), epoch, method):
+                    last_gain = epoch
+            if settings.patience and epoch - last_gain >= settings.patience:
+                break
+    selected = checkpoints.restore(method) if selecting else settings.epochs
+    method.eval()
+    method.finish(data)
+    return selected
+
+
+def train_epoch(method: Method, data: Inputs, optimizers: list[torch.optim.Optimizer]) -> Tensor:
+    if not method.training:
+        method.train()
+    settings = method.settings
+    if not settings.batch_size:
+        return method.step(data, optimizers)
+    hops = getattr(settings, "depth", 2)
+    sampled = batches(data, settings.batch_size, settings.fanout, hops, numpy_generator())
+    return torch.stack([method.step(batch, optimizers) for batch in sampled]).mean()

@@ -1,0 +1,95 @@
+"""From a name, or `module:Class`, to a method or a backbone."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from torch import nn
+
+from evenhop.methods.base import Method
+from evenhop.nn.layers import GATLayer, GCNLayer, LayerFactory, PyGLayer, SAGELayer
+from evenhop.support.errors import InputError, listing
+
+M = TypeVar("M", bound=type[Method])
+
+BUILT_IN = {
+    "constant": "plain:Constant",
+    "mlp": "plain:MLP",
+    "gcn": "plain:GCN",
+    "gat": "plain:GAT",
+    "sage": "plain:GraphSAGE",
+    "gnn": "plain:GNN",
+    "degfair": "degfair:DegFair",
+}
+_LAYERS: dict[str, LayerFactory] = {"gcn": GCNLayer, "gat": GATLayer, "sage": SAGELayer}
+_registered: dict[str, type[Method]] = {}
+
+
+def register(name: str) -> Callable[[M], M]:
+    """A class decorator that lets `name` stand for your method in this process."""
+    if name in BUILT_IN or ":" in name:
+        raise InputError(f"Cannot register {name!r}: the name is built in, or has a colon.")
+
+    def add(method: M) -> M:
+        _registered[name] = method
+        return method
+
+    return add
+
+
+def is_known(name: str) -> bool:
+    """Whether the name resolves without importing anybody else's code."""
+    return name in BUILT_IN or name in _registered
+
+
+def find_method(name: str) -> type[Method]:
+    if name in _registered:
+        return _registered[name]
+    if name not in BUILT_IN and ":" not in name:
+        raise InputError(
+            f"There is no method {name!r}. Choose from {listing([*BUILT_IN, *_registered], 60)}, or module:Class."
+        )
+    found = import_named(f"evenhop.methods.zoo.{BUILT_IN[name]}" if name in BUILT_IN else name)
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise InputError(f"{name} is not a subclass of evenhop.methods.Method.")
+    return found
+
+
+def choose_backbone(name: str, method: type[Method], backbone: str | None) -> str | None:
+    if backbone is None:
+        return method.backbones[0] if method.backbones else None
+    if ":" in backbone and method.takes_custom_backbone:
+        layer_factory(backbone)
+    elif backbone not in method.backbones:
+        choices = [*method.backbones, *["module:Class"] * method.takes_custom_backbone]
+        hint = f"Choose from {listing(choices)}" if choices else "It takes none; the method 'gnn' takes any"
+        raise InputError(f"{name} does not run on the backbone {backbone!r}. {hint}.")
+    return backbone
+
+
+def layer_factory(backbone: str | None) -> LayerFactory:
+    """A built-in layer, or a PyG-style class that is built as `Class(in_channels, out_channels)`."""
+    name = backbone or "gcn"
+    if name in _LAYERS:
+        return _LAYERS[name]
+    layer = import_named(name)
+    if not (isinstance(layer, type) and issubclass(layer, nn.Module)):
+        raise InputError(f"The backbone {name} is not a torch.nn.Module class.")
+    return lambda inputs, outputs: PyGLayer(layer(inputs, outputs))
+
+
+def import_named(name: str) -> Any:
+    """Import `module:attribute`, looking in the working directory too."""
+    module, _, attribute = name.partition(":")
+    here = str(Path.cwd())
+    sys.path.append(here)
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot import {name}: {error}. Write it as module:Class, without `.py`."
+        ) from error
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(here)]

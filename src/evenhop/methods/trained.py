@@ -1,0 +1,72 @@
+"""A trained network with all that it needs to predict."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from evenhop.graph import Categories, Graph, Predictions
+from evenhop.methods.base import Method
+from evenhop.methods.encoding import Encoding, row_normalised
+from evenhop.methods.groups import Group
+from evenhop.methods.inputs import Inputs, make_inputs
+from evenhop.methods.loop import choose_device, seeded
+from evenhop.nn.sparse import as_features
+from evenhop.support.errors import InputError, TrainingError
+
+
+def node_fingerprint(graph: Graph) -> str:
+    """Identifies the nodes, in order, and their edges."""
+    digest = hashlib.sha256("\0".join(map(str, graph.ids)).encode())
+    for part in (graph.adjacency.indptr, graph.adjacency.indices):
+        digest.update(part.astype("<i8").tobytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trained:
+    name: str
+    network: Method
+    classes: tuple[str, ...]
+    encoding: Encoding
+    group: Group | None
+    seed: int
+    fingerprint: str | None
+    """Set where the method has weights for each node."""
+    selected_epoch: int = 0
+    notes: tuple[str, ...] = ()
+
+    def inputs(self, graph: Graph, device: torch.device) -> tuple[Inputs, list[str]]:
+        matrix, notes = self.encoding.apply(graph)
+        if self.network.settings.row_normalize:
+            matrix = row_normalised(matrix)
+        has_group = self.group is not None and self.group.is_in(graph)
+        group = self.group.codes(graph) if self.group and has_group else np.full(graph.nodes, -1)
+        relabelled = replace(graph, labels=graph.labels.recoded(self.classes))
+        return make_inputs(relabelled, as_features(matrix, device), group, device), notes
+
+    def predict(self, graph: Graph, device: str = "cpu") -> Predictions:
+        graph.require_edges("Prediction")
+        if self.fingerprint is not None and self.fingerprint != node_fingerprint(graph):
+            raise InputError(
+                f"This {self.name} model has weights for each of the {self.network.task.nodes:,} nodes it was "
+                "trained on. It needs the same nodes, in the same order, with the same edges. Train it again."
+            )
+        where = choose_device(device)
+        self.network.to(where)
+        data, notes = self.inputs(graph, where)
+        return replace(self.decide(graph, data), split=graph.split, notes=tuple(notes))
+
+    def decide(self, graph: Graph, data: Inputs) -> Predictions:
+        self.network.eval()
+        with torch.no_grad(), seeded(self.seed, data.structure.device):
+            logits = self.network(data)
+        if logits.shape != (graph.nodes, len(self.classes)):
+            raise TrainingError(
+                f"{self.name} gave logits of shape {tuple(logits.shape)}, not (nodes, classes)."
+            )
+        if not logits.isfinite().all():
+            raise TrainingError(f"{self.name} gave scores that are not finite. Lower the learning rate.")
+        scores = logits.double().softmax(1).cpu().numpy()
+        return Predictions(Categories(scores.argmax(1).astype(np.int32), self.classes), scores)

@@ -1,0 +1,1 @@
+"""The built-in methods, each holding only what sets it apart."""

@@ -1,0 +1,164 @@
+"""DegFairGNN (Liu, Nguyen and Fang, AAAI 2023), as its equations print it and as its program runs it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from evenhop.graph.structure import MAX_HOPS
+from evenhop.methods.base import Method, Task, log_probabilities
+from evenhop.methods.inputs import Inputs
+from evenhop.methods.registry import layer_factory
+from evenhop.methods.settings import Between, Rate, Settings, Weight
+from evenhop.nn.correction import CorrectionOptions, DegreeCorrection
+from evenhop.nn.degfair import (
+    PrintedLayer,
+    ReleasedGATLayer,
+    ReleasedGCNLayer,
+    ReleasedSAGELayer,
+    group_contrast,
+)
+from evenhop.nn.layers import Linear, Stack, dropout, feature_dropout
+from evenhop.nn.sparse import Features
+from evenhop.nn.structure import Structure
+from evenhop.support.errors import InputError
+
+_PAPER_SETTINGS: dict[str, dict[str, object]] = {
+    "chameleon": {"row_normalize": True},
+    "squirrel": {"row_normalize": True, "parity_weight": 1e-4, "epochs": 1000},
+    "emnlp": {"width": 16, "correction_strength": 1e-3, "parity_weight": 1e-2},
+}
+_GAT_HEADS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class DegFairSettings(Settings):
+    preset: Literal["released", "printed"] = "released"
+    correction_strength: Weight = 1.0
+    """ε. Zero is the paper's "no modulation" ablation."""
+    parity_weight: Weight = 1e-3
+    """μ."""
+    regularizer_weight: Weight = 1e-4
+    """λ."""
+    context_radius: Annotated[int, Between(1, MAX_HOPS)] = 1
+    scale_and_shift: bool = True
+    contrast: bool = True
+    dropout: Rate = 0.5
+    weight_decay: Weight = 1e-4
+    select: Literal["best", "last"] = "last"
+
+    def __post_init__(self) -> None:
+        if self.batch_size and self.context_radius > 1:
+            raise InputError("A context_radius above 1 needs the whole graph; leave out --batch-size.")
+
+
+class DegFair(Method):
+    settings: DegFairSettings
+    backbones = ("gcn", "gat", "sage")
+    takes_custom_backbone = True
+    batchable = True
+
+    @classmethod
+    def defaults(cls, benchmark: str | None, backbone: str | None) -> Mapping[str, object]:
+        chosen = dict(_PAPER_SETTINGS.get((benchmark or "").removesuffix("-filtered"), {}))
+        if backbone in ("gat", "sage"):
+            chosen["width"] = 16
+        if backbone not in cls.backbones:
+            chosen["preset"] = "printed"
+        return chosen
+
+    def __init__(self, settings: DegFairSettings, task: Task) -> None:
+        super().__init__(settings, task)
+        options = CorrectionOptions(
+            preset=settings.preset,
+            strength=settings.correction_strength,
+            radius=settings.context_radius,
+            scale_and_shift=settings.scale_and_shift,
+            contrast=settings.contrast,
+        )
+        self.network: nn.Module
+        if settings.preset == "printed":
+            self.network = _printed_network(settings, task, options)
+        elif task.backbone in self.backbones:
+            self.network = (_ReleasedGAT if task.backbone == "gat" else _ReleasedStack)(
+                settings, task, options
+            )
+        else:
+            raise InputError(
+                f"The released preset has no form for {task.backbone}. Use --set preset=printed."
+            )
+        self.corrections = [module for module in self.modules() if isinstance(module, DegreeCorrection)]
+
+    def forward(self, data: Inputs) -> Tensor:
+        logits: Tensor = self.network(data.x, data.structure)
+        return logits
+
+    def loss(self, data: Inputs) -> Tensor:
+        printed = self.settings.preset == "printed"
+        contrast, weights = data.kept(("degfair", printed), lambda: self._node_weights(data, printed))
+        log_p = log_probabilities(self(data).index_select(0, data.train))
+        task_loss = F.nll_loss(log_p, data.train_labels, reduction="sum" if printed else "mean")
+        contrast = contrast.to(log_p.dtype)
+        parity = (contrast @ log_p.exp()).square().sum() if printed else (contrast @ log_p).square().mean()
+        *heads, last_layer = (correction.penalty(weights) for correction in self.corrections)
+        regularizer = last_layer + (heads[0] if len(heads) == 1 else torch.stack(heads).mean())
+        return (
+            task_loss + self.settings.parity_weight * parity + self.settings.regularizer_weight * regularizer
+        )
+
+    def _node_weights(self, data: Inputs, printed: bool) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        """How the training nodes enter the parity loss and the regularizer."""
+        degree = data.structure.degree[data.train].double()
+        low = degree <= self.task.mean_degree if printed else degree < degree.mean()
+        return group_contrast(low), data.structure.by_degree.weights(
+            data.train, 1 if printed else 1 / len(degree)
+        )
+
+
+def _printed_network(settings: DegFairSettings, task: Task, options: CorrectionOptions) -> Stack:
+    aggregate = layer_factory(task.backbone)
+
+    def layer(inputs: int, outputs: int) -> PrintedLayer:
+        return PrintedLayer(aggregate(inputs, outputs), inputs, outputs, task.mean_degree, options)
+
+    return Stack(layer, [task.features, settings.width, task.classes], settings.dropout)
+
+
+class _ReleasedStack(nn.Module):
+    def __init__(self, settings: DegFairSettings, task: Task, options: CorrectionOptions) -> None:
+        super().__init__()
+        width, self.dropout = settings.width, settings.dropout
+        layers: list[nn.Module]
+        if task.backbone == "gcn":
+            sizes, last = [(task.features, width), (width, width)], width
+            layers = [ReleasedGCNLayer(*size, task.mean_degree, options) for size in sizes]
+        else:
+            half = max(width // 2, 1)
+            sizes, last = [(task.features, width), (2 * width, half)], 2 * half
+            layers = [ReleasedSAGELayer(*size, task.mean_degree, options) for size in sizes]
+        self.layers = nn.ModuleList(layers)
+        self.classifier = Linear(last, task.classes)
+
+    def forward(self, x: Features, structure: Structure) -> Tensor:
+        for layer in self.layers:
+            x = dropout(layer(x, structure), self.dropout, self.training)
+        return self.classifier.forward(x)
+
+
+class _ReleasedGAT(nn.Module):
+    def __init__(self, settings: DegFairSettings, task: Task, options: CorrectionOptions) -> None:
+        super().__init__()
+        self.dropout = settings.dropout
+        shared = (task.mean_degree, options, settings.dropout)
+        self.heads = nn.ModuleList(
+            ReleasedGATLayer(task.features, settings.width, *shared) for _ in range(_GAT_HEADS)
+        )
+        self.output = ReleasedGATLayer(_GAT_HEADS * settings.width, task.classes, *shared)
+
+    def forward(self, x: Features, structure: Structure) -> Tensor:
+        x = feature_dropout(x, self.dropout, self.training)
+        h = torch.cat([head(x, structure) for head in self.heads], dim=1)
+        return self.output.forward(dropout(h, self.dropout, self.training), structure)

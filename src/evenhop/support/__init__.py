@@ -1,0 +1,1 @@
+"""What every layer needs: errors, safe files, progress and the version."""

@@ -1,0 +1,51 @@
+"""Progress on standard error: a live bar in a terminal, an occasional line in a log."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+
+T = TypeVar("T")
+
+_LOG_EVERY_SECONDS = 5.0
+_shown: ContextVar[bool] = ContextVar("progress_shown", default=False)
+
+
+@contextmanager
+def showing(shown: bool = True) -> Iterator[None]:
+    token = _shown.set(shown)
+    try:
+        yield
+    finally:
+        _shown.reset(token)
+
+
+def say(message: str) -> None:
+    if _shown.get():
+        Console(stderr=True).print(message, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def bar(description: str) -> Iterator[Progress]:
+    """A transient display with one task, which draws only in a terminal."""
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:])
+    live = _shown.get() and console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=not live) as display:
+        display.add_task(description, total=None)
+        yield display
+
+
+def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    with bar(description) as display:
+        last_line = time.monotonic()
+        for done, item in enumerate(items, 1):
+            yield item
+            display.update(display.task_ids[0], completed=done, total=total)
+            if display.disable and time.monotonic() - last_line > _LOG_EVERY_SECONDS:
+                say(f"{description}: {done:,} of {total:,}")
+                last_line = time.monotonic()
