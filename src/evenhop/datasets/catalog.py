@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from evenhop.datasets import benchmarks, facebook, pokec, tabular
 from evenhop.datasets.fetch import Remote, fetch, find_local, known_files, remote
-from evenhop.graph import Graph
+from evenhop.graph import Array, Graph
 from evenhop.io.npz import read_npz
 from evenhop.support.errors import InputError, listing
 
@@ -79,11 +79,15 @@ def is_on_disk(name: str) -> bool:
 def load_dataset(name: str, split_index: int | None = None) -> Graph:
     dataset = _find(name)
     graph = replace(dataset.recipe(*map(fetch, dataset.files)), name=name, benchmark=name)
-    if split_index is None:
-        return graph
-    if dataset.standard_splits is None:
-        raise InputError(f"{name} has no numbered splits; leave out --split-index.")
-    return replace(graph, split=read_npz(fetch(remote(dataset.standard_splits)), split_index).split)
+    return graph if split_index is None else replace(graph, split=standard_split(name, split_index))
+
+
+def standard_split(name: str, index: int) -> Array | None:
+    archive = _DATASETS[name].standard_splits if name in _DATASETS else None
+    if archive is None:
+        having = [each for each, dataset in _DATASETS.items() if dataset.standard_splits]
+        raise InputError(f"{name} has no numbered standard splits; {listing(having)} do.")
+    return read_npz(fetch(remote(archive)), index).split
 
 
 def describe_datasets() -> list[dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""From a count tensor to gaps, their uncertainty, and findings."""
