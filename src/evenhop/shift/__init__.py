@@ -1,0 +1,1 @@
+"""Stress tests: shifted splits, rewired graphs, and the theorem behind them."""

@@ -1,0 +1,87 @@
+"""Rewiring a graph towards a distribution of local homophily, and the account of what changed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evenhop.fairness.document import Document
+from evenhop.graph import Array, Graph
+from evenhop.graph.structure import bin_names, histogram
+from evenhop.shift.goals import distance, ranked_bins, reachable_bins, same_label_range
+from evenhop.shift.keep_degrees import rewire_keeping_degrees
+from evenhop.shift.paper_mode import rewire_as_paper
+from evenhop.support.errors import InputError, require_choice, require_seed
+
+MODES = {"keep-degrees": rewire_keeping_degrees, "paper": rewire_as_paper}
+_MET = 0.005
+
+
+def rewire(graph: Graph, goal: Array, mode: str = "keep-degrees", seed: int = 0) -> tuple[Graph, Document]:
+    require_choice("--mode", mode, MODES)
+    require_seed(seed)
+    graph.require_edges("Rewiring")
+    labels, count = graph.labels.codes, len(goal)
+    before = graph.homophily_bins(count)
+    if not (before >= 0).any():
+        raise InputError(f"No edge of {graph.name} joins two labelled nodes, so it has no homophily to change.")
+
+    movable, fixed = graph, np.empty((2, 0), np.int32)
+    if (labels < 0).any():
+        edges = np.array(graph.edge_list())
+        between_labelled = (labels[edges] >= 0).all(axis=0)
+        movable, fixed = graph.with_edges(*edges[:, between_labelled]), edges[:, ~between_labelled]
+    moved = MODES[mode](movable.adjacency, labels, goal, np.random.default_rng(seed))
+    result = graph.with_edges(*np.concatenate([moved, fixed], axis=1))
+    if distance(result.homophily_bins(count), goal) >= distance(before, goal):
+        result = graph.with_edges(*graph.edge_list())
+    after = result.homophily_bins(count)
+
+    kept = int(graph.adjacency.multiply(result.adjacency).nnz) // 2
+    left = distance(after, goal)
+    return replace(result, name=f"{graph.name}, rewired"), {
+        "kind": "rewiring",
+        "format": 1,
+        "graph": graph.name,
+        "settings": {"mode": mode, "seed": seed},
+        "bins": list(bin_names(count)),
+        "original": _shares(before, count),
+        "goal": goal.tolist(),
+        "result": _shares(after, count),
+        "emd_before": distance(before, goal),
+        "emd": left,
+        "edges": graph.edges,
+        "edges_removed": graph.edges - kept,
+        "edges_added": result.edges - kept,
+        "edges_lower_bound": int(np.abs(result.neighbour_labels.same - graph.neighbour_labels.same).sum()) // 2,
+        "degrees_changed": int((result.degree() != graph.degree()).sum()),
+        "reason": None if left <= _MET else _why_short(graph, goal, mode, left),
+    }
+
+
+def _shares(bins: Array, count: int) -> list[float]:
+    sizes = histogram(bins, count)
+    return list(map(float, sizes / sizes.sum()))
+
+
+def _why_short(graph: Graph, goal: Array, mode: str, left: float) -> str:
+    counts = graph.neighbour_labels
+    active = counts.known > 0
+    same, known, labels = counts.same[active], counts.known[active], graph.labels.codes[active]
+    if len(np.unique(labels)) == 1:
+        return "All linked nodes are of one class, so every node's homophily is 1."
+    if mode == "paper":
+        return "No pair is left among the nodes that must move. The paper's method leaves all other nodes alone."
+    wanted = ranked_bins(same / known, reachable_bins(known, len(goal)), goal, np.random.default_rng(0))
+    if (floor := distance(wanted, goal)) > left / 2:
+        return (
+            f"Degrees forbid it: a node with few neighbours can be in few bins, which allows no EMD under about "
+            f"{floor:.3f}."
+        )
+    fewest, most = same_label_range(known, wanted, len(goal))
+    needed, offered = np.bincount(labels, known - most), np.bincount(labels, known - fewest)
+    if (needed > offered.sum() - offered).any():
+        largest = graph.classes[int((needed + offered).argmax())]
+        return f"Degrees forbid it: class {largest!r} needs more other-label neighbours than the rest have ends for."
+    if (fewest >= np.bincount(labels)[labels]).any() or (known - most > len(labels) - np.bincount(labels)[labels]).any():
+        return "Degrees forbid it: some nodes would need more neighbours of one kind than there are such nodes."
+    return "No exchange of edge ends that helps was found without repeating an edge."

@@ -1,0 +1,76 @@
+"""Loveland and Koutra's theorem on the gap under a homophily shift: as printed, corrected, and simulated."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from evenhop.fairness.document import Document
+from evenhop.support.errors import InputError, require_range, require_seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearModel:
+    """(A + I)XW fitted by least squares on nodes of one degree and one homophily."""
+
+    nodes: int = 2000
+    class_zero: int = 800
+    degree: int = 10
+    homophily: float = 0.8
+    label_signal: float = 1.0
+    attribute_signal: float = 0.7
+    noise: float = 0.1
+
+    def __post_init__(self) -> None:
+        require_range("--nodes", self.nodes, 10, 100_000)
+        require_range("--class-zero", self.class_zero, 1, self.nodes - 1)
+        require_range("--degree", self.degree, 0, 10**6)
+        require_range("--homophily", self.homophily, 0, 1)
+        require_range("--label-signal", self.label_signal, 0.001, 1000)
+        require_range("--attribute-signal", self.attribute_signal, 0, 1000)
+        require_range("--noise", self.noise, 0.001, 1000)
+        if abs(self.gain(0)) < 1e-9:
+            raise InputError("At this degree and homophily a node's neighbours cancel it, so the gap is undefined.")
+
+    def gain(self, alpha: float) -> float:
+        """κ(h + α): a node's aggregate over its own features."""
+        return 1 + self.degree * (2 * (self.homophily + alpha) - 1)
+
+    def printed(self, alpha: float) -> float:
+        return self._numerator(alpha) / (self.label_signal**2 + self.attribute_signal**2)
+
+    def corrected(self, alpha: float) -> float:
+        return 2 * self._numerator(alpha) / (self.label_signal**2 + self.attribute_signal**2 + self.noise**2)
+
+    def _numerator(self, alpha: float) -> float:
+        return self.attribute_signal**2 * self.class_zero * self.gain(alpha) / (self.nodes * self.gain(0))
+
+    def simulated(self, alphas: Sequence[float], fits: int, seed: int) -> list[tuple[float, float]]:
+        """For each α, the mean gap between two test nodes that differ in their attribute, and its standard error."""
+        random = np.random.default_rng(seed)
+        means, is_zero = np.array([self.label_signal, self.attribute_signal]), np.arange(self.nodes) < self.class_zero
+        gaps = np.empty(fits)
+        for fit in range(fits):
+            features = np.where(is_zero, -1, 1)[:, None] * random.normal(means, self.noise, (self.nodes, 2))
+            weights = np.linalg.lstsq(self.gain(0) * features, is_zero.astype(float))[0]
+            first, second = random.normal(means, self.noise, (2, 2)) * [[-1, -1], [-1, 1]]
+            gaps[fit] = (first - second) @ weights
+        mean, error = gaps.mean(), gaps.std(ddof=1) / np.sqrt(fits)
+        return [(float(self.gain(alpha) * mean), float(abs(self.gain(alpha)) * error)) for alpha in alphas]
+
+
+def gap_curve(model: LinearModel, fits: int, seed: int) -> Document:
+    require_range("--fits", fits, 2, 100_000)
+    require_seed(seed)
+    alphas = (np.linspace(0, 1, 11) - model.homophily).round(10).tolist()
+    points = [
+        {
+            "alpha": alpha,
+            "printed": model.printed(alpha),
+            "corrected": model.corrected(alpha),
+            "simulated": mean,
+            "standard_error": error,
+        }
+        for alpha, (mean, error) in zip(alphas, model.simulated(alphas, fits, seed), strict=True)
+    ]
+    return {"kind": "theorem", "format": 1, "settings": asdict(model) | {"fits": fits, "seed": seed}, "points": points}
