@@ -1,0 +1,1 @@
+"""Decision rules that repair a gap without retraining."""

@@ -1,0 +1,57 @@
+"""From a model's scores to probabilities, without changing their order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from evenhop.graph import Array
+from evenhop.graph.classes import are_probabilities
+
+_SMALLEST_PROBABILITY = 1e-15
+_LARGEST_LOGIT = 30
+_MOST_NODES = 100_000
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """softmax(logits / temperature + bias)"""
+
+    scores: str
+    """`probabilities` or `logits`."""
+    temperature: float
+    bias: tuple[float, ...]
+
+    def logits(self, scores: Array) -> Array:
+        return np.log(np.maximum(scores, _SMALLEST_PROBABILITY)) if self.scores == "probabilities" else scores
+
+    def __call__(self, scores: Array) -> Array:
+        calibrated: Array = softmax(self.logits(scores) / self.temperature + self.bias, axis=1)
+        return calibrated
+
+    @classmethod
+    def fit(cls, all_scores: Array, scores: Array, labels: Array, *, with_bias: bool) -> Calibration:
+        """`scores` and `labels` are the validation nodes'. A bias is safe only where a threshold moves with it."""
+        from scipy.optimize import minimize
+
+        classes = all_scores.shape[1]
+        kind = "probabilities" if are_probabilities(all_scores) else "logits"
+        start = cls(kind, 1.0, (0.0,) * classes)
+        if kind == "logits" and np.ptp(all_scores, axis=1).max() > _LARGEST_LOGIT:
+            # A score on a scale of its own, such as 0 to 1000, would round to certainty.
+            start = cls(kind, float(np.ptp(all_scores, axis=1).max() / _LARGEST_LOGIT * 3), start.bias)
+        if len(np.unique(labels)) < 2:
+            return start
+        step = -(-len(labels) // _MOST_NODES)
+        logits, labels = start.logits(scores[::step]) / start.temperature, labels[::step]
+
+        def loss(parameters: Array) -> float:
+            scaled = logits * np.exp(-parameters[0])
+            scaled[:, -1] += parameters[1]
+            return float(-log_softmax(scaled, axis=1)[np.arange(len(labels)), labels].mean())
+
+        bounds = [(-1.5, 3), (-15, 15) if with_bias else (0, 0)]
+        log_temperature, bias = minimize(loss, np.zeros(2), method="L-BFGS-B", bounds=bounds).x
+        return cls(kind, start.temperature * float(np.exp(log_temperature)), (*start.bias[:-1], float(bias)))

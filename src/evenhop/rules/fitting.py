@@ -1,0 +1,168 @@
+"""Fitting a rule: on which nodes, to what tolerance, and whether it helps on nodes that it has not seen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhop.fairness.audited import split_of
+from evenhop.fairness.axes import AuditSettings
+from evenhop.fairness.counts import count_tensor, gap_values
+from evenhop.fairness.document import Document
+from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph, Predictions
+from evenhop.rules.calibration import Calibration
+from evenhop.rules.groups import RuleAxis, group_codes, group_names
+from evenhop.rules.operating_point import at_operating_point, class_weights
+from evenhop.rules.rule import Rule, choose, require_scores
+from evenhop.rules.solver import Adjustments, RepairProblem
+from evenhop.support.errors import InputError, require_choice, require_range
+
+_MOST_SOLVED_NODES = 200_000
+_FOLDS = 5
+_FRONTIER_STEPS = (0.8, 0.6, 0.4, 0.25, 0.1, 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepairSettings:
+    axes: tuple[str, ...]
+    gap: str = "parity"
+    tolerance: float | None = None
+    fit_on: str | None = None
+    costs: Mapping[str, float] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.axes:
+            raise InputError("Say what to repair with --axis: degree, degree_quantiles, homophily or a column.")
+        require_choice("--gap", self.gap, ("parity", "opportunity"))
+        require_range("--tolerance", self.tolerance or 0, 0, 1)
+        require_choice("--fit-on", self.fit_on or "decided", ("held-out", "decided"))
+
+
+class RuleFitter:
+    def __init__(self, graph: Graph, predictions: Predictions, repair: RepairSettings, audit: AuditSettings) -> None:
+        scores, scored = require_scores(predictions), predictions.predicted.codes >= 0
+        split = split_of(graph, predictions)
+        # From here on no test label exists.
+        held = np.zeros(graph.nodes, bool) if split is None else (split == TRAIN) | (split == VAL)
+        graph = replace(graph.with_labels_of(held), split=split)
+        self.repair, self.audit = repair, audit
+        self.notes: list[str] = []
+        self.labels = graph.labels.recoded(predictions.classes).codes
+
+        validation = np.flatnonzero(scored & (self.labels >= 0) & (split == VAL))
+        everything = np.flatnonzero(scored)
+        self.calibration = Calibration.fit(
+            scores[everything], scores[validation], self.labels[validation], with_bias=predictions.threshold is not None
+        )
+        if not len(validation):
+            self.notes.append("No validation node has a label and a score, so the scores are used uncalibrated.")
+        self.weights = class_weights(predictions, self.calibration, repair.costs)
+        self.probabilities = np.full(scores.shape, np.nan)
+        self.probabilities[everything] = self.calibration(scores[everything])
+        self.before = at_operating_point(
+            predictions, self.probabilities[everything] * self.weights, everything, bool(repair.costs)
+        )
+
+        self.fit_on, self.rows = self._rows_to_fit(scored, split)
+        for_cuts = self.rows if self.fit_on == "decided" else np.flatnonzero(split != TEST)
+        names = tuple(dict.fromkeys(repair.axes))
+        self.axes = tuple(RuleAxis.choose(name, graph, for_cuts, audit, alone=len(names) == 1) for name in names)
+        self.group, self.groups = group_codes(self.axes, graph, self.before), len(group_names(self.axes))
+        self.sizes = np.bincount(self.group[self.rows], minlength=self.groups)
+        self.constrained = (self.sizes >= audit.min_count) & (np.arange(self.groups) < self.groups - 1)
+        if self.constrained.sum() < 2:
+            raise InputError(
+                f"Fewer than two groups of {', '.join(names)} have {audit.min_count} of the {len(self.rows):,} nodes "
+                "that the rule is fitted on. Choose another --axis, or lower --min-count."
+            )
+        self.problem = self._problem(self.rows)
+        self.tolerance = self._sampling_error() if repair.tolerance is None else np.full(scores.shape[1], repair.tolerance)
+
+    def _rows_to_fit(self, scored: Array, split: Array | None) -> tuple[str, Array]:
+        has_validation = split is not None and (scored & (split == VAL)).any()
+        if (self.repair.fit_on or ("held-out" if has_validation else "decided")) == "decided":
+            return "decided", np.flatnonzero(scored if split is None else scored & (split == TEST))
+        if split is not None and (unseen := scored & ((split == VAL) | (split == NO_SPLIT))).any():
+            return "held-out", np.flatnonzero(unseen)
+        if split is None or not (scored & (split == TRAIN)).any():
+            raise InputError("--fit-on held-out needs scored nodes outside the test split. Mark some as `val`.")
+        self.notes.append("The rule was fitted on training nodes, whose scores are more confident than new nodes'.")
+        return "held-out", np.flatnonzero(scored & (split == TRAIN))
+
+    def _problem(self, rows: Array) -> RepairProblem:
+        random, most = np.random.default_rng(self.audit.seed), _MOST_SOLVED_NODES // self.constrained.sum()
+        group = self.group[rows]
+        members = [rows[group == code] for code in range(self.groups)]
+        samples = [each if len(each) <= most else random.choice(each, most, replace=False) for each in members]
+        before = self.before
+        return RepairProblem(
+            [self.probabilities[sample] for sample in samples],
+            np.array([len(each) for each in members]) / len(rows),
+            self.constrained & np.array([len(each) > 0 for each in members]),
+            self.weights,
+            self.repair.gap,
+            None if before.threshold is None else before.predicted.code_of(before.positive or ""),
+        )
+
+    def _sampling_error(self) -> Array:
+        """For each class, the spread that equal true rates would show on this many nodes."""
+        rates, totals = self.problem.rates(self.problem.unchanged), self.sizes[self.constrained, None].astype(float)
+        if self.repair.gap == "opportunity":
+            totals = totals * [self.problem.probabilities[g].mean(axis=0) for g in self.problem.constrained]
+        totals = np.broadcast_to(np.maximum(totals, 1), rates.shape)
+        pooled = np.average(rates, axis=0, weights=totals)
+        noise = np.random.default_rng(0).standard_normal((500, *rates.shape)) * np.sqrt(pooled * (1 - pooled) / totals)
+        return np.asarray(np.ptp(noise, axis=1).mean(axis=0))
+
+    def decide(self, adjustments: Adjustments, rows: Array) -> Array:
+        values = adjustments.values(self.probabilities[rows] * self.weights, self.group[rows])
+        return choose(values, self.before.predicted.codes[rows])
+
+    def gap_of(self, rows: Array, decided: Array, labels: Array) -> float | None:
+        group = np.where(self.constrained[self.group[rows]], self.group[rows], -1)
+        counts = count_tensor(group, labels, decided, self.groups, len(self.weights))
+        return gap_values(counts, self.audit.min_count)[f"{self.repair.gap}_mean"]
+
+    def rule(self) -> Rule:
+        adjustments = self.problem.solve(self.tolerance)
+        reached = np.ptp(self.problem.rates(adjustments), axis=0)
+        return Rule(
+            gap=self.repair.gap,
+            classes=self.before.classes,
+            axes=self.axes,
+            calibration=self.calibration,
+            weights=self.weights,
+            adjustments=adjustments,
+            threshold=self.before.threshold,
+            positive=self.before.positive,
+            fitted={
+                "on": self.fit_on,
+                "nodes": len(self.rows),
+                "group_nodes": self.sizes.tolist(),
+                "tolerance": self.tolerance.tolist(),
+                "spread_before": np.ptp(self.problem.rates(self.problem.unchanged), axis=0).tolist(),
+                "spread_reached": reached.tolist(),
+            },
+        )
+
+    def cross_validate(self) -> Document:
+        """The gap on the fitting nodes, when each is decided by a rule that was fitted without it."""
+        rows = np.random.default_rng(self.audit.seed).permutation(self.rows)[:_MOST_SOLVED_NODES]
+        rows = rows[np.argsort(self.group[rows], kind="stable")]
+        fold, decided = np.arange(len(rows)) % _FOLDS, self.before.predicted.codes[rows]
+        before = self.gap_of(rows, decided, self.labels[rows])
+        for held in range(_FOLDS):
+            problem = self._problem(rows[fold != held])
+            if len(problem.constrained) >= 2:
+                decided[fold == held] = self.decide(problem.solve(self.tolerance), rows[fold == held])
+        return {"before": before, "after": self.gap_of(rows, decided, self.labels[rows])}
+
+    def frontier(self, rows: Array, labels: Array) -> list[Document]:
+        """Accuracy and gap on these nodes, from no repair to a tolerance of 0. It is shown, never chosen from."""
+        widest = float(np.ptp(self.problem.rates(self.problem.unchanged), axis=0).max())
+        points, labelled = [], labels >= 0
+        for tolerance in (widest, *(widest * step for step in _FRONTIER_STEPS)):
+            decided = self.decide(self.problem.solve(np.full(len(self.weights), tolerance)), rows)
+            accuracy = float((decided == labels)[labelled].mean()) if labelled.any() else None
+            points.append({"tolerance": tolerance, "accuracy": accuracy, "gap": self.gap_of(rows, decided, labels)})
+        return points

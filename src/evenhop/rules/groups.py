@@ -1,0 +1,87 @@
+"""Groups that are known when a decision is made."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from evenhop.fairness.axes import AuditSettings
+from evenhop.graph import TRAIN, Array, Categories, Column, Graph, Predictions
+from evenhop.graph.groups import Grouping, attribute_groups, quantiles
+from evenhop.graph.structure import bin_names, neighbour_labels
+from evenhop.support.errors import InputError
+
+MAX_RULE_GROUPS = 100
+OTHERS = "all others"
+
+
+@dataclass(frozen=True)
+class RuleAxis:
+    name: str
+    grouping: Grouping
+    hops: int = 1
+    direction: str = "both"
+
+    @classmethod
+    def choose(cls, name: str, graph: Graph, rows: Array, settings: AuditSettings, *, alone: bool) -> RuleAxis:
+        """Cut points come from the nodes in `rows`."""
+        if name == "homophily":
+            return cls(name, Grouping(bin_names(settings.bins)))
+        if name not in ("degree", "degree_quantiles"):
+            attribute = graph.attribute_name(name.removeprefix("attribute:"))
+            return cls(f"attribute:{attribute}", attribute_groups(attribute, graph.attributes[attribute][rows]))
+        degree = graph.degree(settings.hops, settings.degree)[rows]
+        grouping = settings.degree_groups(degree) if name == "degree" else quantiles(degree)
+        if name == "degree" and not alone and settings.cuts is None and grouping.ranges:
+            # Without the middle, the other axis would be repaired in the tails only.
+            (_, low), (high, _) = grouping.ranges
+            grouping = Grouping((*grouping.names, "middle"), (*grouping.ranges, (low, high)))
+        return cls(name, grouping, settings.hops, settings.degree)
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> RuleAxis:
+        return cls(document["name"], Grouping.from_json(document["grouping"]), document["hops"], document["direction"])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def assign(self, graph: Graph, predictions: Predictions) -> Categories:
+        if self.name == "homophily":
+            return Categories(estimated_bins(graph, predictions, len(self.grouping.names)), self.grouping.names)
+        column: Column
+        if self.name.startswith("attribute:"):
+            column = graph.attributes[graph.attribute_name(self.name.removeprefix("attribute:"))]
+        else:
+            column = graph.degree(self.hops, self.direction)
+        return self.grouping.assign(column)
+
+
+def estimated_bins(graph: Graph, predictions: Predictions, bins: int) -> Array:
+    """Local homophily from training labels and predictions. Other true labels would leak the answer."""
+    graph.require_edges("A rule by homophily")
+    guessed = predictions.predicted.codes
+    if graph.split is not None:
+        labels = graph.labels.recoded(predictions.classes).codes
+        guessed = np.where((graph.split == TRAIN) & (labels >= 0), labels, guessed)
+    return neighbour_labels(graph.adjacency, guessed).bins(bins)
+
+
+def group_names(axes: Sequence[RuleAxis]) -> tuple[str, ...]:
+    if np.prod([len(axis.grouping.names) for axis in axes], dtype=float) > MAX_RULE_GROUPS:
+        raise InputError(f"These axes combine into more than the limit of {MAX_RULE_GROUPS} groups. Use fewer.")
+    named = ([f"{axis.name.removeprefix('attribute:')} {name}" for name in axis.grouping.names] for axis in axes)
+    return (*map(" & ".join, itertools.product(*named)), OTHERS)
+
+
+def group_codes(axes: Sequence[RuleAxis], graph: Graph, predictions: Predictions) -> Array:
+    """Positions in `group_names`. A node outside any axis's groups is among the others."""
+    codes, outside = np.zeros(graph.nodes, np.int32), np.zeros(graph.nodes, bool)
+    for axis in axes:
+        groups = axis.assign(graph, predictions)
+        codes = codes * len(groups.names) + groups.codes
+        outside |= groups.codes < 0
+    return np.where(outside, len(group_names(axes)) - 1, codes)
