@@ -1,6 +1,6 @@
 """What a method is: its settings, its modules, and its loss or its step."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, get_type_hints
 
@@ -22,6 +22,10 @@ class Task:
     nodes: int
     mean_degree: float
     backbone: str | None = None
+    group_axis: str | None = None
+    """`degree` or `attribute:NAME`, where the method has a group."""
+    group_columns: Sequence[int] = ()
+    """The feature columns that spell out the group."""
 
 
 class Validation(NamedTuple):
@@ -43,10 +47,12 @@ class Method(nn.Module):
     takes_custom_backbone: ClassVar[bool] = False
     needs_group: ClassVar[bool] = False
     """Whether it evens out `data.group`, which must then have two groups or more."""
-    tied_to_nodes: ClassVar[bool] = False
+    tied_to_nodes: bool = False
     """Whether it has weights for each node, and so cannot predict on another graph."""
     batchable: ClassVar[bool] = False
     """Whether it can train on sampled neighbourhoods."""
+    activations: ClassVar[int] = 8
+    """About how many arrays of nodes × width an epoch holds at once. It decides whether a job fits in memory."""
 
     def __init__(self, settings: Settings, task: Task) -> None:
         super().__init__()
@@ -62,6 +68,11 @@ class Method(nn.Module):
     def defaults(cls, benchmark: str | None, backbone: str | None) -> Mapping[str, object]:
         """Settings that its authors gave for this dataset or backbone. The user's own override them."""
         return {}
+
+    @classmethod
+    def candidates(cls, settings: Settings) -> list[Settings]:
+        """Settings to train one after another. The best on validation nodes is kept."""
+        return [settings]
 
     def forward(self, data: Inputs) -> Tensor:
         """One row of class logits per node."""
@@ -93,11 +104,13 @@ class Method(nn.Module):
         return torch.optim.Adam(parameters, lr=rate, weight_decay=self.settings.weight_decay, fused=True)
 
 
-def descend(loss: Tensor, *optimizers: torch.optim.Optimizer) -> Tensor:
+def descend(loss: Tensor, *optimizers: torch.optim.Optimizer, clip: float | None = None) -> Tensor:
     for optimizer in optimizers:
         optimizer.zero_grad()
     loss.backward()
     for optimizer in optimizers:
+        if clip is not None:
+            nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], clip)
         optimizer.step()
     return loss.detach()
 

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array, Categories, Graph
-from evenhop.graph.columns import as_categories
-from evenhop.support.errors import InputError
+from evenhop.graph.columns import as_categories, as_number
+from evenhop.support.errors import InputError, listing
 
 MAX_CATEGORIES = 1000
+_MANY_VALUES = 20
 Matrix = Array | sparse.csr_array
 
 
@@ -35,6 +36,7 @@ class Encoding:
         for name in graph.feature_columns:
             values = graph.attributes[name][train]
             if isinstance(values, Categories):
+                _refuse_spoilt_numbers(name, values)
                 sizes = values.sizes()
                 common = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CATEGORIES])
                 columns.append({"name": name, "categories": [values.names[i] for i in common if sizes[i]]})
@@ -52,6 +54,16 @@ class Encoding:
         if self.matrix_means is not None:
             return len(self.matrix_means)
         return sum(len(column.get("categories", [None])) for column in self.columns) or 1
+
+    def positions(self, name: str) -> range:
+        """Where a table column went in the matrix."""
+        start = 0
+        for column in self.columns:
+            stop = start + len(column.get("categories", [None]))
+            if column["name"] == name:
+                return range(start, stop)
+            start = stop
+        return range(0)
 
     def apply(self, graph: Graph) -> tuple[Matrix, list[str]]:
         """The encoded matrix, and notes on what had to be made up."""
@@ -102,6 +114,16 @@ class Encoding:
             scaled = np.where(known, (values - column["mean"]) / column["scale"], 0)
             blocks.append(sparse.csr_array(scaled[:, None]))
         return sparse.hstack(blocks, format="csr", dtype=np.float32), filled
+
+
+def _refuse_spoilt_numbers(name: str, values: Categories) -> None:
+    """One "12 kg" among numbers would otherwise turn a measurement into hundreds of categories."""
+    texts = [value for value in values.names if as_number(value) is None]
+    if len(values.names) > _MANY_VALUES and 0 < len(texts) <= len(values.names) / 2:
+        raise InputError(
+            f"The feature {name!r} is mostly numbers, but also has {listing(texts, 3)}. Correct those cells, or "
+            "leave the column out with --drop."
+        )
 
 
 def row_normalised(matrix: Matrix) -> Matrix:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from evenhop.fairness.axes import AuditSettings
 from evenhop.graph import TRAIN, VAL, Graph, Predictions
 from evenhop.graph.splits import stratified_split
 from evenhop.methods.base import Method, Task
 from evenhop.methods.encoding import Encoding
-from evenhop.methods.groups import Group
+from evenhop.methods.groups import Group, default_axis
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.loop import choose_device, run_epochs, seeded
+from evenhop.methods.memory import require_memory
 from evenhop.methods.registry import choose_backbone, find_method
 from evenhop.methods.settings import Settings, parse_settings
 from evenhop.methods.trained import Trained, node_fingerprint
+from evenhop.rules.fitting import RepairSettings, RuleFitter
 from evenhop.support.errors import InputError, require_seed
 
 
@@ -32,9 +36,10 @@ class Recipe:
 
     @classmethod
     def resolve(
-        cls, name: str, backbone: str | None, given: Mapping[str, object], benchmark: str | None
+        cls, name: str | type[Method], backbone: str | None, given: Mapping[str, object], benchmark: str | None
     ) -> Recipe:
         method = find_method(name)
+        name = name if isinstance(name, str) else f"{name.__module__}:{name.__qualname__}"
         backbone = choose_backbone(name, method, backbone)
         settings = parse_settings(
             method.settings_class(), {**method.defaults(benchmark, backbone), **given}, name
@@ -54,9 +59,9 @@ def with_split(graph: Graph, seed: int) -> Graph:
 
 
 def set_up(
-    graph: Graph, recipe: Recipe, group: str | None, seed: int, device: torch.device
+    graph: Graph, recipe: Recipe, group: str | None, seed: int, device: torch.device, data: Inputs | None = None
 ) -> tuple[Trained, Inputs]:
-    """An untrained model and its inputs. `graph` has a split."""
+    """An untrained model and its inputs, which are `data` if an earlier candidate has made them."""
     graph.require_edges("Training")
     seen = (graph.labels.codes >= 0) & np.isin(graph.split if graph.split is not None else -1, (TRAIN, VAL))
     train = np.flatnonzero(seen & (graph.split == TRAIN))
@@ -77,6 +82,7 @@ def set_up(
             f"{recipe.name} evens out groups, and {chosen.axis} gives only one. Choose another --group."
         )
     encoding = Encoding.learn(graph, train)
+    require_memory(graph, recipe.name, recipe.method, recipe.settings, encoding.width, device)
     task = Task(
         features=encoding.width,
         classes=len(classes),
@@ -84,16 +90,21 @@ def set_up(
         nodes=graph.nodes,
         mean_degree=2 * graph.edges / graph.nodes,
         backbone=recipe.backbone,
+        group_axis=chosen.axis if chosen else None,
+        group_columns=chosen.feature_columns(graph, encoding) if chosen else (),
     )
+    network = recipe.method(recipe.settings, task).to(device)
     trained = Trained(
         name=recipe.name,
-        network=recipe.method(recipe.settings, task).to(device),
+        network=network,
         classes=classes,
         encoding=encoding,
         group=chosen,
         seed=seed,
-        fingerprint=node_fingerprint(graph) if recipe.method.tied_to_nodes else None,
+        fingerprint=node_fingerprint(graph) if network.tied_to_nodes else None,
     )
+    if data is not None:
+        return trained, data
     data, notes = trained.inputs(graph, device)
     if recipe.settings.select == "best" and not len(data.val):
         notes.append("There are no validation nodes, so the last epoch was kept.")
@@ -105,9 +116,30 @@ def fit(
 ) -> tuple[Trained, Predictions]:
     """Train, and predict every node of the graph."""
     graph, where = with_split(graph, seed), choose_device(device)
-    with seeded(seed, where):
-        trained, data = set_up(graph, recipe, group, seed, where)
-        trained = replace(
-            trained, selected_epoch=run_epochs(trained.network, data, f"Training {recipe.name}")
-        )
-    return trained, replace(trained.decide(graph, data), split=graph.split, notes=trained.notes)
+    trained, data, best = None, None, -math.inf
+    for settings in recipe.method.candidates(recipe.settings):
+        with seeded(seed, where):
+            candidate, data = set_up(graph, replace(recipe, settings=settings), group, seed, where, data)
+            epoch = run_epochs(candidate.network, data, f"Training {recipe.name}")
+            with torch.no_grad():
+                score = candidate.network.validate(data).score if len(data.val) else -math.inf
+        if trained is None or score > best:
+            trained, best = replace(candidate, selected_epoch=epoch, notes=(trained or candidate).notes), score
+        if not len(data.val):
+            break
+    assert trained is not None and data is not None
+    predictions = trained.unrepaired(graph, data)
+    if recipe.settings.repair != "none":
+        trained = _with_rule(trained, graph, predictions, group or default_axis(graph))
+    return trained, replace(trained.repaired(graph, predictions), notes=trained.notes)
+
+
+def _with_rule(trained: Trained, graph: Graph, predictions: Predictions, axis: str) -> Trained:
+    repair = RepairSettings(axes=(axis,), gap=trained.network.settings.repair, fit_on="held-out")
+    try:
+        fitter = RuleFitter(graph, predictions, repair, AuditSettings())
+    except InputError as error:
+        return replace(trained, notes=(*trained.notes, f"The predictions were not repaired. {error}"))
+    note = f"The predictions were repaired for {repair.gap} by {axis}, with a rule fitted without the test nodes."
+    rule = fitter.rule()
+    return replace(trained, rule=rule, notes=(*trained.notes, note, *fitter.notes, *rule.cautions()))

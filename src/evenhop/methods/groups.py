@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+from scipy import sparse
+
 from evenhop.graph import Array, Graph
 from evenhop.graph.groups import Grouping, attribute_groups
+from evenhop.methods.encoding import Encoding
+
+
+def default_axis(graph: Graph) -> str:
+    return f"attribute:{graph.sensitive[0]}" if graph.sensitive else "degree"
 
 
 @dataclass(frozen=True)
@@ -16,7 +24,7 @@ class Group:
 
     @classmethod
     def choose(cls, graph: Graph, axis: str | None) -> Group:
-        axis = axis or (f"attribute:{graph.sensitive[0]}" if graph.sensitive else "degree")
+        axis = axis or default_axis(graph)
         if axis == "degree":
             mean = 2 * graph.edges / graph.nodes
             return cls(None, Grouping(("low degree", "high degree"), ((None, mean), (mean, None))))
@@ -34,6 +42,18 @@ class Group:
             else graph.attributes[graph.attribute_name(self.attribute)]
         )
         return self.grouping.assign(column).codes
+
+    def feature_columns(self, graph: Graph, encoding: Encoding) -> list[int]:
+        """The attribute's own columns, and any others whose value follows from the group alone."""
+        if self.attribute is None:
+            return []
+        codes = self.codes(graph)
+        matrix = sparse.csr_array(encoding.apply(graph)[0])
+        groups = [matrix[np.flatnonzero(codes == code)] for code in np.unique(codes[codes >= 0])]
+        lows = np.array([group.min(axis=0).toarray() for group in groups])
+        highs = np.array([group.max(axis=0).toarray() for group in groups])
+        telling = (lows == highs).all(axis=0) & (lows != lows[:1]).any(axis=0)
+        return sorted({*encoding.positions(self.attribute), *np.flatnonzero(telling).tolist()})
 
     def is_in(self, graph: Graph) -> bool:
         return self.attribute is None or self.attribute.casefold() in map(str.casefold, graph.attributes)

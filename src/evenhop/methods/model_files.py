@@ -15,6 +15,7 @@ from evenhop.methods.groups import Group
 from evenhop.methods.loop import seeded
 from evenhop.methods.registry import is_known
 from evenhop.methods.trained import Trained
+from evenhop.rules.rule import Rule
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic, read_versioned_json, write_json
 from evenhop.support.version import __version__
@@ -44,6 +45,7 @@ def save_model(trained: Trained, folder: Path) -> None:
         "fingerprint": trained.fingerprint,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
         "notes": trained.notes,
+        "rule": trained.rule and trained.rule.to_dict(),
         "encoding": asdict(trained.encoding),
     }
     write_json(folder / "model.json", document)
@@ -75,6 +77,7 @@ def load_model(folder: Path, method: str | None = None, backbone: str | None = N
             seed=document["seed"],
             fingerprint=document["fingerprint"],
             selected_epoch=document["selected_epoch"],
+            rule=document["rule"] and Rule.from_dict(document["rule"]),
             notes=tuple(document["notes"]),
         )
     except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:

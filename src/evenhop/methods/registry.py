@@ -21,6 +21,17 @@ BUILT_IN = {
     "gat": "plain:GAT",
     "sage": "plain:GraphSAGE",
     "gnn": "plain:GNN",
+    "linkx": "linkx:LINKX",
+    "dsgcn": "dsgcn:DSGCN",
+    "residual2vec": "residual2vec:Residual2Vec",
+    "tail-gnn": "tail_gnn:TailGNN",
+    "fairwalk": "fairwalk:FairWalk",
+    "cfc": "cfc:CFC",
+    "fairgnn": "fairgnn:FairGNN",
+    "fairadj": "fairadj:FairAdj",
+    "fairvgnn": "fairvgnn:FairVGNN",
+    "nifty": "nifty:NIFTY",
+    "even": "even:Even",
     "degfair": "degfair:DegFair",
 }
 _LAYERS: dict[str, LayerFactory] = {"gcn": GCNLayer, "gat": GATLayer, "sage": SAGELayer}
@@ -44,14 +55,17 @@ def is_known(name: str) -> bool:
     return name in BUILT_IN or name in _registered
 
 
-def find_method(name: str) -> type[Method]:
+def find_method(name: str | type[Method]) -> type[Method]:
+    found: Any = name
     if name in _registered:
-        return _registered[name]
-    if name not in BUILT_IN and ":" not in name:
-        raise InputError(
-            f"There is no method {name!r}. Choose from {listing([*BUILT_IN, *_registered], 60)}, or module:Class."
-        )
-    found = import_named(f"evenhop.methods.zoo.{BUILT_IN[name]}" if name in BUILT_IN else name)
+        found = _registered[str(name)]
+    elif name in BUILT_IN:
+        found = import_named(f"evenhop.methods.zoo.{BUILT_IN[str(name)]}")
+    elif isinstance(name, str) and ":" in name:
+        found = import_named(name)
+    elif isinstance(name, str):
+        names = listing([*BUILT_IN, *_registered], 60)
+        raise InputError(f"There is no method {name!r}. Choose from {names}, or module:Class.")
     if not (isinstance(found, type) and issubclass(found, Method)):
         raise InputError(f"{name} is not a subclass of evenhop.methods.Method.")
     return found

@@ -38,6 +38,8 @@ class Settings:
     """Stop after this many epochs without a better one; 0 never stops early."""
     row_normalize: bool = False
     """Scale each node's features so that their absolute values sum to 1."""
+    repair: Literal["none", "parity", "opportunity"] = "none"
+    """After training, fit a rule on validation nodes that evens out this gap over `--group`."""
     batch_size: Count = 0
     """Training nodes per sampled batch; 0 trains on the whole graph."""
     fanout: Annotated[int, Between(1, 1000)] = 15

@@ -13,6 +13,7 @@ from evenhop.methods.groups import Group
 from evenhop.methods.inputs import Inputs, make_inputs
 from evenhop.methods.loop import choose_device, seeded
 from evenhop.nn.sparse import as_features
+from evenhop.rules.rule import Rule
 from evenhop.support.errors import InputError, TrainingError
 
 
@@ -35,6 +36,7 @@ class Trained:
     fingerprint: str | None
     """Set where the method has weights for each node."""
     selected_epoch: int = 0
+    rule: Rule | None = None
     notes: tuple[str, ...] = ()
 
     def inputs(self, graph: Graph, device: torch.device) -> tuple[Inputs, list[str]]:
@@ -56,9 +58,12 @@ class Trained:
         where = choose_device(device)
         self.network.to(where)
         data, notes = self.inputs(graph, where)
-        return replace(self.decide(graph, data), split=graph.split, notes=tuple(notes))
+        return self.repaired(graph, replace(self.unrepaired(graph, data), notes=tuple(notes)))
 
-    def decide(self, graph: Graph, data: Inputs) -> Predictions:
+    def repaired(self, graph: Graph, predictions: Predictions) -> Predictions:
+        return predictions if self.rule is None else self.rule.apply(graph, predictions)
+
+    def unrepaired(self, graph: Graph, data: Inputs) -> Predictions:
         self.network.eval()
         with torch.no_grad(), seeded(self.seed, data.structure.device):
             logits = self.network(data)
@@ -69,4 +74,4 @@ class Trained:
         if not logits.isfinite().all():
             raise TrainingError(f"{self.name} gave scores that are not finite. Lower the learning rate.")
         scores = logits.double().softmax(1).cpu().numpy()
-        return Predictions(Categories(scores.argmax(1).astype(np.int32), self.classes), scores)
+        return Predictions(Categories(scores.argmax(1).astype(np.int32), self.classes), scores, graph.split)

@@ -33,6 +33,11 @@ def feature_dropout(x: Features, rate: float, training: bool) -> Features:
     return dropout(x, rate, training)
 
 
+class Dropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        return dropout(input, self.p, self.training)
+
+
 def glorot(*shape: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_uniform_(torch.empty(shape)))
 

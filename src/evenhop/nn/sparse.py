@@ -75,6 +75,11 @@ class SparseMatrix:
         sums: Tensor = _PairSums.apply(of_rows, of_columns, self)
         return sums
 
+    def pair_dots(self, of_rows: Tensor, of_columns: Tensor) -> Tensor:
+        """`of_rows[i] · of_columns[j]` for each stored entry (i, j)."""
+        dots: Tensor = _PairDots.apply(of_rows, of_columns, self)
+        return dots
+
     def to_dense(self) -> Tensor:
         return self.values.new_zeros(self.shape).index_put_((self.rows, self.columns), self.values)
 
@@ -146,6 +151,22 @@ class _PairSums(torch.autograd.Function):
             gradient.new_zeros(matrix.shape[1]).index_add_(0, matrix.columns, gradient),
             None,
         )
+
+
+class _PairDots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, of_rows: Tensor, of_columns: Tensor, matrix: SparseMatrix) -> Tensor:
+        ctx.matrix = matrix
+        ctx.save_for_backward(of_rows, of_columns)
+        return matrix._entry_dots(of_rows, of_columns).clone()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        matrix: SparseMatrix = ctx.matrix
+        of_rows, of_columns = ctx.saved_tensors
+        transposed = gradient.index_select(0, matrix.transposed_order)
+        return matrix._multiply(gradient.contiguous(), of_columns), matrix.T._multiply(transposed, of_rows), None
 
 
 Features = Tensor | SparseMatrix

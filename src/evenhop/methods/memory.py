@@ -1,0 +1,52 @@
+"""Saying before it starts that a job will not fit."""
+
+import contextlib
+from pathlib import Path
+
+import psutil
+import torch
+
+from evenhop.graph import Graph
+from evenhop.methods.base import Method
+from evenhop.methods.settings import Settings
+from evenhop.support.errors import InputError
+
+_BYTES_PER_ENTRY = 40
+"""The operators, their transposes, and the copies made while building them."""
+_ARRAYS_TO_PREDICT = 5
+
+
+def bytes_needed(graph: Graph, method: type[Method], settings: Settings, features: int) -> int:
+    """An estimate, beyond the graph itself."""
+    depth, entries = getattr(settings, "depth", 2), graph.adjacency.nnz
+    stored_features = graph.nodes * features if graph.features is None and features <= 160 else graph.nodes * 32
+    if graph.features is not None:
+        stored_features = graph.features.size
+    row = 4 * settings.width
+    trained_rows = graph.nodes
+    if settings.batch_size:
+        trained_rows = min(graph.nodes, settings.batch_size * (settings.fanout + 1) ** depth)
+    arrays = max(trained_rows * method.activations * max(depth, 2) // 2, graph.nodes * _ARRAYS_TO_PREDICT)
+    return int(entries * _BYTES_PER_ENTRY + 12 * stored_features + row * arrays)
+
+
+def bytes_available(device: torch.device) -> int:
+    if device.type == "cuda":
+        return int(torch.cuda.mem_get_info(device)[0])
+    available = psutil.virtual_memory().available
+    # psutil sees the host's memory, not a container's.
+    with contextlib.suppress(OSError, ValueError):
+        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
+    return int(available)
+
+
+def require_memory(
+    graph: Graph, name: str, method: type[Method], settings: Settings, features: int, device: torch.device
+) -> None:
+    needed, available = bytes_needed(graph, method, settings, features), bytes_available(device)
+    if needed > available:
+        way_out = "Lower the width with --set width=N"
+        if method.batchable:
+            batches = "a smaller --batch-size" if settings.batch_size else "--batch-size 1024"
+            way_out = f"Train on sampled neighbourhoods with {batches}, or lower the width with --set width=N"
+        raise InputError(f"{name} needs about {needed / 1e9:.1f} GB here, and {available / 1e9:.1f} GB is free. {way_out}.")
