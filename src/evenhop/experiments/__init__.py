@@ -1,0 +1,1 @@
+"""A grid of runs, an executor, and a tidy table."""

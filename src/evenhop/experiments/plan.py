@@ -1,0 +1,142 @@
+"""Every run of a study, with the work that they share (loading, rewiring, splitting) done once."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evenhop.datasets.catalog import is_dataset, is_on_disk, standard_split
+from evenhop.datasets.sources import open_graph
+from evenhop.experiments.jobs import Job, graph_key, resolve
+from evenhop.experiments.spec import Arm, Grid, Rewiring, Shift, StudySpec, build
+from evenhop.fairness.document import Document
+from evenhop.graph import TEST, VAL, Array, Graph
+from evenhop.io.options import Reading
+from evenhop.methods.fitting import with_split
+from evenhop.methods.groups import Group, default_axis
+from evenhop.shift.goals import goal_histogram
+from evenhop.shift.rewiring import rewire
+from evenhop.shift.splits import shifted_split
+from evenhop.support.errors import InputError, listing, require_choice
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trial:
+    """One method on one split of one graph, with one seed. Validation nodes choose among its jobs."""
+
+    grid: Grid
+    arm: Arm
+    place: dict[str, Any]
+    graph: Graph
+    axis: str
+    repair: str
+    jobs: dict[str, dict[str, Any]]
+    """The settings that were asked for, by job key."""
+
+
+@dataclass(eq=False)
+class Plan:
+    trials: list[Trial] = field(default_factory=list)
+    jobs: dict[str, Job] = field(default_factory=dict)
+    graphs: dict[str, Graph] = field(default_factory=dict)
+    rewirings: list[Document] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Planner:
+    def __init__(self, spec: StudySpec) -> None:
+        self.spec, self.plan = spec, Plan()
+        self._loaded: dict[str, tuple[str, Graph | None]] = {}
+        self._rewired: dict[tuple[str, str], tuple[Graph, str]] = {}
+        self._splits: dict[tuple[str, Shift | str, int], Array] = {}
+
+    def build(self) -> Plan:
+        for grid in self.spec.grids:
+            for entry, rewiring in itertools.product(grid.graphs, grid.rewirings):
+                label, original = self._load(entry)
+                if original is not None:
+                    self._add_trials(grid, label, original, rewiring)
+        return self.plan
+
+    def _add_trials(self, grid: Grid, label: str, original: Graph, rewiring: Rewiring | None) -> None:
+        graph, key = self._rewire(label, original, rewiring)
+        axis = Group.choose(graph, grid.group or default_axis(graph)).axis
+        known_axes = ["degree", "degree_quantiles", "homophily", *(f"attribute:{name}" for name in graph.sensitive)]
+        for shown in grid.axes or ():
+            require_choice(f"An axis of {label}", shown, [*known_axes, *self.spec.variations, axis])
+        for split, arm, seed in itertools.product(grid.splits, grid.arms, grid.seeds):
+            codes, jobs, repairs = self._split(graph, key, original, split, seed), {}, set()
+            for candidate in grid.candidates(arm):
+                method, backbone, settings = resolve(arm.method, arm.backbone, candidate, original)
+                # A repair is made from the stored scores, so arms that differ only in it share their training.
+                repairs.add(settings.get("repair", "none"))
+                settings |= {"repair": "none"} if "repair" in settings else {}
+                job = Job(method=method, backbone=backbone, settings=settings, group=grid.group, seed=seed, split=codes, graph_key=key)
+                self.plan.jobs.setdefault(job_key := job.key(), job)
+                jobs[job_key] = candidate
+            if len(repairs) > 1:
+                raise InputError("`repair` cannot be searched: validation accuracy would never choose it.")
+            if not (codes == TEST).any() or (len(jobs) > 1 and not (codes == VAL).any()):
+                raise InputError(f"A split of {label} has no test nodes, or no validation nodes for the search.")
+            place = {
+                "grid": grid.title,
+                "graph": label,
+                "rewiring": rewiring.label if rewiring else "none",
+                "split": getattr(split, "label", split),
+                "gamma": float(split.gamma) if isinstance(split, Shift) else None,
+                "method": arm.name,
+                "seed": seed,
+            }
+            self.plan.trials.append(
+                Trial(grid=grid, arm=arm, place=place, graph=replace(graph, split=codes), axis=axis, repair=repairs.pop(), jobs=jobs)
+            )
+
+    def _load(self, entry: Mapping[str, Any]) -> tuple[str, Graph | None]:
+        identity = repr([(key, value if isinstance(value, str | list | int) else id(value)) for key, value in entry.items()])
+        if identity not in self._loaded:
+            options = {key: value for key, value in entry.items() if key not in ("graph", "label", "if_on_disk")}
+            options |= {key: self._path(options[key]) for key in ("nodes", "edges", "split") if key in options}
+            source = entry.get("graph")
+            if entry.get("if_on_disk") and not is_on_disk(str(source)):
+                self.plan.notes.append(f"{source} was left out: its files are not on this machine.")
+                self._loaded[identity] = (str(source), None)
+                return self._loaded[identity]
+            is_name = isinstance(source, str) and is_dataset(source)
+            graph = open_graph(source if is_name else self._path(source), build(Reading, options, "A graph"))
+            graph.require_edges("A study")
+            label = entry.get("label", graph.name)
+            if label in (other for other, _ in self._loaded.values()):
+                raise InputError(f"Two different graphs are called {listing([label])}. Give each a `label`.")
+            self._loaded[identity] = (label, graph)
+        return self._loaded[identity]
+
+    def _path(self, value: Any) -> Any:
+        return self.spec.folder / value if isinstance(value, str | Path) else value
+
+    def _rewire(self, label: str, graph: Graph, rewiring: Rewiring | None) -> tuple[Graph, str]:
+        identity = (label, rewiring.label if rewiring else "none")
+        if identity not in self._rewired:
+            if rewiring is not None:
+                goal = goal_histogram(rewiring.beta, rewiring.histogram, rewiring.bins)
+                graph, account = rewire(graph, goal, rewiring.mode, rewiring.seed)
+                self.plan.rewirings.append(account | {"graph": label, "rewiring": rewiring.label})
+            self._rewired[identity] = graph, graph_key(graph)
+            self.plan.graphs[self._rewired[identity][1]] = graph
+        return self._rewired[identity]
+
+    def _split(self, graph: Graph, key: str, original: Graph, split: Shift | str, seed: int) -> Array:
+        identity = (f"{key}{id(original)}", split, seed)
+        if identity not in self._splits:
+            codes: Array | None
+            if isinstance(split, Shift):
+                codes, _ = shifted_split(graph, split.gamma, by=split.by, bins=split.bins, scaled=split.scaled, seed=seed)
+            elif split == "standard":
+                codes = standard_split(original.benchmark or original.name, seed)
+            else:
+                codes = with_split(graph, seed).split
+            assert codes is not None
+            self._splits[identity] = codes
+        return self._splits[identity]

@@ -1,0 +1,215 @@
+"""A study file, read and checked. Nothing here loads a graph."""
+
+from __future__ import annotations
+
+import itertools
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evenhop.fairness.axes import AuditSettings
+from evenhop.fairness.counts import GAPS
+from evenhop.rules.fitting import RepairSettings
+from evenhop.support.errors import InputError, listing, require_choice, require_seed
+
+STUDY_FORMAT = 1
+BUILT_IN = ("degree-fairness", "homophily-shift")
+BUDGETS = ("quick", "standard", "full")
+_GRID_KEYS = ("title", "graphs", "rewirings", "splits", "methods", "seeds", "set", "search", "group", "axes", "gaps", "skip")
+_STUDY_KEYS = ("format", "name", "audit", "variations", "baseline", "published", "claims", "grid")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewiring:
+    beta: list[float] | None = None
+    histogram: list[float] | None = None
+    bins: int | None = None
+    mode: str = "keep-degrees"
+    seed: int = 0
+
+    @property
+    def label(self) -> str:
+        goal = f"{'Beta' if self.beta else 'histogram'}({', '.join(f'{n:g}' for n in self.beta or self.histogram or [])})"
+        details = [self.mode] * (self.mode != "keep-degrees") + [f"{self.bins} bins"] * bool(self.bins)
+        return ", ".join([goal, *details, *[f"seed {self.seed}"] * bool(self.seed)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shift:
+    gamma: float
+    by: str = "homophily"
+    bins: int = 5
+    scaled: bool = True
+
+    @property
+    def label(self) -> str:
+        details = [f"by {self.by}"] * (self.by != "homophily") + [f"{self.bins} bins"] * (self.bins != 5)
+        return ", ".join([f"γ={self.gamma:g}", *details, *["bare"] * (not self.scaled)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    """One row of a results table."""
+
+    method: Any
+    label: str = ""
+    backbone: str | None = None
+    set: Mapping[str, Any] = field(default_factory=dict)
+    search: Mapping[str, list[Any]] | None = None
+    fit_on: str = "held-out"
+    tolerance: float | None = None
+
+    @property
+    def name(self) -> str:
+        method = self.method if isinstance(self.method, str) else self.method.__name__
+        details = [*filter(None, [self.backbone]), *(f"{key}={value}" for key, value in self.set.items())]
+        return self.label or (f"{method} ({', '.join(details)})" if details else method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    title: str
+    graphs: list[Mapping[str, Any]]
+    rewirings: list[Rewiring | None]
+    splits: list[Shift | str]
+    arms: list[Arm]
+    seeds: list[int]
+    set: Mapping[str, Any]
+    search: Mapping[str, list[Any]]
+    group: str | None
+    axes: list[str] | None
+    gaps: list[str]
+
+    def candidates(self, arm: Arm) -> list[dict[str, Any]]:
+        """The settings that validation nodes choose between."""
+        if arm.method == "constant":
+            return [{}]
+        search = self.search if arm.search is None else arm.search
+        if not all(isinstance(values, list) and values for values in search.values()):
+            raise InputError("Each entry of `search` must be a list of values to try.")
+        if both := set(search) & set(arm.set):
+            raise InputError(f"{arm.name} both sets and searches {listing(both)}. Give it a `search` of its own.")
+        choices = itertools.product(*search.values())
+        return [{**self.set, **arm.set, **dict(zip(search, choice, strict=True))} for choice in choices]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudySpec:
+    name: str
+    budget: str
+    grids: list[Grid]
+    audit: AuditSettings
+    variations: dict[str, AuditSettings]
+    baseline: str | None
+    published: Mapping[str, Any]
+    claims: list[Mapping[str, Any]]
+    folder: Path
+    """What paths in the file are relative to."""
+
+
+def read_study(source: Any, budget: str) -> StudySpec:
+    """`source` is a built-in name, a TOML file, or what such a file would hold."""
+    require_choice("--budget", budget, BUDGETS)
+    if isinstance(source, Mapping):
+        document, name, folder = source, "study", Path()
+    else:
+        file = resources.files(__package__) / "studies" / f"{source}.toml" if source in BUILT_IN else Path(source)
+        try:
+            document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read the study {source}: {error}. Built in: {listing(BUILT_IN)}.") from error
+        name, folder = Path(source).stem, Path(source).parent
+    try:
+        return _parse(_for_budget(document, budget), name, budget, folder)
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"A value in the study has the wrong type: {error}") from error
+
+
+def _for_budget(table: Mapping[str, Any], budget: str) -> dict[str, Any]:
+    require_keys("`budget`", table.get("budget", {}), BUDGETS)
+    return {key: value for key, value in table.items() if key != "budget"} | dict(table.get("budget", {}).get(budget, {}))
+
+
+def _parse(document: Mapping[str, Any], name: str, budget: str, folder: Path) -> StudySpec:
+    require_keys("The study", document, (*_STUDY_KEYS, *_GRID_KEYS))
+    require_choice("The study's format", document.get("format", STUDY_FORMAT), range(1, STUDY_FORMAT + 1))
+    shared = {key: document[key] for key in _GRID_KEYS if key in document}
+    tables = [shared | _for_budget(table, budget) for table in document.get("grid", [{}])]
+    grids = [_grid(table, f"Grid {i}") for i, table in enumerate(tables, 1) if not table.get("skip")]
+    _require_distinct("grid titles", [grid.title for grid in grids])
+    audit = document.get("audit", {})
+    return StudySpec(
+        name=document.get("name", name),
+        budget=budget,
+        grids=grids,
+        audit=build(AuditSettings, audit, "`audit`"),
+        variations={
+            label: build(AuditSettings, audit | changes, "A variation")
+            for label, changes in document.get("variations", {}).items()
+        },
+        baseline=document.get("baseline"),
+        published=document.get("published", {}),
+        claims=document.get("claims", []),
+        folder=folder,
+    )
+
+
+def _grid(table: Mapping[str, Any], default_title: str) -> Grid:
+    require_keys("A grid", table, _GRID_KEYS)
+
+    def entries(key: str, default: list[Any]) -> list[Any]:
+        values = table.get(key, default)
+        if not isinstance(values, list) or (not values and key != "methods"):
+            raise InputError(f"`{key}` must be a list with at least one entry.")
+        return values
+
+    grid = Grid(
+        title=table.get("title", default_title),
+        graphs=[entry if isinstance(entry, Mapping) else {"graph": entry} for entry in entries("graphs", [])],
+        rewirings=[None if e == "none" else build(Rewiring, e, "A rewiring") for e in entries("rewirings", ["none"])],
+        splits=[e if e in ("default", "standard") else build(Shift, e, "A split") for e in entries("splits", ["default"])],
+        arms=[build(Arm, e if isinstance(e, Mapping) else {"method": e}, "A method") for e in entries("methods", [])],
+        seeds=entries("seeds", [0, 1, 2]),
+        set=table.get("set", {}),
+        search=table.get("search", {}),
+        group=table.get("group"),
+        axes=table.get("axes"),
+        gaps=entries("gaps", ["parity_mean", "opportunity_mean"]),
+    )
+    if not grid.arms and not any(grid.rewirings):
+        raise InputError("`methods` must be a list with at least one entry.")
+    for seed in grid.seeds:
+        require_seed(seed)
+    for gap in grid.gaps:
+        require_choice("A gap in `gaps`", gap, GAPS)
+    for arm in grid.arms:
+        RepairSettings(axes=("degree",), tolerance=arm.tolerance, fit_on=arm.fit_on)
+    _require_distinct("seeds", grid.seeds)
+    _require_distinct("method labels", [arm.name for arm in grid.arms])
+    _require_distinct("splits", [getattr(split, "label", split) for split in grid.splits])
+    _require_distinct("rewirings", [rewiring and rewiring.label for rewiring in grid.rewirings])
+    if len(sizes := {len(grid.candidates(arm)) for arm in grid.arms if arm.method != "constant"}) > 1:
+        raise InputError(f"Every method in a grid must search as many settings as the next; these try {sorted(sizes)}.")
+    return grid
+
+
+def require_keys(what: str, table: Any, allowed: Collection[str]) -> None:
+    if not isinstance(table, Mapping):
+        raise InputError(f"{what} must be a table with the keys {listing(allowed, 40)}, not {table!r}.")
+    if unknown := [key for key in table if key not in allowed]:
+        raise InputError(f"{what} has no key {listing(unknown)}. Its keys are {listing(allowed, 40)}.")
+
+
+def build(kind: type[T], table: Any, what: str) -> T:
+    require_keys(what, table, [each.name for each in fields(kind)])  # type: ignore[arg-type]
+    return kind(**table)
+
+
+def _require_distinct(what: str, values: list[Any]) -> None:
+    if repeated := [value for place, value in enumerate(values) if value in values[:place]]:
+        raise InputError(f"The study repeats {listing(repeated)} among its {what}.")
