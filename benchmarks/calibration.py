@@ -135,7 +135,8 @@ def power(audits: int, random: np.random.Generator) -> float:
         labels = random.integers(2, size=2000)
         graph = edgeless(labels, 2, degree, random.random(2000))
         found += any(
-            f.axis.name == "degree" for f in findings(graph, blind_predictions(labels, 2, right, random), seed)
+            f.axis.name == "degree"
+            for f in findings(graph, blind_predictions(labels, 2, right, random), seed)
         )
     return found / audits
 
@@ -177,7 +178,9 @@ def smooth_alarms(graph: Graph, kind: str, audits: int, random: np.random.Genera
         # Odd audits judge every node, even ones a random fifth.
         split = np.where(random.random(graph.nodes) < (1 if seed % 2 else 0.2), TEST, -1)
         trial = replace(graph, attributes={"a": attribute}, sensitive=("a",), split=split)
-        on_it = [finding for finding in findings(trial, predicted, seed) if finding.axis.name == "attribute:a"]
+        on_it = [
+            finding for finding in findings(trial, predicted, seed) if finding.axis.name == "attribute:a"
+        ]
         found.append((bool(on_it), any(finding.robust for finding in on_it)))
     plain, robust = np.mean(found, axis=0)
     return plain, robust

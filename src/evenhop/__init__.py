@@ -1,1 +1,55 @@
-"""x"""
+"""Find, test and remove degree and homophily bias in node classifiers."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from evenhop.support.errors import InputError, TrainingError
+from evenhop.support.version import __version__
+
+if TYPE_CHECKING:
+    from evenhop import methods as methods
+    from evenhop import nn as nn
+    from evenhop.api.auditing import Audit, audit, inspect, load_audit
+    from evenhop.api.demo import demo
+    from evenhop.api.graphs import export, list_datasets, load, to_pyg
+    from evenhop.api.prediction_table import PredictionTable
+    from evenhop.api.repairing import Repair, repair
+    from evenhop.api.results import Report
+    from evenhop.api.shifting import Rewiring, ShiftedSplit, Split, rewire, split, theorem
+    from evenhop.api.studies import Study, list_runs, load_study, stress, study
+    from evenhop.api.training import Model, load_model, predict, train
+    from evenhop.graph import Graph
+
+# Imported on first use, so that `evenhop --help` loads no numerical library and an audit needs no torch.
+_HOMES = {
+    "api.auditing": ("Audit", "audit", "inspect", "load_audit"),
+    "api.demo": ("demo",),
+    "api.graphs": ("export", "list_datasets", "load", "to_pyg"),
+    "api.prediction_table": ("PredictionTable",),
+    "api.repairing": ("Repair", "repair"),
+    "api.results": ("Report",),
+    "api.shifting": ("Rewiring", "ShiftedSplit", "Split", "rewire", "split", "theorem"),
+    "api.studies": ("Study", "list_runs", "load_study", "stress", "study"),
+    "api.training": ("Model", "load_model", "predict", "train"),
+    "graph": ("Graph",),
+}
+
+__all__ = [
+    "Audit", "Graph", "InputError", "Model", "PredictionTable", "Repair", "Report", "Rewiring", "ShiftedSplit",
+    "Split", "Study", "TrainingError", "__version__", "audit", "demo", "export", "inspect", "list_datasets",
+    "list_runs", "load", "load_audit", "load_model", "load_study", "predict", "repair", "rewire", "split", "stress",
+    "study", "theorem", "to_pyg", "train",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("nn", "methods"):
+        return importlib.import_module(f"evenhop.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"evenhop.{home}"), name)
+    raise AttributeError(f"module 'evenhop' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "methods", "nn"]

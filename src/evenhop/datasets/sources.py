@@ -7,10 +7,11 @@ from typing import Any
 
 from evenhop.datasets.catalog import NAMES, is_dataset, load_dataset
 from evenhop.graph import Graph, Predictions
+from evenhop.graph.columns import value_key
 from evenhop.io.adjust import adjust, settle_labels
 from evenhop.io.npz import read_npz
 from evenhop.io.objects import from_matrix, from_pyg, networkx_tables
-from evenhop.io.options import Reading
+from evenhop.io.options import IF_PRESENT, Reading
 from evenhop.io.outputs import Outputs
 from evenhop.io.predictions import decide, read_outputs
 from evenhop.io.tables import read_folder, read_tables
@@ -23,8 +24,16 @@ def open_graph(source: Any, reading: Reading) -> Graph:
 
 
 def open_with_predictions(
-    source: Any, predictions: Any, reading: Reading, positive: str | None, threshold: float | None
+    source: Any,
+    predictions: Any,
+    reading: Reading,
+    positive: str | int | None,
+    threshold: float | None,
+    classes: tuple[str, ...] = (),
 ) -> tuple[Graph, Predictions]:
+    """`classes` are those of a saved rule. New nodes may have labels of only some of them, or none."""
+    if classes and reading.label_column is None:
+        reading = replace(reading, label_column=IF_PRESENT)
     graph, outputs, vouched = _open(source, reading, with_outputs=predictions is None)
     graph = adjust(graph, reading)
     if predictions is not None:
@@ -32,15 +41,21 @@ def open_with_predictions(
     if outputs is None:
         raise InputError(f"{graph.name} holds no predictions. Give them with --predictions.")
     graph = settle_labels(graph, reading.unlabelled, outputs.class_keys(), vouched)
+    if classes and set(map(value_key, graph.classes)) < set(map(value_key, classes)):
+        graph = replace(graph, labels=graph.labels.recoded(classes))
     if reading.split_column == "none":
         graph = replace(graph, split=None)
     if reading.split is not None or reading.split_index is not None:
         outputs = _under_named_split(outputs, graph)
-    return graph, decide(outputs, graph, positive, threshold)
+    return graph, decide(outputs, graph, None if positive is None else str(positive), threshold)
 
 
 def _under_named_split(outputs: Outputs, graph: Graph) -> Outputs:
-    if outputs.split is not None and graph.split is not None and (outputs.split != graph.split[outputs.rows]).any():
+    if (
+        outputs.split is not None
+        and graph.split is not None
+        and (outputs.split != graph.split[outputs.rows]).any()
+    ):
         raise InputError(
             f"The split in {outputs.where} differs from the one you named. Leave out --split-file or --split-index, "
             "or remove that column."
@@ -58,7 +73,9 @@ def _open(source: Any, reading: Reading, with_outputs: bool) -> tuple[Graph, Out
     is_name = isinstance(source, str) and is_dataset(source)
     if is_path and Path(source).is_dir() and (not is_name or any(Path(source).glob("nodes.*"))):
         if is_name:
-            raise InputError(f"{source!r} is a dataset and also a graph folder here. Write ./{source} for the folder.")
+            raise InputError(
+                f"{source!r} is a dataset and also a graph folder here. Write ./{source} for the folder."
+            )
         return read_folder(Path(source), reading, with_outputs)
     if hasattr(source, "columns") and reading.nodes is not None and reading.edges is None:
         return *read_tables(replace(reading, edges=source), with_outputs), False

@@ -5,27 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from evenhop.experiments.columns import COLUMNS, GAP_COLUMNS
 from evenhop.experiments.plan import Trial
 from evenhop.experiments.spec import StudySpec
 from evenhop.experiments.store import RunStore
 from evenhop.fairness.audited import Audited
 from evenhop.fairness.axes import Axis, make_axes
 from evenhop.fairness.chance import shuffled
-from evenhop.fairness.counts import GAPS, gap_values
+from evenhop.fairness.counts import gap_values
 from evenhop.fairness.document import Document
 from evenhop.graph import TEST, TRAIN, VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.structure import emd
 from evenhop.rules.fitting import RepairSettings, RuleFitter
 from evenhop.support.errors import InputError
 
-GAP_COLUMNS = {gap: "accuracy_gap" if gap == "accuracy" else gap for gap in GAPS}
-TEXT_COLUMNS = ("grid", "graph", "rewiring", "split", "method", "axis", "group", "error", "settings", "run")
-WHOLE_COLUMNS = ("seed", "classes", "classes_predicted", "selected_epoch")
-NUMBER_COLUMNS = (
-    *("gamma", "validation_accuracy", "accuracy", "constant_accuracy", "worst_bin_accuracy", "shift_emd"),
-    *GAP_COLUMNS.values(),
-    *(f"{column}_chance" for column in GAP_COLUMNS.values()),
-)
 _CHANCE_DRAWS = 200
 _SMALLEST_BIN = 10
 
@@ -37,7 +30,7 @@ class Evaluator:
 
     def rows(self, trial: Trial) -> list[Document]:
         graph, axes = trial.graph, self._axes_of(trial)
-        blank: Document = dict.fromkeys((*TEXT_COLUMNS, *WHOLE_COLUMNS, *NUMBER_COLUMNS))
+        blank: Document = dict.fromkeys(COLUMNS)
         common = blank | trial.place | {"group": trial.axis}
         try:
             facts, predictions = self._chosen(trial)
@@ -51,8 +44,12 @@ class Evaluator:
             "classes_predicted": len(np.unique(audited.predicted)),
             "accuracy": _accuracy(graph, predictions, graph.split == TEST),
             "constant_accuracy": float(sizes.max() / sizes.sum()) if sizes.any() else None,
-            "worst_bin_accuracy": min((float(np.trace(t) / t.sum()) for t in by_bin if t.sum() >= _SMALLEST_BIN), default=None),
-            "shift_emd": emd(bins[(graph.split == TRAIN) | (graph.split == VAL)].sizes(), bins[audited.rows].sizes()),
+            "worst_bin_accuracy": min(
+                (float(np.trace(t) / t.sum()) for t in by_bin if t.sum() >= _SMALLEST_BIN), default=None
+            ),
+            "shift_emd": emd(
+                bins[(graph.split == TRAIN) | (graph.split == VAL)].sizes(), bins[audited.rows].sizes()
+            ),
         }
         return [common | {"axis": name} | self._gaps(axis, audited) for name, axis in axes.items()]
 
@@ -64,7 +61,9 @@ class Evaluator:
             if outcome.scores is None:
                 raise InputError(outcome.facts["error"])
             scores = outcome.scores.astype(np.float64)
-            predictions = Predictions(Categories(scores.argmax(axis=1), tuple(outcome.facts["classes"])), scores)
+            predictions = Predictions(
+                Categories(scores.argmax(axis=1), tuple(outcome.facts["classes"])), scores
+            )
             facts = {
                 "run": key,
                 "settings": json.dumps(settings, sort_keys=True),
@@ -75,15 +74,21 @@ class Evaluator:
         facts, predictions = max(tried, key=lambda each: each[0]["validation_accuracy"] or 0)
         if trial.repair != "none":
             arm = trial.arm
-            repair = RepairSettings(axes=(trial.axis,), gap=trial.repair, tolerance=arm.tolerance, fit_on=arm.fit_on)
-            predictions = RuleFitter(graph, predictions, repair, self.spec.audit).rule().apply(graph, predictions)
+            repair = RepairSettings(
+                axes=(trial.axis,), gap=trial.repair, tolerance=arm.tolerance, fit_on=arm.fit_on
+            )
+            predictions = (
+                RuleFitter(graph, predictions, repair, self.spec.audit).rule().apply(graph, predictions)
+            )
         return facts, predictions
 
     def _axes_of(self, trial: Trial) -> dict[str, Axis]:
         graph, identity = trial.graph, (id(trial.graph.split), f"{trial.place['rewiring']}{trial.axis}")
         if identity not in self._axes:
             if trial.axis != "degree":
-                graph = replace(graph, sensitive=tuple(dict.fromkeys([*graph.sensitive, trial.axis.partition(":")[2]])))
+                graph = replace(
+                    graph, sensitive=tuple(dict.fromkeys([*graph.sensitive, trial.axis.partition(":")[2]]))
+                )
             test = np.flatnonzero(graph.split == TEST)
             self._axes[identity] = {axis.name: axis for axis in make_axes(graph, test, self.spec.audit)} | {
                 label: make_axes(graph, test, settings)[0] for label, settings in self.spec.variations.items()
@@ -97,7 +102,10 @@ class Evaluator:
         figures: Document = {}
         for gap, value in gap_values(counts, min_count).items():
             if value is not None:
-                figures |= {GAP_COLUMNS[gap]: value, f"{GAP_COLUMNS[gap]}_chance": float(by_chance.rates(gap).gap(gap).mean())}
+                figures |= {
+                    GAP_COLUMNS[gap]: value,
+                    f"{GAP_COLUMNS[gap]}_chance": float(by_chance.rates(gap).gap(gap).mean()),
+                }
         return figures
 
 

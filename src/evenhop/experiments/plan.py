@@ -46,6 +46,11 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
+def describe_place(place: Document) -> str:
+    parts = [place["graph"], place["rewiring"], place["split"], place["method"], f"seed {place['seed']}"]
+    return ", ".join(part for part in parts if part not in ("none", "default"))
+
+
 class Planner:
     def __init__(self, spec: StudySpec) -> None:
         self.spec, self.plan = spec, Plan()
@@ -64,8 +69,14 @@ class Planner:
     def _add_trials(self, grid: Grid, label: str, original: Graph, rewiring: Rewiring | None) -> None:
         graph, key = self._rewire(label, original, rewiring)
         axis = Group.choose(graph, grid.group or default_axis(graph)).axis
-        known_axes = ["degree", "degree_quantiles", "homophily", *(f"attribute:{name}" for name in graph.sensitive)]
-        for shown in grid.axes or ():
+        known_axes = [
+            "group",
+            "degree",
+            "degree_quantiles",
+            "homophily",
+            *(f"attribute:{name}" for name in graph.sensitive),
+        ]
+        for shown in grid.axes:
             require_choice(f"An axis of {label}", shown, [*known_axes, *self.spec.variations, axis])
         for split, arm, seed in itertools.product(grid.splits, grid.arms, grid.seeds):
             codes, jobs, repairs = self._split(graph, key, original, split, seed), {}, set()
@@ -74,13 +85,23 @@ class Planner:
                 # A repair is made from the stored scores, so arms that differ only in it share their training.
                 repairs.add(settings.get("repair", "none"))
                 settings |= {"repair": "none"} if "repair" in settings else {}
-                job = Job(method=method, backbone=backbone, settings=settings, group=grid.group, seed=seed, split=codes, graph_key=key)
+                job = Job(
+                    method=method,
+                    backbone=backbone,
+                    settings=settings,
+                    group=grid.group,
+                    seed=seed,
+                    split=codes,
+                    graph_key=key,
+                )
                 self.plan.jobs.setdefault(job_key := job.key(), job)
                 jobs[job_key] = candidate
             if len(repairs) > 1:
                 raise InputError("`repair` cannot be searched: validation accuracy would never choose it.")
             if not (codes == TEST).any() or (len(jobs) > 1 and not (codes == VAL).any()):
-                raise InputError(f"A split of {label} has no test nodes, or no validation nodes for the search.")
+                raise InputError(
+                    f"A split of {label} has no test nodes, or no validation nodes for the search."
+                )
             place = {
                 "grid": grid.title,
                 "graph": label,
@@ -91,14 +112,31 @@ class Planner:
                 "seed": seed,
             }
             self.plan.trials.append(
-                Trial(grid=grid, arm=arm, place=place, graph=replace(graph, split=codes), axis=axis, repair=repairs.pop(), jobs=jobs)
+                Trial(
+                    grid=grid,
+                    arm=arm,
+                    place=place,
+                    graph=replace(graph, split=codes),
+                    axis=axis,
+                    repair=repairs.pop(),
+                    jobs=jobs,
+                )
             )
 
     def _load(self, entry: Mapping[str, Any]) -> tuple[str, Graph | None]:
-        identity = repr([(key, value if isinstance(value, str | list | int) else id(value)) for key, value in entry.items()])
+        identity = repr(
+            [
+                (key, value if isinstance(value, str | list | int) else id(value))
+                for key, value in entry.items()
+            ]
+        )
         if identity not in self._loaded:
-            options = {key: value for key, value in entry.items() if key not in ("graph", "label", "if_on_disk")}
-            options |= {key: self._path(options[key]) for key in ("nodes", "edges", "split") if key in options}
+            options = {
+                key: value for key, value in entry.items() if key not in ("graph", "label", "if_on_disk")
+            }
+            options |= {
+                key: self._path(options[key]) for key in ("nodes", "edges", "split") if key in options
+            }
             source = entry.get("graph")
             if entry.get("if_on_disk") and not is_on_disk(str(source)):
                 self.plan.notes.append(f"{source} was left out: its files are not on this machine.")
@@ -132,7 +170,9 @@ class Planner:
         if identity not in self._splits:
             codes: Array | None
             if isinstance(split, Shift):
-                codes, _ = shifted_split(graph, split.gamma, by=split.by, bins=split.bins, scaled=split.scaled, seed=seed)
+                codes, _ = shifted_split(
+                    graph, split.gamma, by=split.by, bins=split.bins, scaled=split.scaled, seed=seed
+                )
             elif split == "standard":
                 codes = standard_split(original.benchmark or original.name, seed)
             else:

@@ -10,6 +10,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evenhop.experiments.columns import COLUMNS, NUMBER_COLUMNS
 from evenhop.fairness.axes import AuditSettings
 from evenhop.fairness.counts import GAPS
 from evenhop.rules.fitting import RepairSettings
@@ -18,8 +19,22 @@ from evenhop.support.errors import InputError, listing, require_choice, require_
 STUDY_FORMAT = 1
 BUILT_IN = ("degree-fairness", "homophily-shift")
 BUDGETS = ("quick", "standard", "full")
-_GRID_KEYS = ("title", "graphs", "rewirings", "splits", "methods", "seeds", "set", "search", "group", "axes", "gaps", "skip")
+_GRID_KEYS = (
+    "title",
+    "graphs",
+    "rewirings",
+    "splits",
+    "methods",
+    "seeds",
+    "set",
+    "search",
+    "group",
+    "axes",
+    "gaps",
+    "skip",
+)
 _STUDY_KEYS = ("format", "name", "audit", "variations", "baseline", "published", "claims", "grid")
+_PUBLISHED_DEPTHS = {"results": 3, "changes": 3, "levels": 3, "rewirings": 2}
 
 T = TypeVar("T")
 
@@ -82,7 +97,7 @@ class Grid:
     set: Mapping[str, Any]
     search: Mapping[str, list[Any]]
     group: str | None
-    axes: list[str] | None
+    axes: list[str]
     gaps: list[str]
 
     def candidates(self, arm: Arm) -> list[dict[str, Any]]:
@@ -93,9 +108,34 @@ class Grid:
         if not all(isinstance(values, list) and values for values in search.values()):
             raise InputError("Each entry of `search` must be a list of values to try.")
         if both := set(search) & set(arm.set):
-            raise InputError(f"{arm.name} both sets and searches {listing(both)}. Give it a `search` of its own.")
+            raise InputError(
+                f"{arm.name} both sets and searches {listing(both)}. Give it a `search` of its own."
+            )
         choices = itertools.product(*search.values())
         return [{**self.set, **arm.set, **dict(zip(search, choice, strict=True))} for choice in choices]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """That the runs which match `lower` score lower than those which match `higher`."""
+
+    text: str
+    metrics: list[str]
+    lower: Mapping[str, Any]
+    higher: Mapping[str, Any]
+    where: Mapping[str, Any] = field(default_factory=dict)
+    each: Mapping[str, list[Any]] = field(default_factory=dict)
+    relative: bool = False
+    change: str | None = None
+
+    def __post_init__(self) -> None:
+        for metric in self.metrics:
+            require_choice("A claim's metric", metric, ("sp", *NUMBER_COLUMNS))
+        for table in (self.lower, self.higher, self.where, self.each):
+            require_keys("A claim's selection", table, COLUMNS)
+        require_choice("A claim's `change`", self.change or "signed", ("signed", "absolute"))
+        if not all(isinstance(values, list) for values in self.each.values()):
+            raise InputError("Each entry of a claim's `each` must be a list.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +147,7 @@ class StudySpec:
     variations: dict[str, AuditSettings]
     baseline: str | None
     published: Mapping[str, Any]
-    claims: list[Mapping[str, Any]]
+    claims: list[Claim]
     folder: Path
     """What paths in the file are relative to."""
 
@@ -118,11 +158,17 @@ def read_study(source: Any, budget: str) -> StudySpec:
     if isinstance(source, Mapping):
         document, name, folder = source, "study", Path()
     else:
-        file = resources.files(__package__) / "studies" / f"{source}.toml" if source in BUILT_IN else Path(source)
+        file = (
+            resources.files(__package__) / "studies" / f"{source}.toml"
+            if source in BUILT_IN
+            else Path(source)
+        )
         try:
             document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read the study {source}: {error}. Built in: {listing(BUILT_IN)}.") from error
+            raise InputError(
+                f"Cannot read the study {source}: {error}. Built in: {listing(BUILT_IN)}."
+            ) from error
         name, folder = Path(source).stem, Path(source).parent
     try:
         return _parse(_for_budget(document, budget), name, budget, folder)
@@ -132,7 +178,9 @@ def read_study(source: Any, budget: str) -> StudySpec:
 
 def _for_budget(table: Mapping[str, Any], budget: str) -> dict[str, Any]:
     require_keys("`budget`", table.get("budget", {}), BUDGETS)
-    return {key: value for key, value in table.items() if key != "budget"} | dict(table.get("budget", {}).get(budget, {}))
+    return {key: value for key, value in table.items() if key != "budget"} | dict(
+        table.get("budget", {}).get(budget, {})
+    )
 
 
 def _parse(document: Mapping[str, Any], name: str, budget: str, folder: Path) -> StudySpec:
@@ -142,7 +190,12 @@ def _parse(document: Mapping[str, Any], name: str, budget: str, folder: Path) ->
     tables = [shared | _for_budget(table, budget) for table in document.get("grid", [{}])]
     grids = [_grid(table, f"Grid {i}") for i, table in enumerate(tables, 1) if not table.get("skip")]
     _require_distinct("grid titles", [grid.title for grid in grids])
-    audit = document.get("audit", {})
+    audit, published = document.get("audit", {}), document.get("published", {})
+    require_keys("`published`", published, _PUBLISHED_DEPTHS)
+    for kind, table in published.items():
+        _require_figures(f"published.{kind}", table, _PUBLISHED_DEPTHS[kind], kind != "rewirings")
+    if "baseline" in document:
+        require_choice("`baseline`", document["baseline"], [arm.name for grid in grids for arm in grid.arms])
     return StudySpec(
         name=document.get("name", name),
         budget=budget,
@@ -153,8 +206,8 @@ def _parse(document: Mapping[str, Any], name: str, budget: str, folder: Path) ->
             for label, changes in document.get("variations", {}).items()
         },
         baseline=document.get("baseline"),
-        published=document.get("published", {}),
-        claims=document.get("claims", []),
+        published=published,
+        claims=[build(Claim, claim, "A claim") for claim in document.get("claims", [])],
         folder=folder,
     )
 
@@ -171,14 +224,22 @@ def _grid(table: Mapping[str, Any], default_title: str) -> Grid:
     grid = Grid(
         title=table.get("title", default_title),
         graphs=[entry if isinstance(entry, Mapping) else {"graph": entry} for entry in entries("graphs", [])],
-        rewirings=[None if e == "none" else build(Rewiring, e, "A rewiring") for e in entries("rewirings", ["none"])],
-        splits=[e if e in ("default", "standard") else build(Shift, e, "A split") for e in entries("splits", ["default"])],
-        arms=[build(Arm, e if isinstance(e, Mapping) else {"method": e}, "A method") for e in entries("methods", [])],
+        rewirings=[
+            None if e == "none" else build(Rewiring, e, "A rewiring") for e in entries("rewirings", ["none"])
+        ],
+        splits=[
+            e if e in ("default", "standard") else build(Shift, e, "A split")
+            for e in entries("splits", ["default"])
+        ],
+        arms=[
+            build(Arm, e if isinstance(e, Mapping) else {"method": e}, "A method")
+            for e in entries("methods", [])
+        ],
         seeds=entries("seeds", [0, 1, 2]),
         set=table.get("set", {}),
         search=table.get("search", {}),
         group=table.get("group"),
-        axes=table.get("axes"),
+        axes=entries("axes", ["group", "degree", "homophily"]),
         gaps=entries("gaps", ["parity_mean", "opportunity_mean"]),
     )
     if not grid.arms and not any(grid.rewirings):
@@ -194,7 +255,9 @@ def _grid(table: Mapping[str, Any], default_title: str) -> Grid:
     _require_distinct("splits", [getattr(split, "label", split) for split in grid.splits])
     _require_distinct("rewirings", [rewiring and rewiring.label for rewiring in grid.rewirings])
     if len(sizes := {len(grid.candidates(arm)) for arm in grid.arms if arm.method != "constant"}) > 1:
-        raise InputError(f"Every method in a grid must search as many settings as the next; these try {sorted(sizes)}.")
+        raise InputError(
+            f"Every method in a grid must search as many settings as the next; these try {sorted(sizes)}."
+        )
     return grid
 
 
@@ -208,6 +271,14 @@ def require_keys(what: str, table: Any, allowed: Collection[str]) -> None:
 def build(kind: type[T], table: Any, what: str) -> T:
     require_keys(what, table, [each.name for each in fields(kind)])  # type: ignore[arg-type]
     return kind(**table)
+
+
+def _require_figures(where: str, value: Any, depth: int, as_list: bool) -> None:
+    if depth:
+        for key, inner in value.items():
+            _require_figures(f"{where}.{key}", inner, depth - 1, as_list)
+    elif not all(isinstance(figure, int | float) for figure in (value if as_list else [value])):
+        raise InputError(f"{where} must be {'a list of numbers' if as_list else 'a number'}.")
 
 
 def _require_distinct(what: str, values: list[Any]) -> None:

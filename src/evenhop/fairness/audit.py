@@ -23,7 +23,9 @@ def audit(graph: Graph, predictions: Predictions, settings: AuditSettings) -> Do
     random = np.random.default_rng(settings.seed)
     by_axis, intersections, findings = {}, [], []
     for tested in run_tests(graph, audited, axes, settings):
-        comparison = compare(tested.counts * tested.large[:, None, None], settings.min_count, random, audited.positive)
+        comparison = compare(
+            tested.counts * tested.large[:, None, None], settings.min_count, random, audited.positive
+        )
         described = _describe(tested, comparison, audited, settings.min_count)
         if tested.within is None:
             by_axis[tested.axis.name] = described
@@ -31,6 +33,11 @@ def audit(graph: Graph, predictions: Predictions, settings: AuditSettings) -> Do
             intersections.append(described)
         if tested.failed:
             findings.append(_finding(tested, comparison, audited))
+    # The outer quantiles are often the tails themselves, and would say the same thing again.
+    said = {(finding["text"], finding["robust"]) for finding in findings if finding["axis"] == "degree"}
+    findings = [
+        f for f in findings if f["axis"] != "degree_quantiles" or (f["text"], f["robust"]) not in said
+    ]
     findings.sort(key=lambda finding: -finding["harmed"])
 
     summary = context.graph_summary(graph)
@@ -86,7 +93,11 @@ def _describe(tested: Tested, comparison: Comparison, audited: Audited, min_coun
     if (members := mask[audited.rows]).any():
         table = audited.counts(members.astype(np.int8) - 1, 1)[0]
         groups.append(describe_group(name, table, audited, members, in_gaps=False))
-    return {**document, "cuts": None if axis.cuts is None else list(axis.cuts), "undefined": int(members.sum())}
+    return {
+        **document,
+        "cuts": None if axis.cuts is None else list(axis.cuts),
+        "undefined": int(members.sum()),
+    }
 
 
 def _finding(tested: Tested, comparison: Comparison, audited: Audited) -> Finding:

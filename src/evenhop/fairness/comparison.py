@@ -17,7 +17,9 @@ class Comparison:
     gaps: dict[str, Gap | None]
 
 
-def compare(counts: Array, min_count: int, random: np.random.Generator, positive: int | None = None) -> Comparison:
+def compare(
+    counts: Array, min_count: int, random: np.random.Generator, positive: int | None = None
+) -> Comparison:
     tally, shuffles = Tally.of(counts, min_count), shuffled(counts, min_count, random)
     gaps: dict[str, Gap | None] = dict.fromkeys(GAPS if positive is None else GAPS + RATIOS)
     errors: dict[str, Array] = {}

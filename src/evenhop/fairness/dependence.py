@@ -25,7 +25,9 @@ class Dependence:
         starts = random.choice(audited, _PAIRS)
         one_step = _step(adjacency, starts, random)
         reached = (one_step, _step(adjacency, one_step, random))
-        self._pairs = [(starts[starts != ends], ends[starts != ends]) for ends in reached if (starts != ends).any()]
+        self._pairs = [
+            (starts[starts != ends], ends[starts != ends]) for ends in reached if (starts != ends).any()
+        ]
         self._fields: list[tuple[float, Array]] = []
         if not self._pairs:
             return

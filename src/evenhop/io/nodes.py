@@ -9,7 +9,7 @@ import numpy as np
 from evenhop.graph import Array, Categories, Column
 from evenhop.io.arrays import split_codes
 from evenhop.io.ids import IdIndex, id_values, read_ids
-from evenhop.io.options import Reading, as_names
+from evenhop.io.options import IF_PRESENT, Reading, as_names
 from evenhop.io.outputs import Outputs, find_output_columns
 from evenhop.io.table import Table
 from evenhop.io.table_files import open_table
@@ -31,7 +31,7 @@ class Nodes:
 def expected_names(reading: Reading) -> list[str]:
     return [
         reading.id_column or "id",
-        reading.label_column or "label",
+        "label" if reading.label_column in (None, IF_PRESENT) else str(reading.label_column),
         reading.prediction_column or "prediction",
         reading.score_column or "score",
         reading.split_column or "split",
@@ -41,7 +41,9 @@ def expected_names(reading: Reading) -> list[str]:
 def read_nodes(source: Any, reading: Reading, with_outputs: bool) -> Nodes:
     with open_table(source, "The node table", expected_names(reading), reading.encoding) as table:
         label = None
-        if reading.label_column != "none" and reading.labels is None:
+        if reading.label_column == IF_PRESENT:
+            label = table.find("label")
+        elif reading.label_column != "none" and reading.labels is None:
             way_out = "Name the true labels with --label-column, or pass --label-column none."
             label = table.require(reading.label_column or "label", way_out)
         id_column = _id_column(table, reading, label)

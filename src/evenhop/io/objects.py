@@ -9,7 +9,7 @@ from scipy import sparse
 from evenhop.graph import Array, Categories, Column, Graph
 from evenhop.io.arrays import edge_ends, feature_matrix, split_of_masks, to_array, to_categories, to_column
 from evenhop.io.ids import IdIndex
-from evenhop.io.options import Reading
+from evenhop.io.options import IF_PRESENT, Reading
 from evenhop.io.table import FrameTable
 from evenhop.support.errors import InputError
 
@@ -59,10 +59,11 @@ def from_pyg(data: Any, reading: Reading) -> Graph:
         and tuple(np.shape(value) if isinstance(value, list) else getattr(value, "shape", ()))
         in ((nodes,), (nodes, 1))
     }
-    labels = getattr(data, reading.label_column or "y", None)
-    if labels is None and reading.label_column not in (None, "none"):
-        raise InputError(f"The Data object has no attribute {reading.label_column!r}.")
-    attributes.pop(reading.label_column or "y", None)
+    label_name = "y" if reading.label_column in (None, IF_PRESENT) else str(reading.label_column)
+    labels = getattr(data, label_name, None)
+    if labels is None and label_name not in ("y", "none"):
+        raise InputError(f"The Data object has no attribute {label_name!r}.")
+    attributes.pop(label_name, None)
     return Graph.from_edges(
         *edge_ends(to_array(data.edge_index).T),
         labels=unlabelled(nodes) if labels is None else _sized(to_categories(labels, "y"), nodes),

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+IF_PRESENT = "label, if there is one"
+"""The `label_column` of verbs that need no labels."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:

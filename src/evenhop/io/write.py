@@ -52,7 +52,7 @@ def write_split(path: Path, ids: Array, split: Array) -> None:
     write_csv(path, {"id": ids, **_split_column(split)})
 
 
-def write_predictions(path: Path, ids: Array, predictions: Predictions) -> None:
+def prediction_columns(ids: Array, predictions: Predictions) -> dict[str, Column]:
     columns: dict[str, Column] = {
         "id": ids,
         **_split_column(predictions.split),
@@ -63,7 +63,7 @@ def write_predictions(path: Path, ids: Array, predictions: Predictions) -> None:
             f"score_{name}": s for name, s in zip(predictions.classes, predictions.scores.T, strict=True)
         }
     decided = np.flatnonzero(predictions.predicted.codes >= 0)
-    write_csv(path, {name: column[decided] for name, column in columns.items()})
+    return {name: column[decided] for name, column in columns.items()}
 
 
 def write_graph(folder: Path, graph: Graph) -> None:

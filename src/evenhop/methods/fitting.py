@@ -36,7 +36,11 @@ class Recipe:
 
     @classmethod
     def resolve(
-        cls, name: str | type[Method], backbone: str | None, given: Mapping[str, object], benchmark: str | None
+        cls,
+        name: str | type[Method],
+        backbone: str | None,
+        given: Mapping[str, object],
+        benchmark: str | None,
     ) -> Recipe:
         method = find_method(name)
         name = name if isinstance(name, str) else f"{name.__module__}:{name.__qualname__}"
@@ -59,7 +63,12 @@ def with_split(graph: Graph, seed: int) -> Graph:
 
 
 def set_up(
-    graph: Graph, recipe: Recipe, group: str | None, seed: int, device: torch.device, data: Inputs | None = None
+    graph: Graph,
+    recipe: Recipe,
+    group: str | None,
+    seed: int,
+    device: torch.device,
+    data: Inputs | None = None,
 ) -> tuple[Trained, Inputs]:
     """An untrained model and its inputs, which are `data` if an earlier candidate has made them."""
     graph.require_edges("Training")
@@ -124,7 +133,10 @@ def fit(
             with torch.no_grad():
                 score = candidate.network.validate(data).score if len(data.val) else -math.inf
         if trained is None or score > best:
-            trained, best = replace(candidate, selected_epoch=epoch, notes=(trained or candidate).notes), score
+            trained, best = (
+                replace(candidate, selected_epoch=epoch, notes=(trained or candidate).notes),
+                score,
+            )
         if not len(data.val):
             break
     assert trained is not None and data is not None

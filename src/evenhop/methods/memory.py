@@ -19,7 +19,9 @@ _ARRAYS_TO_PREDICT = 5
 def bytes_needed(graph: Graph, method: type[Method], settings: Settings, features: int) -> int:
     """An estimate, beyond the graph itself."""
     depth, entries = getattr(settings, "depth", 2), graph.adjacency.nnz
-    stored_features = graph.nodes * features if graph.features is None and features <= 160 else graph.nodes * 32
+    stored_features = (
+        graph.nodes * features if graph.features is None and features <= 160 else graph.nodes * 32
+    )
     if graph.features is not None:
         stored_features = graph.features.size
     row = 4 * settings.width
@@ -36,7 +38,9 @@ def bytes_available(device: torch.device) -> int:
     available = psutil.virtual_memory().available
     # psutil sees the host's memory, not a container's.
     with contextlib.suppress(OSError, ValueError):
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
+        available = min(
+            available, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss
+        )
     return int(available)
 
 
@@ -49,4 +53,6 @@ def require_memory(
         if method.batchable:
             batches = "a smaller --batch-size" if settings.batch_size else "--batch-size 1024"
             way_out = f"Train on sampled neighbourhoods with {batches}, or lower the width with --set width=N"
-        raise InputError(f"{name} needs about {needed / 1e9:.1f} GB here, and {available / 1e9:.1f} GB is free. {way_out}.")
+        raise InputError(
+            f"{name} needs about {needed / 1e9:.1f} GB here, and {available / 1e9:.1f} GB is free. {way_out}."
+        )

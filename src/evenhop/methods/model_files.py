@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 
 from evenhop.graph.groups import Grouping
-from evenhop.methods.base import Task
+from evenhop.methods.base import Method, Task
 from evenhop.methods.encoding import Encoding
 from evenhop.methods.fitting import Recipe
 from evenhop.methods.groups import Group
@@ -51,7 +51,9 @@ def save_model(trained: Trained, folder: Path) -> None:
     write_json(folder / "model.json", document)
 
 
-def load_model(folder: Path, method: str | None = None, backbone: str | None = None) -> Trained:
+def load_model(
+    folder: Path, method: str | type[Method] | None = None, backbone: str | None = None
+) -> Trained:
     """`method` and `backbone` name the caller's own code, which a model file alone never imports."""
     document = read_versioned_json(folder / "model.json", "model", MODEL_FORMAT)
     try:

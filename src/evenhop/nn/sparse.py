@@ -166,7 +166,11 @@ class _PairDots(torch.autograd.Function):
         matrix: SparseMatrix = ctx.matrix
         of_rows, of_columns = ctx.saved_tensors
         transposed = gradient.index_select(0, matrix.transposed_order)
-        return matrix._multiply(gradient.contiguous(), of_columns), matrix.T._multiply(transposed, of_rows), None
+        return (
+            matrix._multiply(gradient.contiguous(), of_columns),
+            matrix.T._multiply(transposed, of_rows),
+            None,
+        )
 
 
 Features = Tensor | SparseMatrix

@@ -39,7 +39,9 @@ def apply_and_audit(
     return after, document
 
 
-def _changes(graph: Graph, before: Predictions, after: Predictions, rule: Rule, audited: Audited) -> list[Document]:
+def _changes(
+    graph: Graph, before: Predictions, after: Predictions, rule: Rule, audited: Audited
+) -> list[Document]:
     names, labels = group_names(rule.axes), audited.labels
     group = group_codes(rule.axes, graph, before)[audited.rows]
     old, new = audited.predicted, after.predicted[audited.rows].recoded(audited.classes).codes
@@ -47,7 +49,10 @@ def _changes(graph: Graph, before: Predictions, after: Predictions, rule: Rule, 
     masks = {"nodes": np.ones(len(group), bool), "changed": changed}
     masks |= {"gained": changed & (new == labels), "lost": changed & (old == labels)}
     if audited.positive is not None:
-        masks |= {"to_positive": changed & (new == audited.positive), "from_positive": changed & (old == audited.positive)}
+        masks |= {
+            "to_positive": changed & (new == audited.positive),
+            "from_positive": changed & (old == audited.positive),
+        }
     totals = {key: np.bincount(group[mask], minlength=len(names)) for key, mask in masks.items()}
     return [
         {"group": name, **{key: int(total[code]) for key, total in totals.items()}}
@@ -66,9 +71,13 @@ def _notes(rule: Rule, fitter: RuleFitter | None, validation: Document | None) -
             "for random scores. It is no evidence about new nodes."
         )
     if fitter.problem.solve(fitter.tolerance) is fitter.problem.unchanged:
-        notes.append("The gap on the fitting nodes was already within the tolerance, so the rule changes nothing.")
+        notes.append(
+            "The gap on the fitting nodes was already within the tolerance, so the rule changes nothing."
+        )
     elif validation["after"] is None:
-        notes.append("The rule could not be cross-validated: too few of the fitting nodes have a label that it may use.")
+        notes.append(
+            "The rule could not be cross-validated: too few of the fitting nodes have a label that it may use."
+        )
     elif validation["after"] >= validation["before"]:
         notes.append(
             f"Warning: in cross-validation the rule did not help ({points(validation['before'])} before, "

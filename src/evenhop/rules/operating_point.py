@@ -11,7 +11,9 @@ from evenhop.rules.rule import choose, require_scores
 from evenhop.support.errors import InputError, listing, require_range
 
 
-def class_weights(predictions: Predictions, calibration: Calibration, costs: Mapping[str, float] | None) -> Array:
+def class_weights(
+    predictions: Predictions, calibration: Calibration, costs: Mapping[str, float] | None
+) -> Array:
     weights = np.ones(len(predictions.classes))
     if costs and predictions.threshold is not None:
         raise InputError("Give --threshold or --cost, not both.")
@@ -31,7 +33,10 @@ def class_weights(predictions: Predictions, calibration: Calibration, costs: Map
 
 def _scores_at_threshold(predictions: Predictions, calibration: Calibration) -> Array:
     """The row of a node that is exactly on the threshold."""
-    threshold, positive = predictions.threshold or 0.0, predictions.predicted.code_of(predictions.positive or "") or 0
+    threshold, positive = (
+        predictions.threshold or 0.0,
+        predictions.predicted.code_of(predictions.positive or "") or 0,
+    )
     row = np.array([1 - threshold, threshold])
     if calibration.scores == "logits":
         is_single_score = not np.nan_to_num(require_scores(predictions)[:, 1 - positive]).any()
@@ -39,14 +44,17 @@ def _scores_at_threshold(predictions: Predictions, calibration: Calibration) -> 
     return (row if positive else row[::-1])[None]
 
 
-def at_operating_point(predictions: Predictions, weighted: Array, rows: Array, from_costs: bool) -> Predictions:
+def at_operating_point(
+    predictions: Predictions, weighted: Array, rows: Array, from_costs: bool
+) -> Predictions:
     """With costs, the decisions follow from them. Otherwise they must already follow from the scores."""
     codes = predictions.predicted.codes.copy()
     implied = choose(weighted, codes[rows])
     if not from_costs and (differing := int((implied != codes[rows]).sum())):
         raise InputError(
             f"{differing:,} predictions are not the class with the largest score, so a repair cannot tell how they "
-            "were made. Give the --threshold or the --cost of each class that made them."
+            "were made. Give the --threshold or the --cost of each class that made them, or pass "
+            "--prediction-column none to start from the largest scores."
         )
     codes[rows] = implied
     return replace(predictions, predicted=Categories(codes, predictions.classes))

@@ -57,7 +57,9 @@ class Rule:
         scores = require_scores(predictions)
         order = [predictions.predicted.code_of(name) for name in self.classes]
         if set(map(value_key, predictions.classes)) != set(map(value_key, self.classes)):
-            raise InputError(f"The rule is for the classes {listing(self.classes)}, not {listing(predictions.classes)}.")
+            raise InputError(
+                f"The rule is for the classes {listing(self.classes)}, not {listing(predictions.classes)}."
+            )
         codes = predictions.predicted.recoded(self.classes).codes
         scored = np.flatnonzero(codes >= 0)
         if are_probabilities(scores[scored]) != (self.calibration.scores == "probabilities"):
@@ -71,7 +73,9 @@ class Rule:
 
     @property
     def attributes(self) -> list[str]:
-        return [axis.name.removeprefix("attribute:") for axis in self.axes if axis.name.startswith("attribute:")]
+        return [
+            axis.name.removeprefix("attribute:") for axis in self.axes if axis.name.startswith("attribute:")
+        ]
 
     def cautions(self) -> list[str]:
         notes = []
@@ -81,9 +85,13 @@ class Rule:
                 "unlawful in some fields, such as credit and hiring; take advice first."
             )
         if any(axis.name == "homophily" for axis in self.axes):
-            notes.append("The rule estimates homophily from training labels and predictions; the audit's is the true one.")
+            notes.append(
+                "The rule estimates homophily from training labels and predictions; the audit's is the true one."
+            )
         if any(axis.name == "degree" for axis in self.axes):
-            notes.append("A rule by degree evens out the two tails. See degree_quantiles for the nodes between them.")
+            notes.append(
+                "A rule by degree evens out the two tails. See degree_quantiles for the nodes between them."
+            )
         return notes
 
     def to_dict(self) -> Document:

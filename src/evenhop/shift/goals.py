@@ -50,7 +50,9 @@ def paper_bins(current: Array, goal: Array, random: np.random.Generator) -> Arra
     """Transport between bins at cost |i − j|, with the nodes that move drawn at random."""
     steps = np.abs(np.subtract.outer(*[np.arange(len(goal), dtype=float)] * 2))
     # Many plans cost the same. The tiny square picks the one with the shortest moves.
-    return _transport(current.astype(np.int16), goal, steps + 1e-4 * steps**2, random.permutation(len(current)))
+    return _transport(
+        current.astype(np.int16), goal, steps + 1e-4 * steps**2, random.permutation(len(current))
+    )
 
 
 def same_label_range(known: Array, bins: Array, count: int) -> tuple[Array, Array]:

@@ -91,7 +91,13 @@ def _entry(state: _State, row: int, column: int) -> int:
 
 @numba.njit(cache=True)
 def _sweep(
-    state: _State, added: dict[int, bool], nodes: Array, up: Pool, down: Pool, replacing: bool, random: np.random.Generator
+    state: _State,
+    added: dict[int, bool],
+    nodes: Array,
+    up: Pool,
+    down: Pool,
+    replacing: bool,
+    random: np.random.Generator,
 ) -> int:
     """Bring each node as near its goal as its partners allow. Returns the number of edges added."""
     before, labels = len(added), state.labels
@@ -101,10 +107,16 @@ def _sweep(
         size = pool_size(pool, label, way > 0)
         entry, misses = state.indptr[v], 0
         place = int(random.random() * size)
-        while misses < min(size, _PARTNERS_TRIED) and _gains(state, v, way, way if replacing else right, not replacing):
+        while misses < min(size, _PARTNERS_TRIED) and _gains(
+            state, v, way, way if replacing else right, not replacing
+        ):
             while replacing and entry < state.indptr[v + 1]:
                 u = state.indices[entry]
-                if not state.dropped[entry] and (labels[u] == label) == wrong and _gains(state, u, way, -wrong, -1):
+                if (
+                    not state.dropped[entry]
+                    and (labels[u] == label) == wrong
+                    and _gains(state, u, way, -wrong, -1)
+                ):
                     break
                 entry += 1
             if replacing and entry == state.indptr[v + 1]:

@@ -21,7 +21,9 @@ def training_shares(sizes: Array, gamma: float, scaled: bool) -> Array:
     log_odds = 2 * powers - np.logaddexp.reduce(powers) + np.logaddexp.reduce(-powers)
     if scaled:
         reach = np.abs(log_odds).max() + 10
-        log_odds += brentq(lambda by: np.average(expit(log_odds + by), weights=sizes[filled]) - 1 + TEST_SHARE, -reach, reach)
+        log_odds += brentq(
+            lambda by: np.average(expit(log_odds + by), weights=sizes[filled]) - 1 + TEST_SHARE, -reach, reach
+        )
     shares = np.zeros(len(sizes))
     shares[filled] = expit(log_odds)
     return shares
@@ -30,9 +32,16 @@ def training_shares(sizes: Array, gamma: float, scaled: bool) -> Array:
 def degree_bins(degree: Array, bins: int) -> Categories:
     """Equal steps of log(1 + degree). Quantiles would make every bin as common as the next, and shift nothing."""
     top = int(np.nanmax(degree))
-    starts = np.unique(np.ceil(np.expm1(np.linspace(np.log1p(np.nanmin(degree)), np.log1p(top), bins + 1)[:-1]) - 1e-6))
-    names = tuple(f"{a:.0f}–{b:.0f}" if a < b else f"{a:.0f}" for a, b in zip(starts, [*(starts[1:] - 1), top], strict=True))
-    return Categories(np.where(np.isnan(degree), -1, np.searchsorted(starts, degree, side="right") - 1), names)
+    starts = np.unique(
+        np.ceil(np.expm1(np.linspace(np.log1p(np.nanmin(degree)), np.log1p(top), bins + 1)[:-1]) - 1e-6)
+    )
+    names = tuple(
+        f"{a:.0f}–{b:.0f}" if a < b else f"{a:.0f}"
+        for a, b in zip(starts, [*(starts[1:] - 1), top], strict=True)
+    )
+    return Categories(
+        np.where(np.isnan(degree), -1, np.searchsorted(starts, degree, side="right") - 1), names
+    )
 
 
 def shifted_split(

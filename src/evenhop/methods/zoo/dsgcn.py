@@ -59,13 +59,20 @@ class DegreeSpecificLayer(nn.Module):
             spread = structure.kept((x, settings), lambda: self._in_own_block(x, structure))
             return x @ self.shared + spread @ torch.cat(specific)
         order = structure.by_degree
-        runs = (order.sort @ x).split(np.bincount(settings.bucket(order.degrees), minlength=len(specific)).tolist())
-        return order.sort.T @ torch.cat([run @ (self.shared + own) for run, own in zip(runs, specific, strict=True)])
+        runs = (order.sort @ x).split(
+            np.bincount(settings.bucket(order.degrees), minlength=len(specific)).tolist()
+        )
+        return order.sort.T @ torch.cat(
+            [run @ (self.shared + own) for run, own in zip(runs, specific, strict=True)]
+        )
 
     def _in_own_block(self, x: SparseMatrix, structure: Structure) -> SparseMatrix:
         """Each row moved right to its bucket's block of columns, so that one product serves all buckets."""
         host, (nodes, width) = x.host, x.shape
-        columns = host.indices + np.repeat(self.settings.bucket(structure.host_degree), np.diff(host.indptr)) * width
+        columns = (
+            host.indices
+            + np.repeat(self.settings.bucket(structure.host_degree), np.diff(host.indptr)) * width
+        )
         shape = (nodes, width * (self.settings.max_bucket + 1))
         return SparseMatrix(sparse.csr_array((host.data, columns, host.indptr), shape=shape), x.device)
 
@@ -124,8 +131,12 @@ class DSGCN(Method):
         teacher = Stack(Linear, [width, width, self.task.classes], 0.5).to(hidden.device)
         optimizer, taught = self.adam(teacher.parameters()), hidden[data.train]
         for _ in range(_TEACHER_EPOCHS):
-            descend(F.nll_loss(log_probabilities(teacher(taught, data.structure)), data.train_labels), optimizer)
+            descend(
+                F.nll_loss(log_probabilities(teacher(taught, data.structure)), data.train_labels), optimizer
+            )
         with torch.no_grad():
             passes = torch.stack([teacher(hidden, data.structure).softmax(1) for _ in range(_TEACHER_PASSES)])
         variance = passes.var(0).sum(1)
-        return passes.mean(0), (variance - variance.min()) / (variance.max() - variance.min()).clamp(min=1e-12)
+        return passes.mean(0), (variance - variance.min()) / (variance.max() - variance.min()).clamp(
+            min=1e-12
+        )

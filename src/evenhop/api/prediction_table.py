@@ -1,0 +1,39 @@
+"""Predictions as users get them: a small table, by node id."""
+
+from functools import cached_property
+from pathlib import Path
+
+from evenhop.graph import Array, Categories, Predictions
+from evenhop.io.write import prediction_columns, write_csv
+from evenhop.support.files import PathLike
+
+
+class PredictionTable:
+    """The columns of `predictions.csv`: `id`, `split` if known, `prediction`, and `score_<class>` for each class.
+
+    `table["prediction"]` is an array of class names. Any verb that takes predictions takes this table.
+    """
+
+    def __init__(self, ids: Array, predictions: Predictions) -> None:
+        self._columns = prediction_columns(ids, predictions)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self._columns)
+
+    def __getitem__(self, name: str) -> Array:
+        column = self._columns[name]
+        return column.texts() if isinstance(column, Categories) else column.copy()
+
+    def __len__(self) -> int:
+        return len(self._columns["id"])
+
+    def to_dict(self) -> dict[str, Array]:
+        """What `pandas.DataFrame` takes."""
+        return {name: self[name] for name in self.columns}
+
+    def save(self, path: PathLike) -> None:
+        write_csv(Path(path), self._columns)
+
+    def __repr__(self) -> str:
+        return f"PredictionTable(rows={len(self)}, columns={self.columns})"

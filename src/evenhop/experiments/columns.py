@@ -1,0 +1,46 @@
+"""The tidy table's columns, and its Parquet file."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import duckdb
+
+from evenhop.fairness.counts import GAPS
+from evenhop.fairness.document import Document
+from evenhop.support.errors import InputError
+from evenhop.support.files import atomic
+
+STUDY_RESULTS_FORMAT = 1
+GAP_COLUMNS = {gap: "accuracy_gap" if gap == "accuracy" else gap for gap in GAPS}
+_TEXT = ("grid", "graph", "rewiring", "split", "method", "axis", "group", "error", "settings", "run")
+_WHOLE = ("seed", "classes", "classes_predicted", "selected_epoch")
+NUMBER_COLUMNS = (
+    *("gamma", "validation_accuracy", "accuracy", "constant_accuracy", "worst_bin_accuracy", "shift_emd"),
+    *GAP_COLUMNS.values(),
+    *(f"{column}_chance" for column in GAP_COLUMNS.values()),
+)
+COLUMNS = (
+    dict.fromkeys(_TEXT, "VARCHAR")
+    | dict.fromkeys(_WHOLE, "BIGINT")
+    | dict.fromkeys(NUMBER_COLUMNS, "DOUBLE")
+)
+
+
+def write_table(path: Path, rows: list[Document]) -> None:
+    query = "SELECT " + ", ".join(f'unnest(?::{kind}[]) AS "{name}"' for name, kind in COLUMNS.items())
+    with atomic(path) as scratch, duckdb.connect() as database:
+        database.execute(
+            f"CREATE TABLE results AS {query}", [[row[name] for row in rows] for name in COLUMNS]
+        )
+        database.table("results").write_parquet(str(scratch.resolve()))
+
+
+def read_table(path: Path) -> list[Document]:
+    try:
+        # A copy, because DuckDB would take `*` or `[` in the path for a pattern.
+        with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
+            table = database.read_parquet(str(shutil.copy(path, folder)), hive_partitioning=False)
+            return [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
+    except (OSError, duckdb.Error) as error:
+        raise InputError(f"Cannot read {path}: {error}") from error

@@ -1,0 +1,145 @@
+"""Altair charts. Users' text goes only into the data, never into a field name or an expression."""
+
+from typing import Any
+
+import altair as alt
+from altair.utils.schemapi import debug_mode
+
+from evenhop.report.page import Chart
+
+# Okabe and Ito's colours, which people with any common colour blindness can tell apart.
+PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
+# Seven shapes against eight colours, so that no pair repeats in a long legend.
+_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right"]
+_GREY = "#767676"
+
+
+def specification(chart: Chart) -> dict[str, Any]:
+    # Checking each object against the schema would take longer than a small audit; the tests do it.
+    with debug_mode(False):
+        drawn = _KINDS[chart.kind](alt.Chart(alt.NamedData("rows")), chart, **chart.options)
+        spec: dict[str, Any] = drawn.properties(width=340, height=200).to_dict(validate=False)
+    config = {
+        "range": {"category": PALETTE, "symbol": _SHAPES},
+        "view": {"stroke": None},
+        "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#eee"},
+        "legend": {"orient": "bottom", "columns": 3, "labelFontSize": 11, "labelLimit": 130},
+    }
+    return spec | {"datasets": {"rows": [dict(row) for row in chart.rows]}, "config": config}
+
+
+def _groups(title: str, field: str = "group") -> Any:
+    return alt.X(
+        f"{field}:N", sort=None, title=title, axis=alt.Axis(labelAngle=0, labelLimit=80, labelOverlap=True)
+    )
+
+
+def _tip(field: str, title: str, form: str | None = None) -> Any:
+    return (
+        alt.Tooltip(f"{field}:Q", title=title, format=form)
+        if form
+        else alt.Tooltip(f"{field}:N", title=title)
+    )
+
+
+def _series(chart: Chart) -> dict[str, Any]:
+    names = list(dict.fromkeys(row["series"] for row in chart.rows))
+    shared: dict[str, Any] = {
+        "scale": alt.Scale(domain=names),
+        "legend": alt.Legend(title=None) if names[1:] else None,
+    }
+    return {"color": alt.Color("series:N", **shared), "shape": alt.Shape("series:N", **shared)}
+
+
+def _intervals(base: Any, chart: Chart, x: str, y: str, reference: str) -> Any:
+    tips = [_tip("group", x), _tip("nodes", "Nodes", ","), _tip("value", y, ".1%")]
+    tips += [
+        _tip("low", "95% interval, from", ".1%"),
+        _tip("high", "to", ".1%"),
+        _tip("reference", reference, ".1%"),
+    ]
+    base = base.encode(x=_groups(x), tooltip=tips)
+    return alt.layer(
+        base.mark_tick(color=_GREY, size=34, thickness=2).encode(y="reference:Q"),
+        base.mark_rule(color=PALETTE[0], strokeWidth=2).encode(y="low:Q", y2="high:Q"),
+        base.mark_point(color=PALETTE[0], filled=True, size=90, opacity=1).encode(
+            y=alt.Y("value:Q", title=y, axis=alt.Axis(format=".0%"))
+        ),
+    )
+
+
+def _heatmap(base: Any, chart: Chart, degrees: list[str], bins: list[str]) -> Any:
+    tips = [_tip("degree", "Degree"), _tip("homophily", "Local homophily")]
+    base = base.encode(
+        x=_groups("Local homophily", "homophily").scale(domain=bins),
+        y=alt.Y("degree:N", title="Degree", scale=alt.Scale(domain=degrees[::-1])),
+        tooltip=[*tips, _tip("nodes", "Nodes", ","), _tip("accuracy", "Accuracy", ".1%")],
+    )
+    colour = alt.Color("accuracy:Q", scale=alt.Scale(scheme="cividis", domain=[0, 1]), legend=None)
+    ink = alt.condition("datum.accuracy < 0.55", alt.value("white"), alt.value("black"))
+    return alt.layer(
+        base.mark_rect(stroke="white").encode(color=colour),
+        base.mark_text().encode(text=alt.Text("accuracy:Q", format=".0%"), color=ink),
+    )
+
+
+def _bars(base: Any, chart: Chart, x: str) -> Any:
+    return base.mark_bar().encode(
+        x=_groups(x),
+        xOffset=alt.XOffset("series:N", sort=None),
+        y=alt.Y("value:Q", title="Share of nodes", axis=alt.Axis(format=".0%")),
+        color=_series(chart)["color"],
+        tooltip=[_tip("series", "Nodes"), _tip("group", x), _tip("value", "Share", ".1%")],
+    )
+
+
+def _ticks(form: str) -> str:
+    """As many digits as it takes to tell the ticks apart."""
+    return "~%" if form.endswith("%") else "~f"
+
+
+def _positions(base: Any, x: str, y: str, x_format: str, y_format: str) -> Any:
+    return base.encode(
+        x=alt.X("x:Q", title=x, axis=alt.Axis(format=_ticks(x_format), tickCount=6)),
+        y=alt.Y(
+            "y:Q", title=y, axis=alt.Axis(format=_ticks(y_format), tickCount=6), scale=alt.Scale(zero=False)
+        ),
+        tooltip=[_tip("series", "Series"), _tip("x", x, x_format), _tip("y", y, y_format)],
+    )
+
+
+def _lines(base: Any, chart: Chart, x: str, y: str, x_format: str = ".1%", y_format: str = ".1%") -> Any:
+    base = _positions(base, x, y, x_format, y_format)
+    return alt.layer(
+        base.mark_line().encode(color=_series(chart)["color"], order="step:Q"),
+        base.mark_point(filled=True, size=60, opacity=1).encode(**_series(chart)),
+    )
+
+
+def _trade_off(base: Any, chart: Chart, x: str, y: str) -> Any:
+    """Ours filled and published hollow, with a thin line back to the gap that chance alone would give."""
+    base = _positions(base, x, y, ".1%", ".1%")
+    ours, published = base.transform_filter("!datum.published"), base.transform_filter("datum.published")
+    return alt.layer(
+        ours.mark_rule(color="#bbb").encode(x2="chance:Q"),
+        ours.mark_point(filled=True, size=80, opacity=1).encode(**_series(chart)),
+        published.mark_point(filled=False, size=80, opacity=0.7).encode(**_series(chart)),
+    )
+
+
+def _strips(base: Any, chart: Chart, x: str) -> Any:
+    return base.mark_tick(color=PALETTE[0], opacity=0.6, thickness=2).encode(
+        x=alt.X("x:Q", title=x, axis=alt.Axis(format="+.0%")),
+        y=alt.Y("series:N", sort=None, title=None),
+        tooltip=[_tip("series", "Method"), _tip("place", "Run"), _tip("x", x, "+.1%")],
+    )
+
+
+_KINDS: dict[str, Any] = {
+    "intervals": _intervals,
+    "heatmap": _heatmap,
+    "bars": _bars,
+    "lines": _lines,
+    "trade_off": _trade_off,
+    "strips": _strips,
+}

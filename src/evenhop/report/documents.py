@@ -1,0 +1,72 @@
+"""A page as Markdown, and its tables as LaTeX."""
+
+import re
+from collections.abc import Sequence
+
+from evenhop.report.page import Items, Page, Table, Text, printable
+
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|]|(?<!\w)_|_(?!\w)")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "[": "{[}",
+        "*": "{*}",
+    }
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "→": r"$\to$", "≤": r"$\le$", "–": "--"}
+    | {"γ": r"$\gamma$", "Δ": r"$\Delta$", "×": r"$\times$"}
+)
+
+
+def to_markdown(page: Page) -> str:
+    parts = [f"# {_markdown(page.title)}", _markdown(page.lead)]
+    for section in page.filled():
+        parts.append(f"## {_markdown(section.title)}")
+        for block in section.blocks:
+            if isinstance(block, Text):
+                parts.append(_markdown(block.text))
+            elif isinstance(block, Items):
+                tags = [f"**{tag}** " for tag in block.tags] or [""] * len(block.items)
+                parts.append(
+                    "\n".join(
+                        f"- {tag}{_markdown(item)}" for tag, item in zip(tags, block.items, strict=True)
+                    )
+                )
+            elif isinstance(block, Table):
+                rule = "|" + "---|" * block.labels + "--:|" * (len(block.header) - block.labels)
+                lines = [_markdown_row(block.header), rule, *map(_markdown_row, block.rows)]
+                parts += [_markdown(block.caption), "\n".join(lines)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def to_latex(page: Page) -> str:
+    lines = [r"% Needs \usepackage{booktabs}."]
+    for section in page.filled():
+        for table in (block for block in section.blocks if isinstance(block, Table)):
+            columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+            lines += [
+                "",
+                r"\begin{table}\centering\small",
+                rf"\caption{{{_latex(f'{section.title}. {table.caption}')}}}",
+            ]
+            lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", _latex_row(table.header), r"\midrule"]
+            lines += [*map(_latex_row, table.rows), r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text)).replace("&", "&amp;").replace("<", "&lt;")
+
+
+def _markdown_row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(map(_markdown, cells)) + " |"
+
+
+def _latex(text: str) -> str:
+    return printable(text).translate(_LATEX)
+
+
+def _latex_row(cells: Sequence[str]) -> str:
+    return " & ".join(map(_latex, cells)) + r" \\"

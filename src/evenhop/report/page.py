@@ -1,0 +1,108 @@
+"""A report as data. Every string in it is plain text, which each renderer escapes in its own way."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+UNDEFINED = "–"
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Items:
+    items: Sequence[str]
+    tags: Sequence[str] = ()
+    """A word to put before each item."""
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    """How many columns, from the left, are names rather than figures."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`kind` names a function of `charts`, which is imported only when a page is drawn."""
+
+    caption: str
+    kind: str
+    rows: Sequence[Mapping[str, Any]]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+Block = Text | Items | Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    brief: bool = False
+    """Whether the terminal shows it too."""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    lead: str
+    sections: Sequence[Section]
+
+    def filled(self) -> Iterator[Section]:
+        """The sections without their empty blocks, and without those that this leaves empty."""
+        for section in self.sections:
+            if blocks := [block for block in section.blocks if _has_content(block)]:
+                yield Section(section.title, blocks, section.brief)
+
+
+def _has_content(block: Block) -> bool:
+    if isinstance(block, Text):
+        return bool(block.text)
+    return bool(block.items if isinstance(block, Items) else block.rows)
+
+
+def printable(text: str) -> str:
+    """One line, with nothing in it that a terminal would obey."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def hundredths(value: float | None, digits: int = 1, signed: bool = False) -> str:
+    """A fraction as percent or points."""
+    return decimal(None if value is None else 100 * value, digits, signed)
+
+
+def decimal(value: float | None, digits: int = 3, signed: bool = False) -> str:
+    return UNDEFINED if value is None else f"{value:{'+' * signed}z.{digits}f}"
+
+
+def count(value: int | None) -> str:
+    return UNDEFINED if value is None else f"{value:,}"
+
+
+def facts(caption: str, values: Mapping[str, object]) -> Table:
+    rows = [
+        [name.replace("_", " "), UNDEFINED if value is None else str(value)] for name, value in values.items()
+    ]
+    return Table(caption, ["", ""], rows, labels=2)
+
+
+def distributions(
+    caption: str, x: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]
+) -> Chart:
+    """Histograms side by side, each as shares of its own total."""
+    rows = [
+        {"group": group, "series": name, "value": size / sum(sizes)}
+        for name, sizes in series.items()
+        if sum(sizes)
+        for group, size in zip(groups, sizes, strict=True)
+    ]
+    return Chart(caption, "bars", rows, {"x": x})

@@ -1,0 +1,271 @@
+"""A study's page: claims, result tables beside the published ones, and what a shift changes."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from evenhop.fairness.document import Document
+from evenhop.report.page import (
+    UNDEFINED,
+    Block,
+    Chart,
+    Items,
+    Page,
+    Section,
+    Table,
+    Text,
+    decimal,
+    hundredths,
+)
+
+_HOW_TO_READ = (
+    "Figures are in percent or points, as the mean ± the standard deviation over seeds, on test nodes. Settings and "
+    "epochs were chosen on validation nodes.",
+    "Chance is each gap as a model blind to the groups would show it on the same nodes, through noise and class mix.",
+    "parity_mean is Δ_DSP and opportunity_mean is Δ_DEO. SP is parity_max for two classes and opportunity_max for more.",
+    "The worst bin is the lowest accuracy in a homophily bin with at least 10 test nodes.",
+    "The constant predictor has no parity or opportunity gap. A method near it in both accuracy and gaps has learnt "
+    "little; one that predicts a single class is marked.",
+)
+_CLAIM_RULE = (
+    "Each cell gives the verdict and the mean difference in points, positive where the claim is right. A claim held "
+    "or failed if the 95% t-interval of that difference over seeds excludes 0. Seeds on one fixed split do not show "
+    "how another sample of test nodes would differ."
+)
+
+
+def study_page(study: Document) -> Page:
+    failures = study["failures"]
+    sections = [
+        Section("Failed runs", [Items([f"{each['run']}: {each['error']}" for each in failures])], brief=True),
+        Section("Claims", _claims(study["claims"]), brief=True),
+        *(
+            Section(grid["title"], _grid(grid, study["baseline"]), brief=grid is study["grids"][0])
+            for grid in study["grids"]
+        ),
+        Section("Rewiring", [_rewirings(study["rewirings"])]),
+        Section("Notes", [Items(study["notes"])], brief=True),
+        Section("How to read the tables", [Items(_HOW_TO_READ)]),
+    ]
+    lead = (
+        f"{study['runs']:,} training runs at the {study['budget']} budget, with evenhop {study['version']}."
+    )
+    return Page(
+        f"Study: {study['name']}", lead + f" Results missing: {len(failures):,}." * bool(failures), sections
+    )
+
+
+def runs_page(plan: Document) -> Page:
+    columns = ("graph", "rewiring", "split", "method", "seed", "settings", "state")
+    rows = [[str(run[column]) for column in columns] for run in plan["runs"]]
+    waiting = sum(run["state"] == "to do" for run in plan["runs"])
+    table = Table("", [column.capitalize() for column in columns], rows, labels=len(columns))
+    sections = [Section("Runs", [table], brief=True), Section("Notes", [Items(plan["notes"])], brief=True)]
+    return Page(
+        f"Study: {plan['name']}", f"{len(rows):,} training runs, of which {waiting:,} are to do.", sections
+    )
+
+
+def _spread(figure: Document | None) -> str:
+    if figure is None:
+        return UNDEFINED
+    return hundredths(figure["mean"]) + ("" if figure["sd"] is None else f" ± {hundredths(figure['sd'])}")
+
+
+def _means(figures: Iterable[Document | None], signed: bool = False) -> str:
+    return " / ".join(hundredths(figure and figure["mean"], signed=signed) for figure in figures)
+
+
+def _published(values: Sequence[float] | None, signed: bool = False) -> str:
+    return " / ".join(f"{value:{'+' * signed}g}" for value in values or ())
+
+
+def _place(entry: Document) -> str:
+    return entry["graph"] + (f", rewired to {entry['rewiring']}" if entry["rewiring"] != "none" else "")
+
+
+def _method(cell: Document) -> str:
+    remarks = [f"{cell['failed']} of {cell['seeds']} missing"] * bool(cell["failed"])
+    remarks += [f"one class in {cell['collapsed']} of {cell['seeds']}"] * bool(
+        cell["collapsed"] and cell["method"] != "constant"
+    )
+    return cell["method"] + "".join(f" ({remark})" for remark in remarks)
+
+
+def _without_empty_columns(caption: str, header: list[str], rows: list[list[str]], labels: int) -> Table:
+    kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
+    return Table(
+        caption,
+        [header[c] for c in kept],
+        [[row[c] for c in kept] for row in rows],
+        sum(c < labels for c in kept),
+    )
+
+
+def _grid(grid: Document, baseline: str | None) -> list[Block]:
+    blocks: list[Block] = []
+    for place, members in groupby(grid["cells"], _place):
+        cells = list(members)
+        blocks += _result_tables(place, cells, grid["gaps"])
+        blocks += _charts(place, cells, grid["gaps"])
+    if grid["changes"]:
+        blocks += _changes(grid, baseline)
+    return blocks
+
+
+def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
+    (first, *others), shifted = cells[0]["axes"], any(cell["gamma"] is not None for cell in cells)
+    names = [
+        [cell["split"] if shifted or cell["split"] != cells[0]["split"] else "", _method(cell)]
+        for cell in cells
+    ]
+    rows = [
+        [*name, _spread(cell["accuracy"]), _spread(cell["worst_bin_accuracy"]) if shifted else ""]
+        + [_spread(cell["axes"][first]["gaps"][gap]) for gap in gaps]
+        + [_means(cell["axes"][first]["chance"].values()), _published(cell["published"])]
+        for name, cell in zip(names, cells, strict=True)
+    ]
+    header = ["Split", "Method", "Accuracy", "Worst bin", *gaps, "Chance", "Published"]
+    tables: list[Block] = [_without_empty_columns(f"{place}: gaps by {first}.", header, rows, labels=2)]
+    if others:
+        rows = [
+            [*name, *(_means(cell["axes"][axis]["gaps"].values()) for axis in others)]
+            for name, cell in zip(names, cells, strict=True)
+        ]
+        caption = f"{place}: mean {' / '.join(gaps)} on other axes."
+        tables.append(_without_empty_columns(caption, ["Split", "Method", *others], rows, labels=2))
+    return tables
+
+
+def _charts(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
+    axis, charts = next(iter(cells[0]["axes"])), []
+    if len({cell["gamma"] for cell in cells} - {None}) > 2:
+        curves = {
+            "Accuracy": [c["accuracy"] for c in cells],
+            "Worst bin": [c["worst_bin_accuracy"] for c in cells],
+        }
+        curves |= {gap: [cell["axes"][axis]["gaps"][gap] for cell in cells] for gap in gaps}
+        for title, figures in curves.items():
+            points = [
+                {"x": cell["gamma"], "y": figure["mean"], "series": cell["method"], "step": cell["gamma"]}
+                for cell, figure in zip(cells, figures, strict=True)
+                if figure and cell["gamma"] is not None
+            ]
+            charts.append(
+                Chart(
+                    f"{place}: {title} as the shift grows.",
+                    "lines",
+                    points,
+                    {"x": "γ", "y": title, "x_format": "g"},
+                )
+            )
+        return list(charts)
+    for split, members in groupby(cells, lambda cell: cell["split"]):
+        judged = [cell for cell in members if cell["accuracy"]]
+        for column, gap in enumerate(gaps, 1):
+            points = [
+                {"x": value["mean"], "y": cell["accuracy"]["mean"], "series": cell["method"]}
+                | {"chance": cell["axes"][axis]["chance"][gap]["mean"], "published": False}
+                for cell in judged
+                if (value := cell["axes"][axis]["gaps"][gap])
+            ]
+            points += [
+                {
+                    "x": figures[column] / 100,
+                    "y": figures[0] / 100,
+                    "series": cell["method"],
+                    "published": True,
+                }
+                for cell in judged
+                if len(figures := cell["published"] or ()) > column
+            ]
+            caption = f"{place}, {split} split. A grey line ends at chance; hollow marks are published."
+            charts.append(Chart(caption, "trade_off", points, {"x": gap, "y": "Accuracy"}))
+    return list(charts)
+
+
+def _changes(grid: Document, baseline: str | None) -> list[Block]:
+    changes, (low, high) = grid["changes"], grid["gammas"]
+    against = f", each minus the {baseline}'s" if any(change["relative"] for change in changes) else ""
+
+    def levels(change: Document) -> str:
+        return (
+            " → ".join(_means(level) for level in change["relative"]["levels"]) if change["relative"] else ""
+        )
+
+    rows = [
+        [_place(change), change["method"], _means(change["raw"]["change"], signed=True), levels(change)]
+        + [_means(change["relative"]["change"], signed=True) if change["relative"] else ""]
+        + [" → ".join(map(_published, (p[:2], p[2:]))) if (p := change["published_levels"]) else ""]
+        + [_published(change["published_change"], signed=True)]
+        for change in changes
+    ]
+    header = [
+        "Graph",
+        "Method",
+        "Raw change",
+        "Relative levels",
+        "Relative change",
+        "Published levels",
+        "Published change",
+    ]
+    caption = f"Accuracy / SP from γ = {low:g} to γ = {high:g}." + (
+        f" Relative figures are{against[1:]}." if against else ""
+    )
+    ranks = [
+        [
+            each["method"],
+            *(" → ".join(decimal(rank, 1) for rank in each[key]) for key in ("accuracy_ranks", "sp_ranks")),
+        ]
+        + [" / ".join(hundredths(value, signed=True) for value in each["sp_change_quartiles"])]
+        for each in grid["ranks"]
+    ]
+    strips = [
+        {"x": value, "series": each["method"], "place": place}
+        for each in grid["ranks"]
+        for place, value in each["sp_changes"]
+    ]
+    return [
+        _without_empty_columns(caption, header, rows, labels=2),
+        Table(
+            f"Mean rank over the graphs (1 is best) from γ = {low:g} to γ = {high:g}, and the change in SP{against}.",
+            ["Method", "Rank by accuracy", "Rank by SP", "ΔSP: least / quartiles / most"],
+            ranks,
+        ),
+        Chart(f"ΔSP of every graph and seed{against}.", "strips", strips, {"x": "ΔSP"}),
+    ]
+
+
+def _claims(claims: list[Document]) -> list[Block]:
+    graphs = list(dict.fromkeys(graph for claim in claims for graph in claim["graphs"]))
+
+    def verdict(result: Document | None) -> str:
+        return f"{result['verdict']} ({hundredths(result['difference'], signed=True)})" if result else ""
+
+    rows = [
+        [claim["text"], ", ".join([claim["metric"], *map(str, claim["each"].values())])]
+        + [*(verdict(claim["graphs"].get(graph)) for graph in graphs), verdict(claim["overall"])]
+        for claim in claims
+    ]
+    return (
+        [Text(_CLAIM_RULE), Table("", ["Claim", "Measure", *graphs, "All"], rows, labels=2)] if rows else []
+    )
+
+
+def _rewirings(rewirings: list[Document]) -> Table:
+    rows = [
+        [each["graph"], each["rewiring"], decimal(each["emd_before"]), decimal(each["emd"])]
+        + ["" if each["published"] is None else decimal(each["published"], 2)]
+        + [f"{each[key]:,}" for key in ("edges_removed", "edges_added", "degrees_changed")]
+        for each in rewirings
+    ]
+    header = [
+        "Graph",
+        "Goal",
+        "EMD before",
+        "After",
+        "Published",
+        "Edges removed",
+        "Added",
+        "Degrees changed",
+    ]
+    return _without_empty_columns("The distance of local homophily from its goal.", header, rows, labels=2)
