@@ -14,10 +14,10 @@ from timing import print_table
 
 from evenhop.datasets.catalog import load_dataset
 from evenhop.fairness.audited import Audited
-from evenhop.fairness.testing import Tested, run_tests
 from evenhop.fairness.axes import AuditSettings, make_axes
 from evenhop.fairness.counts import GAPS, RATIOS, Tally
 from evenhop.fairness.intervals import gap_interval, ratio_interval, resampling_errors
+from evenhop.fairness.testing import Tested, run_tests
 from evenhop.graph import TEST, Array, Categories, Graph, Predictions
 
 CLASS_SHARES = {2: [0.8, 0.2], 5: [0.4, 0.3, 0.17, 0.1, 0.03]}
@@ -63,17 +63,12 @@ def coverage(joint: Array, nodes: int, audits: int, random: np.random.Generator)
                 family = name.split("_")[0]
                 if family not in errors:
                     errors[family] = resampling_errors(rates, random, shares_of_group=family == "parity")
-                true_value, (low, high) = (
-                    rates.gap(name, true_rates),
-                    gap_interval(name, rates, errors[family]),
-                )
+                true_value, (low, high) = (rates.gap(name, true_rates), gap_interval(name, rates, errors[family]))
             outcomes.append(low - 1e-9 <= true_value <= high + 1e-9)
     return min(float(np.mean(outcomes)) for outcomes in covered.values() if len(outcomes) >= audits / 10)
 
 
-def edgeless(
-    labels: Array, classes: int, degree: Array, homophily: Array, group: Array | None = None
-) -> Graph:
+def edgeless(labels: Array, classes: int, degree: Array, homophily: Array, group: Array | None = None) -> Graph:
     attributes = {} if group is None else {"group": Categories.from_numbers(group)}
     return Graph.from_edges(
         *np.empty((2, 0), int),
@@ -96,17 +91,13 @@ def false_alarms(joint: Array, nodes: int, audits: int, random: np.random.Genera
     """The share of whole audits with any finding. Degree and homophily follow the class, as in real graphs."""
     alarms = 0
     for seed in range(audits):
-        group, labels, predicted = np.unravel_index(
-            random.choice(joint.size, nodes, p=joint.ravel()), joint.shape
-        )
+        group, labels, predicted = np.unravel_index(random.choice(joint.size, nodes, p=joint.ravel()), joint.shape)
         degree, homophily = random.geometric(0.2 / (1 + labels)), random.beta(3, 1 + labels)
         alarms += bool(findings(edgeless(labels, joint.shape[2], degree, homophily, group), predicted, seed))
     return alarms / audits
 
 
-def blind_predictions(
-    labels: Array, classes: int, right: Array | float, random: np.random.Generator
-) -> Array:
+def blind_predictions(labels: Array, classes: int, right: Array | float, random: np.random.Generator) -> Array:
     wrong = (labels + random.integers(1, classes, len(labels))) % classes
     return np.where(random.random(len(labels)) < right, labels, wrong)
 
@@ -135,8 +126,7 @@ def power(audits: int, random: np.random.Generator) -> float:
         labels = random.integers(2, size=2000)
         graph = edgeless(labels, 2, degree, random.random(2000))
         found += any(
-            f.axis.name == "degree"
-            for f in findings(graph, blind_predictions(labels, 2, right, random), seed)
+            f.axis.name == "degree" for f in findings(graph, blind_predictions(labels, 2, right, random), seed)
         )
     return found / audits
 
@@ -178,9 +168,7 @@ def smooth_alarms(graph: Graph, kind: str, audits: int, random: np.random.Genera
         # Odd audits judge every node, even ones a random fifth.
         split = np.where(random.random(graph.nodes) < (1 if seed % 2 else 0.2), TEST, -1)
         trial = replace(graph, attributes={"a": attribute}, sensitive=("a",), split=split)
-        on_it = [
-            finding for finding in findings(trial, predicted, seed) if finding.axis.name == "attribute:a"
-        ]
+        on_it = [finding for finding in findings(trial, predicted, seed) if finding.axis.name == "attribute:a"]
         found.append((bool(on_it), any(finding.robust for finding in on_it)))
     plain, robust = np.mean(found, axis=0)
     return plain, robust
@@ -191,12 +179,7 @@ def rows(part: str, audits: int) -> Iterator[list[object]]:
     if part == "coverage":
         for classes, groups, nodes in SETTINGS:
             joints = (population(classes, groups), population(classes, groups, accuracy_gap=0.2, mixed=True))
-            yield [
-                classes,
-                groups,
-                nodes,
-                *(f"{coverage(joint, nodes, audits, random):.1%}" for joint in joints),
-            ]
+            yield [classes, groups, nodes, *(f"{coverage(joint, nodes, audits, random):.1%}" for joint in joints)]
     elif part == "alarms":
         for classes, groups, nodes in SETTINGS:
             yield [

@@ -21,9 +21,7 @@ GOALS = {
     "flat": goal_histogram(None, [1] * 5, None),
     "two humps": goal_histogram(None, [1, 4, 0, 4, 1], None),
 }
-OTHERS = (
-    "chameleon squirrel emnlp cora nba german bail credit facebook100:Reed98 facebook100:Cornell5".split()
-)  # noqa: SIM905
+OTHERS = "chameleon squirrel emnlp cora nba german bail credit facebook100:Reed98 facebook100:Cornell5".split()  # noqa: SIM905
 
 
 def timed(graph: Graph, goal: Array, mode: str, repeats: int) -> tuple[dict, float]:
@@ -40,11 +38,7 @@ def papers() -> Iterator[list[object]]:
         for name in list(GOALS)[:2]:
             for mode in MODES:
                 account, seconds = timed(graph, GOALS[name], mode, 2)
-                thrift = (
-                    f"{account['edges_removed'] / account['edges_lower_bound']:.2f}"
-                    if mode != "paper"
-                    else ""
-                )
+                thrift = f"{account['edges_removed'] / account['edges_lower_bound']:.2f}" if mode != "paper" else ""
                 yield [
                     *(graph.name, name, mode, f"{account['emd_before']:.3f}", f"{account['emd']:.3f}"),
                     *(f"{account['edges_removed'] / graph.edges:.0%}", thrift),

@@ -87,9 +87,7 @@ def named_inputs(reading: Reading, predictions: Any) -> Document:
         "split file": reading.split,
         "predictions": predictions,
     }
-    return {
-        role: Path(source).name for role, source in given.items() if isinstance(source, str | os.PathLike)
-    }
+    return {role: Path(source).name for role, source in given.items() if isinstance(source, str | os.PathLike)}
 
 
 def load_audit(path: PathLike) -> Audit:

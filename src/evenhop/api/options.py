@@ -21,17 +21,13 @@ def reading_of(options: Mapping[str, Any]) -> Reading:
 
 def reading_and_auditing(options: Mapping[str, Any]) -> tuple[Reading, AuditSettings]:
     _require_known(options, [*_READING, *_AUDITING])
-    reading, auditing = (
-        {name: options[name] for name in names if name in options} for names in (_READING, _AUDITING)
-    )
+    reading, auditing = ({name: options[name] for name in names if name in options} for names in (_READING, _AUDITING))
     return Reading(**reading), AuditSettings(**auditing)
 
 
 def _require_known(options: Mapping[str, Any], names: list[str]) -> None:
     if unknown := [name for name in options if name not in names]:
-        raise InputError(
-            f"There is no option {listing(unknown)}. The further options are {listing(names, 60)}."
-        )
+        raise InputError(f"There is no option {listing(unknown)}. The further options are {listing(names, 60)}.")
 
 
 def require_training_extra() -> None:

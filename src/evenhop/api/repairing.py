@@ -71,9 +71,7 @@ def repair(
     reading, settings = reading_and_auditing(options)
     fitter, axes = None, as_names(axis)
     if rule is None:
-        wanted = RepairSettings(
-            axes=axes, gap=gap or "parity", tolerance=tolerance, fit_on=fit_on, costs=costs
-        )
+        wanted = RepairSettings(axes=axes, gap=gap or "parity", tolerance=tolerance, fit_on=fit_on, costs=costs)
         loaded, before = open_with_predictions(graph, predictions, reading, positive, threshold)
         fitter = RuleFitter(loaded, before, wanted, settings)
         chosen, before = fitter.rule(), fitter.before
@@ -84,13 +82,9 @@ def repair(
             )
         chosen = Rule.from_dict(rule) if isinstance(rule, Mapping) else Rule.load(rule)
         if threshold not in (None, chosen.threshold):
-            raise InputError(
-                f"The rule was fitted with --threshold {chosen.threshold}. Fit a new one for another."
-            )
+            raise InputError(f"The rule was fitted with --threshold {chosen.threshold}. Fit a new one for another.")
         named = chosen.positive if positive is None else positive
-        loaded, before = open_with_predictions(
-            graph, predictions, reading, named, chosen.threshold, chosen.classes
-        )
+        loaded, before = open_with_predictions(graph, predictions, reading, named, chosen.threshold, chosen.classes)
     after, document = apply_and_audit(loaded, before, chosen, settings, fitter)
     document["inputs"] = named_inputs(reading, predictions)
     return Repair(document, PredictionTable(loaded.ids, replace(after, split=split_of(loaded, before))))

@@ -79,13 +79,7 @@ class ShiftedSplit:
         for part in SPLIT_NAMES:
             shifted[f"{part}_mask"] = None
         result = split(
-            shifted,
-            gamma=self.gamma,
-            by=self.by,
-            bins=self.bins,
-            scaled=self.scaled,
-            seed=self.seed,
-            unlabelled=-1,
+            shifted, gamma=self.gamma, by=self.by, bins=self.bins, scaled=self.scaled, seed=self.seed, unlabelled=-1
         )
         for part, mask in result.masks.items():
             shifted[f"{part}_mask"] = torch.tensor(mask, device=data.edge_index.device)

@@ -58,17 +58,13 @@ def study(
 
     with showing(progress):
         result = Study(
-            *run_study(
-                read_study(source, budget), Path(out), device=device, workers=workers, ray=ray, force=force
-            )
+            *run_study(read_study(source, budget), Path(out), device=device, workers=workers, ray=ray, force=force)
         )
     result._write_folder(Path(out))
     return result
 
 
-def list_runs(
-    source: PathLike | Mapping[str, Any], *, out: PathLike | None = None, budget: str = "standard"
-) -> Report:
+def list_runs(source: PathLike | Mapping[str, Any], *, out: PathLike | None = None, budget: str = "standard") -> Report:
     """Check a study and list its runs, with those that `out` already holds. Nothing is trained or written."""
     require_training_extra()
     from evenhop.experiments import runner

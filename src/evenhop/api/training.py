@@ -7,6 +7,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from evenhop.api.auditing import Audit
 from evenhop.api.graphs import load
 from evenhop.api.options import reading_and_auditing, require_training_extra
@@ -50,9 +52,7 @@ class Model:
 
     def _of_training(self) -> tuple[PredictionTable, Audit]:
         if self._results is None:
-            raise InputError(
-                "This model was loaded. Use evenhop.predict(model, graph), or evenhop.load_audit(folder)."
-            )
+            raise InputError("This model was loaded. Use evenhop.predict(model, graph), or evenhop.load_audit(folder).")
         return self._results
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
@@ -102,7 +102,7 @@ def train(
     Recipe.resolve(method, backbone, settings or {}, None)
     with showing(progress):
         loaded = with_split(open_graph(graph, reading), seed)
-        if not (loaded.split == TEST).any():
+        if not np.any(loaded.split == TEST):
             raise InputError(f"The split of {loaded.name} has no test nodes to audit. Mark some as `test`.")
         if group not in (None, "degree"):
             attribute = loaded.attribute_name(str(group).removeprefix("attribute:"))
@@ -122,9 +122,7 @@ def train(
     return Model(trained, (PredictionTable(loaded.ids, predictions), Audit(document)))
 
 
-def load_model(
-    folder: PathLike, *, method: str | type[Method] | None = None, backbone: str | None = None
-) -> Model:
+def load_model(folder: PathLike, *, method: str | type[Method] | None = None, backbone: str | None = None) -> Model:
     """Open a saved model. A file never imports code: if it was trained with your own, name that again here."""
     require_training_extra()
     from evenhop.methods import model_files
@@ -132,9 +130,7 @@ def load_model(
     return Model(model_files.load_model(Path(folder), method, backbone))
 
 
-def predict(
-    model: Model | PathLike, graph: Any = None, *, device: str = "cpu", **options: Any
-) -> PredictionTable:
+def predict(model: Model | PathLike, graph: Any = None, *, device: str = "cpu", **options: Any) -> PredictionTable:
     """Predict every node of a graph, which needs no labels, with a `Model` or a model's folder."""
     trained = (model if isinstance(model, Model) else load_model(model))._trained
     loaded = load(graph, **({"unlabelled": "none", "label_column": IF_PRESENT} | options))

@@ -3,7 +3,7 @@
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -23,17 +23,9 @@ app = App(
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
     result_action="return_value",
 )
-_COMMANDS = (
+_COMMANDS: tuple[Callable[..., int | None], ...] = (
     *(learning.demo, auditing.inspect, auditing.audit, auditing.repair, learning.train, learning.predict),
-    *(
-        graphs.split,
-        graphs.rewire,
-        graphs.theorem,
-        learning.stress,
-        learning.study,
-        graphs.datasets,
-        graphs.export,
-    ),
+    *(graphs.split, graphs.rewire, graphs.theorem, learning.stress, learning.study, graphs.datasets, graphs.export),
 )
 for _position, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_position)

@@ -68,8 +68,10 @@ def audit(
         gate_on: Fail when the whole interval is past the limit, or when the value is.
     """
     check_folder(out, force)
-    gates = {"fail_above": fail_above or (), "fail_below": fail_below or (), "gate_on": gate_on}
-    result = evenhop.audit(graph, seed=seed, **(gates | given(reading, scores, auditing)))
+    options = given(reading, scores, auditing)
+    result = evenhop.audit(
+        graph, fail_above=fail_above or (), fail_below=fail_below or (), gate_on=gate_on, seed=seed, **options
+    )
     save_and_present(result, out, json)
     return DONE if result.passed else GATE_FAILED
 

@@ -9,14 +9,11 @@ from cyclopts import Group, Parameter
 from evenhop.support.errors import InputError
 
 _READING, _SCORES, _AUDIT = (
-    Group(name, sort_key=place)
-    for place, name in enumerate(["Reading the graph", "Reading predictions", "The audit"])
+    Group(name, sort_key=place) for place, name in enumerate(["Reading the graph", "Reading predictions", "The audit"])
 )
 _SEVERAL = Parameter(consume_multiple=True, allow_repeating=True)
 
-GraphArgument = Annotated[
-    str | None, Parameter(help="A dataset name, an .npz, or a folder with nodes.* and edges.*.")
-]
+GraphArgument = Annotated[str | None, Parameter(help="A dataset name, an .npz, or a folder with nodes.* and edges.*.")]
 Json = Annotated[bool, Parameter(help="Print one JSON document.", show_default=False)]
 Force = Annotated[bool, Parameter(help="Overwrite what is in --out.", show_default=False)]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]

@@ -95,9 +95,7 @@ def rewire(
         mode: Exchange edge ends, or use the paper's method, which changes degrees.
     """
     check_folder(out, force)
-    result = evenhop.rewire(
-        graph, beta=beta, histogram=histogram, bins=bins, mode=mode, seed=seed, **given(reading)
-    )
+    result = evenhop.rewire(graph, beta=beta, histogram=histogram, bins=bins, mode=mode, seed=seed, **given(reading))
     save_and_present(result, out, json)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -27,18 +27,12 @@ from evenhop.support.errors import InputError
 from evenhop.support.files import check_output_file
 from evenhop.support.progress import say
 
-Backbone = Annotated[
-    str | None, Parameter(help="gcn, gat, sage or module:Class, where the method takes one.")
-]
+Backbone = Annotated[str | None, Parameter(help="gcn, gat, sage or module:Class, where the method takes one.")]
 GroupAxis = Annotated[
     str | None,
-    Parameter(
-        help="What a fair method evens out: degree or a column. By default the first --sensitive, or degree."
-    ),
+    Parameter(help="What a fair method evens out: degree or a column. By default the first --sensitive, or degree."),
 ]
-MethodSettings = Annotated[
-    Assignments, Parameter(name="--set", help="The method's settings: epochs=200 width=64.")
-]
+MethodSettings = Annotated[Assignments, Parameter(name="--set", help="The method's settings: epochs=200 width=64.")]
 Workers = Annotated[int | None, Parameter(help="Local processes. By default one for each core.")]
 Ray = Annotated[str | None, Parameter(help="The address of a Ray cluster, or `local` to start one.")]
 
@@ -156,9 +150,7 @@ def study(
     if out is None:
         raise InputError("Name a folder for the results with --out, or pass --list.")
     return _finish(
-        evenhop.study(source, out=out, budget=budget, device=device, workers=workers, ray=ray, force=force),
-        out,
-        json,
+        evenhop.study(source, out=out, budget=budget, device=device, workers=workers, ray=ray, force=force), out, json
     )
 
 
@@ -194,7 +186,7 @@ def stress(
         no_rewiring: Use the graph only as it is.
         seeds: How many seeds.
     """
-    grid = {"gammas": gamma, "betas": [] if no_rewiring else beta}
+    grid: dict[str, Any] = {"gammas": gamma, "betas": [] if no_rewiring else beta}
     result = evenhop.stress(
         graph,
         method,

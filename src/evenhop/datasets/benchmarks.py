@@ -26,9 +26,7 @@ def wikipedia(path: Path) -> Graph:
     """Chameleon or Squirrel, with the edges' directions, from DegFairGNN's archive."""
     with zipfile.ZipFile(path) as archive:
         edges = np.loadtxt(archive.open(f"{path.stem}/graph_edges.txt"), dtype=np.int64)
-        rows = [
-            line.split(b"\t") for line in archive.read(f"{path.stem}/node_feature_label.txt").splitlines()[1:]
-        ]
+        rows = [line.split(b"\t") for line in archive.read(f"{path.stem}/node_feature_label.txt").splitlines()[1:]]
     rows.sort(key=lambda row: int(row[0]))
     # Each feature is one digit followed by a comma.
     features = np.stack([np.frombuffer(row[1], np.uint8)[::2] == ord("1") for row in rows])

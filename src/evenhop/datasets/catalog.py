@@ -41,9 +41,7 @@ _DATASETS = {
     "emnlp": _dataset(benchmarks.emnlp, "emnlp/EMNLP.zip"),
     "tolokers-fair": _dataset(benchmarks.tolokers, "tolokers/tolokers.npz", splits="tolokers/tolokers.npz"),
     "penn94-fair": _dataset(facebook.penn94, "penn94_fair/Penn94_processed.pt"),
-    "pokec-fair": _dataset(
-        pokec.pokec, "pokec/soc-pokec-profiles.txt.gz", "pokec/soc-pokec-relationships.txt.gz"
-    ),
+    "pokec-fair": _dataset(pokec.pokec, "pokec/soc-pokec-profiles.txt.gz", "pokec/soc-pokec-relationships.txt.gz"),
     "chameleon-filtered": _filtered("chameleon"),
     "squirrel-filtered": _filtered("squirrel"),
     "nba": _dataset(tabular.nba, "nba/nba.csv", "nba/nba_relationship.txt"),
@@ -66,9 +64,7 @@ def _find(name: str) -> _Dataset:
     if school == name or not re.fullmatch(r"[A-Za-z][A-Za-z0-9 ]*", school):
         raise InputError(f"There is no dataset {name!r}. The datasets are {listing(NAMES, 30)}.")
     path = f"facebook100/{school}.mat"
-    file = (
-        remote(path) if path in known_files() else Remote(path, _OTHER_SCHOOLS + quote(f"{school}.mat"), None)
-    )
+    file = remote(path) if path in known_files() else Remote(path, _OTHER_SCHOOLS + quote(f"{school}.mat"), None)
     return _Dataset(facebook.school, (file,))
 
 
@@ -94,6 +90,5 @@ def describe_datasets() -> list[dict[str, Any]]:
     about = tomllib.loads(resources.files(__package__).joinpath("about.toml").read_text(encoding="utf-8"))
     unknown = dict.fromkeys(("nodes", "edges", "sensitive"))
     return [
-        {"name": name, **unknown, **about[name], "on_disk": name in _DATASETS and is_on_disk(name)}
-        for name in NAMES
+        {"name": name, **unknown, **about[name], "on_disk": name in _DATASETS and is_on_disk(name)} for name in NAMES
     ]

@@ -42,9 +42,7 @@ def fetch(file: Remote) -> Path:
         return _download(file)
     with found.open("rb") as stream:
         if file.sha256 and hashlib.file_digest(stream, "sha256").hexdigest() != file.sha256:
-            raise InputError(
-                f"{found} is not the published file: its SHA-256 differs. Replace it with {file.url}"
-            )
+            raise InputError(f"{found} is not the published file: its SHA-256 differs. Replace it with {file.url}")
     return found
 
 
@@ -56,9 +54,7 @@ def _download(file: Remote) -> Path:
     pooch.get_logger().setLevel("WARNING")
     try:
         with bar(target.name) as display:
-            downloader = pooch.HTTPDownloader(
-                progressbar=_DownloadBar(display), timeout=30, chunk_size=1 << 16
-            )
+            downloader = pooch.HTTPDownloader(progressbar=_DownloadBar(display), timeout=30, chunk_size=1 << 16)
             known_hash = file.sha256 and f"sha256:{file.sha256}"
             pooch.retrieve(file.url, known_hash, fname=target.name, path=target.parent, downloader=downloader)
     except (OSError, ValueError) as error:

@@ -22,9 +22,7 @@ def planted_bias(nodes: int = 30_000, edges: int = 150_000, seed: int = 0) -> Gr
     mixes = random.random(nodes) < np.where(south, 0.5, 0.07)
 
     # Each edge end joins its own class's queue or the common one, and is paired with the next in the queue.
-    ends = np.repeat(
-        np.arange(nodes, dtype=np.int32), random.multinomial(2 * edges, activity / activity.sum())
-    )
+    ends = np.repeat(np.arange(nodes, dtype=np.int32), random.multinomial(2 * edges, activity / activity.sum()))
     random.shuffle(ends)
     loyal = random.random(len(ends), np.float32) < np.where(mixes, 0.05, 0.6).astype(np.float32)[ends]
     ends = ends[np.argsort(np.where(loyal, suitable[ends], -1), kind="stable")]

@@ -44,9 +44,7 @@ def _users_with_a_job(path: Path) -> list[list[str]]:
     # Split by hand: the free text holds quotes and carriage returns that are not CSV syntax.
     with gzip.open(path, "rt", encoding="utf-8", errors="replace", newline="\n") as lines:
         heads = (line.split("\t", _JOB + 1)[: _JOB + 1] for line in lines)
-        users = [
-            user for user in heads if len(user) > _JOB and user[_JOB] in JOBS and user[_GENDER] in ("0", "1")
-        ]
+        users = [user for user in heads if len(user) > _JOB and user[_JOB] in JOBS and user[_GENDER] in ("0", "1")]
     return sorted(users, key=lambda user: int(user[_ID]))
 
 
@@ -79,6 +77,4 @@ def _features(users: list[list[str]]) -> sparse.csr_array:
     numbers += [1 - logged_in / span, 1 - registered / span, number(_AGE) / 100]
     _, region = np.unique([user[_REGION] for user in users], return_inverse=True)
     one_hot = sparse.csr_array((np.ones(len(users)), region, np.arange(len(users) + 1)))
-    return sparse.hstack(
-        [sparse.csr_array(np.column_stack(numbers)), one_hot], format="csr", dtype=np.float32
-    )
+    return sparse.hstack([sparse.csr_array(np.column_stack(numbers)), one_hot], format="csr", dtype=np.float32)

@@ -51,11 +51,7 @@ def open_with_predictions(
 
 
 def _under_named_split(outputs: Outputs, graph: Graph) -> Outputs:
-    if (
-        outputs.split is not None
-        and graph.split is not None
-        and (outputs.split != graph.split[outputs.rows]).any()
-    ):
+    if outputs.split is not None and graph.split is not None and (outputs.split != graph.split[outputs.rows]).any():
         raise InputError(
             f"The split in {outputs.where} differs from the one you named. Leave out --split-file or --split-index, "
             "or remove that column."
@@ -73,9 +69,7 @@ def _open(source: Any, reading: Reading, with_outputs: bool) -> tuple[Graph, Out
     is_name = isinstance(source, str) and is_dataset(source)
     if is_path and Path(source).is_dir() and (not is_name or any(Path(source).glob("nodes.*"))):
         if is_name:
-            raise InputError(
-                f"{source!r} is a dataset and also a graph folder here. Write ./{source} for the folder."
-            )
+            raise InputError(f"{source!r} is a dataset and also a graph folder here. Write ./{source} for the folder.")
         return read_folder(Path(source), reading, with_outputs)
     if hasattr(source, "columns") and reading.nodes is not None and reading.edges is None:
         return *read_tables(replace(reading, edges=source), with_outputs), False

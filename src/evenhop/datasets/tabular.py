@@ -24,15 +24,11 @@ def nba(nodes: Path, edges: Path) -> Graph:
 
 def german(nodes: Path, edges: Path) -> Graph:
     dropped = ("PurposeOfLoan", "OtherLoansAtStore")
-    return _read(
-        Reading(nodes=nodes, edges=edges, label_column="GoodCustomer", sensitive="Gender", drop=dropped)
-    )
+    return _read(Reading(nodes=nodes, edges=edges, label_column="GoodCustomer", sensitive="Gender", drop=dropped))
 
 
 def credit(nodes: Path, edges: Path) -> Graph:
-    return _read(
-        Reading(nodes=nodes, edges=edges, label_column="NoDefaultNextMonth", sensitive="Age", drop="Single")
-    )
+    return _read(Reading(nodes=nodes, edges=edges, label_column="NoDefaultNextMonth", sensitive="Age", drop="Single"))
 
 
 def bail(path: Path) -> Graph:

@@ -37,9 +37,7 @@ def judge(claim: Claim, rows: list[Document], baseline: str | None) -> Iterator[
 
 def _matching(figures: Measured, wanted: Mapping[str, Any]) -> Measured:
     allowed = {column: value if isinstance(value, list) else [value] for column, value in wanted.items()}
-    return [
-        (row, value) for row, value in figures if all(row[column] in allowed[column] for column in allowed)
-    ]
+    return [(row, value) for row, value in figures if all(row[column] in allowed[column] for column in allowed)]
 
 
 def _verdict(lower: Measured, higher: Measured) -> Document:

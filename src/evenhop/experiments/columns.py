@@ -20,19 +20,13 @@ NUMBER_COLUMNS = (
     *GAP_COLUMNS.values(),
     *(f"{column}_chance" for column in GAP_COLUMNS.values()),
 )
-COLUMNS = (
-    dict.fromkeys(_TEXT, "VARCHAR")
-    | dict.fromkeys(_WHOLE, "BIGINT")
-    | dict.fromkeys(NUMBER_COLUMNS, "DOUBLE")
-)
+COLUMNS = dict.fromkeys(_TEXT, "VARCHAR") | dict.fromkeys(_WHOLE, "BIGINT") | dict.fromkeys(NUMBER_COLUMNS, "DOUBLE")
 
 
 def write_table(path: Path, rows: list[Document]) -> None:
     query = "SELECT " + ", ".join(f'unnest(?::{kind}[]) AS "{name}"' for name, kind in COLUMNS.items())
     with atomic(path) as scratch, duckdb.connect() as database:
-        database.execute(
-            f"CREATE TABLE results AS {query}", [[row[name] for row in rows] for name in COLUMNS]
-        )
+        database.execute(f"CREATE TABLE results AS {query}", [[row[name] for row in rows] for name in COLUMNS])
         database.table("results").write_parquet(str(scratch.resolve()))
 
 

@@ -14,7 +14,7 @@ from evenhop.fairness.axes import Axis, make_axes
 from evenhop.fairness.chance import shuffled
 from evenhop.fairness.counts import gap_values
 from evenhop.fairness.document import Document
-from evenhop.graph import TEST, TRAIN, VAL, Array, Categories, Graph, Predictions
+from evenhop.graph import TEST, TRAIN, VAL, Categories, Graph, Predictions
 from evenhop.graph.structure import emd
 from evenhop.rules.fitting import RepairSettings, RuleFitter
 from evenhop.support.errors import InputError
@@ -39,17 +39,16 @@ class Evaluator:
         audited, bins = Audited.select(graph, predictions), axes["homophily"].groups
         by_bin = audited.counts(bins.codes[audited.rows], len(bins.names))[:, :-1]
         sizes = audited.overall_counts()[:-1].sum(axis=1)
+        seen = np.flatnonzero((graph.split == TRAIN) | (graph.split == VAL))
         common |= facts | {
             "classes": len(audited.classes),
             "classes_predicted": len(np.unique(audited.predicted)),
-            "accuracy": _accuracy(graph, predictions, graph.split == TEST),
+            "accuracy": _accuracy(graph, predictions, TEST),
             "constant_accuracy": float(sizes.max() / sizes.sum()) if sizes.any() else None,
             "worst_bin_accuracy": min(
                 (float(np.trace(t) / t.sum()) for t in by_bin if t.sum() >= _SMALLEST_BIN), default=None
             ),
-            "shift_emd": emd(
-                bins[(graph.split == TRAIN) | (graph.split == VAL)].sizes(), bins[audited.rows].sizes()
-            ),
+            "shift_emd": emd(bins[seen].sizes(), bins[audited.rows].sizes()),
         }
         return [common | {"axis": name} | self._gaps(axis, audited) for name, axis in axes.items()]
 
@@ -61,34 +60,26 @@ class Evaluator:
             if outcome.scores is None:
                 raise InputError(outcome.facts["error"])
             scores = outcome.scores.astype(np.float64)
-            predictions = Predictions(
-                Categories(scores.argmax(axis=1), tuple(outcome.facts["classes"])), scores
-            )
+            predictions = Predictions(Categories(scores.argmax(axis=1), tuple(outcome.facts["classes"])), scores)
             facts = {
                 "run": key,
                 "settings": json.dumps(settings, sort_keys=True),
                 "selected_epoch": outcome.facts.get("selected_epoch"),
-                "validation_accuracy": _accuracy(graph, predictions, graph.split == VAL),
+                "validation_accuracy": _accuracy(graph, predictions, VAL),
             }
             tried.append((facts, predictions))
         facts, predictions = max(tried, key=lambda each: each[0]["validation_accuracy"] or 0)
         if trial.repair != "none":
             arm = trial.arm
-            repair = RepairSettings(
-                axes=(trial.axis,), gap=trial.repair, tolerance=arm.tolerance, fit_on=arm.fit_on
-            )
-            predictions = (
-                RuleFitter(graph, predictions, repair, self.spec.audit).rule().apply(graph, predictions)
-            )
+            repair = RepairSettings(axes=(trial.axis,), gap=trial.repair, tolerance=arm.tolerance, fit_on=arm.fit_on)
+            predictions = RuleFitter(graph, predictions, repair, self.spec.audit).rule().apply(graph, predictions)
         return facts, predictions
 
     def _axes_of(self, trial: Trial) -> dict[str, Axis]:
         graph, identity = trial.graph, (id(trial.graph.split), f"{trial.place['rewiring']}{trial.axis}")
         if identity not in self._axes:
             if trial.axis != "degree":
-                graph = replace(
-                    graph, sensitive=tuple(dict.fromkeys([*graph.sensitive, trial.axis.partition(":")[2]]))
-                )
+                graph = replace(graph, sensitive=tuple(dict.fromkeys([*graph.sensitive, trial.axis.partition(":")[2]])))
             test = np.flatnonzero(graph.split == TEST)
             self._axes[identity] = {axis.name: axis for axis in make_axes(graph, test, self.spec.audit)} | {
                 label: make_axes(graph, test, settings)[0] for label, settings in self.spec.variations.items()
@@ -109,7 +100,7 @@ class Evaluator:
         return figures
 
 
-def _accuracy(graph: Graph, predictions: Predictions, nodes: Array) -> float | None:
-    rows = np.flatnonzero(nodes & (graph.labels.codes >= 0))
+def _accuracy(graph: Graph, predictions: Predictions, part: int) -> float | None:
+    rows = np.flatnonzero((graph.split == part) & (graph.labels.codes >= 0))
     right = predictions.predicted[rows].recoded(graph.classes).codes == graph.labels.codes[rows]
     return float(right.mean()) if len(rows) else None

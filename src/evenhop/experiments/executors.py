@@ -23,9 +23,7 @@ _RAY_RETRIES = 3
 
 
 def _lost(error: BaseException) -> Outcome:
-    return Outcome(
-        None, {"error": f"The worker was lost. {type(error).__name__}: {str(error).strip()[:300]}"}
-    )
+    return Outcome(None, {"error": f"The worker was lost. {type(error).__name__}: {str(error).strip()[:300]}"})
 
 
 def _exit_with(parent: int) -> None:
@@ -40,9 +38,7 @@ def _exit_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def run_locally(
-    jobs: Mapping[str, Job], graphs: Mapping[str, Graph], device: str, workers: int | None
-) -> Finished:
+def run_locally(jobs: Mapping[str, Job], graphs: Mapping[str, Graph], device: str, workers: int | None) -> Finished:
     """Each worker is a pool of its own, so one that dies takes only its own run with it."""
 
     def new_worker() -> Any:
@@ -87,8 +83,7 @@ def run_on_ray(jobs: Mapping[str, Job], graphs: Mapping[str, Graph], device: str
         remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=_RAY_RETRIES)(run_job)
         stored = {key: ray.put(graphs[key]) for key in {job.graph_key for job in jobs.values()}}
         running = {
-            remote.remote(job, stored[job.graph_key], device.partition(":")[0]): key
-            for key, job in jobs.items()
+            remote.remote(job, stored[job.graph_key], device.partition(":")[0]): key for key, job in jobs.items()
         }
         while running:
             (done,), _ = ray.wait(list(running))

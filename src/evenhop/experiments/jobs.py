@@ -66,25 +66,16 @@ def _source(code: Any) -> str:
         return hashlib.sha256(Path(file).read_bytes()).hexdigest()
     members = vars(code).values() if isinstance(code, type) else [code]
     compiled = [member.__code__ for member in members if inspect.isfunction(member)]
-    return repr(
-        [(c.co_code, c.co_names, [k for k in c.co_consts if not inspect.iscode(k)]) for c in compiled]
-    )
+    return repr([(c.co_code, c.co_names, [k for k in c.co_consts if not inspect.iscode(k)]) for c in compiled])
 
 
 def graph_key(graph: Graph) -> str:
     digest, features = hashlib.sha256(), graph.features
     arrays = [graph.adjacency.indptr, graph.adjacency.indices, graph.labels.codes]
     if features is not None:
-        arrays += (
-            [features]
-            if isinstance(features, np.ndarray)
-            else [features.indptr, features.indices, features.data]
-        )
+        arrays += [features] if isinstance(features, np.ndarray) else [features.indptr, features.indices, features.data]
     columns = list(graph.attributes.values())
-    for array in (
-        *arrays,
-        *(column.codes if isinstance(column, Categories) else column for column in columns),
-    ):
+    for array in (*arrays, *(column.codes if isinstance(column, Categories) else column for column in columns)):
         digest.update(f"{array.dtype}{array.shape}".encode() + np.ascontiguousarray(array).tobytes())
     names = [graph.classes, list(graph.attributes), graph.feature_columns, graph.sensitive]
     digest.update(json.dumps([*names, [getattr(column, "names", None) for column in columns]]).encode())
@@ -103,9 +94,7 @@ def resolve(
         recipe = Recipe.resolve(method, backbone, given, graph.benchmark)
         return portable, recipe.backbone, asdict(recipe.settings)
     if not callable(target) or backbone is not None:
-        raise InputError(
-            f"{method} must be a method, or a function of (graph, seed), which takes no backbone."
-        )
+        raise InputError(f"{method} must be a method, or a function of (graph, seed), which takes no backbone.")
     return portable, None, dict(given)
 
 
@@ -120,9 +109,7 @@ def run_job(job: Job, graph: Graph, device: str) -> Outcome:
         return Outcome(None, {"error": f"{type(error).__name__}: {error}"})
     codes = predictions.predicted.codes
     scores = (
-        np.eye(len(predictions.classes))[codes]
-        if predictions.scores is None
-        else probabilities(predictions.scores)
+        np.eye(len(predictions.classes))[codes] if predictions.scores is None else probabilities(predictions.scores)
     )
     facts |= {"classes": predictions.classes, "seconds": time.process_time() - started}
     return Outcome(scores.astype(np.float32), facts)

@@ -99,9 +99,7 @@ class Planner:
             if len(repairs) > 1:
                 raise InputError("`repair` cannot be searched: validation accuracy would never choose it.")
             if not (codes == TEST).any() or (len(jobs) > 1 and not (codes == VAL).any()):
-                raise InputError(
-                    f"A split of {label} has no test nodes, or no validation nodes for the search."
-                )
+                raise InputError(f"A split of {label} has no test nodes, or no validation nodes for the search.")
             place = {
                 "grid": grid.title,
                 "graph": label,
@@ -125,18 +123,11 @@ class Planner:
 
     def _load(self, entry: Mapping[str, Any]) -> tuple[str, Graph | None]:
         identity = repr(
-            [
-                (key, value if isinstance(value, str | list | int) else id(value))
-                for key, value in entry.items()
-            ]
+            [(key, value if isinstance(value, str | list | int) else id(value)) for key, value in entry.items()]
         )
         if identity not in self._loaded:
-            options = {
-                key: value for key, value in entry.items() if key not in ("graph", "label", "if_on_disk")
-            }
-            options |= {
-                key: self._path(options[key]) for key in ("nodes", "edges", "split") if key in options
-            }
+            options = {key: value for key, value in entry.items() if key not in ("graph", "label", "if_on_disk")}
+            options |= {key: self._path(options[key]) for key in ("nodes", "edges", "split") if key in options}
             source = entry.get("graph")
             if entry.get("if_on_disk") and not is_on_disk(str(source)):
                 self.plan.notes.append(f"{source} was left out: its files are not on this machine.")

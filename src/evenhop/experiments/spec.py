@@ -49,7 +49,9 @@ class Rewiring:
 
     @property
     def label(self) -> str:
-        goal = f"{'Beta' if self.beta else 'histogram'}({', '.join(f'{n:g}' for n in self.beta or self.histogram or [])})"
+        goal = (
+            f"{'Beta' if self.beta else 'histogram'}({', '.join(f'{n:g}' for n in self.beta or self.histogram or [])})"
+        )
         details = [self.mode] * (self.mode != "keep-degrees") + [f"{self.bins} bins"] * bool(self.bins)
         return ", ".join([goal, *details, *[f"seed {self.seed}"] * bool(self.seed)])
 
@@ -108,9 +110,7 @@ class Grid:
         if not all(isinstance(values, list) and values for values in search.values()):
             raise InputError("Each entry of `search` must be a list of values to try.")
         if both := set(search) & set(arm.set):
-            raise InputError(
-                f"{arm.name} both sets and searches {listing(both)}. Give it a `search` of its own."
-            )
+            raise InputError(f"{arm.name} both sets and searches {listing(both)}. Give it a `search` of its own.")
         choices = itertools.product(*search.values())
         return [{**self.set, **arm.set, **dict(zip(search, choice, strict=True))} for choice in choices]
 
@@ -158,17 +158,11 @@ def read_study(source: Any, budget: str) -> StudySpec:
     if isinstance(source, Mapping):
         document, name, folder = source, "study", Path()
     else:
-        file = (
-            resources.files(__package__) / "studies" / f"{source}.toml"
-            if source in BUILT_IN
-            else Path(source)
-        )
+        file = resources.files(__package__) / "studies" / f"{source}.toml" if source in BUILT_IN else Path(source)
         try:
             document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot read the study {source}: {error}. Built in: {listing(BUILT_IN)}."
-            ) from error
+            raise InputError(f"Cannot read the study {source}: {error}. Built in: {listing(BUILT_IN)}.") from error
         name, folder = Path(source).stem, Path(source).parent
     try:
         return _parse(_for_budget(document, budget), name, budget, folder)
@@ -224,17 +218,11 @@ def _grid(table: Mapping[str, Any], default_title: str) -> Grid:
     grid = Grid(
         title=table.get("title", default_title),
         graphs=[entry if isinstance(entry, Mapping) else {"graph": entry} for entry in entries("graphs", [])],
-        rewirings=[
-            None if e == "none" else build(Rewiring, e, "A rewiring") for e in entries("rewirings", ["none"])
-        ],
+        rewirings=[None if e == "none" else build(Rewiring, e, "A rewiring") for e in entries("rewirings", ["none"])],
         splits=[
-            e if e in ("default", "standard") else build(Shift, e, "A split")
-            for e in entries("splits", ["default"])
+            e if e in ("default", "standard") else build(Shift, e, "A split") for e in entries("splits", ["default"])
         ],
-        arms=[
-            build(Arm, e if isinstance(e, Mapping) else {"method": e}, "A method")
-            for e in entries("methods", [])
-        ],
+        arms=[build(Arm, e if isinstance(e, Mapping) else {"method": e}, "A method") for e in entries("methods", [])],
         seeds=entries("seeds", [0, 1, 2]),
         set=table.get("set", {}),
         search=table.get("search", {}),
@@ -255,9 +243,7 @@ def _grid(table: Mapping[str, Any], default_title: str) -> Grid:
     _require_distinct("splits", [getattr(split, "label", split) for split in grid.splits])
     _require_distinct("rewirings", [rewiring and rewiring.label for rewiring in grid.rewirings])
     if len(sizes := {len(grid.candidates(arm)) for arm in grid.arms if arm.method != "constant"}) > 1:
-        raise InputError(
-            f"Every method in a grid must search as many settings as the next; these try {sorted(sizes)}."
-        )
+        raise InputError(f"Every method in a grid must search as many settings as the next; these try {sorted(sizes)}.")
     return grid
 
 

@@ -20,9 +20,7 @@ class RunStore:
         if (self.folder / "about.json").exists():
             owner = read_versioned_json(self.folder / "about.json", "runs", RUNS_FORMAT).get("study")
             if owner != name and not force:
-                raise InputError(
-                    f"{folder} holds the study {owner!r}. Choose another --out, or pass --force."
-                )
+                raise InputError(f"{folder} holds the study {owner!r}. Choose another --out, or pass --force.")
         else:
             check_output_folder(folder, force)
 

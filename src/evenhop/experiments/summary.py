@@ -8,15 +8,7 @@ import numpy as np
 
 from evenhop.experiments.claims import judge
 from evenhop.experiments.columns import GAP_COLUMNS, STUDY_RESULTS_FORMAT
-from evenhop.experiments.measures import (
-    Measured,
-    change,
-    extreme_splits,
-    grouped,
-    mean_and_deviation,
-    measured,
-    minus,
-)
+from evenhop.experiments.measures import Measured, change, extreme_splits, grouped, mean_and_deviation, measured, minus
 from evenhop.experiments.plan import Plan, describe_place
 from evenhop.experiments.spec import Grid, StudySpec
 from evenhop.fairness.document import Document
@@ -38,9 +30,7 @@ def summarise(spec: StudySpec, plan: Plan, rows: list[Document]) -> Document:
         "runs": len(plan.jobs),
         "failures": [{"run": place, "error": error} for place, error in failed.items()],
         "claims": [result for claim in spec.claims for result in judge(claim, rows, spec.baseline)],
-        "grids": [
-            _grid(spec, grid, [row for row in rows if row["grid"] == grid.title]) for grid in spec.grids
-        ],
+        "grids": [_grid(spec, grid, [row for row in rows if row["grid"] == grid.title]) for grid in spec.grids],
         "rewirings": [
             each | {"published": _look_up(spec.published, "rewirings", each["graph"], each["rewiring"])}
             for each in plan.rewirings
@@ -59,7 +49,7 @@ def _grid(spec: StudySpec, grid: Grid, rows: list[Document]) -> Document:
     by_cell = defaultdict(list)
     for row in rows:
         by_cell[tuple(row[column] for column in _CELL)].append(row)
-    document = {
+    document: Document = {
         "title": grid.title,
         "gaps": [GAP_COLUMNS[gap] for gap in grid.gaps],
         "changes": [],
@@ -86,38 +76,26 @@ def _cell(spec: StudySpec, grid: Grid, rows: list[Document]) -> Document:
 
     def over_seeds(axis: str, suffix: str) -> Document:
         columns = [GAP_COLUMNS[gap] for gap in grid.gaps]
-        return {
-            name: mean_and_deviation(row[name + suffix] for row in rows if row["axis"] == axis)
-            for name in columns
-        }
+        return {name: mean_and_deviation(row[name + suffix] for row in rows if row["axis"] == axis) for name in columns}
 
     return {
         **{column: first[column] for column in (*_CELL, "gamma")},
         "seeds": len(by_seed),
         "failed": sum(bool(row["error"]) for row in by_seed),
         "collapsed": sum(row["classes_predicted"] == 1 for row in by_seed),
-        **{
-            name: mean_and_deviation(row[name] for row in by_seed)
-            for name in ("accuracy", "worst_bin_accuracy")
-        },
-        "axes": {
-            axis: {"gaps": over_seeds(axis, ""), "chance": over_seeds(axis, "_chance")} for axis in shown
-        },
+        **{name: mean_and_deviation(row[name] for row in by_seed) for name in ("accuracy", "worst_bin_accuracy")},
+        "axes": {axis: {"gaps": over_seeds(axis, ""), "chance": over_seeds(axis, "_chance")} for axis in shown},
         "published": _look_up(spec.published, "results", grid.title, first["graph"], first["method"]),
     }
 
 
-def _changes(
-    spec: StudySpec, raw: list[Measured], relative: list[Measured], splits: tuple[str, str]
-) -> list[Document]:
+def _changes(spec: StudySpec, raw: list[Measured], relative: list[Measured], splits: tuple[str, str]) -> list[Document]:
     def curves(measures: list[Measured]) -> dict[tuple[object, ...], Document]:
         levels = [grouped(figures, (*_CURVE, "split")) for figures in measures]
         changes = [grouped(change(figures), _CURVE) for figures in measures]
         return {
             key: {
-                "levels": [
-                    [mean_and_deviation(level[(*key, split)]) for level in levels] for split in splits
-                ],
+                "levels": [[mean_and_deviation(level[(*key, split)]) for level in levels] for split in splits],
                 "change": [mean_and_deviation(each[key]) for each in changes],
             }
             for key in (changes[0] if changes else ())
@@ -137,22 +115,17 @@ def _changes(
 def _ranks(raw: list[Measured], sp: Measured, splits: tuple[str, str]) -> list[Document]:
     def mean_ranks(figures: Measured, split: str, sign: int) -> dict[object, float]:
         means: dict[tuple[object, ...], dict[object, float]] = defaultdict(dict)
-        for (*place, method), values in grouped(
-            [f for f in figures if f[0]["split"] == split], _CURVE
-        ).items():
+        for (*place, method), values in grouped([f for f in figures if f[0]["split"] == split], _CURVE).items():
             if method != "constant" and (figure := mean_and_deviation(values)):
                 means[tuple(place)][method] = sign * figure["mean"]
         ranks = defaultdict(list)
         for scores in means.values():
             for method, own in scores.items():
-                ranks[method].append(
-                    0.5 + sum((other < own) + (other == own) / 2 for other in scores.values())
-                )
+                ranks[method].append(0.5 + sum((other < own) + (other == own) / 2 for other in scores.values()))
         return {method: float(np.mean(each)) for method, each in ranks.items()}
 
     by_accuracy, by_sp = (
-        [mean_ranks(figures, split, sign) for split in splits]
-        for figures, sign in zip(raw, (-1, 1), strict=True)
+        [mean_ranks(figures, split, sign) for split in splits] for figures, sign in zip(raw, (-1, 1), strict=True)
     )
     changes = defaultdict(list)
     for row, value in change(sp):

@@ -23,9 +23,7 @@ def audit(graph: Graph, predictions: Predictions, settings: AuditSettings) -> Do
     random = np.random.default_rng(settings.seed)
     by_axis, intersections, findings = {}, [], []
     for tested in run_tests(graph, audited, axes, settings):
-        comparison = compare(
-            tested.counts * tested.large[:, None, None], settings.min_count, random, audited.positive
-        )
+        comparison = compare(tested.counts * tested.large[:, None, None], settings.min_count, random, audited.positive)
         described = _describe(tested, comparison, audited, settings.min_count)
         if tested.within is None:
             by_axis[tested.axis.name] = described
@@ -35,9 +33,7 @@ def audit(graph: Graph, predictions: Predictions, settings: AuditSettings) -> Do
             findings.append(_finding(tested, comparison, audited))
     # The outer quantiles are often the tails themselves, and would say the same thing again.
     said = {(finding["text"], finding["robust"]) for finding in findings if finding["axis"] == "degree"}
-    findings = [
-        f for f in findings if f["axis"] != "degree_quantiles" or (f["text"], f["robust"]) not in said
-    ]
+    findings = [f for f in findings if f["axis"] != "degree_quantiles" or (f["text"], f["robust"]) not in said]
     findings.sort(key=lambda finding: -finding["harmed"])
 
     summary = context.graph_summary(graph)
@@ -45,9 +41,7 @@ def audit(graph: Graph, predictions: Predictions, settings: AuditSettings) -> Do
     shift, shift_notes = context.shift(axes, audited)
     leaked, leakage_notes = context.leakage(graph, audited)
     notes = [*overall_notes, *audited.notes, *shift_notes, *leakage_notes, *context.homophily_notes(summary)]
-    notes += [
-        note for name, axis in by_axis.items() for note in context.axis_notes(name, axis, settings.min_count)
-    ]
+    notes += [note for name, axis in by_axis.items() for note in context.axis_notes(name, axis, settings.min_count)]
     if graph.ready is not None:
         notes.append("Without the edges there is no design effect, so no finding can be marked robust.")
     return {
@@ -93,11 +87,7 @@ def _describe(tested: Tested, comparison: Comparison, audited: Audited, min_coun
     if (members := mask[audited.rows]).any():
         table = audited.counts(members.astype(np.int8) - 1, 1)[0]
         groups.append(describe_group(name, table, audited, members, in_gaps=False))
-    return {
-        **document,
-        "cuts": None if axis.cuts is None else list(axis.cuts),
-        "undefined": int(members.sum()),
-    }
+    return {**document, "cuts": None if axis.cuts is None else list(axis.cuts), "undefined": int(members.sum())}
 
 
 def _finding(tested: Tested, comparison: Comparison, audited: Audited) -> Finding:
@@ -115,16 +105,9 @@ def _finding(tested: Tested, comparison: Comparison, audited: Audited) -> Findin
 
 def _accuracy_map(degree: Axis, homophily: Axis, audited: Audited) -> list[Document]:
     rows, columns = degree.groups[audited.rows], homophily.groups[audited.rows]
-    cells = np.where(
-        (rows.codes >= 0) & (columns.codes >= 0), rows.codes * len(columns.names) + columns.codes, -1
-    )
+    cells = np.where((rows.codes >= 0) & (columns.codes >= 0), rows.codes * len(columns.names) + columns.codes, -1)
     names = [(row, column) for row in rows.names for column in columns.names]
     return [
-        {
-            "degree": row,
-            "homophily": column,
-            "nodes": int(table.sum()),
-            "accuracy": share(np.trace(table), table.sum()),
-        }
+        {"degree": row, "homophily": column, "nodes": int(table.sum()), "accuracy": share(np.trace(table), table.sum())}
         for (row, column), table in zip(names, audited.counts(cells, len(names))[:, :-1], strict=True)
     ]

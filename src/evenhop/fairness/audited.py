@@ -68,18 +68,14 @@ def split_of(graph: Graph, predictions: Predictions) -> Array | None:
     """The predictions' own split, and the graph's for nodes that the predictions leave out."""
     if predictions.split is None or graph.split is None:
         return graph.split if predictions.split is None else predictions.split
-    return np.where(
-        (predictions.predicted.codes < 0) & (predictions.split < 0), graph.split, predictions.split
-    )
+    return np.where((predictions.predicted.codes < 0) & (predictions.split < 0), graph.split, predictions.split)
 
 
 def _rows(predicted: Array, split: Array | None) -> tuple[Array, tuple[str, ...]]:
     notes: tuple[str, ...] = ()
     if split is None:
         eligible, kind = np.ones(len(predicted), bool), "Nodes"
-        notes = (
-            "No split is known, so training nodes may be among the audited ones, which flatters a model.",
-        )
+        notes = ("No split is known, so training nodes may be among the audited ones, which flatters a model.",)
     else:
         eligible, kind = split == TEST, "Test nodes"
     if not (eligible & predicted).any():

@@ -54,22 +54,13 @@ def make_axes(graph: Graph, audited: Array, settings: AuditSettings) -> list[Axi
     axes = [
         _degree_axis("degree", degree, settings.degree_groups(degree[audited]), settings),
         _degree_axis("degree_quantiles", degree, quantiles(degree[audited]), settings),
-        Axis(
-            "homophily",
-            bins,
-            tuple(f"local homophily {n}" for n in bins.names),
-            ("undefined", bins.codes < 0),
-        ),
+        Axis("homophily", bins, tuple(f"local homophily {n}" for n in bins.names), ("undefined", bins.codes < 0)),
     ]
     for name in graph.sensitive:
         grouping = attribute_groups(name, graph.attributes[name][audited])
         groups = grouping.assign(graph.attributes[name])
-        phrases = tuple(
-            f"{name} {value}" if value[0] in "≤>" else f"{name} = {value}" for value in groups.names
-        )
-        axes.append(
-            Axis(f"attribute:{name}", groups, phrases, ("missing", groups.codes < 0), _cuts(grouping))
-        )
+        phrases = tuple(f"{name} {value}" if value[0] in "≤>" else f"{name} = {value}" for value in groups.names)
+        axes.append(Axis(f"attribute:{name}", groups, phrases, ("missing", groups.codes < 0), _cuts(grouping)))
     return axes
 
 

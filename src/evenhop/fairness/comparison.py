@@ -17,9 +17,7 @@ class Comparison:
     gaps: dict[str, Gap | None]
 
 
-def compare(
-    counts: Array, min_count: int, random: np.random.Generator, positive: int | None = None
-) -> Comparison:
+def compare(counts: Array, min_count: int, random: np.random.Generator, positive: int | None = None) -> Comparison:
     tally, shuffles = Tally.of(counts, min_count), shuffled(counts, min_count, random)
     gaps: dict[str, Gap | None] = dict.fromkeys(GAPS if positive is None else GAPS + RATIOS)
     errors: dict[str, Array] = {}
@@ -45,10 +43,7 @@ def _ratio(rates: Rates, simulated: Rates) -> Gap | None:
     if largest == 0:
         return None
     lows, highs = simulated.extremes()
-    by_chance, value = (
-        np.divide(lows, highs, out=np.ones(lows.shape), where=highs > 0),
-        float(smallest / largest),
-    )
+    by_chance, value = (np.divide(lows, highs, out=np.ones(lows.shape), where=highs > 0), float(smallest / largest))
     low, high = ratio_interval(rates)
     p_value = tail_probability(-by_chance, -value)
     return Gap(value=value, low=low, high=high, chance=float(by_chance.mean()), p_value=p_value)

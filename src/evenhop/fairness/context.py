@@ -38,9 +38,7 @@ def labelled_neighbours(graph: Graph) -> float | None:
 
 
 def homophily_notes(summary: Document) -> list[str]:
-    notes = [
-        "Local homophily comes from true labels: it explains errors, and is not known when a decision is made."
-    ]
+    notes = ["Local homophily comes from true labels: it explains errors, and is not known when a decision is made."]
     if (labelled := summary["labelled_neighbours"]) is not None and labelled < 0.5:
         notes.append(
             f"Only {percent(labelled)} of the labelled nodes' neighbours are labelled, so local homophily rests on "
@@ -61,9 +59,7 @@ def overall(audited: Audited) -> tuple[Document, list[str]]:
     }
     notes = []
     if figures["accuracy"] is None or figures["balanced_accuracy"] is None:
-        notes.append(
-            "No audited node has a label, so only parity is judged, and class mix cannot be told from bias."
-        )
+        notes.append("No audited node has a label, so only parity is judged, and class mix cannot be told from bias.")
     else:
         notes.append(
             f"Always predicting the largest class would score {100 * sizes.max() / sizes.sum():.2f}%, against this "
@@ -89,9 +85,7 @@ def overall(audited: Audited) -> tuple[Document, list[str]]:
 def axis_notes(name: str, axis: Document, min_count: int) -> list[str]:
     gaps, groups = axis["gaps"], axis["groups"]
     if gaps["parity_mean"] is None:
-        return [
-            f"{name}: fewer than two groups have {min_count} audited nodes or more, so its gaps are undefined."
-        ]
+        return [f"{name}: fewer than two groups have {min_count} audited nodes or more, so its gaps are undefined."]
     notes = []
     if small := [group["name"] for group in groups if 0 < group["nodes"] < min_count]:
         notes.append(f"{name}: too small to judge, with under {min_count} nodes: {listing(small)}.")
@@ -99,9 +93,7 @@ def axis_notes(name: str, axis: Document, min_count: int) -> list[str]:
         notes.append(f"{name}: unknown for {outside:,} audited nodes, which are listed outside the gaps.")
     if any(group["labelled"] for group in groups):
         by_class = zip(*(group["classes"] for group in groups if group["in_gaps"]), strict=True)
-        if thin := [
-            cells[0]["class"] for cells in by_class if sum(c["labelled"] >= min_count for c in cells) < 2
-        ]:
+        if thin := [cells[0]["class"] for cells in by_class if sum(c["labelled"] >= min_count for c in cells) < 2]:
             notes.append(
                 f"{name}: class {listing(thin)} has {min_count} nodes in fewer than two groups, and is left out of "
                 "the opportunity gaps."
@@ -132,9 +124,7 @@ def shift(axes: Mapping[str, Axis], audited: Audited) -> tuple[Document | None, 
     document["emd"] = distance = emd(train, test)
     if distance is None:
         return document | {"barely_covered": None}, []
-    document["barely_covered"] = barely = int(
-        test[train / train.sum() < _BARELY_COVERED * test / test.sum()].sum()
-    )
+    document["barely_covered"] = barely = int(test[train / train.sum() < _BARELY_COVERED * test / test.sum()].sum())
     return document, [
         f"Training and test homophily are {distance:.3f} apart (EMD); {barely:,} test nodes are in bins that "
         "training barely covers."
@@ -150,9 +140,7 @@ def leakage(graph: Graph, audited: Audited) -> tuple[int | None, list[str]]:
     of_training = np.sort(signature[comparable & (audited.split == TRAIN)])
     of_audited = np.sort(signature[audited.rows][comparable[audited.rows]])
     twins = int((of_training.searchsorted(of_audited, "right") > of_training.searchsorted(of_audited)).sum())
-    note = (
-        f"Test nodes with the same neighbours and label as a training node, so easy to get right: {twins:,}."
-    )
+    note = f"Test nodes with the same neighbours and label as a training node, so easy to get right: {twins:,}."
     return twins, [note] * bool(twins)
 
 

@@ -16,9 +16,7 @@ def count_tensor(group: Array, labels: Array, predicted: Array, groups: int, cla
     """The last label slot holds the unlabelled. Nodes of group -1 are left out."""
     slot = np.where(labels < 0, classes, labels)
     cell = ((group.astype(np.int64) + 1) * (classes + 1) + slot) * classes + predicted
-    return np.bincount(cell, minlength=(groups + 1) * (classes + 1) * classes).reshape(
-        -1, classes + 1, classes
-    )[1:]
+    return np.bincount(cell, minlength=(groups + 1) * (classes + 1) * classes).reshape(-1, classes + 1, classes)[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +80,7 @@ class Tally:
             sizes = np.broadcast_to(self.members.sum(axis=1, keepdims=True), labelled.shape)
             rates = Rates(self.predicted, sizes, self.min_count)
         elif name == "accuracy":
-            rates = Rates(
-                self.correct.sum(-1, keepdims=True), labelled.sum(-1, keepdims=True), self.min_count
-            )
+            rates = Rates(self.correct.sum(-1, keepdims=True), labelled.sum(-1, keepdims=True), self.min_count)
         elif name == "false_positive_ratio":
             return Rates(labelled - self.correct, labelled, self.min_count).column(1 - positive)
         else:

@@ -25,9 +25,7 @@ class Dependence:
         starts = random.choice(audited, _PAIRS)
         one_step = _step(adjacency, starts, random)
         reached = (one_step, _step(adjacency, one_step, random))
-        self._pairs = [
-            (starts[starts != ends], ends[starts != ends]) for ends in reached if (starts != ends).any()
-        ]
+        self._pairs = [(starts[starts != ends], ends[starts != ends]) for ends in reached if (starts != ends).any()]
         self._fields: list[tuple[float, Array]] = []
         if not self._pairs:
             return
@@ -54,8 +52,7 @@ class Dependence:
         classes = int(predicted.max()) + 1
         cells, shape = (strata + 1) * classes + predicted, (int(strata.max()) + 2, classes)
         members = sparse.csc_array(
-            (np.ones(len(tested), np.int32), cells, np.arange(len(tested) + 1)),
-            shape=(shape[0] * classes, len(tested)),
+            (np.ones(len(tested), np.int32), cells, np.arange(len(tested) + 1)), shape=(shape[0] * classes, len(tested))
         )
         sizes = np.bincount(cells, minlength=shape[0] * classes).reshape(*shape, 1)
         effects = [
@@ -88,7 +85,7 @@ def _step(adjacency: sparse.csr_array, nodes: Array, random: np.random.Generator
 
 def _smoothed(adjacency: sparse.csr_array, values: Array) -> Array:
     """The mean over each node's neighbours, a block at a time to spare a float copy of the graph."""
-    result = values * (np.diff(adjacency.indptr) == 0)[:, None]
+    result: Array = values * (np.diff(adjacency.indptr) == 0)[:, None]
     for rows, entries in row_blocks(adjacency.indptr):
         offsets = adjacency.indptr[rows.start : rows.stop + 1] - entries.start
         parts = (np.ones(offsets[-1], np.float32), adjacency.indices[entries], offsets)

@@ -21,9 +21,7 @@ def describe_finding(
     comparison: Comparison, phrases: Sequence[str], classes: Sequence[str], positive: int | None, among: str
 ) -> tuple[str, str, int]:
     """The gap furthest above its chance level, a sentence on it, and the nodes that it harms."""
-    excess = {
-        name: gap["value"] - (gap["chance"] or 0) for name in reversed(GAPS) if (gap := comparison.gaps[name])
-    }
+    excess = {name: gap["value"] - (gap["chance"] or 0) for name in reversed(GAPS) if (gap := comparison.gaps[name])}
     name = max(excess, key=lambda name: round(excess[name], 9))
     rates = comparison.tally.rates(name)
     smallest, largest = rates.extremes()
@@ -70,6 +68,4 @@ def verdict(findings: Sequence[Finding], axes: Mapping[str, Document]) -> str:
             hidden.append(f"{points(gap['high'])} in {rate} by {name}")
     if not hidden:
         return "Nothing could be judged: no axis has two groups that are large enough."
-    return (
-        f"No gap beyond chance was found. These data could still hide a gap of up to {', or '.join(hidden)}."
-    )
+    return f"No gap beyond chance was found. These data could still hide a gap of up to {', or '.join(hidden)}."

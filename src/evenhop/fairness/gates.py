@@ -41,23 +41,13 @@ class Gate:
         except ValueError:
             limit = math.nan
         if "." not in path or not 0 <= limit <= 1:
-            raise InputError(
-                f"{flag} {text} must be AXIS.GAP=X with X a fraction from 0 to 1, such as {example}."
-            )
+            raise InputError(f"{flag} {text} must be AXIS.GAP=X with X a fraction from 0 to 1, such as {example}.")
         require_choice(f"The gap in {flag} {text}", path.rpartition(".")[2], GAPS if above else RATIOS)
         return cls(path, limit, above, gate_on == "value")
 
     def check(self, document: Document) -> Document:
         gap = find_gap(document, self.path)
-        compared = (
-            None
-            if gap is None
-            else gap["value"]
-            if self.on_value
-            else gap["low"]
-            if self.above
-            else gap["high"]
-        )
+        compared = None if gap is None else gap["value"] if self.on_value else gap["low"] if self.above else gap["high"]
         passed = compared is not None and (compared <= self.limit if self.above else compared >= self.limit)
         what = "value" if self.on_value else "lower bound" if self.above else "upper bound"
         outcome = "it is undefined" if compared is None else f"its {what} is {compared:.4f}"

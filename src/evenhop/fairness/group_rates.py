@@ -37,9 +37,7 @@ def describe_group(name: str, table: Array, audited: Audited, members: Array, in
             "recall": share(table[positive, positive], table[positive].sum()),
             "false_positive_rate": share(table[1 - positive, positive], table[1 - positive].sum()),
             "precision": share(table[positive, positive], table[:-1, positive].sum()),
-            "auc": None
-            if audited.score is None
-            else auc(audited.score[scored], audited.labels[scored] == positive),
+            "auc": None if audited.score is None else auc(audited.score[scored], audited.labels[scored] == positive),
         }
     return group
 

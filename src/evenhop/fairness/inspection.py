@@ -75,9 +75,7 @@ def _structural_risks(graph: Graph, homophily: Array, axes: dict[str, Axis]) -> 
         bins = axes["homophily"].groups
         distance = emd(bins[graph.split == TRAIN].sizes(), bins[graph.split == TEST].sizes())
         if distance is not None and distance >= _NOTABLE_SHIFT:
-            risks.append(
-                f"Training and test homophily are {distance:.3f} apart (EMD), so test nodes are unfamiliar."
-            )
+            risks.append(f"Training and test homophily are {distance:.3f} apart (EMD), so test nodes are unfamiliar.")
     return risks
 
 
@@ -98,16 +96,12 @@ def _group_risks(by: dict[str, list[Document]], min_count: int) -> list[str]:
     risks = []
     for title, groups in by.items():
         for key, what in (("median_degree", "a median degree"), ("mean_homophily", "a mean local homophily")):
-            ranked = sorted(
-                (g for g in groups if g["nodes"] >= min_count and g[key] is not None), key=lambda g: g[key]
-            )
+            ranked = sorted((g for g in groups if g["nodes"] >= min_count and g[key] is not None), key=lambda g: g[key])
             if len(ranked) < 2:
                 continue
             low, high = ranked[0], ranked[-1]
             notable = (
-                high[key] > 1.5 * low[key]
-                if key == "median_degree"
-                else high[key] - low[key] >= _NOTABLE_DIFFERENCE
+                high[key] > 1.5 * low[key] if key == "median_degree" else high[key] - low[key] >= _NOTABLE_DIFFERENCE
             )
             if notable:
                 risks.append(

@@ -43,10 +43,7 @@ def ratio_interval(rates: Rates) -> tuple[float, float]:
     """For the smallest rate over the largest: Wilson limits combined by MOVER, with Bonferroni over pairs."""
     hits, totals = rates.hits[rates.judged], rates.totals[rates.judged]
     pairs = len(hits) * (len(hits) - 1) / 2
-    rate, (low, high) = (
-        hits / totals,
-        wilson(hits, totals, NormalDist().inv_cdf(1 - (1 - _LEVEL) / 2 / pairs)),
-    )
+    rate, (low, high) = (hits / totals, wilson(hits, totals, NormalDist().inv_cdf(1 - (1 - _LEVEL) / 2 / pairs)))
     products, above, below = np.outer(rate, rate), high * (2 * rate - high), low * (2 * rate - low)
     numerators = products + np.sqrt(np.maximum(products**2 - np.outer(above, below), 0))
     upper = np.divide(numerators, below, out=np.full(products.shape, np.inf), where=below > 0)

@@ -52,18 +52,13 @@ def run_tests(graph: Graph, audited: Audited, axes: dict[str, Axis], settings: A
             if dependence is not None:
                 rows = np.flatnonzero(np.append(result.large, False)[codes] & testable)
                 result.design_effect = dependence.design_effect(
-                    dependence.smoothness(axis.groups.codes),
-                    rows,
-                    audited.labels[rows],
-                    audited.predicted[rows],
+                    dependence.smoothness(axis.groups.codes), rows, audited.labels[rows], audited.predicted[rows]
                 )
         return result
 
     def family(members: list[tuple[Axis, tuple[Axis, int] | None]], level: float) -> list[Tested]:
         # Enough draws that the smallest p-value can pass Holm's first threshold.
-        results = [
-            test(*member, max(_FEWEST_DRAWS, math.ceil(3 * len(members) / level))) for member in members
-        ]
+        results = [test(*member, max(_FEWEST_DRAWS, math.ceil(3 * len(members) / level))) for member in members]
         tests = [(result, result.test) for result in results if result.test]
         failed = holm([each.p_value() for _, each in tests], level)
         robust = holm([each.p_value(result.design_effect or math.inf) for result, each in tests], level)

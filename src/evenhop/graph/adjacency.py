@@ -1,6 +1,7 @@
 """From a list of edges as given to the adjacency of a simple, undirected graph."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -26,10 +27,7 @@ def simplify(sources: Array, targets: Array, nodes: int) -> SimpleEdges:
     """Merge directions and repeats and drop self-loops, with one sort and no second copy of the edges."""
     if nodes > MAX_NODES:
         raise InputError(f"The graph has {nodes:,} nodes; the limit is {MAX_NODES:,}.")
-    if (
-        len(sources)
-        and not 0 <= min(sources.min(), targets.min()) <= max(sources.max(), targets.max()) < nodes
-    ):
+    if len(sources) and not 0 <= min(sources.min(), targets.min()) <= max(sources.max(), targets.max()) < nodes:
         raise InputError(f"An edge names a node outside 0 to {nodes - 1}.")
     keys = _sorted_entry_keys(sources, targets)
     loops = len(sources) - len(keys) // 2
@@ -99,4 +97,4 @@ def row_blocks(indptr: Array) -> list[tuple[slice, slice]]:
     """Runs of rows, each with its run of entries, small enough that per-entry temporaries stay small."""
     starts = np.searchsorted(indptr, np.arange(0, indptr[-1], _CHUNK), side="right") - 1
     cuts = np.unique([0, *starts, len(indptr) - 1])
-    return [(slice(a, b), slice(indptr[a], indptr[b])) for a, b in zip(cuts[:-1], cuts[1:], strict=True)]
+    return [(slice(a, b), slice(indptr[a], indptr[b])) for a, b in pairwise(cuts)]

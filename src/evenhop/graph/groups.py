@@ -31,9 +31,7 @@ class Grouping:
         if self.ranges is None:
             return as_categories(column).recoded(self.names)
         if isinstance(column, Categories):
-            raise InputError(
-                f"Groups such as {self.names[0]!r} need a column of numbers, and this one has text."
-            )
+            raise InputError(f"Groups such as {self.names[0]!r} need a column of numbers, and this one has text.")
         codes = np.full(len(column), -1, np.int32)
         for code, (above, at_most) in enumerate(self.ranges):
             low, high = -np.inf if above is None else above, np.inf if at_most is None else at_most
@@ -87,10 +85,7 @@ def degree_cuts(cuts: Sequence[int]) -> Grouping:
 
 def attribute_groups(name: str, column: Column) -> Grouping:
     """An attribute's values, or its quantiles if it is a number with many values."""
-    if (
-        not isinstance(column, Categories)
-        and len(np.unique(column[~np.isnan(column)])) > _MOST_NUMERIC_VALUES
-    ):
+    if not isinstance(column, Categories) and len(np.unique(column[~np.isnan(column)])) > _MOST_NUMERIC_VALUES:
         return quantiles(column)
     values = as_categories(column)
     present = tuple(value for value, size in zip(values.names, values.sizes(), strict=True) if size)

@@ -129,9 +129,7 @@ class Graph:
         for own in (name, *self.attributes):
             if own in self.attributes and own.casefold() == name.casefold():
                 return own
-        raise InputError(
-            f"{self.name} has no column {name!r}. It has: {listing(self.attributes, 40) or 'none'}."
-        )
+        raise InputError(f"{self.name} has no column {name!r}. It has: {listing(self.attributes, 40) or 'none'}.")
 
     def require_edges(self, purpose: str) -> None:
         if self.ready is not None:

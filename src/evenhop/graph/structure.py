@@ -19,7 +19,7 @@ def walk_counts(adjacency: sparse.csr_array, hops: int) -> Array:
     """The generalized degree A^hops · 1, exactly."""
     require_range("--hops", hops, 1, MAX_HOPS)
     indptr, indices = adjacency.indptr, adjacency.indices
-    counts = np.diff(indptr).astype(np.int64)
+    counts: Array = np.diff(indptr).astype(np.int64)
     for _ in range(hops - 1):
         longer = np.empty_like(counts)
         for rows, entries in row_blocks(indptr):

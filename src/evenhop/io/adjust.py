@@ -105,9 +105,7 @@ def _with_features(graph: Graph, reading: Reading) -> Graph:
     return replace(graph, feature_columns=chosen)
 
 
-def settle_labels(
-    graph: Graph, unlabelled: str | int | None, predicted: Collection[str], vouched: bool
-) -> Graph:
+def settle_labels(graph: Graph, unlabelled: str | int | None, predicted: Collection[str], vouched: bool) -> Graph:
     """Decide whether -1 or NA is a class, and hold the classes to their limit."""
     if unlabelled is None and not vouched:
         for name in graph.classes:

@@ -31,11 +31,7 @@ def to_array(values: Any) -> Array:
     except ValueError as error:
         raise InputError(f"Expected rows of equal length: {error}") from error
     # NumPy would turn a NaN among strings into the text "nan".
-    return (
-        np.array(values, dtype=object)
-        if array.dtype.kind == "U" and isinstance(values, list | tuple)
-        else array
-    )
+    return np.array(values, dtype=object) if array.dtype.kind == "U" and isinstance(values, list | tuple) else array
 
 
 def to_vector(values: Any, what: str) -> Array:
@@ -52,9 +48,7 @@ def to_categories(values: Any, what: str) -> Categories:
     if array.dtype.kind in "iuf":
         return Categories.from_numbers(array)
     if array.dtype.kind == "O":
-        array = np.array(
-            ["" if value is None or value != value else str(value) for value in array], dtype=str
-        )
+        array = np.array(["" if value is None or value != value else str(value) for value in array], dtype=str)
     names, codes = np.unique(array.astype(str), return_inverse=True)
     return Categories(codes, tuple(names.tolist())).merged()
 
@@ -77,9 +71,7 @@ def to_column(values: Any, what: str) -> Column:
 def feature_matrix(values: Any) -> Array | sparse.csr_array:
     if getattr(values, "is_sparse", False) or getattr(values, "is_sparse_csr", False):
         entries = values.detach().cpu().to_sparse().coalesce()
-        values = sparse.coo_array(
-            (to_array(entries.values()), to_array(entries.indices())), shape=values.shape
-        )
+        values = sparse.coo_array((to_array(entries.values()), to_array(entries.indices())), shape=values.shape)
     if sparse.issparse(values):
         matrix = sparse.csr_array(values, dtype=np.float32, copy=True)
         matrix.sum_duplicates()
@@ -102,14 +94,10 @@ def edge_ends(pairs: Array) -> tuple[Array, Array]:
 def split_codes(values: Categories, where: str) -> Array:
     if unknown := [name for name in values.names if name.casefold() not in _SPLIT_CODES]:
         raise InputError(f"{where} has {listing(unknown, 5)}; a split is train, val, test or empty.")
-    return np.array([*(_SPLIT_CODES[name.casefold()] for name in values.names), NO_SPLIT], np.int8)[
-        values.codes
-    ]
+    return np.array([*(_SPLIT_CODES[name.casefold()] for name in values.names), NO_SPLIT], np.int8)[values.codes]
 
 
-def split_of_masks(
-    masks: Sequence[Any], nodes: int, index: int | None
-) -> tuple[Array | None, tuple[str, ...]]:
+def split_of_masks(masks: Sequence[Any], nodes: int, index: int | None) -> tuple[Array | None, tuple[str, ...]]:
     """A split from train, validation and test masks. A mask may be absent, or hold several splits."""
     if all(mask is None for mask in masks):
         return None, ()

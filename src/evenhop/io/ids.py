@@ -27,9 +27,7 @@ def read_ids(table: Table, column: int) -> Array | Categories:
     ids = table.ids(column)
     if isinstance(ids, Categories) and (ids.codes < 0).any():
         row = int((ids.codes < 0).argmax()) + 1
-        raise InputError(
-            f"{table.where} has an empty id in column {table.names[column]!r}, data row {row:,}."
-        )
+        raise InputError(f"{table.where} has an empty id in column {table.names[column]!r}, data row {row:,}.")
     return ids
 
 
@@ -75,7 +73,7 @@ class IdIndex:
 
     def _integer_rows(self, wanted: Array) -> Array:
         if self._direct is not None:
-            return self._direct[wanted.clip(-1, len(self._direct) - 1)]
+            return self._direct.take(wanted.clip(-1, len(self._direct) - 1))
         ids, order = self._sorted
         place = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
         return np.where(ids[place] == wanted, order[place], -1)

@@ -71,13 +71,7 @@ def _layout_with(
     if named(headers[first]) < (1 if first <= untitled else 2):
         first = untitled
     cells = headers[first]
-    fit = (
-        width > 1,
-        delimiter != SPACES or agreeing == len(rows),
-        named(cells),
-        delimiter != SPACES,
-        agreeing,
-    )
+    fit = (width > 1, delimiter != SPACES or agreeing == len(rows), named(cells), delimiter != SPACES, agreeing)
     return fit, Layout(delimiter, first, tuple(cells))
 
 

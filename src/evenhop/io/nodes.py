@@ -64,9 +64,7 @@ def read_nodes(source: Any, reading: Reading, with_outputs: bool) -> Nodes:
         return Nodes(
             ids=ids,
             labels=labels,
-            split=None
-            if split is None
-            else split_codes(table.categories(split), f"The split in {table.where}"),
+            split=None if split is None else split_codes(table.categories(split), f"The split in {table.where}"),
             attributes=attributes,
             outputs=output_columns.read(table, np.arange(len(ids))) if with_outputs else None,
             notes=notes,
@@ -88,8 +86,7 @@ def _id_column(table: Table, reading: Reading, label: int | None) -> int | None:
                 if not name:
                     return column
                 table.require(
-                    "id",
-                    f"If {name!r} holds the ids, pass --id-column; for row numbers, pass --id-column none.",
+                    "id", f"If {name!r} holds the ids, pass --id-column; for row numbers, pass --id-column none."
                 )
     return None
 
@@ -101,6 +98,4 @@ def _ids(table: Table, column: int | None) -> tuple[Array, tuple[str, ...]]:
     if column is None:
         return ids, ("The node table has no ids, so nodes go by row number, counted from 0.",)
     IdIndex(ids).join(table, column)
-    return ids, () if table.names[column] else (
-        "The node table's unnamed first column was taken as the ids.",
-    )
+    return ids, () if table.names[column] else ("The node table's unnamed first column was taken as the ids.",)

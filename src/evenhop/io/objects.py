@@ -38,7 +38,7 @@ def by_node(values: Any, ids: Array, what: str) -> tuple[Array, Any]:
     if keys is not None:
         keys = [str(key) for key in keys] if isinstance(keys, list) else keys
         return IdIndex(ids).join(FrameTable({"id": keys}, f"The index of {what}"), 0), values
-    size = len(values) if hasattr(values, "__len__") and getattr(values, "ndim", 1) else 1
+    size = len(values) if hasattr(values, "__len__") and getattr(values, "ndim", None) != 0 else 1
     if size != len(ids):
         raise InputError(
             f"There are {size:,} {what} for {len(ids):,} nodes. Give one for each node, or a mapping from id."
@@ -56,8 +56,7 @@ def from_pyg(data: Any, reading: Reading) -> Graph:
         for name, value in data.to_dict().items()
         if name not in ("x", "y", *_MASKS)
         and not name.startswith("edge_")
-        and tuple(np.shape(value) if isinstance(value, list) else getattr(value, "shape", ()))
-        in ((nodes,), (nodes, 1))
+        and tuple(np.shape(value) if isinstance(value, list) else getattr(value, "shape", ())) in ((nodes,), (nodes, 1))
     }
     label_name = "y" if reading.label_column in (None, IF_PRESENT) else str(reading.label_column)
     labels = getattr(data, label_name, None)
@@ -76,9 +75,7 @@ def from_pyg(data: Any, reading: Reading) -> Graph:
 
 def _sized(labels: Categories, nodes: int) -> Categories:
     if len(labels) != nodes:
-        raise InputError(
-            f"y has {len(labels):,} values for {nodes:,} nodes; evenhop audits node classifiers."
-        )
+        raise InputError(f"y has {len(labels):,} values for {nodes:,} nodes; evenhop audits node classifiers.")
     return labels
 
 
@@ -97,9 +94,7 @@ def networkx_tables(graph: Any) -> tuple[dict[str, list[Any]], dict[str, Array]]
 def from_matrix(source: Any, nodes: int | None) -> Graph:
     """An adjacency matrix, or edges as row numbers: pairs, or PyG's two rows."""
     is_sparse = (
-        sparse.issparse(source)
-        or getattr(source, "is_sparse", False)
-        or getattr(source, "is_sparse_csr", False)
+        sparse.issparse(source) or getattr(source, "is_sparse", False) or getattr(source, "is_sparse_csr", False)
     )
     matrix = feature_matrix(source) if is_sparse else to_array(source)
     if matrix.ndim != 2 and matrix.shape != (0,):

@@ -36,9 +36,7 @@ class Outputs:
         values = self.prediction
         if values is not None and not isinstance(values, Categories):
             values = as_categories(values) if (values[np.isfinite(values)] % 1 == 0).all() else None
-        return {
-            value_key(name) for name in (*(values.names if values is not None else ()), *self.class_scores)
-        }
+        return {value_key(name) for name in (*(values.names if values is not None else ()), *self.class_scores)}
 
 
 @dataclass(frozen=True)
@@ -56,21 +54,13 @@ class OutputColumns:
             prediction=None if self.prediction is None else table.column(self.prediction),
             score=None if self.score is None else table.numbers(self.score),
             class_scores={name: table.numbers(column) for name, column in self.class_scores.items()},
-            split=None
-            if split is None
-            else split_codes(table.categories(split), f"The split in {table.where}"),
+            split=None if split is None else split_codes(table.categories(split), f"The split in {table.where}"),
         )
 
 
-def find_output_columns(
-    table: Table, reading: Reading, classes: Sequence[str], required: bool
-) -> OutputColumns:
+def find_output_columns(table: Table, reading: Reading, classes: Sequence[str], required: bool) -> OutputColumns:
     def role(given: str | None, default: str) -> int | None:
-        return (
-            table.optional(given, default, f"--{default}-column")
-            if required
-            else table.find(given or default)
-        )
+        return table.optional(given, default, f"--{default}-column") if required else table.find(given or default)
 
     prediction, score = role(reading.prediction_column, "prediction"), role(reading.score_column, "score")
     families: dict[str, dict[str, int]] = {}
@@ -84,14 +74,11 @@ def find_output_columns(
         class_scores, score = of_classes[0], None
     if required and prediction is None and score is None and not class_scores:
         table.require(
-            "prediction",
-            "Name it with --prediction-column or --score-column, or give a file with --predictions.",
+            "prediction", "Name it with --prediction-column or --score-column, or give a file with --predictions."
         )
     every = [prediction, score, table.find("prediction"), table.find("score")]
     every += [column for family in of_classes for column in family.values()]
-    return OutputColumns(
-        prediction, score, class_scores, tuple(column for column in every if column is not None)
-    )
+    return OutputColumns(prediction, score, class_scores, tuple(column for column in every if column is not None))
 
 
 def require_finite(scores: Array, where: str) -> None:

@@ -23,16 +23,12 @@ from evenhop.support.errors import InputError, listing
 def read_outputs(source: Any, graph: Graph, reading: Reading) -> Outputs:
     id_name = reading.id_column if reading.id_column not in (None, "none") else "id"
     is_table = isinstance(source, str | PathLike) or hasattr(source, "columns")
-    if is_table or (isinstance(source, Mapping) and np.ndim(source.get(id_name)) == 1):
+    if is_table or (isinstance(source, Mapping) and np.ndim(source.get(id_name, 0)) == 1):
         with open_table(source, "The predictions", expected_names(reading), reading.encoding) as table:
             way_out = "Predictions are joined to nodes by id, never by row order; name it with --id-column."
             ids = table.find(id_name, "id")
             rows = IdIndex(graph.ids).join(table, table.require(id_name, way_out) if ids is None else ids)
-            split = (
-                None
-                if reading.split_column == "none"
-                else table.find(reading.split_column or "split", "split")
-            )
+            split = None if reading.split_column == "none" else table.find(reading.split_column or "split", "split")
             return find_output_columns(table, reading, graph.classes, required=True).read(table, rows, split)
     rows, values = by_node(source, graph.ids, "predictions")
     array = to_array(values)
@@ -54,9 +50,7 @@ def decide(outputs: Outputs, graph: Graph, positive: str | None, threshold: floa
     if len(by_class) == 1:
         (scored_class, single), by_class = by_class.popitem(), {}
         if positive is not None and value_key(positive) != value_key(scored_class):
-            raise InputError(
-                f"--positive is {positive!r}, and {outputs.where} scores the class {scored_class!r}."
-            )
+            raise InputError(f"--positive is {positive!r}, and {outputs.where} scores the class {scored_class!r}.")
         positive = scored_class
 
     predicted_names = distinct_values([*(given.names if given is not None else ()), *by_class])
@@ -74,9 +68,7 @@ def decide(outputs: Outputs, graph: Graph, positive: str | None, threshold: floa
 
     if threshold is not None:
         if scores is None or len(classes) != 2:
-            raise InputError(
-                f"--threshold needs scores for two classes, and there are {len(classes)} classes."
-            )
+            raise InputError(f"--threshold needs scores for two classes, and there are {len(classes)} classes.")
         positive = _score_class(classes, positive, None, None)
         code, scored = classes.index(positive), np.isfinite(scores).all(axis=1)
         score = single if single is not None else probabilities(scores)[:, code]
@@ -108,9 +100,7 @@ def _classes_or_score(
     if values is None:
         return None, outputs.score
     if isinstance(values, Categories):
-        kept = [
-            name for name in values.names if value_key(name) in labels or name.lower() not in MISSING_MARKS
-        ]
+        kept = [name for name in values.names if value_key(name) in labels or name.lower() not in MISSING_MARKS]
         return values.recoded(kept), outputs.score
     distinct = np.unique(values[~np.isnan(values)])
     strangers = distinct[~np.isin(distinct, [n for n in map(as_number, graph.classes) if n is not None])]
@@ -138,9 +128,7 @@ def _shared_classes(
     label_keys, predicted_keys = set(map(value_key, labels)), set(map(value_key, predicted))
     extra = [name for name in predicted if value_key(name) not in label_keys]
     if len(labels) + len(extra) > MAX_CLASSES:
-        raise InputError(
-            f"{where} has {len(predicted):,} different predictions; the limit is {MAX_CLASSES} classes."
-        )
+        raise InputError(f"{where} has {len(predicted):,} different predictions; the limit is {MAX_CLASSES} classes.")
     renamed = label_keys - predicted_keys and (len(labels) == len(predicted) or "0" in map(value_key, extra))
     if labels and extra and (len(extra) == len(predicted) or renamed):
         raise InputError(
@@ -151,9 +139,7 @@ def _shared_classes(
     return distinct_values([*labels, *extra]), notes
 
 
-def _class_scores(
-    by_class: Mapping[str, Array], classes: tuple[str, ...], where: str, optional: bool
-) -> Array:
+def _class_scores(by_class: Mapping[str, Array], classes: tuple[str, ...], where: str, optional: bool) -> Array:
     """A class without a column is one that the model does not know, and scores below all others."""
     columns = {value_key(name): scores for name, scores in by_class.items()}
     if len(columns) < len(by_class):
@@ -165,9 +151,7 @@ def _class_scores(
     return np.column_stack([columns.get(value_key(name), lowest) for name in classes])
 
 
-def _score_class(
-    classes: tuple[str, ...], positive: str | None, given: Categories | None, score: Array | None
-) -> str:
+def _score_class(classes: tuple[str, ...], positive: str | None, given: Categories | None, score: Array | None) -> str:
     """The class that a single score speaks for."""
     if len(classes) != 2:
         raise InputError(

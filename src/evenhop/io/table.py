@@ -46,9 +46,7 @@ class Table(ABC):
             matches = [i for i, own in enumerate(self.names) if own == name]
             matches = matches or [i for i, own in enumerate(self.names) if own.casefold() == name.casefold()]
             if len(matches) > 1:
-                raise InputError(
-                    f"{self.where} has {len(matches)} columns called {name!r}. Rename all but one."
-                )
+                raise InputError(f"{self.where} has {len(matches)} columns called {name!r}. Rename all but one.")
             if matches:
                 return matches[0]
         return None
@@ -56,9 +54,7 @@ class Table(ABC):
     def require(self, name: str, way_out: str) -> int:
         column = self.find(name)
         if column is None:
-            raise InputError(
-                f"{self.where} has no column {name!r}. It has {listing(self.names, 30)}. {way_out}"
-            )
+            raise InputError(f"{self.where} has no column {name!r}. It has {listing(self.names, 30)}. {way_out}")
         return column
 
     def optional(self, given: str | None, default: str, flag: str) -> int | None:

@@ -43,7 +43,7 @@ def open_table(
     path = Path(source)
     if not path.exists() or path.is_dir():
         raise InputError(f"{what} {path} is not a file.")
-    settings = {"autoinstall_known_extensions": False, "memory_limit": "2GB"}
+    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "2GB"}
     with tempfile.TemporaryDirectory(prefix="evenhop-") as scratch:
         # DuckDB sees only a file of our naming, so `*` or a quote in a path means nothing to it.
         staged = Path(scratch) / "table"
@@ -73,9 +73,7 @@ def _reading(path: Path, encoding: str) -> Iterator[None]:
             "utf-16 from Excel, say), or save it as UTF-8 CSV or as Parquet."
         ) from error
     except LookupError as error:
-        raise InputError(
-            f"--encoding {encoding} is not a text encoding. Try utf-8, cp1252 or utf-16."
-        ) from error
+        raise InputError(f"--encoding {encoding} is not a text encoding. Try utf-8, cp1252 or utf-16.") from error
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
 
@@ -150,9 +148,7 @@ def _explained(error: Exception, path: Path, staged: Path) -> InputError:
             "or remove the line, or put quotes around a cell that holds the delimiter."
         )
     if line and "quote" in message.split("Possible")[0]:
-        return InputError(
-            f'{path}, line {line[1]}, has a quote that is not closed. Write a quote in a cell as "".'
-        )
+        return InputError(f'{path}, line {line[1]}, has a quote that is not closed. Write a quote in a cell as "".')
     return InputError(f"Cannot read {path}: {message.splitlines()[0]}")
 
 
@@ -160,12 +156,7 @@ class _FileTable(Table):
     """Columns are c0, c1, … of `cells`, so no name from the file is ever part of a query."""
 
     def __init__(
-        self,
-        where: str,
-        names: Any,
-        database: duckdb.DuckDBPyConnection,
-        types: list[str],
-        delimiter: str | None,
+        self, where: str, names: Any, database: duckdb.DuckDBPyConnection, types: list[str], delimiter: str | None
     ) -> None:
         super().__init__(where, [name.strip() for name in names])
         self._database, self._types, self._delimiter = database, types, delimiter
@@ -186,9 +177,7 @@ class _FileTable(Table):
             return Categories.from_numbers(self.numbers(column))
         texts = self._distinct_texts(column)
         if self._delimiter == ";":
-            names = (
-                name.replace(",", ".") if _DECIMAL_COMMA.fullmatch(name) else name for name in texts.names
-            )
+            names = (name.replace(",", ".") if _DECIMAL_COMMA.fullmatch(name) else name for name in texts.names)
             texts = Categories(texts.codes, tuple(names))
         return texts.merged()
 
@@ -198,9 +187,7 @@ class _FileTable(Table):
         text = self._text(column)
         marks = ", ".join(f"'{mark}'" for mark in MISSING_MARKS)
         # Outside a `;` file, 1,234 may be a thousand and more, unless another cell shows a decimal comma.
-        thousands = (
-            f"NOT contains({text}, ',') OR regexp_full_match({text}, '[+-]?[1-9]\\d{{0,2}}(,\\d{{3}})+')"
-        )
+        thousands = f"NOT contains({text}, ',') OR regexp_full_match({text}, '[+-]?[1-9]\\d{{0,2}}(,\\d{{3}})+')"
         if self._all(f"NOT contains({text}, '.')") and (self._delimiter == ";" or not self._all(thousands)):
             text = f"replace({text}, ',', '.')"
         number = f"CASE WHEN NOT contains({text}, '_') THEN TRY_CAST({text} AS DOUBLE) END"
@@ -214,9 +201,7 @@ class _FileTable(Table):
         return f"nullif(trim(c{column}::VARCHAR, ' \t\u00a0'), '')"
 
     def _all(self, condition: str) -> bool:
-        return (
-            self._database.execute(f"SELECT 1 FROM cells WHERE NOT ({condition}) LIMIT 1").fetchone() is None
-        )
+        return self._database.execute(f"SELECT 1 FROM cells WHERE NOT ({condition}) LIMIT 1").fetchone() is None
 
     def _fetch(self, expression: str) -> Array:
         return np.asarray(self._database.execute(f"SELECT {expression} AS v FROM cells").fetchnumpy()["v"])
@@ -226,7 +211,8 @@ class _FileTable(Table):
         if self._all(f"{text} IS NULL"):
             return Categories(self._fetch("-1"), ())
         self._database.execute(
-            f"CREATE OR REPLACE TYPE spelling AS ENUM (SELECT DISTINCT {text} AS t FROM cells WHERE t NOTNULL ORDER BY t)"
+            "CREATE OR REPLACE TYPE spelling AS ENUM "
+            f"(SELECT DISTINCT {text} AS t FROM cells WHERE t NOTNULL ORDER BY t)"
         )
         names = self._database.execute("SELECT unnest(enum_range(NULL::spelling))").fetchall()
         codes = self._fetch(f"coalesce(enum_code({text}::spelling)::INTEGER, -1)")

@@ -25,9 +25,7 @@ def read_folder(folder: Path, reading: Reading, with_outputs: bool) -> tuple[Gra
     """The graph, any outputs in its node table, and whether the folder vouches for its labels."""
     nodes, edges = (_only_file(folder, stem) for stem in ("nodes", "edges"))
     if reading.nodes is None and nodes is None:
-        raise InputError(
-            f"{folder} has no node table. A graph folder holds nodes.* and edges.*, such as nodes.csv."
-        )
+        raise InputError(f"{folder} has no node table. A graph folder holds nodes.* and edges.*, such as nodes.csv.")
     reading = replace(
         reading,
         nodes=nodes if reading.nodes is None else reading.nodes,
@@ -58,9 +56,7 @@ def read_folder(folder: Path, reading: Reading, with_outputs: bool) -> tuple[Gra
 
 
 def _only_file(folder: Path, stem: str) -> Path | None:
-    found = sorted(
-        file for file in folder.iterdir() if file.name.lower().startswith(f"{stem}.") and file.is_file()
-    )
+    found = sorted(file for file in folder.iterdir() if file.name.lower().startswith(f"{stem}.") and file.is_file())
     if len(found) > 1:
         raise InputError(f"{folder} holds {listing(file.name for file in found)}. Choose one with --{stem}.")
     return found[0] if found else None
@@ -112,10 +108,7 @@ def _pad(values: Array, size: int, missing: float) -> Array:
 def _ready_structure(nodes: Nodes, where: str) -> dict[str, Array]:
     ready = {}
     columns = {name.casefold(): column for name, column in nodes.attributes.items()}
-    for name, largest, meaning in (
-        ("degree", 2.0**62, "numbers from 0 up"),
-        ("homophily", 1, "shares from 0 to 1"),
-    ):
+    for name, largest, meaning in (("degree", 2.0**62, "numbers from 0 up"), ("homophily", 1, "shares from 0 to 1")):
         if (column := columns.get(name)) is not None:
             if isinstance(column, Categories) or ((column < 0) | (column > largest)).any():
                 raise InputError(f"The column {name!r} of {where} must hold {meaning}.")

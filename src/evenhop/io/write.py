@@ -18,15 +18,9 @@ def write_csv(path: Path, columns: Mapping[str, Column]) -> None:
     rows = len(next(iter(columns.values())))
     first = next(iter(columns.values()))
     # Unquoted, an id such as "# 7" would read back as a comment.
-    quote = (
-        not isinstance(first, Categories)
-        and first.dtype.kind == "O"
-        and any(str(v)[:1] == "#" for v in first)
-    )
+    quote = not isinstance(first, Categories) and first.dtype.kind == "O" and any(str(v)[:1] == "#" for v in first)
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(
-            stream, lineterminator="\n", quoting=csv.QUOTE_ALL if quote else csv.QUOTE_MINIMAL
-        )
+        writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL if quote else csv.QUOTE_MINIMAL)
         writer.writerow(columns)
         for start in range(0, rows, _ROWS_AT_ONCE):
             part = np.arange(start, min(start + _ROWS_AT_ONCE, rows))
@@ -53,15 +47,9 @@ def write_split(path: Path, ids: Array, split: Array) -> None:
 
 
 def prediction_columns(ids: Array, predictions: Predictions) -> dict[str, Column]:
-    columns: dict[str, Column] = {
-        "id": ids,
-        **_split_column(predictions.split),
-        "prediction": predictions.predicted,
-    }
+    columns: dict[str, Column] = {"id": ids, **_split_column(predictions.split), "prediction": predictions.predicted}
     if predictions.scores is not None:
-        columns |= {
-            f"score_{name}": s for name, s in zip(predictions.classes, predictions.scores.T, strict=True)
-        }
+        columns |= {f"score_{name}": s for name, s in zip(predictions.classes, predictions.scores.T, strict=True)}
     decided = np.flatnonzero(predictions.predicted.codes >= 0)
     return {name: column[decided] for name, column in columns.items()}
 

@@ -97,9 +97,7 @@ class Method(nn.Module):
     def finish(self, data: Inputs) -> None:
         """Runs once after the last epoch, with the selected weights in place."""
 
-    def adam(
-        self, parameters: Iterable[nn.Parameter], learning_rate: float | None = None
-    ) -> torch.optim.Adam:
+    def adam(self, parameters: Iterable[nn.Parameter], learning_rate: float | None = None) -> torch.optim.Adam:
         rate = self.settings.learning_rate if learning_rate is None else learning_rate
         return torch.optim.Adam(parameters, lr=rate, weight_decay=self.settings.weight_decay, fused=True)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ from evenhop.support.errors import InputError, listing
 
 MAX_CATEGORIES = 1000
 _MANY_VALUES = 20
-Matrix = Array | sparse.csr_array
+Matrix: TypeAlias = Array | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,7 @@ class Encoding:
                 finite = values[np.isfinite(values)]
                 mean, scale = (finite.mean(), finite.std()) if len(finite) else (0, 1)
                 constant = not len(finite) or finite.min() == finite.max()
-                columns.append(
-                    {"name": name, "mean": float(mean), "scale": 1.0 if constant else float(scale)}
-                )
+                columns.append({"name": name, "mean": float(mean), "scale": 1.0 if constant else float(scale)})
         return cls(None, columns)
 
     @property
@@ -72,20 +70,14 @@ class Encoding:
         elif any(column.get("categories", True) for column in self.columns):
             matrix, filled = self._table(graph)
         else:
-            return np.ones((graph.nodes, 1), np.float32), [
-                "There are no features: the model saw only the edges."
-            ]
-        return matrix, [f"Missing or infinite features filled with the training mean: {filled:,}."] * bool(
-            filled
-        )
+            return np.ones((graph.nodes, 1), np.float32), ["There are no features: the model saw only the edges."]
+        return matrix, [f"Missing or infinite features filled with the training mean: {filled:,}."] * bool(filled)
 
     @staticmethod
     def _ready_matrix(graph: Graph, means: Array) -> tuple[Matrix, int]:
         if graph.features is None or graph.features.shape[1] != len(means):
             found = "none" if graph.features is None else f"one of {graph.features.shape[1]:,}"
-            raise InputError(
-                f"The model needs a feature matrix of {len(means):,} columns; {graph.name} has {found}."
-            )
+            raise InputError(f"The model needs a feature matrix of {len(means):,} columns; {graph.name} has {found}.")
         matrix = graph.features.astype(np.float32)
         if isinstance(matrix, np.ndarray):
             missing = ~np.isfinite(matrix)
@@ -106,9 +98,7 @@ class Encoding:
                 blocks.append(sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), shape=shape))
                 continue
             if isinstance(values, Categories):
-                raise InputError(
-                    f"The column {column['name']!r} held numbers in training, and holds text here."
-                )
+                raise InputError(f"The column {column['name']!r} held numbers in training, and holds text here.")
             known = np.isfinite(values)
             filled += int((~known).sum())
             scaled = np.where(known, (values - column["mean"]) / column["scale"], 0)

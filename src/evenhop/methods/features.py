@@ -21,7 +21,5 @@ def column_moments(x: Features) -> tuple[Tensor, Tensor]:
     """Each column's mean and standard deviation."""
     if isinstance(x, Tensor):
         return x.mean(0), x.std(0, correction=0)
-    mean, square = (
-        x.values.new_zeros(x.shape[1]).index_add_(0, x.columns, x.values**k) / x.shape[0] for k in (1, 2)
-    )
+    mean, square = (x.values.new_zeros(x.shape[1]).index_add_(0, x.columns, x.values**k) / x.shape[0] for k in (1, 2))
     return mean, (square - mean**2).clamp(min=0).sqrt()

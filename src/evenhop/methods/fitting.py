@@ -36,18 +36,12 @@ class Recipe:
 
     @classmethod
     def resolve(
-        cls,
-        name: str | type[Method],
-        backbone: str | None,
-        given: Mapping[str, object],
-        benchmark: str | None,
+        cls, name: str | type[Method], backbone: str | None, given: Mapping[str, object], benchmark: str | None
     ) -> Recipe:
         method = find_method(name)
         name = name if isinstance(name, str) else f"{name.__module__}:{name.__qualname__}"
         backbone = choose_backbone(name, method, backbone)
-        settings = parse_settings(
-            method.settings_class(), {**method.defaults(benchmark, backbone), **given}, name
-        )
+        settings = parse_settings(method.settings_class(), {**method.defaults(benchmark, backbone), **given}, name)
         if settings.batch_size and not method.batchable:
             raise InputError(f"{name} trains on the whole graph only; leave out --batch-size.")
         return cls(name, method, backbone, settings)
@@ -63,33 +57,22 @@ def with_split(graph: Graph, seed: int) -> Graph:
 
 
 def set_up(
-    graph: Graph,
-    recipe: Recipe,
-    group: str | None,
-    seed: int,
-    device: torch.device,
-    data: Inputs | None = None,
+    graph: Graph, recipe: Recipe, group: str | None, seed: int, device: torch.device, data: Inputs | None = None
 ) -> tuple[Trained, Inputs]:
     """An untrained model and its inputs, which are `data` if an earlier candidate has made them."""
     graph.require_edges("Training")
     seen = (graph.labels.codes >= 0) & np.isin(graph.split if graph.split is not None else -1, (TRAIN, VAL))
     train = np.flatnonzero(seen & (graph.split == TRAIN))
     if len(np.unique(graph.labels.codes[train])) < 2:
-        raise InputError(
-            f"Training needs labelled nodes of two classes or more in the train split of {graph.name}."
-        )
+        raise InputError(f"Training needs labelled nodes of two classes or more in the train split of {graph.name}.")
     # Even the list of classes must not depend on test labels.
-    classes = tuple(
-        name for name, size in zip(graph.classes, graph.labels[seen].sizes(), strict=True) if size
-    )
+    classes = tuple(name for name, size in zip(graph.classes, graph.labels[seen].sizes(), strict=True) if size)
     graph = replace(graph, labels=graph.with_labels_of(seen).labels.recoded(classes))
 
     uses_group = group is not None or recipe.method.needs_group
     chosen = Group.choose(graph, group) if uses_group else None
     if chosen and recipe.method.needs_group and len(set(np.unique(chosen.codes(graph))) - {-1}) < 2:
-        raise InputError(
-            f"{recipe.name} evens out groups, and {chosen.axis} gives only one. Choose another --group."
-        )
+        raise InputError(f"{recipe.name} evens out groups, and {chosen.axis} gives only one. Choose another --group.")
     encoding = Encoding.learn(graph, train)
     require_memory(graph, recipe.name, recipe.method, recipe.settings, encoding.width, device)
     task = Task(
@@ -133,10 +116,7 @@ def fit(
             with torch.no_grad():
                 score = candidate.network.validate(data).score if len(data.val) else -math.inf
         if trained is None or score > best:
-            trained, best = (
-                replace(candidate, selected_epoch=epoch, notes=(trained or candidate).notes),
-                score,
-            )
+            trained, best = (replace(candidate, selected_epoch=epoch, notes=(trained or candidate).notes), score)
         if not len(data.val):
             break
     assert trained is not None and data is not None

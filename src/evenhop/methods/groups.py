@@ -36,11 +36,7 @@ class Group:
         return "degree" if self.attribute is None else f"attribute:{self.attribute}"
 
     def codes(self, graph: Graph) -> Array:
-        column = (
-            graph.degree()
-            if self.attribute is None
-            else graph.attributes[graph.attribute_name(self.attribute)]
-        )
+        column = graph.degree() if self.attribute is None else graph.attributes[graph.attribute_name(self.attribute)]
         return self.grouping.assign(column).codes
 
     def feature_columns(self, graph: Graph, encoding: Encoding) -> list[int]:

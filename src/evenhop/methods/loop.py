@@ -60,9 +60,7 @@ class _Checkpoints:
             for entry in self._kept
             if entry[0].score >= floor and (entry[0].score > result.score or entry[0].gap < result.gap)
         ]
-        self._kept.append(
-            (result, epoch, {name: value.clone() for name, value in method.state_dict().items()})
-        )
+        self._kept.append((result, epoch, {name: value.clone() for name, value in method.state_dict().items()}))
         return True
 
     def restore(self, method: Method) -> int:

@@ -19,9 +19,7 @@ _ARRAYS_TO_PREDICT = 5
 def bytes_needed(graph: Graph, method: type[Method], settings: Settings, features: int) -> int:
     """An estimate, beyond the graph itself."""
     depth, entries = getattr(settings, "depth", 2), graph.adjacency.nnz
-    stored_features = (
-        graph.nodes * features if graph.features is None and features <= 160 else graph.nodes * 32
-    )
+    stored_features = graph.nodes * features if graph.features is None and features <= 160 else graph.nodes * 32
     if graph.features is not None:
         stored_features = graph.features.size
     row = 4 * settings.width

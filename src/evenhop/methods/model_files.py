@@ -24,10 +24,7 @@ MODEL_FORMAT = 1
 
 
 def save_model(trained: Trained, folder: Path) -> None:
-    state = {
-        name: value.detach().cpu().contiguous().clone()
-        for name, value in trained.network.state_dict().items()
-    }
+    state = {name: value.detach().cpu().contiguous().clone() for name, value in trained.network.state_dict().items()}
     weights = safetensors.torch.save(state)
     with atomic(folder / "model.safetensors") as scratch:
         scratch.write_bytes(weights)
@@ -51,9 +48,7 @@ def save_model(trained: Trained, folder: Path) -> None:
     write_json(folder / "model.json", document)
 
 
-def load_model(
-    folder: Path, method: str | type[Method] | None = None, backbone: str | None = None
-) -> Trained:
+def load_model(folder: Path, method: str | type[Method] | None = None, backbone: str | None = None) -> Trained:
     """`method` and `backbone` name the caller's own code, which a model file alone never imports."""
     document = read_versioned_json(folder / "model.json", "model", MODEL_FORMAT)
     try:
@@ -83,9 +78,7 @@ def load_model(
             notes=tuple(document["notes"]),
         )
     except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:
-        raise InputError(
-            f"The model in {folder} is incomplete or does not fit its method: {error!r}"
-        ) from error
+        raise InputError(f"The model in {folder} is incomplete or does not fit its method: {error!r}") from error
 
 
 def _needs_own_code(what: str, name: str) -> InputError:

@@ -102,8 +102,6 @@ def import_named(name: str) -> Any:
     try:
         return getattr(importlib.import_module(module), attribute)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise InputError(
-            f"Cannot import {name}: {error}. Write it as module:Class, without `.py`."
-        ) from error
+        raise InputError(f"Cannot import {name}: {error}. Write it as module:Class, without `.py`.") from error
     finally:
         del sys.path[len(sys.path) - 1 - sys.path[::-1].index(here)]

@@ -19,9 +19,7 @@ class Scores(NamedTuple):
 
 
 def validation_scores(logits: Tensor, data: Inputs, task: Task) -> Scores:
-    predicted, labels, group = (
-        each[data.val].cpu().numpy() for each in (logits.argmax(1), data.y, data.group)
-    )
+    predicted, labels, group = (each[data.val].cpu().numpy() for each in (logits.argmax(1), data.y, data.group))
     counts = count_tensor(group + 1, labels, predicted, task.groups + 1, task.classes)
     confusion, gaps = counts.sum(axis=0)[:-1], gap_values(counts[1:], min_count=1)
     f1 = 2 * np.diag(confusion) / np.maximum(confusion.sum(axis=0) + confusion.sum(axis=1), 1)

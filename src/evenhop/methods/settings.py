@@ -80,11 +80,7 @@ def _convert(what: str, value: object, hint: Any) -> Any:
 
 def _number(what: str, value: object, kind: type) -> Any:
     try:
-        number = (
-            float(value)
-            if isinstance(value, str | numbers.Real) and not isinstance(value, bool)
-            else math.nan
-        )
+        number = float(value) if isinstance(value, str | numbers.Real) and not isinstance(value, bool) else math.nan
     except ValueError:
         number = math.nan
     if not math.isfinite(number) or (kind is int and not number.is_integer()):

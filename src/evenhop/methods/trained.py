@@ -68,9 +68,7 @@ class Trained:
         with torch.no_grad(), seeded(self.seed, data.structure.device):
             logits = self.network(data)
         if logits.shape != (graph.nodes, len(self.classes)):
-            raise TrainingError(
-                f"{self.name} gave logits of shape {tuple(logits.shape)}, not (nodes, classes)."
-            )
+            raise TrainingError(f"{self.name} gave logits of shape {tuple(logits.shape)}, not (nodes, classes).")
         if not logits.isfinite().all():
             raise TrainingError(f"{self.name} gave scores that are not finite. Lower the learning rate.")
         scores = logits.double().softmax(1).cpu().numpy()

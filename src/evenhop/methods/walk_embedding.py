@@ -40,9 +40,7 @@ class WalkEmbedding(EmbeddingMethod):
         self._epochs_done += 1
         tables = self._centres, self._contexts
         return torch.tensor(
-            skip_gram(
-                walks, *tables, self.settings.window, shrink_window, negatives, noise, rate, self._random
-            )
+            skip_gram(walks, *tables, self.settings.window, shrink_window, negatives, noise, rate, self._random)
         )
 
     def optimizers(self) -> list[torch.optim.Optimizer]:

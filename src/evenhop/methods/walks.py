@@ -37,9 +37,7 @@ def walk(around: Neighbourhoods, length: int, random: np.random.Generator) -> Ar
 
 
 @numba.njit(cache=True)
-def _advance(
-    walks: Array, first_run: Array, run_starts: Array, neighbours: Array, random: np.random.Generator
-) -> None:
+def _advance(walks: Array, first_run: Array, run_starts: Array, neighbours: Array, random: np.random.Generator) -> None:
     for step in range(1, len(walks)):
         for walker, node in enumerate(walks[step - 1]):
             run = first_run[node] + int(random.random() * (first_run[node + 1] - first_run[node]))

@@ -103,11 +103,9 @@ class DegreeCorrection(nn.Module):
 
     def __getstate__(self) -> dict[str, Any]:
         # The last pass holds an autograd graph, which can be neither copied nor pickled.
-        return {**super().__getstate__(), "_last": None}
+        return {**self.__dict__, "_last": None}
 
-    def forward(
-        self, x: Features, structure: Structure, threshold: float, summed: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, x: Features, structure: Structure, threshold: float, summed: Tensor | None = None) -> Tensor:
         """`summed` is the sum of `x` over neighbours, where the layer has it already."""
         modulation = self._modulation(structure)
         if self.released:
@@ -155,20 +153,16 @@ class DegreeCorrection(nn.Module):
         if self.modulation is None:
             return next(self.parameters()).new_zeros(len(degrees), 2, self.outputs)
         dtype = self.modulation.weight.dtype
-        both = self.modulation.forward(
-            structure.kept(("degree code", dtype), lambda: degree_code(degrees.to(dtype)))
-        )
+        both = self.modulation.forward(structure.kept(("degree code", dtype), lambda: degree_code(degrees.to(dtype))))
         return (F.leaky_relu(both) if self.released else both).view(len(degrees), 2, -1)
 
     def penalty(self, weights: Pair) -> Tensor:
         """L3 + L4 of the last forward pass. `weights` come from `DegreeOrder.weights`."""
         assert self._last is not None
         by_row, by_degree = weights
-        corrections, modulation = (
-            self._last.penalised_lengths,
-            torch.linalg.vector_norm(self._last.modulation, dim=2),
-        )
+        corrections, modulation = (self._last.penalised_lengths, torch.linalg.vector_norm(self._last.modulation, dim=2))
         if not self.released:
             corrections, modulation = corrections.square(), modulation.square()
         total = (by_degree.to(modulation.dtype) @ modulation).sum()
-        return total + by_row.to(corrections.dtype) @ corrections if self.options.contrast else total
+        penalty: Tensor = total + by_row.to(corrections.dtype) @ corrections if self.options.contrast else total
+        return penalty

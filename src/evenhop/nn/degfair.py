@@ -24,9 +24,7 @@ def group_contrast(low: Tensor) -> Tensor:
     return low.double() / lows - (~low).double() / (len(low) - lows)
 
 
-def degree_parity_loss(
-    out: Tensor, degree: Tensor, mask: Tensor, *, threshold: float | None = None
-) -> Tensor:
+def degree_parity_loss(out: Tensor, degree: Tensor, mask: Tensor, *, threshold: float | None = None) -> Tensor:
     """‖mean of `out` over low-degree nodes − the same over the others‖², among the nodes in `mask`.
 
     Low means a degree of at most `threshold`, by default the mean of `degree`.
@@ -73,9 +71,7 @@ class DegFairConv(nn.Module):
         self.register_buffer("threshold", torch.tensor(math.nan if threshold is None else float(threshold)))
         self._seen: tuple[Tensor, Tensor | None, Structure] | None = None
 
-    def forward(
-        self, x: Tensor, edge_index: Tensor, *args: Any, degree: Tensor | None = None, **kwargs: Any
-    ) -> Tensor:
+    def forward(self, x: Tensor, edge_index: Tensor, *args: Any, degree: Tensor | None = None, **kwargs: Any) -> Tensor:
         """`degree` gives the whole graph's degrees of a sampled batch. Other arguments go to `conv`."""
         structure = self._structure(edge_index, len(x), degree)
         if self.threshold.isnan():
@@ -93,9 +89,7 @@ class DegFairConv(nn.Module):
         if edge_index.layout != torch.strided or edge_index.dim() != 2 or len(edge_index) != 2:
             raise ValueError("DegFairConv needs an edge_index of shape (2, edges), not a sparse adjacency.")
         if degree is not None and degree.shape != (nodes,):
-            raise ValueError(
-                f"degree has shape {tuple(degree.shape)} for {nodes} nodes; pass degree[batch.n_id]."
-            )
+            raise ValueError(f"degree has shape {tuple(degree.shape)} for {nodes} nodes; pass degree[batch.n_id].")
         if self._seen is not None:
             seen_edges, seen_degree, structure = self._seen
             if structure.nodes == nodes and _same(seen_edges, edge_index) and _same(seen_degree, degree):
@@ -156,15 +150,14 @@ class ReleasedSAGELayer(_ReleasedLayer):
     def forward(self, x: Features, structure: Structure) -> Tensor:
         z, total, correction = self.parts(x, structure)
         degree = structure.degree.unsqueeze(1)
+        assert self.linear.bias is not None
         # (Σ x_u) W + b, recovered from Σ z_u, which holds the scale and one b for each neighbour.
         mapped = total / _INPUT_SCALE + (1 - degree) * self.linear.bias
         return F.leaky_relu(torch.cat([z, (mapped + correction) / (degree + 1)], dim=1))
 
 
 class ReleasedGATLayer(_ReleasedLayer):
-    def __init__(
-        self, inputs: int, outputs: int, threshold: float, options: CorrectionOptions, dropout: float
-    ) -> None:
+    def __init__(self, inputs: int, outputs: int, threshold: float, options: CorrectionOptions, dropout: float) -> None:
         super().__init__(inputs, outputs, threshold, options)
         self.attention = nn.Parameter(nn.init.xavier_normal_(torch.empty(1, 2 * outputs), gain=math.sqrt(2)))
         self.dropout = dropout

@@ -99,9 +99,7 @@ class SparseMatrix:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
             zeros = left.new_zeros(len(self.columns))
-            pattern = torch.sparse_csr_tensor(
-                self.offsets, self.columns, zeros, self.shape, check_invariants=False
-            )
+            pattern = torch.sparse_csr_tensor(self.offsets, self.columns, zeros, self.shape, check_invariants=False)
             dots: Tensor = torch.sparse.sampled_addmm(pattern, left.contiguous(), right.T).values()
         return dots
 
@@ -166,11 +164,7 @@ class _PairDots(torch.autograd.Function):
         matrix: SparseMatrix = ctx.matrix
         of_rows, of_columns = ctx.saved_tensors
         transposed = gradient.index_select(0, matrix.transposed_order)
-        return (
-            matrix._multiply(gradient.contiguous(), of_columns),
-            matrix.T._multiply(transposed, of_rows),
-            None,
-        )
+        return (matrix._multiply(gradient.contiguous(), of_columns), matrix.T._multiply(transposed, of_rows), None)
 
 
 Features = Tensor | SparseMatrix

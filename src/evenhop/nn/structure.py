@@ -140,9 +140,7 @@ class Structure:
         return self.kept(("context", radius, with_self), build)
 
     def _looped(self) -> sparse.csr_array:
-        return self.adjacency.astype(np.float32) + sparse.eye_array(
-            self.nodes, dtype=np.float32, format="csr"
-        )
+        return self.adjacency.astype(np.float32) + sparse.eye_array(self.nodes, dtype=np.float32, format="csr")
 
     def _row_normalised(self, matrix: sparse.csr_array) -> SparseMatrix:
         matrix = matrix.astype(np.float32)

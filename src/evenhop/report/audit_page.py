@@ -64,15 +64,9 @@ def _gap_cells(gap: Document | None, is_ratio: bool = False) -> list[str]:
     if gap is None:
         return [UNDEFINED] * 4
     value, low, high, chance = (
-        decimal(gap[key], 2) if is_ratio else hundredths(gap[key])
-        for key in ("value", "low", "high", "chance")
+        decimal(gap[key], 2) if is_ratio else hundredths(gap[key]) for key in ("value", "low", "high", "chance")
     )
-    return [
-        value,
-        f"{low} to {high}",
-        chance,
-        "< 0.001" if gap["p_value"] < 0.001 else decimal(gap["p_value"]),
-    ]
+    return [value, f"{low} to {high}", chance, "< 0.001" if gap["p_value"] < 0.001 else decimal(gap["p_value"])]
 
 
 def _overview(audit: Document) -> Table:
@@ -94,27 +88,18 @@ def _accuracy_charts(audit: Document) -> list[Block]:
     titles |= {name: name.partition(":")[2] for name in audit["axes"] if name.startswith("attribute:")}
     for name, title in titles.items():
         rows = [
-            {
-                "group": g["name"],
-                "nodes": g["labelled"],
-                "value": g["accuracy"],
-                "reference": audit["accuracy"],
-            }
+            {"group": g["name"], "nodes": g["labelled"], "value": g["accuracy"], "reference": audit["accuracy"]}
             | {"low": g["accuracy_low"], "high": g["accuracy_high"]}
             for g in audit["axes"][name]["groups"]
             if g["labelled"]
         ]
         caption = f"Accuracy by {title}, with 95% intervals. Grey marks the overall accuracy."
-        charts.append(
-            Chart(caption, "intervals", rows, {"x": title, "y": "Accuracy", "reference": "Overall"})
-        )
+        charts.append(Chart(caption, "intervals", rows, {"x": title, "y": "Accuracy", "reference": "Overall"}))
     cells, least = audit["map"], audit["settings"]["min_count"]
     order = {key: list(dict.fromkeys(cell[key] for cell in cells)) for key in ("degree", "homophily")}
     caption = f"Accuracy by degree and local homophily. A cell with under {least} nodes is left blank."
     shown = [cell for cell in cells if cell["nodes"] >= least]
-    charts.insert(
-        2, Chart(caption, "heatmap", shown, {"degrees": order["degree"], "bins": order["homophily"]})
-    )
+    charts.insert(2, Chart(caption, "heatmap", shown, {"degrees": order["degree"], "bins": order["homophily"]}))
     return charts
 
 
@@ -134,9 +119,7 @@ def _intersections(audit: Document) -> list[Block]:
                 if entry["within"] == "homophily" and (gap := entry["gaps"][name])
             ]
             caption = f"{name} by {attribute} in each homophily bin, with 95% intervals. Grey marks chance."
-            blocks.append(
-                Chart(caption, "intervals", rows, {"x": "local homophily", "y": name, "reference": "Chance"})
-            )
+            blocks.append(Chart(caption, "intervals", rows, {"x": "local homophily", "y": name, "reference": "Chance"}))
         cells = [
             [entry["within"], entry["group"], name, *_gap_cells(entry["gaps"][name])]
             for entry in entries
@@ -178,24 +161,15 @@ def _axis_tables(audit: Document, axis: Document) -> list[Block]:
         for code, name in enumerate(audit["classes"])
     ]
     gaps = [
-        [name, *_gap_cells(axis["gaps"][name], name in RATIOS)]
-        for name in (*GAPS, *RATIOS)
-        if name in axis["gaps"]
+        [name, *_gap_cells(axis["gaps"][name], name in RATIOS)] for name in (*GAPS, *RATIOS) if name in axis["gaps"]
     ]
     about = f"Gaps in points. The labels' own parity_mean is {hundredths(axis['label_parity'])}."
     if axis["design_effect"] is not None:
-        about += (
-            f" Design effect {axis['design_effect']:.1f}: about {axis['effective_nodes']:,} effective nodes."
-        )
+        about += f" Design effect {axis['design_effect']:.1f}: about {axis['effective_nodes']:,} effective nodes."
     return [
         Table(
             "Rates in percent." + (f" The positive class is {audit['positive']!r}." if binary else ""),
-            [
-                "Group",
-                "Nodes",
-                "Labelled",
-                *(r.replace("_", " ").capitalize().replace("Auc", "AUC") for r in rates),
-            ],
+            ["Group", "Nodes", "Labelled", *(r.replace("_", " ").capitalize().replace("Auc", "AUC") for r in rates)],
             by_group,
         ),
         Table(

@@ -29,35 +29,22 @@ def specification(chart: Chart) -> dict[str, Any]:
 
 
 def _groups(title: str, field: str = "group") -> Any:
-    return alt.X(
-        f"{field}:N", sort=None, title=title, axis=alt.Axis(labelAngle=0, labelLimit=80, labelOverlap=True)
-    )
+    return alt.X(f"{field}:N", sort=None, title=title, axis=alt.Axis(labelAngle=0, labelLimit=80, labelOverlap=True))
 
 
 def _tip(field: str, title: str, form: str | None = None) -> Any:
-    return (
-        alt.Tooltip(f"{field}:Q", title=title, format=form)
-        if form
-        else alt.Tooltip(f"{field}:N", title=title)
-    )
+    return alt.Tooltip(f"{field}:Q", title=title, format=form) if form else alt.Tooltip(f"{field}:N", title=title)
 
 
 def _series(chart: Chart) -> dict[str, Any]:
     names = list(dict.fromkeys(row["series"] for row in chart.rows))
-    shared: dict[str, Any] = {
-        "scale": alt.Scale(domain=names),
-        "legend": alt.Legend(title=None) if names[1:] else None,
-    }
+    shared: dict[str, Any] = {"scale": alt.Scale(domain=names), "legend": alt.Legend(title=None) if names[1:] else None}
     return {"color": alt.Color("series:N", **shared), "shape": alt.Shape("series:N", **shared)}
 
 
 def _intervals(base: Any, chart: Chart, x: str, y: str, reference: str) -> Any:
     tips = [_tip("group", x), _tip("nodes", "Nodes", ","), _tip("value", y, ".1%")]
-    tips += [
-        _tip("low", "95% interval, from", ".1%"),
-        _tip("high", "to", ".1%"),
-        _tip("reference", reference, ".1%"),
-    ]
+    tips += [_tip("low", "95% interval, from", ".1%"), _tip("high", "to", ".1%"), _tip("reference", reference, ".1%")]
     base = base.encode(x=_groups(x), tooltip=tips)
     return alt.layer(
         base.mark_tick(color=_GREY, size=34, thickness=2).encode(y="reference:Q"),
@@ -101,9 +88,7 @@ def _ticks(form: str) -> str:
 def _positions(base: Any, x: str, y: str, x_format: str, y_format: str) -> Any:
     return base.encode(
         x=alt.X("x:Q", title=x, axis=alt.Axis(format=_ticks(x_format), tickCount=6)),
-        y=alt.Y(
-            "y:Q", title=y, axis=alt.Axis(format=_ticks(y_format), tickCount=6), scale=alt.Scale(zero=False)
-        ),
+        y=alt.Y("y:Q", title=y, axis=alt.Axis(format=_ticks(y_format), tickCount=6), scale=alt.Scale(zero=False)),
         tooltip=[_tip("series", "Series"), _tip("x", x, x_format), _tip("y", y, y_format)],
     )
 

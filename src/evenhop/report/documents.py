@@ -8,13 +8,7 @@ from evenhop.report.page import Items, Page, Table, Text, printable
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|]|(?<!\w)_|_(?!\w)")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "[": "{[}",
-        "*": "{*}",
-    }
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "→": r"$\to$", "≤": r"$\le$", "–": "--"}
     | {"γ": r"$\gamma$", "Δ": r"$\Delta$", "×": r"$\times$"}
 )
@@ -30,9 +24,7 @@ def to_markdown(page: Page) -> str:
             elif isinstance(block, Items):
                 tags = [f"**{tag}** " for tag in block.tags] or [""] * len(block.items)
                 parts.append(
-                    "\n".join(
-                        f"- {tag}{_markdown(item)}" for tag, item in zip(tags, block.items, strict=True)
-                    )
+                    "\n".join(f"- {tag}{_markdown(item)}" for tag, item in zip(tags, block.items, strict=True))
                 )
             elif isinstance(block, Table):
                 rule = "|" + "---|" * block.labels + "--:|" * (len(block.header) - block.labels)

@@ -25,18 +25,13 @@ def datasets_page(document: Document) -> Page:
         [each["name"], each["sensitive"] or "", *(count(each[key]) for key in ("nodes", "edges", "classes"))]
         for each in datasets
     ]
-    credits = [
-        f"{each['name']}: {each['citation']}. Licence: {each['licence']}. {each['caveat']}"
-        for each in datasets
-    ]
+    credits = [f"{each['name']}: {each['citation']}. Licence: {each['licence']}. {each['caveat']}" for each in datasets]
     return Page(
         "Datasets",
         "Each is looked for in EVENHOP_DATA, then in the cache, and then downloaded from its source.",
         [
             Section(
-                "Sizes",
-                [Table("", ["Name", "Sensitive", "Nodes", "Edges", "Classes"], rows, labels=2)],
-                brief=True,
+                "Sizes", [Table("", ["Name", "Sensitive", "Nodes", "Edges", "Classes"], rows, labels=2)], brief=True
             ),
             Section("Credits and caveats", [Items(credits)], brief=True),
         ],
@@ -46,11 +41,7 @@ def datasets_page(document: Document) -> Page:
 def inspection_page(inspection: Document) -> Page:
     graph = inspection["graph"]
     sections = [
-        Section(
-            "What the structure puts at risk",
-            [Items(inspection["risks"] or ["Nothing stands out."])],
-            brief=True,
-        ),
+        Section("What the structure puts at risk", [Items(inspection["risks"] or ["Nothing stands out."])], brief=True),
         *(
             Section(title, _described(inspection, groups), brief=True)
             for title, groups in {
@@ -95,7 +86,9 @@ def _described(inspection: Document, groups: list[Document]) -> list[Block]:
 def split_page(split: Document) -> Page:
     by, parts = split["settings"]["by"], {part: split[part] for part in ("train", "val", "test")}
     rows = [[name, *map(count, sizes)] for name, *sizes in zip(split["bins"], *parts.values(), strict=True)]
-    left = f"Split at random, for want of a bin: {split['undefined']:,}. Unlabelled, in no set: {split['unlabelled']:,}."
+    left = (
+        f"Split at random, for want of a bin: {split['undefined']:,}. Unlabelled, in no set: {split['unlabelled']:,}."
+    )
     blocks: list[Block] = [
         Table("", [by.capitalize(), "Train", "Validation", "Test"], rows),
         Text(left if split["undefined"] or split["unlabelled"] else ""),
@@ -105,19 +98,13 @@ def split_page(split: Document) -> Page:
         f"At γ = {split['settings']['gamma']:g}, training and test {by} are {decimal(split['emd'])} apart (EMD). "
         f"Training and validation hold {hundredths(split['training_share'])}% of the labelled nodes."
     )
-    sections = [
-        Section("Nodes in each bin", blocks, brief=True),
-        Section("Settings", [facts("", split["settings"])]),
-    ]
+    sections = [Section("Nodes in each bin", blocks, brief=True), Section("Settings", [facts("", split["settings"])])]
     return Page(f"Shifted split of {split['graph']}", lead, sections)
 
 
 def rewiring_page(rewiring: Document) -> Page:
     series = {key: rewiring[key] for key in ("original", "goal", "result")}
-    rows = [
-        [name, *map(hundredths, shares)]
-        for name, *shares in zip(rewiring["bins"], *series.values(), strict=True)
-    ]
+    rows = [[name, *map(hundredths, shares)] for name, *shares in zip(rewiring["bins"], *series.values(), strict=True)]
     changes = {
         "edges before": rewiring["edges"],
         "edges removed": rewiring["edges_removed"],
@@ -145,15 +132,10 @@ def theorem_page(theorem: Document) -> Page:
         [decimal(p["alpha"], 2, signed=True), *(decimal(p[key], 4) for key in (*forms, "standard_error"))]
         for p in points
     ]
-    lines = [
-        {"x": p["alpha"], "y": p[form], "series": form, "step": p["alpha"]} for form in forms for p in points
-    ]
+    lines = [{"x": p["alpha"], "y": p[form], "series": form, "step": p["alpha"]} for form in forms for p in points]
     blocks: list[Block] = [
         Chart(
-            "The gap against α.",
-            "lines",
-            lines,
-            {"x": "α", "y": "Expected gap", "x_format": ".2f", "y_format": ".3f"},
+            "The gap against α.", "lines", lines, {"x": "α", "y": "Expected gap", "x_format": ".2f", "y_format": ".3f"}
         ),
         Table("", ["α", "Printed", "Corrected", "Simulated", "Standard error"], rows, labels=0),
     ]

@@ -89,15 +89,11 @@ def count(value: int | None) -> str:
 
 
 def facts(caption: str, values: Mapping[str, object]) -> Table:
-    rows = [
-        [name.replace("_", " "), UNDEFINED if value is None else str(value)] for name, value in values.items()
-    ]
+    rows = [[name.replace("_", " "), UNDEFINED if value is None else str(value)] for name, value in values.items()]
     return Table(caption, ["", ""], rows, labels=2)
 
 
-def distributions(
-    caption: str, x: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]
-) -> Chart:
+def distributions(caption: str, x: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]) -> Chart:
     """Histograms side by side, each as shares of its own total."""
     rows = [
         {"group": group, "series": name, "value": size / sum(sizes)}

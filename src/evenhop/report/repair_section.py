@@ -33,12 +33,7 @@ def repair_sections(audit: Document) -> list[Section]:
     columns = [key for key in _CHANGES if key in repair["changes"][0]]
     changes = [[change["group"], *(count(change[key]) for key in columns)] for change in repair["changes"]]
     frontier = [
-        {
-            "x": point["gap"],
-            "y": point["accuracy"],
-            "series": "from no repair to a tolerance of 0",
-            "step": step,
-        }
+        {"x": point["gap"], "y": point["accuracy"], "series": "from no repair to a tolerance of 0", "step": step}
         for step, point in enumerate(repair["frontier"] or [])
         if None not in (point["gap"], point["accuracy"])
     ]
@@ -54,8 +49,7 @@ def repair_sections(audit: Document) -> list[Section]:
             brief=True,
         ),
         Section(
-            "Before the repair",
-            [Text(before["verdict"]), Items([finding["text"] for finding in before["findings"]])],
+            "Before the repair", [Text(before["verdict"]), Items([finding["text"] for finding in before["findings"]])]
         ),
         Section(
             "The frontier and the rule",

@@ -4,24 +4,13 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from evenhop.fairness.document import Document
-from evenhop.report.page import (
-    UNDEFINED,
-    Block,
-    Chart,
-    Items,
-    Page,
-    Section,
-    Table,
-    Text,
-    decimal,
-    hundredths,
-)
+from evenhop.report.page import UNDEFINED, Block, Chart, Items, Page, Section, Table, Text, decimal, hundredths
 
 _HOW_TO_READ = (
     "Figures are in percent or points, as the mean ± the standard deviation over seeds, on test nodes. Settings and "
     "epochs were chosen on validation nodes.",
     "Chance is each gap as a model blind to the groups would show it on the same nodes, through noise and class mix.",
-    "parity_mean is Δ_DSP and opportunity_mean is Δ_DEO. SP is parity_max for two classes and opportunity_max for more.",
+    "parity_mean is Δ_DSP and opportunity_mean is Δ_DEO. SP is parity_max for two classes, else opportunity_max.",
     "The worst bin is the lowest accuracy in a homophily bin with at least 10 test nodes.",
     "The constant predictor has no parity or opportunity gap. A method near it in both accuracy and gaps has learnt "
     "little; one that predicts a single class is marked.",
@@ -46,12 +35,8 @@ def study_page(study: Document) -> Page:
         Section("Notes", [Items(study["notes"])], brief=True),
         Section("How to read the tables", [Items(_HOW_TO_READ)]),
     ]
-    lead = (
-        f"{study['runs']:,} training runs at the {study['budget']} budget, with evenhop {study['version']}."
-    )
-    return Page(
-        f"Study: {study['name']}", lead + f" Results missing: {len(failures):,}." * bool(failures), sections
-    )
+    lead = f"{study['runs']:,} training runs at the {study['budget']} budget, with evenhop {study['version']}."
+    return Page(f"Study: {study['name']}", lead + f" Results missing: {len(failures):,}." * bool(failures), sections)
 
 
 def runs_page(plan: Document) -> Page:
@@ -60,9 +45,7 @@ def runs_page(plan: Document) -> Page:
     waiting = sum(run["state"] == "to do" for run in plan["runs"])
     table = Table("", [column.capitalize() for column in columns], rows, labels=len(columns))
     sections = [Section("Runs", [table], brief=True), Section("Notes", [Items(plan["notes"])], brief=True)]
-    return Page(
-        f"Study: {plan['name']}", f"{len(rows):,} training runs, of which {waiting:,} are to do.", sections
-    )
+    return Page(f"Study: {plan['name']}", f"{len(rows):,} training runs, of which {waiting:,} are to do.", sections)
 
 
 def _spread(figure: Document | None) -> str:
@@ -72,7 +55,7 @@ def _spread(figure: Document | None) -> str:
 
 
 def _means(figures: Iterable[Document | None], signed: bool = False) -> str:
-    return " / ".join(hundredths(figure and figure["mean"], signed=signed) for figure in figures)
+    return " / ".join(hundredths(figure["mean"] if figure else None, signed=signed) for figure in figures)
 
 
 def _published(values: Sequence[float] | None, signed: bool = False) -> str:
@@ -80,7 +63,7 @@ def _published(values: Sequence[float] | None, signed: bool = False) -> str:
 
 
 def _place(entry: Document) -> str:
-    return entry["graph"] + (f", rewired to {entry['rewiring']}" if entry["rewiring"] != "none" else "")
+    return str(entry["graph"]) + (f", rewired to {entry['rewiring']}" if entry["rewiring"] != "none" else "")
 
 
 def _method(cell: Document) -> str:
@@ -88,16 +71,13 @@ def _method(cell: Document) -> str:
     remarks += [f"one class in {cell['collapsed']} of {cell['seeds']}"] * bool(
         cell["collapsed"] and cell["method"] != "constant"
     )
-    return cell["method"] + "".join(f" ({remark})" for remark in remarks)
+    return str(cell["method"]) + "".join(f" ({remark})" for remark in remarks)
 
 
 def _without_empty_columns(caption: str, header: list[str], rows: list[list[str]], labels: int) -> Table:
     kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
     return Table(
-        caption,
-        [header[c] for c in kept],
-        [[row[c] for c in kept] for row in rows],
-        sum(c < labels for c in kept),
+        caption, [header[c] for c in kept], [[row[c] for c in kept] for row in rows], sum(c < labels for c in kept)
     )
 
 
@@ -114,10 +94,7 @@ def _grid(grid: Document, baseline: str | None) -> list[Block]:
 
 def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
     (first, *others), shifted = cells[0]["axes"], any(cell["gamma"] is not None for cell in cells)
-    names = [
-        [cell["split"] if shifted or cell["split"] != cells[0]["split"] else "", _method(cell)]
-        for cell in cells
-    ]
+    names = [[cell["split"] if shifted or cell["split"] != cells[0]["split"] else "", _method(cell)] for cell in cells]
     rows = [
         [*name, _spread(cell["accuracy"]), _spread(cell["worst_bin_accuracy"]) if shifted else ""]
         + [_spread(cell["axes"][first]["gaps"][gap]) for gap in gaps]
@@ -139,10 +116,7 @@ def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[B
 def _charts(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
     axis, charts = next(iter(cells[0]["axes"])), []
     if len({cell["gamma"] for cell in cells} - {None}) > 2:
-        curves = {
-            "Accuracy": [c["accuracy"] for c in cells],
-            "Worst bin": [c["worst_bin_accuracy"] for c in cells],
-        }
+        curves = {"Accuracy": [c["accuracy"] for c in cells], "Worst bin": [c["worst_bin_accuracy"] for c in cells]}
         curves |= {gap: [cell["axes"][axis]["gaps"][gap] for cell in cells] for gap in gaps}
         for title, figures in curves.items():
             points = [
@@ -151,12 +125,7 @@ def _charts(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
                 if figure and cell["gamma"] is not None
             ]
             charts.append(
-                Chart(
-                    f"{place}: {title} as the shift grows.",
-                    "lines",
-                    points,
-                    {"x": "γ", "y": title, "x_format": "g"},
-                )
+                Chart(f"{place}: {title} as the shift grows.", "lines", points, {"x": "γ", "y": title, "x_format": "g"})
             )
         return list(charts)
     for split, members in groupby(cells, lambda cell: cell["split"]):
@@ -169,14 +138,9 @@ def _charts(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
                 if (value := cell["axes"][axis]["gaps"][gap])
             ]
             points += [
-                {
-                    "x": figures[column] / 100,
-                    "y": figures[0] / 100,
-                    "series": cell["method"],
-                    "published": True,
-                }
+                {"x": printed[column] / 100, "y": printed[0] / 100, "series": cell["method"], "published": True}
                 for cell in judged
-                if len(figures := cell["published"] or ()) > column
+                if len(printed := list(cell["published"] or ())) > column
             ]
             caption = f"{place}, {split} split. A grey line ends at chance; hollow marks are published."
             charts.append(Chart(caption, "trade_off", points, {"x": gap, "y": "Accuracy"}))
@@ -188,9 +152,7 @@ def _changes(grid: Document, baseline: str | None) -> list[Block]:
     against = f", each minus the {baseline}'s" if any(change["relative"] for change in changes) else ""
 
     def levels(change: Document) -> str:
-        return (
-            " → ".join(_means(level) for level in change["relative"]["levels"]) if change["relative"] else ""
-        )
+        return " → ".join(_means(level) for level in change["relative"]["levels"]) if change["relative"] else ""
 
     rows = [
         [_place(change), change["method"], _means(change["raw"]["change"], signed=True), levels(change)]
@@ -246,9 +208,7 @@ def _claims(claims: list[Document]) -> list[Block]:
         + [*(verdict(claim["graphs"].get(graph)) for graph in graphs), verdict(claim["overall"])]
         for claim in claims
     ]
-    return (
-        [Text(_CLAIM_RULE), Table("", ["Claim", "Measure", *graphs, "All"], rows, labels=2)] if rows else []
-    )
+    return [Text(_CLAIM_RULE), Table("", ["Claim", "Measure", *graphs, "All"], rows, labels=2)] if rows else []
 
 
 def _rewirings(rewirings: list[Document]) -> Table:
@@ -258,14 +218,5 @@ def _rewirings(rewirings: list[Document]) -> Table:
         + [f"{each[key]:,}" for key in ("edges_removed", "edges_added", "degrees_changed")]
         for each in rewirings
     ]
-    header = [
-        "Graph",
-        "Goal",
-        "EMD before",
-        "After",
-        "Published",
-        "Edges removed",
-        "Added",
-        "Degrees changed",
-    ]
+    header = ["Graph", "Goal", "EMD before", "After", "Published", "Edges removed", "Added", "Degrees changed"]
     return _without_empty_columns("The distance of local homophily from its goal.", header, rows, labels=2)

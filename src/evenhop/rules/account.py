@@ -39,9 +39,7 @@ def apply_and_audit(
     return after, document
 
 
-def _changes(
-    graph: Graph, before: Predictions, after: Predictions, rule: Rule, audited: Audited
-) -> list[Document]:
+def _changes(graph: Graph, before: Predictions, after: Predictions, rule: Rule, audited: Audited) -> list[Document]:
     names, labels = group_names(rule.axes), audited.labels
     group = group_codes(rule.axes, graph, before)[audited.rows]
     old, new = audited.predicted, after.predicted[audited.rows].recoded(audited.classes).codes
@@ -71,9 +69,7 @@ def _notes(rule: Rule, fitter: RuleFitter | None, validation: Document | None) -
             "for random scores. It is no evidence about new nodes."
         )
     if fitter.problem.solve(fitter.tolerance) is fitter.problem.unchanged:
-        notes.append(
-            "The gap on the fitting nodes was already within the tolerance, so the rule changes nothing."
-        )
+        notes.append("The gap on the fitting nodes was already within the tolerance, so the rule changes nothing.")
     elif validation["after"] is None:
         notes.append(
             "The rule could not be cross-validated: too few of the fitting nodes have a label that it may use."

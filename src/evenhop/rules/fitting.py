@@ -32,18 +32,14 @@ class RepairSettings:
 
     def __post_init__(self) -> None:
         if not self.axes:
-            raise InputError(
-                "Say what to repair with --axis: degree, degree_quantiles, homophily or a column."
-            )
+            raise InputError("Say what to repair with --axis: degree, degree_quantiles, homophily or a column.")
         require_choice("--gap", self.gap, ("parity", "opportunity"))
         require_range("--tolerance", self.tolerance or 0, 0, 1)
         require_choice("--fit-on", self.fit_on or "decided", ("held-out", "decided"))
 
 
 class RuleFitter:
-    def __init__(
-        self, graph: Graph, predictions: Predictions, repair: RepairSettings, audit: AuditSettings
-    ) -> None:
+    def __init__(self, graph: Graph, predictions: Predictions, repair: RepairSettings, audit: AuditSettings) -> None:
         scores, scored = require_scores(predictions), predictions.predicted.codes >= 0
         split = split_of(graph, predictions)
         # From here on no test label exists.
@@ -56,15 +52,10 @@ class RuleFitter:
         validation = np.flatnonzero(scored & (self.labels >= 0) & (split == VAL))
         everything = np.flatnonzero(scored)
         self.calibration = Calibration.fit(
-            scores[everything],
-            scores[validation],
-            self.labels[validation],
-            with_bias=predictions.threshold is not None,
+            scores[everything], scores[validation], self.labels[validation], with_bias=predictions.threshold is not None
         )
         if not len(validation):
-            self.notes.append(
-                "No validation node has a label and a score, so the scores are used uncalibrated."
-            )
+            self.notes.append("No validation node has a label and a score, so the scores are used uncalibrated.")
         self.weights = class_weights(predictions, self.calibration, repair.costs)
         self.probabilities = np.full(scores.shape, np.nan)
         self.probabilities[everything] = self.calibration(scores[everything])
@@ -75,9 +66,7 @@ class RuleFitter:
         self.fit_on, self.rows = self._rows_to_fit(scored, split)
         for_cuts = self.rows if self.fit_on == "decided" else np.flatnonzero(split != TEST)
         names = tuple(dict.fromkeys(repair.axes))
-        self.axes = tuple(
-            RuleAxis.choose(name, graph, for_cuts, audit, alone=len(names) == 1) for name in names
-        )
+        self.axes = tuple(RuleAxis.choose(name, graph, for_cuts, audit, alone=len(names) == 1) for name in names)
         self.group, self.groups = group_codes(self.axes, graph, self.before), len(group_names(self.axes))
         self.sizes = np.bincount(self.group[self.rows], minlength=self.groups)
         self.constrained = (self.sizes >= audit.min_count) & (np.arange(self.groups) < self.groups - 1)
@@ -98,21 +87,15 @@ class RuleFitter:
         if split is not None and (unseen := scored & ((split == VAL) | (split == NO_SPLIT))).any():
             return "held-out", np.flatnonzero(unseen)
         if split is None or not (scored & (split == TRAIN)).any():
-            raise InputError(
-                "--fit-on held-out needs scored nodes outside the test split. Mark some as `val`."
-            )
-        self.notes.append(
-            "The rule was fitted on training nodes, whose scores are more confident than new nodes'."
-        )
+            raise InputError("--fit-on held-out needs scored nodes outside the test split. Mark some as `val`.")
+        self.notes.append("The rule was fitted on training nodes, whose scores are more confident than new nodes'.")
         return "held-out", np.flatnonzero(scored & (split == TRAIN))
 
     def _problem(self, rows: Array) -> RepairProblem:
         random, most = np.random.default_rng(self.audit.seed), _MOST_SOLVED_NODES // self.constrained.sum()
         group = self.group[rows]
         members = [rows[group == code] for code in range(self.groups)]
-        samples = [
-            each if len(each) <= most else random.choice(each, most, replace=False) for each in members
-        ]
+        samples = [each if len(each) <= most else random.choice(each, most, replace=False) for each in members]
         before = self.before
         return RepairProblem(
             [self.probabilities[sample] for sample in samples],
@@ -125,17 +108,12 @@ class RuleFitter:
 
     def _sampling_error(self) -> Array:
         """For each class, the spread that equal true rates would show on this many nodes."""
-        rates, totals = (
-            self.problem.rates(self.problem.unchanged),
-            self.sizes[self.constrained, None].astype(float),
-        )
+        rates, totals = (self.problem.rates(self.problem.unchanged), self.sizes[self.constrained, None].astype(float))
         if self.repair.gap == "opportunity":
             totals = totals * [self.problem.probabilities[g].mean(axis=0) for g in self.problem.constrained]
         totals = np.broadcast_to(np.maximum(totals, 1), rates.shape)
         pooled = np.average(rates, axis=0, weights=totals)
-        noise = np.random.default_rng(0).standard_normal((500, *rates.shape)) * np.sqrt(
-            pooled * (1 - pooled) / totals
-        )
+        noise = np.random.default_rng(0).standard_normal((500, *rates.shape)) * np.sqrt(pooled * (1 - pooled) / totals)
         return np.asarray(np.ptp(noise, axis=1).mean(axis=0))
 
     def decide(self, adjustments: Adjustments, rows: Array) -> Array:
@@ -188,7 +166,5 @@ class RuleFitter:
         for tolerance in (widest, *(widest * step for step in _FRONTIER_STEPS)):
             decided = self.decide(self.problem.solve(np.full(len(self.weights), tolerance)), rows)
             accuracy = float((decided == labels)[labelled].mean()) if labelled.any() else None
-            points.append(
-                {"tolerance": tolerance, "accuracy": accuracy, "gap": self.gap_of(rows, decided, labels)}
-            )
+            points.append({"tolerance": tolerance, "accuracy": accuracy, "gap": self.gap_of(rows, decided, labels)})
         return points

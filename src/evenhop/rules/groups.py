@@ -27,17 +27,13 @@ class RuleAxis:
     direction: str = "both"
 
     @classmethod
-    def choose(
-        cls, name: str, graph: Graph, rows: Array, settings: AuditSettings, *, alone: bool
-    ) -> RuleAxis:
+    def choose(cls, name: str, graph: Graph, rows: Array, settings: AuditSettings, *, alone: bool) -> RuleAxis:
         """Cut points come from the nodes in `rows`."""
         if name == "homophily":
             return cls(name, Grouping(bin_names(settings.bins)))
         if name not in ("degree", "degree_quantiles"):
             attribute = graph.attribute_name(name.removeprefix("attribute:"))
-            return cls(
-                f"attribute:{attribute}", attribute_groups(attribute, graph.attributes[attribute][rows])
-            )
+            return cls(f"attribute:{attribute}", attribute_groups(attribute, graph.attributes[attribute][rows]))
         degree = graph.degree(settings.hops, settings.degree)[rows]
         grouping = settings.degree_groups(degree) if name == "degree" else quantiles(degree)
         if name == "degree" and not alone and settings.cuts is None and grouping.ranges:
@@ -48,21 +44,14 @@ class RuleAxis:
 
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> RuleAxis:
-        return cls(
-            document["name"],
-            Grouping.from_json(document["grouping"]),
-            document["hops"],
-            document["direction"],
-        )
+        return cls(document["name"], Grouping.from_json(document["grouping"]), document["hops"], document["direction"])
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     def assign(self, graph: Graph, predictions: Predictions) -> Categories:
         if self.name == "homophily":
-            return Categories(
-                estimated_bins(graph, predictions, len(self.grouping.names)), self.grouping.names
-            )
+            return Categories(estimated_bins(graph, predictions, len(self.grouping.names)), self.grouping.names)
         column: Column
         if self.name.startswith("attribute:"):
             column = graph.attributes[graph.attribute_name(self.name.removeprefix("attribute:"))]
@@ -83,12 +72,8 @@ def estimated_bins(graph: Graph, predictions: Predictions, bins: int) -> Array:
 
 def group_names(axes: Sequence[RuleAxis]) -> tuple[str, ...]:
     if np.prod([len(axis.grouping.names) for axis in axes], dtype=float) > MAX_RULE_GROUPS:
-        raise InputError(
-            f"These axes combine into more than the limit of {MAX_RULE_GROUPS} groups. Use fewer."
-        )
-    named = (
-        [f"{axis.name.removeprefix('attribute:')} {name}" for name in axis.grouping.names] for axis in axes
-    )
+        raise InputError(f"These axes combine into more than the limit of {MAX_RULE_GROUPS} groups. Use fewer.")
+    named = ([f"{axis.name.removeprefix('attribute:')} {name}" for name in axis.grouping.names] for axis in axes)
     return (*map(" & ".join, itertools.product(*named)), OTHERS)
 
 

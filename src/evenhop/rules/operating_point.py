@@ -11,9 +11,7 @@ from evenhop.rules.rule import choose, require_scores
 from evenhop.support.errors import InputError, listing, require_range
 
 
-def class_weights(
-    predictions: Predictions, calibration: Calibration, costs: Mapping[str, float] | None
-) -> Array:
+def class_weights(predictions: Predictions, calibration: Calibration, costs: Mapping[str, float] | None) -> Array:
     weights = np.ones(len(predictions.classes))
     if costs and predictions.threshold is not None:
         raise InputError("Give --threshold or --cost, not both.")
@@ -33,10 +31,7 @@ def class_weights(
 
 def _scores_at_threshold(predictions: Predictions, calibration: Calibration) -> Array:
     """The row of a node that is exactly on the threshold."""
-    threshold, positive = (
-        predictions.threshold or 0.0,
-        predictions.predicted.code_of(predictions.positive or "") or 0,
-    )
+    threshold, positive = (predictions.threshold or 0.0, predictions.predicted.code_of(predictions.positive or "") or 0)
     row = np.array([1 - threshold, threshold])
     if calibration.scores == "logits":
         is_single_score = not np.nan_to_num(require_scores(predictions)[:, 1 - positive]).any()
@@ -44,9 +39,7 @@ def _scores_at_threshold(predictions: Predictions, calibration: Calibration) -> 
     return (row if positive else row[::-1])[None]
 
 
-def at_operating_point(
-    predictions: Predictions, weighted: Array, rows: Array, from_costs: bool
-) -> Predictions:
+def at_operating_point(predictions: Predictions, weighted: Array, rows: Array, from_costs: bool) -> Predictions:
     """With costs, the decisions follow from them. Otherwise they must already follow from the scores."""
     codes = predictions.predicted.codes.copy()
     implied = choose(weighted, codes[rows])

@@ -73,9 +73,7 @@ class Rule:
 
     @property
     def attributes(self) -> list[str]:
-        return [
-            axis.name.removeprefix("attribute:") for axis in self.axes if axis.name.startswith("attribute:")
-        ]
+        return [axis.name.removeprefix("attribute:") for axis in self.axes if axis.name.startswith("attribute:")]
 
     def cautions(self) -> list[str]:
         notes = []
@@ -86,12 +84,10 @@ class Rule:
             )
         if any(axis.name == "homophily" for axis in self.axes):
             notes.append(
-                "The rule estimates homophily from training labels and predictions; the audit's is the true one."
+                "The rule estimates homophily from training labels and predictions; the audit's is true."
             )
         if any(axis.name == "degree" for axis in self.axes):
-            notes.append(
-                "A rule by degree evens out the two tails. See degree_quantiles for the nodes between them."
-            )
+            notes.append("A rule by degree evens out the two tails. See degree_quantiles for the nodes between them.")
         return notes
 
     def to_dict(self) -> Document:

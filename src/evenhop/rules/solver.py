@@ -53,16 +53,14 @@ class RepairProblem:
         self._original = [self._column(g, self.unchanged) for g in range(self.groups)]
         # Mixtures of the constant predictors meet any tolerance, so the master is always feasible.
         self._columns = self._original + [
-            self._outcome(g, np.full(len(p), c))
-            for g, p in enumerate(probabilities)
-            for c in range(self.classes)
+            self._outcome(g, np.full(len(p), c)) for g, p in enumerate(probabilities) for c in range(self.classes)
         ]
         self.utility = sum(column.utility for column in self._original)
         """The linear program's value at the last `solve`."""
 
     def rates(self, adjustments: Adjustments) -> Array:
         """[constrained group, class]"""
-        return np.array([self._column(g, adjustments).rates for g in self.constrained])
+        return np.array([self._column(g, adjustments).rates for g in self.constrained.tolist()])
 
     def solve(self, tolerance: Array) -> Adjustments:
         if (np.ptp([self._original[g].rates for g in self.constrained], axis=0) <= tolerance).all():
@@ -72,9 +70,7 @@ class RepairProblem:
             mixture, prices, selection_price, group_values = self._master(tolerance)
             adjustments = self._adjustments(prices, selection_price)
             fresh = [self._column(g, adjustments) for g in range(self.groups)]
-            gains = np.array(
-                [c.utility + prices[c.group] @ c.rates + selection_price * c.selection for c in fresh]
-            )
+            gains = np.array([c.utility + prices[c.group] @ c.rates + selection_price * c.selection for c in fresh])
             better = gains - group_values > _PRECISION
             if not better.any():
                 break
@@ -104,17 +100,12 @@ class RepairProblem:
         owner = np.array([column.group for column in columns])
         cells = (owner[:, None] * classes + np.arange(classes)).ravel()
         all_rates = sparse.csr_array(
-            (
-                np.concatenate([column.rates for column in columns]),
-                (cells, np.repeat(np.arange(count), classes)),
-            ),
+            (np.concatenate([column.rates for column in columns]), (cells, np.repeat(np.arange(count), classes))),
             shape=(self.groups * classes, count),
         )
         rows = (self.constrained[:, None] * classes + np.arange(classes)).ravel()
         above_floor = sparse.hstack([all_rates[rows], sparse.csr_array(-np.eye(classes)[rows % classes])])
-        equalities = np.vstack(
-            [owner == np.arange(self.groups)[:, None], [column.selection for column in columns]]
-        )
+        equalities = np.vstack([owner == np.arange(self.groups)[:, None], [column.selection for column in columns]])
         result = linprog(
             np.append([-column.utility for column in columns], np.zeros(classes)),
             A_ub=sparse.vstack([above_floor, -above_floor]),
@@ -140,22 +131,15 @@ class RepairProblem:
         if self.kept_class is not None:
             offsets[:, self.kept_class] = selection_price
         if self.gap == "parity":
-            return Adjustments(
-                self.unchanged.factors, offsets + per_node - per_node.mean(axis=1, keepdims=True)
-            )
+            return Adjustments(self.unchanged.factors, offsets + per_node - per_node.mean(axis=1, keepdims=True))
         sizes = np.array([len(p) for p in self.probabilities])[:, None]
         return Adjustments(1 + per_node * sizes / (self._mass * self.weights), offsets)
 
     def _break_ties(self, adjustments: Adjustments, wanted_rates: Array) -> Adjustments:
         """The optimum splits tied nodes, and a rule cannot. Send each tie the way that lands nearest."""
         offsets = adjustments.offsets.copy()
-        nudges = [
-            np.zeros(self.classes),
-            *(sign * row for row in np.eye(self.classes) * _NUDGE for sign in (1, -1)),
-        ]
+        nudges = [np.zeros(self.classes), *(sign * row for row in np.eye(self.classes) * _NUDGE for sign in (1, -1))]
         for group in range(self.groups):
-            misses = [
-                np.abs(self._column(group, adjustments, n).rates - wanted_rates[group]).sum() for n in nudges
-            ]
+            misses = [np.abs(self._column(group, adjustments, n).rates - wanted_rates[group]).sum() for n in nudges]
             offsets[group] += nudges[int(np.argmin(misses))]
         return Adjustments(adjustments.factors, offsets)

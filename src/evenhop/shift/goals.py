@@ -19,7 +19,7 @@ def goal_histogram(beta: Sequence[float] | None, weights: Sequence[float] | None
         if beta is None or len(beta) != 2 or not all(0 < shape < 1e6 for shape in beta):
             raise InputError(f"--beta needs two positive numbers, not {beta}.")
         require_range("--bins", 5 if bins is None else bins, 2, MAX_BINS)
-        return np.diff(betainc(*beta, np.linspace(0, 1, (bins or 5) + 1)))
+        return np.asarray(np.diff(betainc(*beta, np.linspace(0, 1, (bins or 5) + 1))))
     goal = np.array(weights, float)
     require_range("The number of weights in --histogram", len(goal), 2, MAX_BINS)
     if bins not in (None, len(goal)):
@@ -50,9 +50,7 @@ def paper_bins(current: Array, goal: Array, random: np.random.Generator) -> Arra
     """Transport between bins at cost |i − j|, with the nodes that move drawn at random."""
     steps = np.abs(np.subtract.outer(*[np.arange(len(goal), dtype=float)] * 2))
     # Many plans cost the same. The tiny square picks the one with the shortest moves.
-    return _transport(
-        current.astype(np.int16), goal, steps + 1e-4 * steps**2, random.permutation(len(current))
-    )
+    return _transport(current.astype(np.int16), goal, steps + 1e-4 * steps**2, random.permutation(len(current)))
 
 
 def same_label_range(known: Array, bins: Array, count: int) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """Rewiring as Loveland and Koutra describe it: transport, replace, refine. Degrees change."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -60,7 +60,7 @@ def rewire_as_paper(
 
 
 @numba.njit(cache=True)
-def _keys(added: dict[int, bool]) -> Array:
+def _keys(added: dict[Any, bool]) -> Array:
     keys = np.empty(len(added), np.int64)
     for place, key in enumerate(added):
         keys[place] = key
@@ -92,7 +92,7 @@ def _entry(state: _State, row: int, column: int) -> int:
 @numba.njit(cache=True)
 def _sweep(
     state: _State,
-    added: dict[int, bool],
+    added: dict[Any, bool],
     nodes: Array,
     up: Pool,
     down: Pool,
@@ -107,16 +107,10 @@ def _sweep(
         size = pool_size(pool, label, way > 0)
         entry, misses = state.indptr[v], 0
         place = int(random.random() * size)
-        while misses < min(size, _PARTNERS_TRIED) and _gains(
-            state, v, way, way if replacing else right, not replacing
-        ):
+        while misses < min(size, _PARTNERS_TRIED) and _gains(state, v, way, way if replacing else right, not replacing):
             while replacing and entry < state.indptr[v + 1]:
                 u = state.indices[entry]
-                if (
-                    not state.dropped[entry]
-                    and (labels[u] == label) == wrong
-                    and _gains(state, u, way, -wrong, -1)
-                ):
+                if not state.dropped[entry] and (labels[u] == label) == wrong and _gains(state, u, way, -wrong, -1):
                     break
                 entry += 1
             if replacing and entry == state.indptr[v + 1]:

@@ -23,9 +23,7 @@ def rewire(graph: Graph, goal: Array, mode: str = "keep-degrees", seed: int = 0)
     labels, count = graph.labels.codes, len(goal)
     before = graph.homophily_bins(count)
     if not (before >= 0).any():
-        raise InputError(
-            f"No edge of {graph.name} joins two labelled nodes, so it has no homophily to change."
-        )
+        raise InputError(f"No edge of {graph.name} joins two labelled nodes, so it has no homophily to change.")
 
     movable, fixed = graph, np.empty((2, 0), np.int32)
     if (labels < 0).any():
@@ -54,8 +52,7 @@ def rewire(graph: Graph, goal: Array, mode: str = "keep-degrees", seed: int = 0)
         "edges": graph.edges,
         "edges_removed": graph.edges - kept,
         "edges_added": result.edges - kept,
-        "edges_lower_bound": int(np.abs(result.neighbour_labels.same - graph.neighbour_labels.same).sum())
-        // 2,
+        "edges_lower_bound": int(np.abs(result.neighbour_labels.same - graph.neighbour_labels.same).sum()) // 2,
         "degrees_changed": int((result.degree() != graph.degree()).sum()),
         "reason": None if left <= _MET else _why_short(graph, goal, mode, left),
     }
@@ -73,9 +70,7 @@ def _why_short(graph: Graph, goal: Array, mode: str, left: float) -> str:
     if len(np.unique(labels)) == 1:
         return "All linked nodes are of one class, so every node's homophily is 1."
     if mode == "paper":
-        return (
-            "No pair is left among the nodes that must move. The paper's method leaves all other nodes alone."
-        )
+        return "No pair is left among the nodes that must move. The paper's method leaves all other nodes alone."
     wanted = ranked_bins(same / known, reachable_bins(known, len(goal)), goal, np.random.default_rng(0))
     if (floor := distance(wanted, goal)) > left / 2:
         return (
@@ -90,7 +85,5 @@ def _why_short(graph: Graph, goal: Array, mode: str, left: float) -> str:
     if (fewest >= np.bincount(labels)[labels]).any() or (
         known - most > len(labels) - np.bincount(labels)[labels]
     ).any():
-        return (
-            "Degrees forbid it: some nodes would need more neighbours of one kind than there are such nodes."
-        )
+        return "Degrees forbid it: some nodes would need more neighbours of one kind than there are such nodes."
     return "No exchange of edge ends that helps was found without repeating an edge."

@@ -32,16 +32,11 @@ def training_shares(sizes: Array, gamma: float, scaled: bool) -> Array:
 def degree_bins(degree: Array, bins: int) -> Categories:
     """Equal steps of log(1 + degree). Quantiles would make every bin as common as the next, and shift nothing."""
     top = int(np.nanmax(degree))
-    starts = np.unique(
-        np.ceil(np.expm1(np.linspace(np.log1p(np.nanmin(degree)), np.log1p(top), bins + 1)[:-1]) - 1e-6)
-    )
+    starts = np.unique(np.ceil(np.expm1(np.linspace(np.log1p(np.nanmin(degree)), np.log1p(top), bins + 1)[:-1]) - 1e-6))
     names = tuple(
-        f"{a:.0f}–{b:.0f}" if a < b else f"{a:.0f}"
-        for a, b in zip(starts, [*(starts[1:] - 1), top], strict=True)
+        f"{a:.0f}–{b:.0f}" if a < b else f"{a:.0f}" for a, b in zip(starts, [*(starts[1:] - 1), top], strict=True)
     )
-    return Categories(
-        np.where(np.isnan(degree), -1, np.searchsorted(starts, degree, side="right") - 1), names
-    )
+    return Categories(np.where(np.isnan(degree), -1, np.searchsorted(starts, degree, side="right") - 1), names)
 
 
 def shifted_split(

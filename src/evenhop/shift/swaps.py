@@ -12,8 +12,7 @@ ALL_FOUR_GAIN, NONE_LOSES, NET_GAIN = 0, 1, 2
 """How good a swap must be. The first two change four counts with two edges, which is the least possible."""
 
 NODE = np.dtype(
-    [(name, np.int32) for name in ("label", "same", "fewest", "most", "original", "degree")]
-    + [("start", np.int64)]
+    [(name, np.int32) for name in ("label", "same", "fewest", "most", "original", "degree")] + [("start", np.int64)]
 )
 """One record for each node, so that a visit costs one cache line."""
 

@@ -30,9 +30,7 @@ class LinearModel:
         require_range("--attribute-signal", self.attribute_signal, 0, 1000)
         require_range("--noise", self.noise, 0.001, 1000)
         if abs(self.gain(0)) < 1e-9:
-            raise InputError(
-                "At this degree and homophily a node's neighbours cancel it, so the gap is undefined."
-            )
+            raise InputError("At this degree and homophily a node's neighbours cancel it, so the gap is undefined.")
 
     def gain(self, alpha: float) -> float:
         """κ(h + α): a node's aggregate over its own features."""
@@ -50,10 +48,7 @@ class LinearModel:
     def simulated(self, alphas: Sequence[float], fits: int, seed: int) -> list[tuple[float, float]]:
         """For each α, the mean gap between two test nodes that differ in their attribute, and its standard error."""
         random = np.random.default_rng(seed)
-        means, is_zero = (
-            np.array([self.label_signal, self.attribute_signal]),
-            np.arange(self.nodes) < self.class_zero,
-        )
+        means, is_zero = (np.array([self.label_signal, self.attribute_signal]), np.arange(self.nodes) < self.class_zero)
         gaps = np.empty(fits)
         for fit in range(fits):
             features = np.where(is_zero, -1, 1)[:, None] * random.normal(means, self.noise, (self.nodes, 2))
@@ -78,9 +73,4 @@ def gap_curve(model: LinearModel, fits: int, seed: int) -> Document:
         }
         for alpha, (mean, error) in zip(alphas, model.simulated(alphas, fits, seed), strict=True)
     ]
-    return {
-        "kind": "theorem",
-        "format": 1,
-        "settings": asdict(model) | {"fits": fits, "seed": seed},
-        "points": points,
-    }
+    return {"kind": "theorem", "format": 1, "settings": asdict(model) | {"fits": fits, "seed": seed}, "points": points}

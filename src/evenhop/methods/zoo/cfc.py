@@ -42,15 +42,11 @@ class CFC(Method):
         self.encoder = Stack(GCNLayer, [task.features, w, w], settings.dropout)
         self.norm = nn.BatchNorm1d(w)
         self.filters = nn.ModuleList(
-            nn.Sequential(
-                nn.Linear(w, 2 * w), nn.LeakyReLU(), nn.Linear(2 * w, w), nn.LeakyReLU(), nn.BatchNorm1d(w)
-            )
+            nn.Sequential(nn.Linear(w, 2 * w), nn.LeakyReLU(), nn.Linear(2 * w, w), nn.LeakyReLU(), nn.BatchNorm1d(w))
             for _ in sizes
         )
         self.head = nn.Linear(w, task.classes)
-        self.discriminators = nn.ModuleList(
-            _discriminator(w, groups, settings.adversary_depth) for groups in sizes
-        )
+        self.discriminators = nn.ModuleList(_discriminator(w, groups, settings.adversary_depth) for groups in sizes)
 
     def represent(self, data: Inputs, active: Sequence[int]) -> Tensor:
         embedding: Tensor = self.norm(self.encoder(data.x, data.structure))
@@ -67,9 +63,7 @@ class CFC(Method):
         for_network, for_discriminators = optimizers
         active = [a for a in range(len(self.filters)) if len(self.filters) == 1 or torch.rand(()) < 0.5]
         z = self.represent(data, active)
-        loss = training_loss(self.head(z), data) - self.settings.adversary_weight * self.leakage(
-            z, data, active
-        )
+        loss = training_loss(self.head(z), data) - self.settings.adversary_weight * self.leakage(z, data, active)
         # The adversarial term has no lower bound.
         loss = descend(loss, for_network, clip=5.0)
         for _ in range(self.settings.adversary_steps if active else 0):

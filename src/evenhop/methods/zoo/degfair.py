@@ -14,13 +14,7 @@ from evenhop.methods.inputs import Inputs
 from evenhop.methods.registry import layer_factory
 from evenhop.methods.settings import Between, Rate, Settings, Weight
 from evenhop.nn.correction import CorrectionOptions, DegreeCorrection
-from evenhop.nn.degfair import (
-    PrintedLayer,
-    ReleasedGATLayer,
-    ReleasedGCNLayer,
-    ReleasedSAGELayer,
-    group_contrast,
-)
+from evenhop.nn.degfair import PrintedLayer, ReleasedGATLayer, ReleasedGCNLayer, ReleasedSAGELayer, group_contrast
 from evenhop.nn.layers import Linear, Stack, dropout, feature_dropout
 from evenhop.nn.sparse import Features
 from evenhop.nn.structure import Structure
@@ -83,13 +77,9 @@ class DegFair(Method):
         if settings.preset == "printed":
             self.network = _printed_network(settings, task, options)
         elif task.backbone in self.backbones:
-            self.network = (_ReleasedGAT if task.backbone == "gat" else _ReleasedStack)(
-                settings, task, options
-            )
+            self.network = (_ReleasedGAT if task.backbone == "gat" else _ReleasedStack)(settings, task, options)
         else:
-            raise InputError(
-                f"The released preset has no form for {task.backbone}. Use --set preset=printed."
-            )
+            raise InputError(f"The released preset has no form for {task.backbone}. Use --set preset=printed.")
         self.corrections = [module for module in self.modules() if isinstance(module, DegreeCorrection)]
 
     def forward(self, data: Inputs) -> Tensor:
@@ -105,17 +95,13 @@ class DegFair(Method):
         parity = (contrast @ log_p.exp()).square().sum() if printed else (contrast @ log_p).square().mean()
         *heads, last_layer = (correction.penalty(weights) for correction in self.corrections)
         regularizer = last_layer + (heads[0] if len(heads) == 1 else torch.stack(heads).mean())
-        return (
-            task_loss + self.settings.parity_weight * parity + self.settings.regularizer_weight * regularizer
-        )
+        return task_loss + self.settings.parity_weight * parity + self.settings.regularizer_weight * regularizer
 
     def _node_weights(self, data: Inputs, printed: bool) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         """How the training nodes enter the parity loss and the regularizer."""
         degree = data.structure.degree[data.train].double()
         low = degree <= self.task.mean_degree if printed else degree < degree.mean()
-        return group_contrast(low), data.structure.by_degree.weights(
-            data.train, 1 if printed else 1 / len(degree)
-        )
+        return group_contrast(low), data.structure.by_degree.weights(data.train, 1 if printed else 1 / len(degree))
 
 
 def _printed_network(settings: DegFairSettings, task: Task, options: CorrectionOptions) -> Stack:
@@ -153,9 +139,7 @@ class _ReleasedGAT(nn.Module):
         super().__init__()
         self.dropout = settings.dropout
         shared = (task.mean_degree, options, settings.dropout)
-        self.heads = nn.ModuleList(
-            ReleasedGATLayer(task.features, settings.width, *shared) for _ in range(_GAT_HEADS)
-        )
+        self.heads = nn.ModuleList(ReleasedGATLayer(task.features, settings.width, *shared) for _ in range(_GAT_HEADS))
         self.output = ReleasedGATLayer(_GAT_HEADS * settings.width, task.classes, *shared)
 
     def forward(self, x: Features, structure: Structure) -> Tensor:

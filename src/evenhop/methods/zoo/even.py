@@ -82,9 +82,7 @@ class Even(Method):
         def activated(h: Tensor, norm: nn.Module) -> Tensor:
             return dropout(F.relu_(norm(h)), self.settings.dropout, self.training)
 
-        degree = torch.stack(
-            [structure.degree.log1p() - math.log1p(self.task.mean_degree), structure.degree == 0], 1
-        )
+        degree = torch.stack([structure.degree.log1p() - math.log1p(self.task.mean_degree), structure.degree == 0], 1)
         h = self.of_self(structure.sum if self.tied_to_nodes else data.x)
         h = h.add_(structure.gcn @ self.of_neighbours(data.x)).addmm_(degree, self.of_degree.weight)
         h = activated(h, self.norms[0])

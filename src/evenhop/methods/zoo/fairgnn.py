@@ -69,10 +69,7 @@ class FairGNN(Method):
         estimator = Stack(layer_factory(self.task.backbone), widths, settings.dropout).to(data.group.device)
         optimizer = self.adam(estimator.parameters())
         for _ in range(settings.estimator_epochs):
-            descend(
-                F.nll_loss(log_probabilities(estimator(x, data.structure)), data.group, ignore_index=-1),
-                optimizer,
-            )
+            descend(F.nll_loss(log_probabilities(estimator(x, data.structure)), data.group, ignore_index=-1), optimizer)
         return estimator.eval().forward(x, data.structure).detach().softmax(1)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
@@ -85,8 +82,7 @@ class FairGNN(Method):
         logits = self.classifier(h)
         loss = (
             training_loss(logits, data)
-            + self.settings.covariance_weight
-            * covariance_loss(self.soft_group, log_probabilities(logits).exp())
+            + self.settings.covariance_weight * covariance_loss(self.soft_group, log_probabilities(logits).exp())
             - self.settings.adversary_weight * self._adversary_loss(h)
         )
         loss = descend(loss, for_network)

@@ -86,9 +86,7 @@ class FairVGNN(Method):
             leakage = _cross_entropy(self.read(data, masks, self.discriminator), data.group)
             descend(leakage, discriminator, *[encoder] * settings.encoder_helps_discriminator)
         for _ in range(settings.classifier_steps):
-            loss = descend(
-                _cross_entropy(self.read(data, masks, self.classifier), labels), classifier, encoder
-            )
+            loss = descend(_cross_entropy(self.read(data, masks, self.classifier), labels), classifier, encoder)
         for _ in range(settings.generator_steps):
             descend(self.generator_loss(data), generator, encoder)
         self.clamp(masks.mean(0))

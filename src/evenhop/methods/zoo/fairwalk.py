@@ -40,13 +40,8 @@ class FairWalk(WalkEmbedding):
         frequency = np.bincount(walks.ravel(), minlength=nodes) / walks.size
         if self.settings.subsampling:
             ratio = self.settings.subsampling / np.maximum(frequency, 1e-12)
-            dropped = (
-                self._random.random(walks.shape, np.float32)
-                > (np.sqrt(ratio) + ratio).astype(np.float32)[walks]
-            )
-            walks = np.take_along_axis(
-                np.where(dropped, -1, walks), dropped.argsort(axis=1, kind="stable"), axis=1
-            )
+            dropped = self._random.random(walks.shape, np.float32) > (np.sqrt(ratio) + ratio).astype(np.float32)[walks]
+            walks = np.take_along_axis(np.where(dropped, -1, walks), dropped.argsort(axis=1, kind="stable"), axis=1)
         weights = frequency**0.75
         copies = np.ceil(weights / weights.sum() * nodes * _POOL_ENTRIES_PER_NODE).astype(np.int64)
         noise = make_noise(np.zeros(nodes, np.int64), np.ones((1, 1)), copies)

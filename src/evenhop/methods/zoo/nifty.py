@@ -64,10 +64,7 @@ class NIFTY(Method):
         self.neighbours, self.bias = _bounded(inputs, width, bias=False), nn.Parameter(torch.zeros(width))
         if task.backbone == "sage":
             self.own, self.norm = _bounded(inputs, width, bias=False), nn.BatchNorm1d(width)
-            self.second_own, self.second_neighbours = (
-                _bounded(width, width),
-                _bounded(width, width, bias=False),
-            )
+            self.second_own, self.second_neighbours = (_bounded(width, width), _bounded(width, width, bias=False))
         self.projector = nn.Sequential(*_block(width), nn.BatchNorm1d(width))
         self.predictor = nn.Sequential(*_block(width))
         self.classifier = _bounded(width, task.classes)
@@ -81,9 +78,7 @@ class NIFTY(Method):
             shift[torch.rand_like(shift) < settings.feature_noise] = float(torch.randn(()))
             shift[list(task.group_columns)] = 0
         if flipped:
-            group = torch.where(
-                group >= 0, (group + torch.randint_like(group, 1, task.groups)) % task.groups, -1
-            )
+            group = torch.where(group >= 0, (group + torch.randint_like(group, 1, task.groups)) % task.groups, -1)
         one_hot = F.one_hot(group + 1, task.groups + 1)[:, 1:].float()
         return View(x, shift, one_hot, self._operator(data, settings.edge_noise * noisy))
 
@@ -129,9 +124,7 @@ class NIFTY(Method):
 
     def loss(self, data: Inputs) -> Tensor:
         unlikeness, task_loss = self.losses(self.two_views(data), data.train, data.train_labels)
-        return (
-            self.settings.similarity_weight * unlikeness + (1 - self.settings.similarity_weight) * task_loss
-        )
+        return self.settings.similarity_weight * unlikeness + (1 - self.settings.similarity_weight) * task_loss
 
     def validate(self, data: Inputs) -> Validation:
         views = data.kept("validation views", lambda: self.two_views(data))

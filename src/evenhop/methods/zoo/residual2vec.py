@@ -40,7 +40,7 @@ def group_transitions(adjacency: sparse.csr_array, group: Array, window: int) ->
 
 
 def residuals(adjacency: sparse.csr_array, group: Array, mass: Array, window: int) -> Tensor:
-    """ln P_data − ln P_null for all pairs, and 0 where no walk connects them. Within a group, the null follows `mass`."""
+    """ln P_data − ln P_null for all pairs, or 0 where no walk connects them. In a group, the null follows `mass`."""
     nodes, degree = len(group), adjacency.sum(axis=1)
     step = SparseMatrix(
         (sparse.diags_array(1 / np.where(degree > 0, degree, 1)) @ adjacency).tocsr(), torch.device("cpu")
@@ -72,18 +72,14 @@ class Residual2Vec(WalkEmbedding):
             group = np.unique(data.group.cpu().numpy(), return_inverse=True)[1]
         mass = np.ones(nodes, np.int64) if settings.null_model == "uniform" else data.structure.host_degree
         if settings.solver == "factorise" and nodes > MAX_FACTORISED_NODES:
-            raise InputError(
-                f"Factorising is limited to {MAX_FACTORISED_NODES:,} nodes. Use --set solver=sample."
-            )
+            raise InputError(f"Factorising is limited to {MAX_FACTORISED_NODES:,} nodes. Use --set solver=sample.")
         self.start_walking(data, np.zeros(nodes, np.int64))
         self._noise = None
         if settings.solver == "sample" or nodes > MAX_FACTORISED_NODES:
             self._noise = make_noise(group, group_transitions(adjacency, group, settings.window), mass)
             return
         positive_part = residuals(adjacency, group, mass, settings.window).clamp_(min=0)
-        left, values, _ = torch.svd_lowrank(
-            positive_part, q=min(settings.width + _OVERSAMPLING, nodes), niter=1
-        )
+        left, values, _ = torch.svd_lowrank(positive_part, q=min(settings.width + _OVERSAMPLING, nodes), niter=1)
         vectors = (left * values.sqrt())[:, : settings.width].numpy()
         self._centres = np.pad(vectors, ((0, 0), (0, settings.width - vectors.shape[1])))
 

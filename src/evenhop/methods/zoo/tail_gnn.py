@@ -36,9 +36,7 @@ class TailGNNSettings(Settings):
     """False adds no missing information."""
 
 
-def forge_tails(
-    adjacency: sparse.csr_array, heads: Array, most: int, random: np.random.Generator
-) -> sparse.csr_array:
+def forge_tails(adjacency: sparse.csr_array, heads: Array, most: int, random: np.random.Generator) -> sparse.csr_array:
     """Each head keeps between 1 and `most` of its neighbours. Other rows are untouched."""
     rows, kept = entry_rows(adjacency), np.diff(adjacency.indptr)
     kept[heads] = random.integers(1, most + 1, len(heads))
@@ -78,18 +76,12 @@ class TailGNN(Method):
         self.first = TailLayer(settings.width if wide else task.features, settings.width)
         self.second = TailLayer(settings.width, classes)
         self.discriminator = nn.Sequential(
-            nn.ELU(),
-            nn.Dropout(0.5),
-            nn.Linear(classes, classes),
-            nn.ELU(),
-            nn.Linear(classes, 1, bias=False),
+            nn.ELU(), nn.Dropout(0.5), nn.Linear(classes, classes), nn.ELU(), nn.Linear(classes, 1, bias=False)
         )
 
     def run(self, data: Inputs, structure: Structure, as_tail: bool) -> tuple[Tensor, list[Tensor]]:
         as_tail = as_tail and self.settings.transfer
-        h, first_missing = self.first(
-            self.projection(data.x) if self.projection else data.dense_x, structure, as_tail
-        )
+        h, first_missing = self.first(self.projection(data.x) if self.projection else data.dense_x, structure, as_tail)
         logits, second_missing = self.second(
             dropout(F.elu(h), self.settings.dropout, self.training), structure, as_tail
         )
@@ -105,9 +97,7 @@ class TailGNN(Method):
         self._forged = Structure(forged, whole.device)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        network = (
-            parameter for name, parameter in self.named_parameters() if not name.startswith("discriminator")
-        )
+        network = (parameter for name, parameter in self.named_parameters() if not name.startswith("discriminator"))
         return [self.adam(network), self.adam(self.discriminator.parameters())]
 
     def step(self, data: Inputs, optimizers: list[torch.optim.Optimizer]) -> Tensor:
@@ -119,16 +109,10 @@ class TailGNN(Method):
         as_heads, missing = self.run(data, data.structure, as_tail=False)
         real, forged = as_heads[heads], as_tails[heads]
         for _ in range(_DISCRIMINATOR_STEPS):
-            descend(
-                (self._judged(real.detach(), 1) + self._judged(forged.detach(), 0)) / 2, for_discriminator
-            )
+            descend((self._judged(real.detach(), 1) + self._judged(forged.detach(), 0)) / 2, for_discriminator)
         task_loss = (F.nll_loss(log_probabilities(real), data.y[heads]) + training_loss(as_tails, data)) / 2
         shortfall = torch.stack([each.index_select(0, heads).norm(dim=1).mean() for each in missing]).sum()
-        loss = (
-            task_loss
-            + settings.missing_weight * shortfall
-            - settings.adversary_weight * self._judged(forged, 0)
-        )
+        loss = task_loss + settings.missing_weight * shortfall - settings.adversary_weight * self._judged(forged, 0)
         return descend(loss, for_network)
 
     def _judged(self, logits: Tensor, is_head: int) -> Tensor:
