@@ -46,7 +46,11 @@ def graphs(draw, most=40):
     nodes, classes = draw(st.integers(3, most)), draw(st.integers(1, 4))
     random = np.random.default_rng(draw(st.integers(0, 10**6)))
     density = draw(st.sampled_from([0.05, 0.15, 0.4, 1, "star"]))
-    linked = np.arange(nodes)[:, None] * np.ones(nodes) == 0 if density == "star" else random.random((nodes, nodes)) < density
+    linked = (
+        np.arange(nodes)[:, None] * np.ones(nodes) == 0
+        if density == "star"
+        else random.random((nodes, nodes)) < density
+    )
     linked[0, 1] = True
     labels = random.integers(classes, size=nodes)
     labels[2:][random.random(nodes - 2) < draw(st.sampled_from([0, 0.3]))] = -1
@@ -70,7 +74,8 @@ def tables(ids=None, classes=("no", "yes"), nodes=120):
     ids, scores = ids or [f"n{i}" for i in range(nodes)], scores_for(graph).round(4)
     splits, regions = np.array(["train", "val", "test"])[np.arange(nodes) // 2 % 3], graph.attributes["g"].texts()
     node_rows = [
-        [ids[i], classes[graph.labels.codes[i]], splits[i], regions[i], f"{graph.features[i, 0]:.3f}"] for i in range(nodes)
+        [ids[i], classes[graph.labels.codes[i]], splits[i], regions[i], f"{graph.features[i, 0]:.3f}"]
+        for i in range(nodes)
     ]
     return (
         [["id", "label", "split", "region", "amount"], *node_rows],
@@ -96,7 +101,10 @@ def figures(audit):
         "accuracy": audit["accuracy"],
         "audited": audit["audited"],
         "axes": [
-            (sorted((g["nodes"], g["accuracy"] or 0) for g in axis["groups"]), {k: v and round(v["value"], 12) for k, v in axis["gaps"].items()})
+            (
+                sorted((g["nodes"], g["accuracy"] or 0) for g in axis["groups"]),
+                {k: v and round(v["value"], 12) for k, v in axis["gaps"].items()},
+            )
             for axis in audit["axes"].values()
         ],
     }

@@ -56,7 +56,9 @@ def test_row_order_ids_and_class_names_change_nothing(seed):
     def audit(rows):
         nodes, edges, predictions = (pd.DataFrame(t[1:], columns=t[0]).sample(frac=1, random_state=seed) for t in rows)
         predictions = predictions[["id", "prediction"]]
-        return figures(evenhop.audit(None, predictions, nodes=nodes, edges=edges, sensitive="region", min_count=2).to_dict())
+        return figures(
+            evenhop.audit(None, predictions, nodes=nodes, edges=edges, sensitive="region", min_count=2).to_dict()
+        )
 
     random = np.random.default_rng(seed)
     renamed = tables([str(i) for i in random.permutation(1000)[:120]], tuple(random.permutation(["x", "y", "z"])))
@@ -76,7 +78,9 @@ def test_the_statistics_agree_with_scipy():
     table = np.array([[10, 4, 7], [3, 12, 9]])
     expected = stats.chi2_contingency(table, lambda_="log-likelihood").statistic
     assert likelihood_ratio(table, table.sum(axis=1), table.sum(axis=0)) == pytest.approx(expected)
-    assert wilson(np.array(7), np.array(20)) == pytest.approx(stats.binomtest(7, 20).proportion_ci(method="wilson"), abs=1e-4)
+    assert wilson(np.array(7), np.array(20)) == pytest.approx(
+        stats.binomtest(7, 20).proportion_ci(method="wilson"), abs=1e-4
+    )
     assert holm([0.03, 0.001, 0.019, 0.5], 0.06) == [True, True, True, False]
     assert holm([0.03, 0.001, 0.021, 0.5], 0.06) == [False, True, False, False]
 
@@ -107,7 +111,9 @@ def test_planted_bias_is_found_and_worded():
     low = np.percentile(degree, 20)
     audit = evenhop.audit(graph, np.where((degree <= low) & (np.arange(3000) % 2 == 0), (labels + 1) % 3, labels))
     (finding,) = (finding for finding in audit.findings if finding["axis"] == "degree")
-    assert finding["robust"] and f"at most {low:.0f} neighbours" in finding["text"] and "against 100%" in finding["text"]
+    assert (
+        finding["robust"] and f"at most {low:.0f} neighbours" in finding["text"] and "against 100%" in finding["text"]
+    )
     assert len({finding["text"] for finding in audit.findings}) == len(audit.findings)
     assert not any(finding["axis"] == "attribute:g" for finding in audit.findings)
 
@@ -133,7 +139,9 @@ def test_a_fraud_model(cli):
 
 
 def test_context_notes():
-    graph = graph_of([(0, i) for i in range(1, 60)], [0] + [0] * 49 + [1] * 10, split=np.arange(60, dtype=np.int8) % 2 * 2)
+    graph = graph_of(
+        [(0, i) for i in range(1, 60)], [0] + [0] * 49 + [1] * 10, split=np.arange(60, dtype=np.int8) % 2 * 2
+    )
     audit = evenhop.audit(graph, [0] * 60).to_dict()
     notes = " ".join(audit["notes"])
     assert audit["constant_accuracy"] == audit["accuracy"] == pytest.approx(25 / 30)
@@ -149,7 +157,9 @@ def test_gates(cli):
     failed = cli(AUDIT, f"--fail-above=degree.parity_max={between}", "--gate-on", "value")
     assert failed.status == 1 and failed.json["gates"][0]["passed"] is False
     assert cli(AUDIT, "--fail-below", "degree.selection_ratio=0.99", "--gate-on", "value").status == 1
-    assert cli(f"audit {FILES} --predictions predictions.csv --min-count 999 --fail-above degree.accuracy=1").status == 1
+    assert (
+        cli(f"audit {FILES} --predictions predictions.csv --min-count 999 --fail-above degree.accuracy=1").status == 1
+    )
     cli(AUDIT, "--fail-above", "degree.accuracy=10").refused("fraction")
     cli(AUDIT, "--fail-above", "age.accuracy=0.1").refused("homophily")
 

@@ -43,7 +43,9 @@ def test_published_statistics(dataset, name):
     assert graph.homophily() == pytest.approx(homophily, abs=5e-5)
     assert local is None or np.nanmean(graph.local_homophily()) == pytest.approx(local, abs=5e-5)
     if attribute:
-        assert (graph.attributes[graph.sensitive[0]].texts() == attribute[0]).mean() == pytest.approx(attribute[1], abs=5e-5)
+        assert (graph.attributes[graph.sensitive[0]].texts() == attribute[0]).mean() == pytest.approx(
+            attribute[1], abs=5e-5
+        )
 
 
 def test_the_listing_agrees_with_the_data(cli):
@@ -118,7 +120,18 @@ def test_a_failed_download_gives_the_url_and_the_place_and_keeps_nothing(server,
 
 def test_pokec_from_files_in_snaps_format(tmp_path):
     def profile(user, gender, job, region="zilinsky kraj, zilina", registered="2010-05-28"):
-        head = [user, 1, 50, gender, region, "2012-05-28 00:00:00.0", f"{registered} 00:00:00.0", 25, '"180 cm\r<b>', job]
+        head = [
+            user,
+            1,
+            50,
+            gender,
+            region,
+            "2012-05-28 00:00:00.0",
+            f"{registered} 00:00:00.0",
+            25,
+            '"180 cm\r<b>',
+            job,
+        ]
         return "\t".join(map(str, head + ["null"] * 49)) + "\t\n"
 
     users = [

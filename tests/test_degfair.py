@@ -16,7 +16,9 @@ from evenhop.methods.fitting import Recipe, set_up
 GRAPH = learnable(50, isolated=2)
 A = torch.tensor(GRAPH.adjacency.toarray(), dtype=torch.float32)
 EYE, DEGREE = torch.eye(50), A.sum(1)
-CODE = torch.tensor([[(math.cos if i % 2 else math.sin)(d / 10000 ** (2 * (i // 2) / 32)) for i in range(32)] for d in DEGREE.tolist()])
+CODE = torch.tensor(
+    [[(math.cos if i % 2 else math.sin)(d / 10000 ** (2 * (i // 2) / 32)) for i in range(32)] for d in DEGREE.tolist()]
+)
 WEIGHTS = {"correction_strength": 0.7, "parity_weight": 0.3, "regularizer_weight": 0.2}
 
 
@@ -65,7 +67,9 @@ def released_layer(layer, x, backbone, settings, train):
 def released(network, data, settings, backbone):
     train = data.train
     if backbone == "gat":
-        heads, penalties = zip(*(released_layer(head, data.x, "gat", settings, train) for head in network.heads), strict=True)
+        heads, penalties = zip(
+            *(released_layer(head, data.x, "gat", settings, train) for head in network.heads), strict=True
+        )
         logits, penalty = released_layer(network.output, torch.cat(heads, 1), "gat", settings, train)
         penalty = penalty + sum(penalties) / 3
     else:
@@ -77,8 +81,12 @@ def released(network, data, settings, backbone):
     return logits, F.nll_loss(log_p, data.y[train]) + 0.3 * parity + 0.2 * penalty
 
 
-@pytest.mark.parametrize(("preset", "backbone"), [("printed", "gcn"), ("released", "gcn"), ("released", "sage"), ("released", "gat")])
-@pytest.mark.parametrize("variant", [{}, {"context_radius": 2}, {"scale_and_shift": False}, {"contrast": False}], ids=str)
+@pytest.mark.parametrize(
+    ("preset", "backbone"), [("printed", "gcn"), ("released", "gcn"), ("released", "sage"), ("released", "gat")]
+)
+@pytest.mark.parametrize(
+    "variant", [{}, {"context_radius": 2}, {"scale_and_shift": False}, {"contrast": False}], ids=str
+)
 def test_outputs_loss_and_gradients(preset, backbone, variant):
     torch.manual_seed(0)
     recipe = Recipe.resolve("degfair", backbone, WEIGHTS | variant | {"preset": preset, "width": 6}, None)
@@ -92,12 +100,16 @@ def test_outputs_loss_and_gradients(preset, backbone, variant):
     close = {"atol": 1e-4, "rtol": 1e-3}
     torch.testing.assert_close(method(data), logits, **close)
     torch.testing.assert_close(method.loss(data), loss, **close)
-    torch.testing.assert_close(*(torch.autograd.grad(each, method.parameters()) for each in (method.loss(data), loss)), **close)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each, method.parameters()) for each in (method.loss(data), loss)), **close
+    )
 
 
 def test_without_modulation_the_layer_is_the_one_it_wraps():
     data, conv = evenhop.to_pyg(GRAPH), GINConv(nn.Linear(8, 4))
-    torch.testing.assert_close(evenhop.nn.DegFairConv(conv, 8, 4, strength=0)(data.x, data.edge_index), conv(data.x, data.edge_index))
+    torch.testing.assert_close(
+        evenhop.nn.DegFairConv(conv, 8, 4, strength=0)(data.x, data.edge_index), conv(data.x, data.edge_index)
+    )
 
 
 def test_a_wrapped_pyg_layer_uses_the_printed_form():
@@ -126,4 +138,7 @@ def test_the_papers_settings_on_chameleon(cli, dataset):
     audit = cli("train chameleon --method degfair --out run --json").json
     assert audit["accuracy"] > 0.67
     assert not any("Never predicted" in note for note in audit["notes"])
-    assert evenhop.load_model("run").settings.items() >= {"epochs": 500, "row_normalize": True, "parity_weight": 1e-3}.items()
+    assert (
+        evenhop.load_model("run").settings.items()
+        >= {"epochs": 500, "row_normalize": True, "parity_weight": 1e-3}.items()
+    )

@@ -172,7 +172,7 @@ def test_an_empty_file_and_a_missing_column(cli, command):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_path_is_just_a_path(cli, clean, suffix):
-    odd, decoy = Path(f"it's \"a\" n*[1].{suffix}"), Path(f"it's \"a\" nx1.{suffix}")
+    odd, decoy = Path(f'it\'s "a" n*[1].{suffix}'), Path(f'it\'s "a" nx1.{suffix}')
     if suffix == "parquet":
         duckdb.read_csv("nodes.csv", all_varchar=True).write_parquet("scratch")
     odd.write_bytes(Path("scratch" if suffix == "parquet" else "nodes.csv").read_bytes())

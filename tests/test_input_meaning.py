@@ -32,7 +32,10 @@ def test_predictions_are_joined_by_id(cli, clean):
     cli(AUDIT).refused("never by row order")
 
 
-@pytest.mark.parametrize(("table", "row", "word"), [(0, 3, "n2"), (2, 3, "n2"), (1, ["n1", "ghost"], "ghost"), (2, ["ghost", "no", 1, 0], "ghost")])
+@pytest.mark.parametrize(
+    ("table", "row", "word"),
+    [(0, 3, "n2"), (2, 3, "n2"), (1, ["n1", "ghost"], "ghost"), (2, ["ghost", "no", 1, 0], "ghost")],
+)
 def test_repeated_and_unknown_ids_are_refused_with_examples(cli, table, row, word):
     rows = tables()
     rows[table].append(rows[table][row] if isinstance(row, int) else row)
@@ -58,7 +61,13 @@ def test_directions_repeats_loops_and_weights_give_the_same_simple_graph(cli, cl
 
 @pytest.mark.parametrize(
     ("labels", "predicted"),
-    [(("False", "True"), ("0", "1")), (("0.0", "1.0"), ("0", "1")), (("No", "Yes"), ("no", "YES")), (("3", "7"), ("3", "7.0")), (("-1", "1"), ("-1", "1"))],
+    [
+        (("False", "True"), ("0", "1")),
+        (("0.0", "1.0"), ("0", "1")),
+        (("No", "Yes"), ("no", "YES")),
+        (("3", "7"), ("3", "7.0")),
+        (("-1", "1"), ("-1", "1")),
+    ],
 )
 def test_classes_are_matched_by_value(cli, clean, labels, predicted):
     write_tables((*tables(classes=labels)[:2], [row[:2] for row in tables(classes=predicted)[2]]))
@@ -118,7 +127,10 @@ def test_features_are_filled_encoded_and_scaled_from_training_rows(cli):
 
 def test_roles_are_never_features(cli):
     nodes, edges, predictions = tables()
-    merged = [[*node, *predicted[1:], "homophily" if node is nodes[0] else 1] for node, predicted in zip(nodes, predictions, strict=True)]
+    merged = [
+        [*node, *predicted[1:], "homophily" if node is nodes[0] else 1]
+        for node, predicted in zip(nodes, predictions, strict=True)
+    ]
     write_tables((merged, edges, predictions))
     assert evenhop.load(".").feature_columns == ("region", "amount")
     assert evenhop.load(".", drop="region").feature_columns == evenhop.load(".", features=["amount"]).feature_columns
@@ -127,7 +139,9 @@ def test_roles_are_never_features(cli):
 
 def test_what_is_undefined_is_null(cli):
     nodes, edges, predictions = tables()
-    write_tables((with_column(with_column(nodes, 1, lambda _: "no"), 3, {"a": "a", "b": ""}.get), edges[:1], predictions))
+    write_tables(
+        (with_column(with_column(nodes, 1, lambda _: "no"), 3, {"a": "a", "b": ""}.get), edges[:1], predictions)
+    )
     audit = cli(AUDIT, "--sensitive", "region", "--out", "out").json
     assert audit["graph"]["isolated"] == 120 and audit["graph"]["homophily"] is None
     assert all(gap is None for axis in audit["axes"].values() for gap in axis["gaps"].values())

@@ -49,7 +49,11 @@ def test_a_shuffled_series_is_ambiguous():
         evenhop.audit(GRAPH, pd.Series(PREDICTED)[::-1])
 
 
-@pytest.mark.parametrize("edges", [GRAPH.adjacency, GRAPH.adjacency.toarray(), PAIRS, PAIRS.tolist(), torch.tensor(PAIRS.T)], ids=lambda e: type(e).__name__)
+@pytest.mark.parametrize(
+    "edges",
+    [GRAPH.adjacency, GRAPH.adjacency.toarray(), PAIRS, PAIRS.tolist(), torch.tensor(PAIRS.T)],
+    ids=lambda e: type(e).__name__,
+)
 def test_forms_of_edges(expected, edges):
     assert audited(edges, PREDICTED, labels=LABELS, split=SPLIT, sensitive=GROUP) == expected
 
@@ -63,7 +67,9 @@ def test_networkx(expected):
 
 def test_data_frames(expected):
     nodes = pd.DataFrame({"id": GRAPH.ids, "label": LABELS, "g": GROUP, "split": SPLIT, "prediction": PREDICTED})
-    assert audited(nodes=nodes[::-1], edges=pd.DataFrame(PAIRS, columns=["source", "target"]), sensitive="g") == expected
+    assert (
+        audited(nodes=nodes[::-1], edges=pd.DataFrame(PAIRS, columns=["source", "target"]), sensitive="g") == expected
+    )
 
 
 def test_pyg_with_several_masks_and_a_column_of_labels(expected):

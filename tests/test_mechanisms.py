@@ -83,7 +83,9 @@ class TestDSGCN:
 
     def test_uncertain_nodes_take_smaller_steps(self):
         method, data = built("dsgcn")
-        assert (method.step_weights(torch.ones(240), data.structure) < method.step_weights(torch.zeros(240), data.structure)).all()
+        assert (
+            method.step_weights(torch.ones(240), data.structure) < method.step_weights(torch.zeros(240), data.structure)
+        ).all()
 
 
 class TestResidual2Vec:
@@ -160,7 +162,9 @@ class TestCFC:
         method, data = built("cfc")
         before = {name: parameter.clone() for name, parameter in method.named_parameters()}
         descend(method.leakage(method.represent(data, [0]), data, [0]), method.optimizers()[1])
-        changed = {name.split(".")[0] for name, parameter in method.named_parameters() if (parameter != before[name]).any()}
+        changed = {
+            name.split(".")[0] for name, parameter in method.named_parameters() if (parameter != before[name]).any()
+        }
         assert changed == {"discriminators"}
 
     def test_a_new_probe_reads_the_group_less_well(self):
@@ -170,7 +174,9 @@ class TestCFC:
         def probe(weight, seed):
             model, _ = trained("cfc", graph, seed, adversary_weight=weight, select="last", epochs=120)
             z = model.network.represent(model.inputs(graph, CPU)[0], [0]).detach().numpy()
-            return roc_auc_score(group[120:], LogisticRegression(max_iter=500).fit(z[:120], group[:120]).decision_function(z[120:]))
+            return roc_auc_score(
+                group[120:], LogisticRegression(max_iter=500).fit(z[:120], group[:120]).decision_function(z[120:])
+            )
 
         assert np.mean([probe(0, seed) - probe(5, seed) for seed in range(2)]) > 0.03
 
@@ -195,7 +201,8 @@ class TestFairGNN:
     def test_the_penalty_lowers_the_parity_gap(self):
         graph = biased()
         plain, fair = (
-            trained("fairgnn", graph, covariance_weight=weight, adversary_weight=0, select="last", epochs=150)[1] for weight in (0, 10)
+            trained("fairgnn", graph, covariance_weight=weight, adversary_weight=0, select="last", epochs=150)[1]
+            for weight in (0, 10)
         )
         assert parity(graph, fair) < parity(graph, plain) - 0.15 and 0.1 < fair.predicted.codes.mean() < 0.9
 
@@ -262,7 +269,9 @@ class TestNIFTY:
         method, _ = built("nifty", backbone="sage")
         layers = [module for module in method.modules() if hasattr(module, "parametrizations")]
         converged = [[layer.weight for _ in range(200)][-1] for layer in layers]
-        assert [float(torch.linalg.matrix_norm(weight.detach(), 2)) for weight in converged] == pytest.approx([1] * 9, abs=0.01)
+        assert [float(torch.linalg.matrix_norm(weight.detach(), 2)) for weight in converged] == pytest.approx(
+            [1] * 9, abs=0.01
+        )
 
     def test_no_gradient_reaches_the_target(self):
         predicted, target = (torch.randn(4, 3, requires_grad=True) for _ in range(2))
@@ -297,7 +306,9 @@ class TestLINKX:
         hubs = 2 * np.random.default_rng(0).integers(5, size=(290, 3)) + labels[10:, None]
         edges = np.column_stack([np.repeat(np.arange(10, 300), 3), hubs.ravel()])
         graph = graph_of(edges, labels, features=np.ones((300, 1)), split=stratified_split(labels, 0))
-        linkx, mlp = ((trained(name, graph, epochs=60)[1].predicted.codes == labels)[10:].mean() for name in ("linkx", "mlp"))
+        linkx, mlp = (
+            (trained(name, graph, epochs=60)[1].predicted.codes == labels)[10:].mean() for name in ("linkx", "mlp")
+        )
         assert linkx > 0.95 and mlp < 0.6
 
 

@@ -14,7 +14,11 @@ from evenhop.methods.fitting import Recipe, fit
 from evenhop.methods.model_files import load_model, save_model
 from evenhop.methods.registry import BUILT_IN
 
-QUICK = {"fairadj": {"epochs": 2, "encoder_steps": 10, "edge_steps": 2}, "fairgnn": {"estimator_epochs": 5}, "fairwalk": {"epochs": 3}}
+QUICK = {
+    "fairadj": {"epochs": 2, "encoder_steps": 10, "edge_steps": 2},
+    "fairgnn": {"estimator_epochs": 5},
+    "fairwalk": {"epochs": 3},
+}
 CASES = [
     *((name, None, {}) for name in BUILT_IN),
     *(("degfair", backbone, {"preset": preset}) for backbone in ("gat", "sage") for preset in ("printed", "released")),
@@ -87,4 +91,6 @@ def test_it_learns(name):
 def test_it_trains_on_cuda_and_predicts_on_the_cpu(recipe, tmp_path):
     trained, predictions = fit(HARD, recipe, device="cuda")
     save_model(trained, tmp_path)
-    np.testing.assert_allclose(load_model(tmp_path, backbone=recipe.backbone).predict(HARD).scores, predictions.scores, atol=1e-3)
+    np.testing.assert_allclose(
+        load_model(tmp_path, backbone=recipe.backbone).predict(HARD).scores, predictions.scores, atol=1e-3
+    )

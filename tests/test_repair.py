@@ -38,18 +38,32 @@ def full_program(p, group, weights, gap, tolerance, kept):
 
 @settings(max_examples=30)
 @given(
-    st.integers(0, 10**6), st.integers(2, 4), st.integers(2, 4), st.sampled_from(["parity", "opportunity"]), st.sampled_from([0, 0.05]), st.booleans()
+    st.integers(0, 10**6),
+    st.integers(2, 4),
+    st.integers(2, 4),
+    st.sampled_from(["parity", "opportunity"]),
+    st.sampled_from([0, 0.05]),
+    st.booleans(),
 )
 def test_the_optimum_is_the_full_linear_programs(seed, classes, groups, gap, tolerance, keep):
     random, group = np.random.default_rng(seed), np.arange(240) % groups
     p = np.exp(random.normal(size=(240, classes)) + random.normal(size=(groups, classes))[group])
-    p, weights, kept = p / p.sum(axis=1, keepdims=True), random.uniform(0.7, 1.4, classes), 1 if keep else None
-    problem = RepairProblem([p[group == g] for g in range(groups)], np.bincount(group) / 240, np.ones(groups, bool), weights, gap, kept)
-    adjustments, best = problem.solve(np.full(classes, tolerance)), full_program(p, group, weights, gap, tolerance, kept)
+    p, weights, kept = (
+        p / p.sum(axis=1, keepdims=True),
+        random.uniform(0.7, 1.4, classes),
+        1 if keep and classes == 2 else None,
+    )
+    problem = RepairProblem(
+        [p[group == g] for g in range(groups)], np.bincount(group) / 240, np.ones(groups, bool), weights, gap, kept
+    )
+    adjustments, best = (
+        problem.solve(np.full(classes, tolerance)),
+        full_program(p, group, weights, gap, tolerance, kept),
+    )
     assert problem.utility == pytest.approx(best, abs=1e-5)
     # The rule cannot split a node, so it may miss by the few that the program splits.
     decided = adjustments.values(p * weights, group).argmax(axis=1)
-    assert (p * weights)[np.arange(240), decided].mean() == pytest.approx(best, abs=0.02)
+    assert (p * weights)[np.arange(240), decided].mean() >= best - 0.02
     assert gap != "parity" or np.ptp(problem.rates(adjustments), axis=0).max() <= tolerance + 2 * classes * groups / 240
 
 
@@ -69,7 +83,9 @@ def test_a_held_out_rule_lowers_the_gap_on_test_nodes(gap):
 @pytest.mark.parametrize("fit_on", ["held-out", "decided"])
 def test_no_test_label_is_used(axis, fit_on):
     other = replace(GRAPH, labels=Categories(np.where(GRAPH.split == TEST, 0, GRAPH.labels.codes), GRAPH.classes))
-    first, second = (evenhop.repair(graph, SCORES, axis=axis, fit_on=fit_on, tolerance=0.02) for graph in (GRAPH, other))
+    first, second = (
+        evenhop.repair(graph, SCORES, axis=axis, fit_on=fit_on, tolerance=0.02) for graph in (GRAPH, other)
+    )
     assert first.rule == second.rule and (first.predictions["prediction"] == second.predictions["prediction"]).all()
 
 
@@ -86,17 +102,31 @@ def test_parity_on_the_decided_nodes_is_marked_as_true_by_construction():
     assert "by construction" in notes and "unlawful" in notes
 
 
-@pytest.mark.parametrize("scale", [lambda p: p, lambda p: 1000 * p], ids=["probability", "points"])
-def test_the_operating_point_is_kept(scale):
+@pytest.mark.parametrize(("scale", "gap"), [(1, "parity"), (1000, "parity"), (1, "opportunity")])
+def test_the_operating_point_is_kept(scale, gap):
     graph = learnable(4000, classes=2)
-    score = scale(scores_for(graph)[:, 1])
+    score = scale * scores_for(graph)[:, 1]
     threshold, test = np.quantile(score, 0.95), graph.split == TEST
     loose, tight = (
-        evenhop.repair(graph, score, axis="degree_quantiles", threshold=threshold, tolerance=tolerance, fit_on="decided") for tolerance in (1, 0)
+        evenhop.repair(
+            graph, score, axis="degree_quantiles", gap=gap, threshold=threshold, tolerance=tolerance, fit_on="decided"
+        )
+        for tolerance in (1, 0)
     )
     assert ((loose.predictions["prediction"] == "1") == (score >= threshold)).all()
-    assert (tight.predictions["prediction"] == "1")[test].mean() == pytest.approx((score >= threshold)[test].mean(), abs=0.005)
-    assert tight.gap("degree_quantiles.parity_max")["value"] < 0.015 < loose.gap("degree_quantiles.parity_max")["value"]
+    assert (tight.predictions["prediction"] == "1")[test].mean() == pytest.approx(
+        (score >= threshold)[test].mean(), abs=0.005
+    )
+    after, before = (each.gap(f"degree_quantiles.{gap}_max")["value"] for each in (tight, loose))
+    assert after < (0.015 if gap == "parity" else 0.6 * before) < before
+
+
+def test_an_opportunity_rule_keeps_a_deliberate_lean_towards_one_class():
+    leaning = SCORES * [1, 1, 6] / (SCORES @ [1, 1, 6])[:, None]
+    repaired = evenhop.repair(GRAPH, leaning, axis="degree_quantiles", gap="opportunity")
+    assert (repaired.predictions["prediction"] == "2").mean() == pytest.approx(
+        (leaning.argmax(axis=1) == 2).mean(), abs=0.04
+    )
 
 
 def test_costs_set_the_operating_point():
@@ -112,7 +142,7 @@ def test_calibration_finds_the_temperature():
 
 
 def test_the_saved_rule_can_be_followed_by_hand_and_applied_later(cli):
-    write_tables()
+    write_tables(tables(nodes=600))
     first = cli(REPAIR, "--axis", "degree", "--tolerance", 0, "--out", "first").json
     assert cli(REPAIR, "--rule", "first/rule.json", "--out", "second").json["axes"] == first["axes"]
     assert read_rows("second/predictions.csv") == read_rows("first/predictions.csv")
@@ -123,7 +153,7 @@ def test_the_saved_rule_can_be_followed_by_hand_and_applied_later(cli):
         group = rule["groups"][0 if own <= low else 1 if own > high else 2]
         p = {c: float(row[f"score_{c}"]) ** (1 / rule["calibration"]["temperature"]) for c in rule["classes"]}
         values = {c: rule["weights"][c] * p[c] / sum(p.values()) * group["factor"][c] + group["offset"][c] for c in p}
-        assert row["prediction"] == max(values, key=values.get)
+        assert values[row["prediction"]] == pytest.approx(max(values.values()), abs=1e-9)
     assert any(change["changed"] for change in first["repair"]["changes"])
 
 

@@ -67,7 +67,10 @@ def test_emd_agrees_with_scipy():
 def test_degree_groups():
     degree = np.random.default_rng(0).geometric(0.15, 500)
     low, high = np.percentile(degree, [20, 80])
-    assert tails(degree, 0.2).assign(degree).codes.tolist() == np.select([degree <= low, degree > high], [0, 1], -1).tolist()
+    assert (
+        tails(degree, 0.2).assign(degree).codes.tolist()
+        == np.select([degree <= low, degree > high], [0, 1], -1).tolist()
+    )
     codes = quantiles(degree).assign(degree).codes
     assert all(len(set(codes[degree == value])) == 1 for value in degree)
     assert degree_cuts([1, 3, 5]).assign(np.arange(7)).codes.tolist() == [-1, 0, 0, 1, 1, 2, 2]

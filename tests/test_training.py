@@ -25,7 +25,13 @@ def files(cli):
 
 def test_what_train_writes_audits_and_predicts_the_same_again(cli):
     audit = cli(TRAIN, "--method", "even", "--group", "region", "--json").json
-    assert {file.name for file in Path("run").iterdir()} == {"model.json", "model.safetensors", "predictions.csv", "audit.json", "report.html"}
+    assert {file.name for file in Path("run").iterdir()} == {
+        "model.json",
+        "model.safetensors",
+        "predictions.csv",
+        "audit.json",
+        "report.html",
+    }
     assert list(read_rows("run/predictions.csv")[0]) == ["id", "split", "prediction", "score_no", "score_yes"]
     again = cli(f"audit {FILES} --predictions run/predictions.csv --sensitive region --json").json
     assert again["axes"] == audit["axes"]
@@ -38,14 +44,20 @@ def test_predicting_needs_no_labels_and_finds_columns_by_name(cli):
     nodes, *others = tables()
     write_tables(([[row[4], row[3], row[0]] for row in nodes], *others))
     assert cli(f"predict run {FILES} --out again.csv").status == 0
-    assert [row["score_no"] for row in read_rows("again.csv")] == [row["score_no"] for row in read_rows("run/predictions.csv")]
+    assert [row["score_no"] for row in read_rows("again.csv")] == [
+        row["score_no"] for row in read_rows("run/predictions.csv")
+    ]
 
 
 def test_without_a_split_a_stratified_one_is_drawn():
     graph = replace(learnable(300), split=None)
     model = evenhop.train(graph, "constant")
     for label in range(3):
-        assert np.unique(model.predictions["split"][graph.labels.codes == label], return_counts=True)[1].tolist() == [20, 64, 16]
+        assert np.unique(model.predictions["split"][graph.labels.codes == label], return_counts=True)[1].tolist() == [
+            20,
+            64,
+            16,
+        ]
     assert figures(evenhop.audit(graph, model.predictions).to_dict()) == figures(model.audit.to_dict())
 
 
@@ -70,7 +82,7 @@ def test_a_wrong_choice_lists_the_right_ones(cli, arguments, words):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(cli):
-    ran = cli(TRAIN, "--method", "degfair", "--set", "learning_rate=1e30")
+    ran = cli(TRAIN, "--method", "degfair", "--set", "learning_rate=1e12")
     assert ran.status == 3 and "learning rate" in ran.err and "Traceback" not in ran.err
 
 
@@ -98,11 +110,15 @@ def test_a_job_that_cannot_fit_says_so_first(cli, monkeypatch):
 
 @pytest.mark.parametrize("name", ["gcn", "sage", "degfair", "even"])
 def test_a_batch_with_all_neighbours_gives_the_whole_graphs_output(name):
-    trained, data = set_up(learnable(), Recipe.resolve(name, None, {"batch_size": 16}, None), None, 0, torch.device("cpu"))
+    trained, data = set_up(
+        learnable(), Recipe.resolve(name, None, {"batch_size": 16}, None), None, 0, torch.device("cpu")
+    )
     whole, seen = trained.network.eval()(data), []
     for batch in batches(data, 16, 1000, 2, np.random.default_rng(0)):
         seen += batch.rows[batch.train].tolist()
-        torch.testing.assert_close(trained.network(batch)[batch.train], whole[batch.rows[batch.train]], atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(
+            trained.network(batch)[batch.train], whole[batch.rows[batch.train]], atol=1e-4, rtol=1e-4
+        )
     assert sorted(seen) == data.train.tolist()
 
 

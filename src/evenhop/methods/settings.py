@@ -21,7 +21,7 @@ Width = Annotated[int, Between(1, 4096)]
 Depth = Annotated[int, Between(1, 16)]
 Share = Annotated[float, Between(0, 1)]
 Rate = Annotated[float, Between(0, 0.99)]
-Weight = Annotated[float, Between(0, 10**30)]
+Weight = Annotated[float, Between(0, 10**12)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,10 +75,7 @@ def _value(audit: Document, axis: str, name: str) -> str:
 def _rule_table(rule: Document) -> Table:
     rows = [
         [group["name"]]
-        + [
-            f"× {decimal(group['factor'][name])} {decimal(group['offset'][name], signed=True)}"
-            for name in rule["classes"]
-        ]
+        + [f"× {group['factor'][name]:.3g} {decimal(group['offset'][name], signed=True)}" for name in rule["classes"]]
         for group in rule["groups"]
     ]
     weights = ["weight", *(f"{rule['weights'][name]:.3g}" for name in rule["classes"])]

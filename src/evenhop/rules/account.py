@@ -80,7 +80,10 @@ def _notes(rule: Rule, fitter: RuleFitter | None, validation: Document | None) -
             f"{points(validation['after'])} after). It may be fitting noise."
         )
     if (miss := (rule.fitted["spread_reached"] - fitter.tolerance).max()) > _NOTABLE_MISS:
-        notes.append(f"Tied scores or small groups left the rule {points(miss)} short of its tolerance.")
+        cause = "Scores are tied, or groups are small."
+        if rule.gap == "opportunity":
+            cause = "The scores tell some groups' classes apart better, and the rule adds no random errors."
+        notes.append(f"The rule stops {points(miss)} short of its tolerance. {cause}")
     if len(small := np.flatnonzero(~fitter.constrained[:-1] & (fitter.sizes[:-1] > 0))):
         notes.append(f"Groups too small to fit, which the rule does not even out: {len(small)}.")
     return notes + fitter.notes

@@ -13,6 +13,20 @@ from evenhop.graph.classes import are_probabilities
 _SMALLEST_PROBABILITY = 1e-15
 _LARGEST_LOGIT = 30
 _MOST_NODES = 100_000
+_PRIOR_NODES, _SCALING_STEPS = 5, 100
+
+
+def class_odds(probabilities: Array, labels: Array) -> Array:
+    """For some labelled nodes, the factors that make each class as likely as it is common among them.
+
+    A model that is biased against a group misjudges its own recall there, unless its scores are corrected so.
+    """
+    classes = probabilities.shape[1]
+    odds, found = np.ones(classes), np.bincount(labels, minlength=classes)
+    for _ in range(_SCALING_STEPS):
+        # A few imagined nodes in each class hold a small group's factors near 1.
+        odds = (found + _PRIOR_NODES) / (1 / (probabilities @ odds) @ probabilities + _PRIOR_NODES)
+    return odds
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from evenhop.fairness.axes import AuditSettings
 from evenhop.fairness.counts import count_tensor, gap_values
 from evenhop.fairness.document import Document
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph, Predictions
-from evenhop.rules.calibration import Calibration
+from evenhop.rules.calibration import Calibration, class_odds
 from evenhop.rules.groups import RuleAxis, group_codes, group_names
 from evenhop.rules.operating_point import at_operating_point, class_weights
 from evenhop.rules.rule import Rule, choose, require_scores
@@ -50,7 +50,7 @@ class RuleFitter:
         self.labels = graph.labels.recoded(predictions.classes).codes
 
         validation = np.flatnonzero(scored & (self.labels >= 0) & (split == VAL))
-        everything = np.flatnonzero(scored)
+        everything, self._validation = np.flatnonzero(scored), validation
         self.calibration = Calibration.fit(
             scores[everything], scores[validation], self.labels[validation], with_bias=predictions.threshold is not None
         )
@@ -104,6 +104,17 @@ class RuleFitter:
             self.weights,
             self.repair.gap,
             None if before.threshold is None else before.predicted.code_of(before.positive or ""),
+            self._odds(rows) if self.repair.gap == "opportunity" else None,
+        )
+
+    def _odds(self, rows: Array) -> tuple[Array, Array]:
+        """From validation nodes, less any that cross-validation is holding out."""
+        known = self._validation if self.fit_on == "decided" else rows[np.isin(rows, self._validation)]
+        known = known[:: len(known) // _MOST_SOLVED_NODES + 1]
+        overall = class_odds(self.probabilities[known], self.labels[known])
+        members = (known[(self.group[known] == code) & self.constrained[code]] for code in range(self.groups))
+        return overall, np.array(
+            [class_odds(self.probabilities[each] * overall, self.labels[each]) for each in members]
         )
 
     def _sampling_error(self) -> Array:

@@ -21,6 +21,10 @@ from evenhop.support.version import __version__
 
 RULE_FORMAT = 1
 _ROWS_AT_ONCE = 1 << 18
+_READS = (
+    "Predict the class with the largest weight * p * factor + offset, where p is the calibrated score. On a tie, keep "
+    "the model's prediction."
+)
 
 
 def require_scores(predictions: Predictions) -> Array:
@@ -83,9 +87,7 @@ class Rule:
                 "unlawful in some fields, such as credit and hiring; take advice first."
             )
         if any(axis.name == "homophily" for axis in self.axes):
-            notes.append(
-                "The rule estimates homophily from training labels and predictions; the audit's is true."
-            )
+            notes.append("The rule estimates homophily from training labels and predictions; the audit's is true.")
         if any(axis.name == "degree" for axis in self.axes):
             notes.append("A rule by degree evens out the two tails. See degree_quantiles for the nodes between them.")
         return notes
@@ -99,7 +101,7 @@ class Rule:
             "kind": "rule",
             "format": RULE_FORMAT,
             "version": __version__,
-            "reads": "Predict the class with the largest weight * p * factor + offset, where p is the calibrated score.",
+            "reads": _READS,
             "gap": self.gap,
             "classes": list(self.classes),
             "groups": [{"name": name, "factor": by_class(f), "offset": by_class(o)} for name, f, o in tables],

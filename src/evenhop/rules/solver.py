@@ -4,6 +4,8 @@ A column is what one group's rates would be under one adjustment of its scores. 
 columns; its dual prices are the next adjustment, and at the optimum they are the rule.
 """
 
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +14,7 @@ from scipy import sparse
 from evenhop.graph import Array
 
 _MOST_ROUNDS, _PRECISION, _NUDGE = 400, 1e-7, 1e-7
+_NEAR_ENOUGH, _SEARCH_STEPS = 0.005, 2.0 ** np.arange(1, -7, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +46,24 @@ class RepairProblem:
         weights: Array,
         gap: str,
         kept_class: int | None,
+        odds: tuple[Array, Array] | None = None,
     ) -> None:
-        """`probabilities` has each group's nodes. `kept_class` keeps its overall selection rate."""
+        """`probabilities` has each group's nodes. `kept_class`, one of two, keeps its overall selection rate.
+
+        `odds` correct the probabilities from which recall is estimated: by class, and further by group and class. The
+        weights undo the first, which is the user's operating point.
+        """
         self.probabilities, self.shares, self.constrained = probabilities, shares, np.flatnonzero(constrained)
         self.weights, self.gap, self.kept_class = weights, gap, kept_class
         self.groups, self.classes = len(probabilities), len(weights)
-        self._mass = np.array([np.maximum(p.sum(axis=0), 1e-300) for p in probabilities])
+        overall, self._odds = odds or (np.ones(self.classes), np.ones((self.groups, self.classes)))
+        self._worth = weights / overall
+        self._beliefs = [
+            p * own / (p @ own)[:, None] for p, own in zip(probabilities, overall * self._odds, strict=True)
+        ]
+        self._mass = np.array([np.maximum(p.sum(axis=0), 1e-300) for p in self._beliefs])
+        sizes = np.array([max(len(p), 1) for p in probabilities])
+        self._worth_of_recall = (shares / sizes)[:, None] * self._mass * self._worth
         self.unchanged = Adjustments(np.ones(self._mass.shape), np.zeros(self._mass.shape))
         self._original = [self._column(g, self.unchanged) for g in range(self.groups)]
         # Mixtures of the constant predictors meet any tolerance, so the master is always feasible.
@@ -75,15 +90,17 @@ class RepairProblem:
             if not better.any():
                 break
             self._columns += [column for column, is_better in zip(fresh, better, strict=True) if is_better]
-        return self._break_ties(adjustments, mixture)
+        if self.gap == "parity":
+            return self._break_ties(adjustments, mixture)
+        return self._nearest_rule(adjustments, mixture)
 
     def _outcome(self, group: int, predicted: Array) -> _Column:
-        p, size = self.probabilities[group], max(len(predicted), 1)
+        p, size = self._beliefs[group], max(len(predicted), 1)
         shares = np.bincount(predicted, minlength=self.classes) / size
         found = np.bincount(predicted, p[np.arange(len(p)), predicted], self.classes)
         return _Column(
             group,
-            float(self.shares[group] * (self.weights @ found) / size),
+            float(self.shares[group] * (self._worth @ found) / size),
             shares if self.gap == "parity" else found / self._mass[group],
             0.0 if self.kept_class is None else float(self.shares[group] * shares[self.kept_class]),
         )
@@ -126,14 +143,15 @@ class RepairProblem:
         return mixed_rates, prices.reshape(self.groups, classes), float(duals[-1]), -duals[:-1]
 
     def _adjustments(self, prices: Array, selection_price: float) -> Adjustments:
-        per_node = prices / np.maximum(self.shares, 1e-300)[:, None]
-        offsets = np.zeros(prices.shape)
+        for_selection = np.zeros(self.classes)
         if self.kept_class is not None:
-            offsets[:, self.kept_class] = selection_price
+            for_selection = np.where(np.arange(self.classes) == self.kept_class, selection_price, -selection_price)
         if self.gap == "parity":
-            return Adjustments(self.unchanged.factors, offsets + per_node - per_node.mean(axis=1, keepdims=True))
-        sizes = np.array([len(p) for p in self.probabilities])[:, None]
-        return Adjustments(1 + per_node * sizes / (self._mass * self.weights), offsets)
+            per_node = prices / np.maximum(self.shares, 1e-300)[:, None] + for_selection / 2
+            return Adjustments(self.unchanged.factors, per_node - per_node.mean(axis=1, keepdims=True))
+        # Two probabilities add up to 1, so the price of selection can be a factor too.
+        factors = 1 + prices / np.maximum(self._worth_of_recall, 1e-300) + for_selection / self._worth
+        return Adjustments(factors * self._odds, self.unchanged.offsets)
 
     def _break_ties(self, adjustments: Adjustments, wanted_rates: Array) -> Adjustments:
         """The optimum splits tied nodes, and a rule cannot. Send each tie the way that lands nearest."""
@@ -143,3 +161,36 @@ class RepairProblem:
             misses = [np.abs(self._column(group, adjustments, n).rates - wanted_rates[group]).sum() for n in nudges]
             offsets[group] += nudges[int(np.argmin(misses))]
         return Adjustments(adjustments.factors, offsets)
+
+    def _nearest_rule(self, adjustments: Adjustments, wanted_rates: Array) -> Adjustments:
+        """Equal recall in every class can take spoiling a group's predictions at random, and its factors are then 0.
+
+        A rule is not random, so such a group gets the factors that land nearest to the optimum's recalls.
+        """
+        factors = adjustments.factors.copy()
+        for group in self.constrained.tolist():
+
+            def miss(own: Array, group: int = group) -> float:
+                predicted = (self.probabilities[group] * (self.weights * own)).argmax(axis=1)
+                return float(np.abs(self._outcome(group, predicted).rates - wanted_rates[group]).mean())
+
+            if factors[group].min() < _NUDGE or miss(factors[group]) > _NEAR_ENOUGH:
+                starts = [self._odds[group], *([factors[group]] if factors[group].min() >= _NUDGE else [])]
+                factors[group] = _descend(miss, min(starts, key=miss), np.eye(self.classes))
+
+        def selection_miss(scale: Array) -> float:
+            rule = Adjustments(factors * scale, adjustments.offsets)
+            return abs(sum(self._column(g, rule).selection - self._original[g].selection for g in range(self.groups)))
+
+        if self.kept_class is not None:
+            factors *= _descend(selection_miss, np.ones(self.classes), np.eye(self.classes)[[self.kept_class]])
+        return Adjustments(factors / np.abs(factors).max(axis=1, keepdims=True).clip(min=1e-300), adjustments.offsets)
+
+
+def _descend(loss: Callable[[Array], float], factors: Array, directions: Array) -> Array:
+    """Scale one factor at a time, by ever smaller steps, for as long as that helps."""
+    best = loss(factors)
+    for step, direction, sign in itertools.product(_SEARCH_STEPS, directions, (1, -1)):
+        while (value := loss(trial := factors * np.exp(sign * step * direction))) < best:
+            best, factors = value, trial
+    return factors

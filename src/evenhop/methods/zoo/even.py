@@ -17,9 +17,11 @@ from evenhop.methods.settings import Count, Depth, PositiveCount, Rate, Settings
 from evenhop.nn.layers import GCNLayer, Linear, dropout
 from evenhop.support.errors import InputError
 
-_HOMOPHILY_BINS, _DEGREE_GROUPS, _SMALLEST_CELL = 5, 3, 20
+_HOMOPHILY_BINS, _DEGREE_GROUPS, _SMALLEST_CELL = 5, 3, 5
 # A table with a row for each node memorises the few nodes that full balance would weigh most.
 _BALANCE_WITH_LINKS = 0.25
+# It must also win clearly: it cannot predict on another graph, and fails on kinds of node that validation lacks.
+_MARGIN_FOR_LINKS = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,4 +108,4 @@ class Even(Method):
 
     def validate(self, data: Inputs) -> Validation:
         right = self(data)[data.val].argmax(1) == data.y[data.val]
-        return Validation(float(self._validation_weights @ right.float()))
+        return Validation(float(self._validation_weights @ right.float()) - _MARGIN_FOR_LINKS * self.tied_to_nodes)
