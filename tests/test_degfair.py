@@ -36,7 +36,7 @@ def corrections(module, x, radius, released):
 
 
 def printed(network, data, settings):
-    low, train, h, penalty = (DEGREE <= DEGREE.mean())[:, None], data.train, data.x, 0
+    low, train, h, penalty = (DEGREE.mean() >= DEGREE)[:, None], data.train, data.x, 0
     gcn = (A + EYE) / ((DEGREE + 1)[:, None] * (DEGREE + 1)).sqrt()
     for layer in network.layers:
         for_low, for_high, gamma, beta = corrections(layer.correction, h, settings.context_radius, False)
@@ -50,7 +50,7 @@ def printed(network, data, settings):
 
 
 def released_layer(layer, x, backbone, settings, train):
-    low, z = (DEGREE < DEGREE.mean())[:, None], dense(layer.linear, x) * math.sqrt(32)
+    low, z = (DEGREE.mean() > DEGREE)[:, None], dense(layer.linear, x) * math.sqrt(32)
     for_low, for_high, gamma, beta = corrections(layer.correction, z, settings.context_radius, True)
     signed = 0.7 * torch.where(low, for_low, -for_high)
     norms = [gamma, beta, *[signed / 0.7] * settings.contrast]
@@ -114,7 +114,7 @@ def test_without_modulation_the_layer_is_the_one_it_wraps():
 
 def test_a_wrapped_pyg_layer_uses_the_printed_form():
     torch.manual_seed(0)
-    data, low = evenhop.to_pyg(GRAPH), (DEGREE <= DEGREE.mean())[:, None]
+    data, low = evenhop.to_pyg(GRAPH), (DEGREE.mean() >= DEGREE)[:, None]
     layer, mask = evenhop.nn.DegFairConv(GINConv(nn.Linear(8, 4)), in_channels=8, out_channels=4), data.train_mask
     for_low, for_high, gamma, beta = corrections(layer.correction, data.x, 1, False)
     output = layer(data.x, data.edge_index)

@@ -1,7 +1,7 @@
 """What every result can do: give its data, show itself, and be saved."""
 
-import copy
 import html
+import json
 from pathlib import Path
 
 from evenhop.fairness.document import Document
@@ -11,7 +11,7 @@ from evenhop.report.graph_pages import datasets_page, inspection_page, rewiring_
 from evenhop.report.page import Page
 from evenhop.report.study_page import runs_page, study_page
 from evenhop.report.terminal import to_text
-from evenhop.support.files import PathLike, check_output_folder, write_json, write_text
+from evenhop.support.files import PathLike, check_output_folder, strict_json, write_json, write_text
 
 _PAGES = {
     "audit": audit_page,
@@ -46,7 +46,8 @@ class Report:
 
     def to_dict(self) -> Document:
         """The JSON document, as `--json` prints it."""
-        return copy.deepcopy(self._document)
+        document: Document = json.loads(strict_json(self._document))
+        return document
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write one file if `path` ends in .html, .json, .md or .tex, and otherwise a folder of everything.

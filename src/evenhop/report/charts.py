@@ -105,11 +105,13 @@ def _trade_off(base: Any, chart: Chart, x: str, y: str) -> Any:
     """Ours filled and published hollow, with a thin line back to the gap that chance alone would give."""
     base = _positions(base, x, y, ".1%", ".1%")
     ours, published = base.transform_filter("!datum.published"), base.transform_filter("datum.published")
-    return alt.layer(
+    layers = [
         ours.mark_rule(color="#bbb").encode(x2="chance:Q"),
         ours.mark_point(filled=True, size=80, opacity=1).encode(**_series(chart)),
-        published.mark_point(filled=False, size=80, opacity=0.7).encode(**_series(chart)),
-    )
+    ]
+    if any(row["published"] for row in chart.rows):
+        layers.append(published.mark_point(filled=False, size=80, opacity=0.7).encode(**_series(chart)))
+    return alt.layer(*layers)
 
 
 def _strips(base: Any, chart: Chart, x: str) -> Any:

@@ -38,7 +38,8 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def strict_json(document: Mapping[str, Any]) -> str:
-    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+    # A setting may have been given as a NumPy number or array.
+    return json.dumps(document, indent=1, allow_nan=False, default=lambda value: value.tolist()) + "\n"
 
 
 def write_json(path: PathLike, document: Mapping[str, Any]) -> None:

@@ -1,0 +1,164 @@
+"""The audit and the repair: beside NetworkX with Fairlearn, as the graph grows, and from the shell.
+
+python benchmarks/audit_speed.py [peer] [scaling] [shell] [huge] [repair]
+"""
+
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from timing import alone, interleaved_medians, peak_gigabytes, run_tables, seconds
+
+import evenhop
+from evenhop.datasets.generated import planted_bias
+from evenhop.datasets.sources import open_with_predictions
+from evenhop.fairness.axes import AuditSettings
+from evenhop.io.options import Reading
+from evenhop.rules.fitting import RepairSettings, RuleFitter
+
+RESAMPLES, TIMED_RESAMPLES = 1000, 5
+MEMORY_CAP = 6 * 10**9
+
+
+def arrays(edges: int) -> dict[str, Any]:
+    graph = planted_bias(edges // 10, edges)
+    return {
+        "graph": np.column_stack(graph.edge_list()),
+        "predictions": (graph.features[:, 0] + 0.02 * graph.degree() > 1.5).astype(int),
+        "labels": graph.labels.codes,
+        "sensitive": graph.attributes["region"].codes,
+    }
+
+
+def with_networkx_and_fairlearn(given: dict[str, Any]) -> tuple[float, float]:
+    """Seconds for the structure and the plain rates, and for each resample. It has no tests or intersections."""
+    import networkx as nx
+    import pandas as pd
+    from fairlearn import metrics
+    from sklearn.metrics import accuracy_score
+
+    labels, axes = given["labels"], []
+
+    def structure() -> None:
+        graph, label = nx.empty_graph(len(labels)), labels.tolist()
+        graph.add_edges_from(given["graph"].tolist())
+        degree = np.array([d for _, d in graph.degree])
+        same = np.array([sum(label[u] == label[v] for u in graph[v]) for v in graph])
+        tails = np.searchsorted(np.quantile(degree, [0.2, 0.8]), degree)
+        axes.extend(
+            [tails, pd.qcut(degree, 5, labels=False), np.minimum(5 * same // degree.clip(1), 4), given["sensitive"]]
+        )
+
+    def frames(**resampling: Any) -> None:
+        rates = {"accuracy": accuracy_score, "selection": metrics.selection_rate}
+        rates |= {"recall": metrics.true_positive_rate, "false positives": metrics.false_positive_rate}
+        for axis in axes:
+            metrics.MetricFrame(
+                metrics=rates, y_true=labels, y_pred=given["predictions"], sensitive_features=axis, **resampling
+            )
+
+    for_structure, plain = seconds(structure), seconds(frames)
+    resampled = seconds(lambda: frames(n_boot=TIMED_RESAMPLES, ci_quantiles=[0.025, 0.975], random_state=0))
+    return for_structure + plain, (resampled - plain) / TIMED_RESAMPLES
+
+
+def peer() -> Iterator[list[object]]:
+    given = arrays(10**6)
+    ours = statistics.median(seconds(lambda: evenhop.audit(**given)) for _ in range(5))
+    fixed, each = with_networkx_and_fairlearn(given)
+    theirs = fixed + RESAMPLES * each
+    yield [f"{ours:.2f}", f"{fixed:.1f} + {RESAMPLES:,} × {each:.2f} = {theirs:,.0f}", f"{theirs / ours:,.0f}×"]
+
+
+def scaling() -> Iterator[list[object]]:
+    small, large = arrays(10**6), arrays(10**7)
+    times = interleaved_medians({"small": lambda: evenhop.audit(**small), "large": lambda: evenhop.audit(**large)}, 3)
+    yield [f"{times['small']:.2f}", f"{times['large']:.2f}", f"{times['large'] / times['small']:.1f}×"]
+
+
+def write_parquet(folder: str, nodes: int, edges: int) -> None:
+    """Sparse 64-bit ids, skewed degrees, 5% positives, and a score."""
+    with duckdb.connect(config={"memory_limit": "2GB"}) as database:
+        database.sql(f"""
+            SELECT 1000003 * i AS id, (hash(i) % 20 = 0)::TINYINT AS label, 'region ' || hash(i, 1) % 4 AS region,
+                   ['train', 'val', 'test'][1 + i % 3] AS split, 0.3 * label + 0.7 * hash(i, 2) / 2 ** 64 AS score
+            FROM range({nodes}) AS t(i)""").write_parquet(f"{folder}/nodes.parquet")
+        database.sql(f"""
+            SELECT 1000003 * floor({nodes - 1} * (hash(i, 3) / 2 ** 64) ** 2)::BIGINT AS source,
+                   1000003 * (hash(i, 4) % {nodes})::BIGINT AS target
+            FROM range({edges}) AS t(i)""").write_parquet(f"{folder}/edges.parquet")
+
+
+def command(*arguments: object) -> float:
+    line = [sys.executable, "-m", "evenhop", *map(str, arguments)]
+    return seconds(lambda: subprocess.run(line, check=True, capture_output=True))
+
+
+def shell() -> Iterator[list[object]]:
+    with tempfile.TemporaryDirectory() as folder:
+        graph = planted_bias(2000, 10_000)
+        evenhop.export(
+            replace(graph, attributes={**graph.attributes, "score": graph.features[:, 0].astype(float)}), out=folder
+        )
+        audit = ("audit", folder, "--threshold", 1.25)
+        lines = {
+            "--help": ("--help",),
+            "audit": audit,
+            "audit --out": (*audit, "--out", Path(folder, "out"), "--force"),
+        }
+        for name, line in lines.items():
+            yield [name, f"{statistics.median(command(*line) for _ in range(7)):.2f}"]
+
+
+def capped(*arguments: str) -> tuple[float, float]:
+    from evenhop.cli import main
+
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    statuses = []
+    took = seconds(lambda: statuses.append(main(arguments)))
+    assert statuses == [0]
+    return took, peak_gigabytes()
+
+
+def huge() -> Iterator[list[object]]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_parquet(folder, 10**7, 10**8)
+        took, peak = alone(
+            capped, "audit", folder, "--threshold", "0.66", "--sensitive", "region", "--out", f"{folder}/out"
+        )
+    yield [f"{took:.0f}", f"{peak:.1f}"]
+
+
+def repair() -> Iterator[list[object]]:
+    graph = planted_bias(10**7, 2 * 10**7)
+    score = 1 / (1 + np.exp(3 - 2.5 * graph.features[:, 0].astype(float) - graph.features[:, 1]))
+    graph = replace(graph, features=None)
+    for gap in ("parity", "opportunity"):
+
+        def rule_alone(gap: str = gap) -> None:
+            loaded, before = open_with_predictions(graph, score, Reading(), None, 0.5)
+            fitter = RuleFitter(loaded, before, RepairSettings(axes=("degree_quantiles",), gap=gap), AuditSettings())
+            fitter.rule().apply(loaded, before)
+
+        whole = seconds(lambda gap=gap: evenhop.repair(graph, score, threshold=0.5, axis="degree_quantiles", gap=gap))
+        yield [gap, f"{seconds(rule_alone):.0f}", f"{whole:.0f}"]
+
+
+if __name__ == "__main__":
+    run_tables(
+        {
+            "peer": (["evenhop, s", "NetworkX and Fairlearn, s", "Ratio"], peer),
+            "scaling": (["1M edges, s", "10M edges, s", "Ratio"], scaling),
+            "shell": (["Command", "Seconds"], shell),
+            "huge": (["100M edges, s", "Peak GB"], huge),
+            "repair": (["10M nodes", "Fit and apply, s", "With both audits and the frontier, s"], repair),
+        }
+    )
