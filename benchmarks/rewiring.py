@@ -3,11 +3,10 @@
 python benchmarks/rewiring.py [papers] [others] [scaling]
 """
 
-import sys
 import time
 from collections.abc import Iterator
 
-from timing import print_table
+from timing import run_tables
 
 from evenhop.datasets.catalog import load_dataset
 from evenhop.datasets.generated import planted_bias
@@ -21,7 +20,8 @@ GOALS = {
     "flat": goal_histogram(None, [1] * 5, None),
     "two humps": goal_histogram(None, [1, 4, 0, 4, 1], None),
 }
-OTHERS = "chameleon squirrel emnlp cora nba german bail credit facebook100:Reed98 facebook100:Cornell5".split()  # noqa: SIM905
+OTHERS = ("chameleon", "squirrel", "emnlp", "cora", "nba", "german", "bail", "credit")
+OTHERS += tuple(f"facebook100:{school}" for school in ("Reed98", "Amherst41", "Johns Hopkins55", "Cornell5"))
 
 
 def timed(graph: Graph, goal: Array, mode: str, repeats: int) -> tuple[dict, float]:
@@ -83,6 +83,4 @@ TABLES = {
 }
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or TABLES:
-        header, rows = TABLES[part]
-        print_table(header, rows())
+    run_tables(TABLES)

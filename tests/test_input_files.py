@@ -35,6 +35,8 @@ SPELLINGS = {
     "padded cells": lambda text: text.replace(",", " , "),
     "a title": lambda text: "Quarterly export\n\n" + text,
     "upper-case headers": first_line(str.upper),
+    "headers in words": first_line(lambda header: header.replace("_", " ").title()),
+    "typeset minus": lambda text: text.replace("-", "−"),
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
 }
 
@@ -49,7 +51,8 @@ def clean(cli):
 def test_spellings(cli, clean, spelling):
     before = evenhop.load(nodes="nodes.csv", edges="edges.csv")
     rewrite(SPELLINGS[spelling])
-    assert figures(cli(AUDIT).json) == clean
+    audit = cli(AUDIT).json
+    assert figures(audit) == clean and audit["axes"]["degree"]["groups"][0]["auc"] > 0.5
     after = evenhop.load(nodes="nodes.csv", edges="edges.csv")
     assert after.attributes[after.attribute_name("amount")].tolist() == before.attributes["amount"].tolist()
 
@@ -136,6 +139,19 @@ def test_attribute_values_stay_text(cli, values):
     write_tables(([nodes[0], *([*row[:3], values[row[3] == "a"], row[4]] for row in nodes[1:])], *others))
     groups = cli(AUDIT, "--sensitive", "region").json["axes"]["attribute:region"]["groups"]
     assert [group["name"] for group in groups] == sorted(set(values))
+
+
+def test_a_row_of_totals_is_not_a_node(cli):
+    nodes, edges, predictions = tables()
+    write_tables(([*nodes, ["Total", "", "", "", 127.9]], edges, predictions))
+    cli(AUDIT).refused("'Total'")
+
+
+@pytest.mark.parametrize("form", ["${}", "{} kg", "({})", "{}%"])
+def test_dressed_numbers_do_not_become_categories(cli, form):
+    nodes, edges, predictions = tables()
+    write_tables(([nodes[0], *([*row[:4], form.format(row[4])] for row in nodes[1:])], edges, predictions))
+    cli(f"train {FILES} --method mlp --out run").refused("'amount'", "--drop")
 
 
 GRAPH_COMMANDS = [

@@ -72,9 +72,10 @@ def test_a_study_gives_what_training_by_hand_gives(cli):
 @pytest.mark.parametrize("fatal", ["false", "true"])
 def test_a_failed_run_leaves_a_hole_and_is_tried_again(cli, fatal):
     Path("flag").touch()
-    Path("grid.toml").write_text(
-        f"graphs = ['graph']\nmethods = [{{ method = 'study_methods:flaky', label = 'f', set = {{ fatal = {fatal}, flag = '{Path('flag').resolve()}' }} }}]"
-    )
+    Path("grid.toml").write_text(f"""
+        graphs = ["graph"]
+        methods = ["study_methods:flaky"]
+        set = {{ fatal = {fatal}, flag = '{Path("flag").resolve()}' }}""")
     ran = cli("study grid.toml --out out --workers 1")
     assert ran.status == 3 and "1 of 3 missing" in ran.out and ("lost" if fatal == "true" else "out of luck") in ran.out
     assert [row["seed"] for row in evenhop.load_study("out").rows if row["accuracy"] is None] == [1] * 4

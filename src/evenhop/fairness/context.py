@@ -39,6 +39,8 @@ def labelled_neighbours(graph: Graph) -> float | None:
 
 def homophily_notes(summary: Document) -> list[str]:
     notes = ["Local homophily comes from true labels: it explains errors, and is not known when a decision is made."]
+    if summary["edges"] == 0:
+        notes.append("The graph has no edges, so there is no structure to judge.")
     if (labelled := summary["labelled_neighbours"]) is not None and labelled < 0.5:
         notes.append(
             f"Only {percent(labelled)} of the labelled nodes' neighbours are labelled, so local homophily rests on "

@@ -92,6 +92,6 @@ def attribute_groups(name: str, column: Column) -> Grouping:
     if len(present) > MAX_GROUPS:
         raise InputError(
             f"The attribute {name!r} has {len(present):,} different values; the limit is {MAX_GROUPS} groups. "
-            "Is it an id?"
+            "Is it an id, or a number with text in some cells?"
         )
     return Grouping(present)

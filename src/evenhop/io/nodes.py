@@ -15,6 +15,7 @@ from evenhop.io.table import Table
 from evenhop.io.table_files import open_table
 from evenhop.support.errors import InputError
 
+_TOTALS = ("total", "totals", "grand total", "sum")
 _NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[ _.])?(id|node|nodeid|index))|.*[a-z]I[dD]")
 
 
@@ -49,6 +50,7 @@ def read_nodes(source: Any, reading: Reading, with_outputs: bool) -> Nodes:
         id_column = _id_column(table, reading, label)
         ids, notes = _ids(table, id_column)
         labels = Categories(np.full(len(ids), -1, np.int32), ()) if label is None else table.categories(label)
+        _refuse_row_of_totals(table, ids, labels)
         split = table.find(reading.split_column or "split") if reading.split_column != "none" else None
         if with_outputs:
             split = table.optional(reading.split_column, "split", "--split-column")
@@ -69,6 +71,13 @@ def read_nodes(source: Any, reading: Reading, with_outputs: bool) -> Nodes:
             outputs=output_columns.read(table, np.arange(len(ids))) if with_outputs else None,
             notes=notes,
         )
+
+
+def _refuse_row_of_totals(table: Table, ids: Array, labels: Categories) -> None:
+    """A word in a vocabulary may be "total" too, but it would share its label with other nodes."""
+    label = labels.codes[-1]
+    if str(ids[-1]).casefold() in _TOTALS and (label < 0 or labels.sizes()[label] == 1):
+        raise InputError(f"{table.where} ends with a row called {ids[-1]!r}. Remove it, or move it up if it is a node.")
 
 
 def _id_column(table: Table, reading: Reading, label: int | None) -> int | None:

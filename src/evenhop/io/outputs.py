@@ -15,7 +15,7 @@ from evenhop.io.options import Reading
 from evenhop.io.table import Table
 from evenhop.support.errors import InputError
 
-_CLASS_SCORE = re.compile(r"(score|prob|proba|probability|logit)_(.+)", re.IGNORECASE | re.DOTALL)
+_CLASS_SCORE = re.compile(r"(score|prob|proba|probability|logit)[_ .-](.+)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

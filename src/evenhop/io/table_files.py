@@ -190,7 +190,7 @@ class _FileTable(Table):
         thousands = f"NOT contains({text}, ',') OR regexp_full_match({text}, '[+-]?[1-9]\\d{{0,2}}(,\\d{{3}})+')"
         if self._all(f"NOT contains({text}, '.')") and (self._delimiter == ";" or not self._all(thousands)):
             text = f"replace({text}, ',', '.')"
-        number = f"CASE WHEN NOT contains({text}, '_') THEN TRY_CAST({text} AS DOUBLE) END"
+        number = f"CASE WHEN NOT contains({text}, '_') THEN TRY_CAST(replace({text}, '−', '-') AS DOUBLE) END"
         numeric = self._all(f"{text} IS NULL OR {number} IS NOT NULL OR lower({text}) IN ({marks})")
         if numeric and not self._all(f"{number} IS NULL"):
             return self._fetch(f"coalesce({number}, 'nan')")

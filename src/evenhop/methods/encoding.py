@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,7 +14,8 @@ from evenhop.graph.columns import as_categories, as_number
 from evenhop.support.errors import InputError, listing
 
 MAX_CATEGORIES = 1000
-_MANY_VALUES = 20
+_MANY_VALUES, _MANY_CATEGORIES = 20, 50
+_DRESSED_NUMBER = re.compile(r"\W*\d[\d., ]*(\W*|(?<= )\D{1,4})")
 Matrix: TypeAlias = Array | sparse.csr_array
 
 
@@ -71,7 +73,10 @@ class Encoding:
             matrix, filled = self._table(graph)
         else:
             return np.ones((graph.nodes, 1), np.float32), ["There are no features: the model saw only the edges."]
-        return matrix, [f"Missing or infinite features filled with the training mean: {filled:,}."] * bool(filled)
+        notes = [f"Missing or infinite features filled with the training mean: {filled:,}."] * bool(filled)
+        if many := [column["name"] for column in self.columns if len(column.get("categories", ())) > _MANY_CATEGORIES]:
+            notes.append(f"Features with over {_MANY_CATEGORIES} categories, each encoded on its own: {listing(many)}.")
+        return matrix, notes
 
     @staticmethod
     def _ready_matrix(graph: Graph, means: Array) -> tuple[Matrix, int]:
@@ -107,12 +112,13 @@ class Encoding:
 
 
 def _refuse_spoilt_numbers(name: str, values: Categories) -> None:
-    """One "12 kg" among numbers would otherwise turn a measurement into hundreds of categories."""
+    """One "n.a." among numbers, or a "$" on each, would otherwise turn a measurement into hundreds of categories."""
     texts = [value for value in values.names if as_number(value) is None]
-    if len(values.names) > _MANY_VALUES and 0 < len(texts) <= len(values.names) / 2:
+    words = [value for value in texts if not _DRESSED_NUMBER.fullmatch(value)]
+    if len(values.names) > _MANY_VALUES and texts and len(words) <= len(values.names) / 2:
         raise InputError(
-            f"The feature {name!r} is mostly numbers, but also has {listing(texts, 3)}. Correct those cells, or "
-            "leave the column out with --drop."
+            f"The feature {name!r} is mostly numbers, but has {listing(texts, 3)}. Write plain numbers, without units "
+            "or thousands separators, or leave the column out with --drop."
         )
 
 
