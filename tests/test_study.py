@@ -10,7 +10,9 @@ from scipy import stats
 
 import evenhop
 from evenhop.experiments.claims import judge
-from evenhop.experiments.spec import BUDGETS, BUILT_IN, Claim, read_study
+from evenhop.experiments.jobs import resolve
+from evenhop.experiments.spec import Claim
+from evenhop.experiments.study_file import BUDGETS, BUILT_IN, read_study
 
 STUDY = """
 graphs = ["graph"]
@@ -156,8 +158,6 @@ def test_claims_are_judged_by_a_paired_interval(shift, verdict):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_the_built_in_studies_are_valid_at_every_budget(name, dataset):
-    from evenhop.experiments.jobs import resolve
-
     graph = dataset("chameleon")
     for budget in BUDGETS:
         for grid in read_study(name, budget).grids:

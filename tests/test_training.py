@@ -35,7 +35,8 @@ def test_what_train_writes_audits_and_predicts_the_same_again(cli):
     assert list(read_rows("run/predictions.csv")[0]) == ["id", "split", "prediction", "score_no", "score_yes"]
     again = cli(f"audit {FILES} --predictions run/predictions.csv --sensitive region --json").json
     assert again["axes"] == audit["axes"]
-    assert cli(f"predict run {FILES} --out again.csv").status == 0
+    cli(f"predict run {FILES} --out again.parquet").refused("CSV")
+    assert cli(f"predict run {FILES} --out again.csv --json").json["nodes"] == 120
     assert read_rows("again.csv") == read_rows("run/predictions.csv")
 
 

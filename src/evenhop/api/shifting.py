@@ -29,12 +29,15 @@ class Split(Report):
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """As `Report.save`; a name that ends in .csv gets the columns id and split."""
         if Path(path).suffix.lower() == ".csv":
-            write_split(Path(path), self._ids, self._codes)
+            self._write_csv(Path(path))
         else:
             super().save(path, force=force)
 
+    def _write_csv(self, path: Path) -> None:
+        write_split(path, self._ids, self._codes)
+
     def _write_folder(self, folder: Path) -> None:
-        self.save(folder / "split.csv")
+        self._write_csv(folder / "split.csv")
         super()._write_folder(folder)
 
 

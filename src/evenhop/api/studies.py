@@ -8,7 +8,7 @@ from evenhop.api.graphs import load
 from evenhop.api.options import require_training_extra
 from evenhop.api.results import Report
 from evenhop.experiments.columns import STUDY_RESULTS_FORMAT, read_table, write_table
-from evenhop.experiments.spec import read_study
+from evenhop.experiments.study_file import read_study
 from evenhop.fairness.document import Document
 from evenhop.support.files import PathLike, read_versioned_json
 from evenhop.support.progress import showing

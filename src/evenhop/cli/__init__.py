@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from evenhop.cli import auditing, graphs, learning
+from evenhop.cli import auditing, graphs, studies, training
 from evenhop.cli.output import BAD_INPUT, CRASHED, complain
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.progress import showing
@@ -24,8 +24,8 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., int | None], ...] = (
-    *(learning.demo, auditing.inspect, auditing.audit, auditing.repair, learning.train, learning.predict),
-    *(graphs.split, graphs.rewire, graphs.theorem, learning.stress, learning.study, graphs.datasets, graphs.export),
+    *(training.demo, auditing.inspect, auditing.audit, auditing.repair, training.train, training.predict),
+    *(graphs.split, graphs.rewire, graphs.theorem, studies.stress, studies.study, graphs.datasets, graphs.export),
 )
 for _position, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_position)

@@ -21,6 +21,12 @@ Device = Annotated[str, Parameter(help="cpu, cuda or cuda:N.")]
 Assignments = Annotated[list[str] | None, _SEVERAL]
 Names = Annotated[list[str] | None, _SEVERAL]
 Numbers = Annotated[list[float] | None, _SEVERAL]
+Backbone = Annotated[str | None, Parameter(help="gcn, gat, sage or module:Class, where the method takes one.")]
+GroupAxis = Annotated[
+    str | None,
+    Parameter(help="What a fair method evens out: degree or a column. By default the first --sensitive, or degree."),
+]
+MethodSettings = Annotated[Assignments, Parameter(name="--set", help="The method's settings: epochs=200 width=64.")]
 
 
 @Parameter(name="*", group=_READING)

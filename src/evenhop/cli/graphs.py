@@ -7,10 +7,8 @@ from cyclopts import Parameter
 
 import evenhop
 from evenhop.cli.flags import Force, GraphArgument, GraphFlags, Json, Numbers, Seed, given
-from evenhop.cli.output import check_folder, present, save_and_present
-from evenhop.support.errors import InputError
-from evenhop.support.files import check_output_file
-from evenhop.support.progress import say
+from evenhop.cli.output import announce, check_folder, present, save_and_present
+from evenhop.support.files import check_output_csv, check_output_file
 
 
 def datasets(*, json: Json = False) -> None:
@@ -22,7 +20,13 @@ def datasets(*, json: Json = False) -> None:
 
 
 def export(
-    graph: GraphArgument = None, /, *, out: Path, force: Force = False, reading: GraphFlags | None = None
+    graph: GraphArgument = None,
+    /,
+    *,
+    out: Path,
+    json: Json = False,
+    force: Force = False,
+    reading: GraphFlags | None = None,
 ) -> None:
     """Write a graph as nodes.csv, edges.csv and features.npz.
 
@@ -31,8 +35,10 @@ def export(
     Args:
         out: The graph folder to write.
     """
-    evenhop.export(graph, out=out, force=force, **given(reading))
-    say(f"Graph folder: {out}")
+    check_folder(out, force)
+    loaded = evenhop.load(graph, **given(reading))
+    evenhop.export(loaded, out=out, force=force)
+    announce("Graph", out, loaded.nodes, json)
 
 
 def split(
@@ -60,13 +66,11 @@ def split(
         bins: The number of bins.
         bare: Use the paper's formula as it is, without keeping the test share at 20%.
     """
-    if out.suffix.lower() != ".csv":
-        raise InputError(f"--out is {out}; a split is written as CSV, so end the name with .csv.")
-    files = [check_output_file(file, force) for file in (out, out.with_suffix(".html"))]
+    table, page = check_output_csv(out, force), check_output_file(out.with_suffix(".html"), force)
     result = evenhop.split(graph, gamma=gamma, by=by, bins=bins, scaled=not bare, seed=seed, **given(reading))
-    for file in files:
-        result.save(file)
-    present(result, json, files[1])
+    result._write_csv(table)
+    result.save(page)
+    present(result, json, page)
 
 
 def rewire(

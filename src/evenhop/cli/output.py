@@ -41,6 +41,13 @@ def present(result: Report, as_json: bool, report: Path | None = None) -> None:
         say(f"\nReport: {report}")
 
 
+def announce(what: str, out: Path, nodes: int, as_json: bool) -> None:
+    """For a command whose result is the file itself."""
+    if as_json:
+        sys.stdout.write(strict_json({"kind": "written", "format": 1, "path": str(out), "nodes": nodes}))
+    say(f"{what} of {nodes:,} nodes: {out}")
+
+
 def save_and_present(result: Report, out: Path | None, as_json: bool) -> None:
     """`out` was checked before the work began."""
     if out is not None:

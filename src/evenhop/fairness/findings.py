@@ -52,12 +52,10 @@ def describe_finding(
 
 def verdict(findings: Sequence[Finding], axes: Mapping[str, Document]) -> str:
     if findings:
-        robust = sum(finding["robust"] for finding in findings)
-        count = "1 finding" if len(findings) == 1 else f"{len(findings)} findings"
+        count, robust = len(findings), sum(finding["robust"] for finding in findings)
         return (
-            f"{count} beyond chance and class mix. "
-            + (f"{robust} still {'stands' if robust == 1 else 'stand'}" if robust else "None still stands")
-            + " once linked nodes are not counted as independent."
+            "The model treats some groups differently, beyond what chance and class mix explain: "
+            f"{count} finding{'s' * (count > 1)} ({robust or 'none'} robust)."
         )
     hidden = []
     for name, axis in axes.items():

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from evenhop.fairness.document import Document
 from evenhop.report.page import UNDEFINED, Block, Chart, Items, Page, Section, Table, Text, decimal, hundredths
+from evenhop.report.study_charts import study_charts
 
 _HOW_TO_READ = (
     "Figures are in percent or points, as the mean ± the standard deviation over seeds, on test nodes. Settings and "
@@ -58,8 +59,8 @@ def _means(figures: Iterable[Document | None], signed: bool = False) -> str:
     return " / ".join(hundredths(figure["mean"] if figure else None, signed=signed) for figure in figures)
 
 
-def _published(values: Sequence[float] | None, signed: bool = False) -> str:
-    return " / ".join(f"{value:{'+' * signed}g}" for value in values or ())
+def _published(values: Sequence[float] | None, form: str = "g") -> str:
+    return " / ".join(format(value, form) for value in values or ())
 
 
 def _place(entry: Document) -> str:
@@ -86,7 +87,7 @@ def _grid(grid: Document, baseline: str | None) -> list[Block]:
     for place, members in groupby(grid["cells"], _place):
         cells = list(members)
         blocks += _result_tables(place, cells, grid["gaps"])
-        blocks += _charts(place, cells, grid["gaps"])
+        blocks += study_charts(place, cells, grid["gaps"])
     if grid["changes"]:
         blocks += _changes(grid, baseline)
     return blocks
@@ -98,7 +99,7 @@ def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[B
     rows = [
         [*name, _spread(cell["accuracy"]), _spread(cell["worst_bin_accuracy"]) if shifted else ""]
         + [_spread(cell["axes"][first]["gaps"][gap]) for gap in gaps]
-        + [_means(cell["axes"][first]["chance"].values()), _published(cell["published"])]
+        + [_means(cell["axes"][first]["chance"].values()), _published(cell["published"], ".2f")]
         for name, cell in zip(names, cells, strict=True)
     ]
     header = ["Split", "Method", "Accuracy", "Worst bin", *gaps, "Chance", "Published"]
@@ -113,40 +114,6 @@ def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[B
     return tables
 
 
-def _charts(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
-    axis, charts = next(iter(cells[0]["axes"])), []
-    if len({cell["gamma"] for cell in cells} - {None}) > 2:
-        curves = {"Accuracy": [c["accuracy"] for c in cells], "Worst bin": [c["worst_bin_accuracy"] for c in cells]}
-        curves |= {gap: [cell["axes"][axis]["gaps"][gap] for cell in cells] for gap in gaps}
-        for title, figures in curves.items():
-            points = [
-                {"x": cell["gamma"], "y": figure["mean"], "series": cell["method"], "step": cell["gamma"]}
-                for cell, figure in zip(cells, figures, strict=True)
-                if figure and cell["gamma"] is not None
-            ]
-            charts.append(
-                Chart(f"{place}: {title} as the shift grows.", "lines", points, {"x": "γ", "y": title, "x_format": "g"})
-            )
-        return list(charts)
-    for split, members in groupby(cells, lambda cell: cell["split"]):
-        judged = [cell for cell in members if cell["accuracy"]]
-        for column, gap in enumerate(gaps, 1):
-            points = [
-                {"x": value["mean"], "y": cell["accuracy"]["mean"], "series": cell["method"]}
-                | {"chance": cell["axes"][axis]["chance"][gap]["mean"], "published": False}
-                for cell in judged
-                if (value := cell["axes"][axis]["gaps"][gap])
-            ]
-            points += [
-                {"x": printed[column] / 100, "y": printed[0] / 100, "series": cell["method"], "published": True}
-                for cell in judged
-                if len(printed := list(cell["published"] or ())) > column
-            ]
-            caption = f"{place}, {split} split. A grey line ends at chance; hollow marks are published."
-            charts.append(Chart(caption, "trade_off", points, {"x": gap, "y": "Accuracy"}))
-    return list(charts)
-
-
 def _changes(grid: Document, baseline: str | None) -> list[Block]:
     changes, (low, high) = grid["changes"], grid["gammas"]
     against = f", each minus the {baseline}'s" if any(change["relative"] for change in changes) else ""
@@ -158,7 +125,7 @@ def _changes(grid: Document, baseline: str | None) -> list[Block]:
         [_place(change), change["method"], _means(change["raw"]["change"], signed=True), levels(change)]
         + [_means(change["relative"]["change"], signed=True) if change["relative"] else ""]
         + [" → ".join(map(_published, (p[:2], p[2:]))) if (p := change["published_levels"]) else ""]
-        + [_published(change["published_change"], signed=True)]
+        + [_published(change["published_change"], "+g")]
         for change in changes
     ]
     header = [
@@ -198,17 +165,22 @@ def _changes(grid: Document, baseline: str | None) -> list[Block]:
 
 
 def _claims(claims: list[Document]) -> list[Block]:
-    graphs = list(dict.fromkeys(graph for claim in claims for graph in claim["graphs"]))
+    tables: list[Block] = []
+    for text, members in groupby(claims, lambda claim: claim["text"]):
+        results = list(members)
+        graphs = list(results[0]["graphs"])
+        rows = [
+            [", ".join([result["metric"], *map(str, result["each"].values())])]
+            + [_verdict(result["graphs"].get(graph)) for graph in graphs]
+            + [_verdict(result["overall"])]
+            for result in results
+        ]
+        tables.append(Table(f"{text}.", ["Measure", *graphs, "All"], rows))
+    return [Text(_CLAIM_RULE), *tables] if tables else []
 
-    def verdict(result: Document | None) -> str:
-        return f"{result['verdict']} ({hundredths(result['difference'], signed=True)})" if result else ""
 
-    rows = [
-        [claim["text"], ", ".join([claim["metric"], *map(str, claim["each"].values())])]
-        + [*(verdict(claim["graphs"].get(graph)) for graph in graphs), verdict(claim["overall"])]
-        for claim in claims
-    ]
-    return [Text(_CLAIM_RULE), Table("", ["Claim", "Measure", *graphs, "All"], rows, labels=2)] if rows else []
+def _verdict(result: Document | None) -> str:
+    return f"{result['verdict']} ({hundredths(result['difference'], signed=True)})" if result else ""
 
 
 def _rewirings(rewirings: list[Document]) -> Table:

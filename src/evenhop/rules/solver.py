@@ -56,7 +56,8 @@ class RepairProblem:
         self.probabilities, self.shares, self.constrained = probabilities, shares, np.flatnonzero(constrained)
         self.weights, self.gap, self.kept_class = weights, gap, kept_class
         self.groups, self.classes = len(probabilities), len(weights)
-        overall, self._odds = odds or (np.ones(self.classes), np.ones((self.groups, self.classes)))
+        overall = np.ones(self.classes) if odds is None else odds[0]
+        self._odds: Array = np.ones((self.groups, self.classes)) if odds is None else odds[1]
         self._worth = weights / overall
         self._beliefs = [
             p * own / (p @ own)[:, None] for p, own in zip(probabilities, overall * self._odds, strict=True)

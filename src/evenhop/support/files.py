@@ -72,6 +72,12 @@ def check_output_folder(path: PathLike, force: bool) -> Path:
     return folder
 
 
+def check_output_csv(path: PathLike, force: bool) -> Path:
+    if Path(path).suffix.lower() in (".parquet", ".pq", ".gz", ".npz", ".xlsx", ".json", ".html", ".tsv"):
+        raise InputError(f"--out is {path}, and this command writes CSV. End the name with .csv.")
+    return check_output_file(path, force)
+
+
 def check_output_file(path: PathLike, force: bool) -> Path:
     file = Path(path)
     if file.is_dir():

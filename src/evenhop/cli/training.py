@@ -1,0 +1,110 @@
+"""Commands that train one model, or use it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import evenhop
+from evenhop.cli.flags import (
+    AuditFlags,
+    Backbone,
+    Device,
+    Force,
+    GraphArgument,
+    GraphFlags,
+    GroupAxis,
+    Json,
+    MethodSettings,
+    Seed,
+    assignments,
+    given,
+)
+from evenhop.cli.output import announce, check_folder, present
+from evenhop.support.files import check_output_csv
+from evenhop.support.progress import say
+
+
+def demo(*, out: Path = Path("evenhop-demo"), json: Json = False, force: Force = False) -> None:
+    """Train on a generated graph with planted bias, find the bias and repair it. It needs no network.
+
+    Example: evenhop demo --out evenhop-demo
+
+    Args:
+        out: A folder for the graph, the model and the repair.
+    """
+    from evenhop.report.demo_page import demo_page
+    from evenhop.report.terminal import to_text
+
+    result = evenhop.demo(out, force=force)
+    if json:
+        present(result, json)
+    else:
+        print(to_text(demo_page(result.to_dict())))
+    say(f"Before: {out / 'model' / 'report.html'}\nAfter:  {out / 'repaired' / 'report.html'}")
+
+
+def train(
+    graph: GraphArgument = None,
+    /,
+    *,
+    method: str,
+    out: Path,
+    backbone: Backbone = None,
+    group: GroupAxis = None,
+    settings: MethodSettings = None,
+    batch_size: int | None = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    json: Json = False,
+    force: Force = False,
+    reading: GraphFlags | None = None,
+    auditing: AuditFlags | None = None,
+) -> None:
+    """Train a method, save it, and audit it on the test nodes.
+
+    Example: evenhop train chameleon --method degfair --seed 1 --set epochs=300 --out run
+
+    Args:
+        method: even (ours), constant, mlp, gcn, gat, sage, gnn, linkx, degfair, dsgcn, residual2vec, tail-gnn,
+            fairwalk, cfc, fairgnn, fairadj, fairvgnn, nifty, or module:Class.
+        out: A folder for the model, predictions.csv, audit.json and report.html.
+        batch_size: Train on sampled neighbourhoods of this many nodes, for a graph that does not fit.
+    """
+    check_folder(out, force)
+    chosen = assignments("--set", settings) | ({} if batch_size is None else {"batch_size": str(batch_size)})
+    options = given(reading, auditing)
+    model = evenhop.train(
+        graph, method, backbone=backbone, group=group, settings=chosen, seed=seed, device=device, **options
+    )
+    model.save(out, force=True)
+    present(model.audit, json, out / "report.html")
+
+
+def predict(
+    model: Path,
+    graph: GraphArgument = None,
+    /,
+    *,
+    out: Path,
+    method: str | None = None,
+    backbone: str | None = None,
+    device: Device = "cpu",
+    json: Json = False,
+    force: Force = False,
+    reading: GraphFlags | None = None,
+) -> None:
+    """Predict every node of a graph with a saved model.
+
+    Example: evenhop predict run chameleon --out predictions.csv
+
+    Args:
+        model: The folder that `train` wrote.
+        out: A CSV file for id, prediction and a score for each class.
+        method: module:Class, if the model was trained with your own method.
+        backbone: module:Class, if it was trained with your own backbone.
+    """
+    check_output_csv(out, force)
+    loaded = evenhop.load_model(model, method=method, backbone=backbone)
+    predictions = evenhop.predict(loaded, graph, device=device, **given(reading))
+    predictions.save(out)
+    announce("Predictions", out, len(predictions), json)

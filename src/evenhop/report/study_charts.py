@@ -1,0 +1,44 @@
+"""A study's plots for one graph: curves against the shift, or accuracy against each gap."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from evenhop.fairness.document import Document
+from evenhop.report.page import Chart
+
+
+def study_charts(place: str, cells: list[Document], gaps: list[str]) -> Iterator[Chart]:
+    draw = _curves if len({cell["gamma"] for cell in cells} - {None}) > 2 else _trade_offs
+    return draw(place, cells, gaps, next(iter(cells[0]["axes"])))
+
+
+def _curves(place: str, cells: list[Document], gaps: list[str], axis: str) -> Iterator[Chart]:
+    curves = {"Accuracy": [c["accuracy"] for c in cells], "Worst bin": [c["worst_bin_accuracy"] for c in cells]}
+    curves |= {gap: [cell["axes"][axis]["gaps"][gap] for cell in cells] for gap in gaps}
+    for title, figures in curves.items():
+        points = [
+            {"x": cell["gamma"], "y": figure["mean"], "series": cell["method"], "step": cell["gamma"]}
+            for cell, figure in zip(cells, figures, strict=True)
+            if figure and cell["gamma"] is not None
+        ]
+        yield Chart(f"{place}: {title} as the shift grows.", "lines", points, {"x": "γ", "y": title, "x_format": "g"})
+
+
+def _trade_offs(place: str, cells: list[Document], gaps: list[str], axis: str) -> Iterator[Chart]:
+    for split, members in groupby(cells, lambda cell: cell["split"]):
+        judged = [cell for cell in members if cell["accuracy"]]
+        for column, gap in enumerate(gaps, 1):
+            ours = [
+                {"x": value["mean"], "y": cell["accuracy"]["mean"], "series": cell["method"]}
+                | {"chance": cell["axes"][axis]["chance"][gap]["mean"], "published": False}
+                for cell in judged
+                if (value := cell["axes"][axis]["gaps"][gap])
+            ]
+            published = [
+                {"x": figures[column] / 100, "y": figures[0] / 100, "series": cell["method"], "published": True}
+                for cell in judged
+                if len(figures := list(cell["published"] or ())) > column
+            ]
+            caption = f"{place}, {split} split. A grey line ends at chance."
+            caption += " Hollow marks are published." * bool(published)
+            yield Chart(caption, "trade_off", ours + published, {"x": gap, "y": "Accuracy"})
