@@ -87,6 +87,7 @@ def scaling() -> Iterator[list[object]]:
 def write_parquet(folder: str, nodes: int, edges: int) -> None:
     """Sparse 64-bit ids, skewed degrees, 5% positives, and a score."""
     with duckdb.connect(config={"memory_limit": "2GB"}) as database:
+        database.execute("SET enable_progress_bar = false")
         database.sql(f"""
             SELECT 1000003 * i AS id, (hash(i) % 20 = 0)::TINYINT AS label, 'region ' || hash(i, 1) % 4 AS region,
                    ['train', 'val', 'test'][1 + i % 3] AS split, 0.3 * label + 0.7 * hash(i, 2) / 2 ** 64 AS score

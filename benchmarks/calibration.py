@@ -17,7 +17,7 @@ from evenhop.fairness.audited import Audited
 from evenhop.fairness.axes import AuditSettings, make_axes
 from evenhop.fairness.counts import GAPS, RATIOS, Tally
 from evenhop.fairness.intervals import gap_interval, ratio_interval, resampling_errors
-from evenhop.fairness.testing import Tested, run_tests
+from evenhop.fairness.testing import Tested, measure_dependence, run_tests
 from evenhop.graph import TEST, Array, Categories, Graph, Predictions
 
 CLASS_SHARES = {2: [0.8, 0.2], 5: [0.4, 0.3, 0.17, 0.1, 0.03]}
@@ -84,7 +84,8 @@ def findings(graph: Graph, predicted: Array, seed: int) -> list[Tested]:
     audited = Audited.select(graph, Predictions(Categories(predicted, graph.classes)))
     settings = AuditSettings(seed=seed)
     axes = {axis.name: axis for axis in make_axes(graph, audited.rows, settings)}
-    return [tested for tested in run_tests(graph, audited, axes, settings) if tested.failed]
+    dependence = measure_dependence(graph, audited, settings)
+    return [tested for tested in run_tests(audited, axes, dependence, settings) if tested.failed]
 
 
 def false_alarms(joint: Array, nodes: int, audits: int, random: np.random.Generator) -> float:

@@ -26,6 +26,7 @@ COLUMNS = dict.fromkeys(_TEXT, "VARCHAR") | dict.fromkeys(_WHOLE, "BIGINT") | di
 def write_table(path: Path, rows: list[Document]) -> None:
     query = "SELECT " + ", ".join(f'unnest(?::{kind}[]) AS "{name}"' for name, kind in COLUMNS.items())
     with atomic(path) as scratch, duckdb.connect() as database:
+        database.execute("SET enable_progress_bar = false")
         database.execute(f"CREATE TABLE results AS {query}", [[row[name] for row in rows] for name in COLUMNS])
         database.table("results").write_parquet(str(scratch.resolve()))
 

@@ -9,20 +9,25 @@ from evenhop.fairness.audited import Audited
 from evenhop.fairness.axes import AuditSettings, Axis, make_axes
 from evenhop.fairness.comparison import Comparison, compare
 from evenhop.fairness.counts import label_parity
+from evenhop.fairness.dependence import Dependence
 from evenhop.fairness.document import AUDIT_FORMAT, Document, Finding, share
 from evenhop.fairness.findings import describe_finding, verdict
 from evenhop.fairness.group_rates import describe_group
-from evenhop.fairness.testing import Tested, run_tests
+from evenhop.fairness.testing import Tested, measure_dependence, run_tests
 from evenhop.graph import Graph, Predictions
 from evenhop.support.version import __version__
 
 
-def audit(graph: Graph, predictions: Predictions, settings: AuditSettings) -> Document:
+def audit(
+    graph: Graph, predictions: Predictions, settings: AuditSettings, dependence: Dependence | None = None
+) -> Document:
+    """`dependence` is costly and ignores the predictions, so two audits of the same nodes can share it."""
     audited = Audited.select(graph, predictions)
+    dependence = dependence or measure_dependence(graph, audited, settings)
     axes = {axis.name: axis for axis in make_axes(graph, audited.rows, settings)}
     random = np.random.default_rng(settings.seed)
     by_axis, intersections, findings = {}, [], []
-    for tested in run_tests(graph, audited, axes, settings):
+    for tested in run_tests(audited, axes, dependence, settings):
         comparison = compare(tested.counts * tested.large[:, None, None], settings.min_count, random, audited.positive)
         described = _describe(tested, comparison, audited, settings.min_count)
         if tested.within is None:

@@ -33,9 +33,15 @@ class Tested:
     robust: bool = False
 
 
-def run_tests(graph: Graph, audited: Audited, axes: dict[str, Axis], settings: AuditSettings) -> list[Tested]:
-    for_fields, random = np.random.default_rng(settings.seed).spawn(2)
-    dependence = Dependence(graph.adjacency, audited.rows, for_fields) if graph.ready is None else None
+def measure_dependence(graph: Graph, audited: Audited, settings: AuditSettings) -> Dependence | None:
+    random = np.random.default_rng(settings.seed).spawn(2)[0]
+    return Dependence(graph.adjacency, audited.rows, random) if graph.ready is None else None
+
+
+def run_tests(
+    audited: Audited, axes: dict[str, Axis], dependence: Dependence | None, settings: AuditSettings
+) -> list[Tested]:
+    random = np.random.default_rng(settings.seed).spawn(2)[1]
     # Unlabelled nodes are tested only where there are no others: their class mix would pass for bias.
     labelled = audited.labels >= 0
     testable, strata = (labelled, slice(-1)) if labelled.any() else (~labelled, slice(None))

@@ -75,8 +75,11 @@ class IdIndex:
         if self._direct is not None:
             return self._direct.take(wanted.clip(-1, len(self._direct) - 1))
         ids, order = self._sorted
-        place = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
-        return np.where(ids[place] == wanted, order[place], -1)
+        # Searching in order keeps the ids in the processor's cache, which is worth the sort many times over.
+        by_id, rows = np.argsort(wanted), np.empty(len(wanted), np.int32)
+        place = np.searchsorted(ids, wanted := wanted[by_id]).clip(max=len(ids) - 1)
+        rows[by_id] = np.where(ids[place] == wanted, order[place], -1)
+        return rows
 
     def __contains__(self, text: str) -> bool:
         key = id_key(text)

@@ -9,6 +9,7 @@ from evenhop.fairness.audited import Audited, split_of
 from evenhop.fairness.axes import AuditSettings
 from evenhop.fairness.document import Document
 from evenhop.fairness.findings import points
+from evenhop.fairness.testing import measure_dependence
 from evenhop.graph import Graph, Predictions
 from evenhop.rules.fitting import RuleFitter
 from evenhop.rules.groups import group_codes, group_names
@@ -24,13 +25,14 @@ def apply_and_audit(
     graph = replace(graph, split=split_of(graph, before), sensitive=sensitive)
     after = rule.apply(graph, before)
     audited = Audited.select(graph, before)
-    document = audit(graph, after, settings)
+    dependence = measure_dependence(graph, audited, settings)
+    document = audit(graph, after, settings, dependence)
     validation = fitter.cross_validate() if fitter else None
     labels = graph.labels[audited.rows].recoded(before.classes).codes
     document["repair"] = {
         "rule": rule.to_dict(),
         "by_construction": fitter is not None and fitter.fit_on == "decided",
-        "before": audit(graph, before, settings),
+        "before": audit(graph, before, settings, dependence),
         "changes": _changes(graph, before, after, rule, audited),
         "frontier": fitter.frontier(audited.rows, labels) if fitter else None,
         "cross_validation": validation,
