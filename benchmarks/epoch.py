@@ -17,6 +17,7 @@ from evenhop.datasets.catalog import load_dataset
 from evenhop.methods import Inputs
 from evenhop.methods.fitting import Recipe, set_up, with_split
 from evenhop.methods.loop import train_epoch
+from evenhop.methods.memory import reusing_memory
 from evenhop.nn.sparse import SparseMatrix
 
 WIDTH, HEADS = 32, 4
@@ -56,6 +57,7 @@ def gcn_products(data: Inputs, classes: int) -> Epoch:
     return products
 
 
+@reusing_memory()
 def measure(name: str, device: torch.device) -> dict[str, float]:
     graph = with_split(load_dataset(name), 0)
 

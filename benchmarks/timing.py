@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import multiprocessing
+import os
 import statistics
 import sys
 import time
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+
+# As evenhop's verbs do. It holds for the peers in the same process too.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def seconds(call: Callable[[], object]) -> float:

@@ -14,11 +14,16 @@ import evenhop
 from evenhop.datasets.generated import planted_bias
 from evenhop.methods.fitting import Recipe, fit, set_up
 from evenhop.methods.loop import train_epoch
-from evenhop.methods.memory import bytes_needed
+from evenhop.methods.memory import bytes_needed, reusing_memory
 from evenhop.methods.registry import BUILT_IN
 
 METHODS = [name for name in BUILT_IN if name not in ("constant", "gnn")]
-DATASETS = ("chameleon", "emnlp", "penn94-fair", "squirrel", "tolokers-fair")
+DATASETS = ("penn94-fair", "squirrel", "tolokers-fair")
+SHORT_EPOCHS: dict[str, dict[str, object]] = {
+    "fairadj": {"encoder_steps": 1, "edge_steps": 1},
+    "fairwalk": {"walk_length": 4},
+    "residual2vec": {"walk_length": 6},
+}
 torch.set_num_threads(1)
 
 
@@ -37,9 +42,10 @@ def epochs(method: str, nodes: int, edges: int, settings: dict[str, object]) -> 
     trained, data = set_up(graph, recipe, None, 0, cpu)
     trained.network.prepare(data)
     optimizers = trained.network.optimizers()
-    times = [seconds(lambda: train_epoch(trained.network, data, optimizers))]
-    while len(times) < 3 or (sum(times) < 3 and len(times) < 30):
-        times.append(seconds(lambda: train_epoch(trained.network, data, optimizers)))
+    times: list[float] = []
+    with reusing_memory():
+        while len(times) < 2 or (sum(times) < 12 and len(times) < 12):
+            times.append(seconds(lambda: train_epoch(trained.network, data, optimizers)))
     trained.unrepaired(graph, data)
     estimate = bytes_needed(graph, recipe.method, recipe.settings, trained.encoding.width) / 1e9
     return statistics.median(times[1:]), peak_gigabytes() - before, estimate, peak_gigabytes()
@@ -52,7 +58,7 @@ def defaults() -> Iterator[list[object]]:
 
 def growth() -> Iterator[list[object]]:
     for method in METHODS:
-        settings: dict[str, object] = {"encoder_steps": 2, "edge_steps": 1} if method == "fairadj" else {}
+        settings = SHORT_EPOCHS.get(method, {})
         small, large = (alone(epochs, method, nodes, 5 * nodes, settings) for nodes in (20_000, 200_000))
         yield [method, f"{1000 * small[0]:.0f} → {1000 * large[0]:,.0f}", f"{large[0] / small[0]:.1f}×"] + [
             f"{1000 * small[1]:.0f} → {1000 * large[1]:,.0f}",

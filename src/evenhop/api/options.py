@@ -1,6 +1,7 @@
 """The keyword options that the verbs share."""
 
 import importlib.util
+import os
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
@@ -31,6 +32,8 @@ def _require_known(options: Mapping[str, Any], names: list[str]) -> None:
 
 
 def require_training_extra() -> None:
+    # Huge pages halve the time of a sparse product on a large graph. PyTorch reads this when it first allocates.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if missing := [name for name in _TRAINING_PACKAGES if importlib.util.find_spec(name) is None]:
         raise InputError(
             f"This needs {', '.join(missing)}, which the core install leaves out. Install evenhop with its [train] "

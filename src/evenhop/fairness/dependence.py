@@ -18,6 +18,7 @@ _TAIL_DEVIATIONS = 3
 _NEARLY = 0.8
 _FEWEST_FIELDS, _MOST_FIELDS = 8, 128
 _WORK_PER_STEP = 40_000_000
+_CACHE_BYTES = 16_000_000
 
 
 class Dependence:
@@ -86,10 +87,13 @@ def _step(adjacency: sparse.csr_array, nodes: Array, random: np.random.Generator
 def _smoothed(adjacency: sparse.csr_array, values: Array) -> Array:
     """The mean over each node's neighbours, a block at a time to spare a float copy of the graph."""
     result: Array = values * (np.diff(adjacency.indptr) == 0)[:, None]
+    # Past the processor's cache, one column at a time is faster than all at once.
+    columns = np.ascontiguousarray(values.T) if values.nbytes > _CACHE_BYTES else None
     for rows, entries in row_blocks(adjacency.indptr):
         offsets = adjacency.indptr[rows.start : rows.stop + 1] - entries.start
         parts = (np.ones(offsets[-1], np.float32), adjacency.indices[entries], offsets)
-        result[rows] += sparse.csr_array(parts, shape=(len(offsets) - 1, len(values))) @ values
+        block = sparse.csr_array(parts, shape=(len(offsets) - 1, len(values)))
+        result[rows] += block @ values if columns is None else np.column_stack([block @ each for each in columns])
         result[rows] /= np.maximum(np.diff(offsets), 1).astype(np.float32)[:, None]
     return result
 

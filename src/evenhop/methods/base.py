@@ -51,7 +51,7 @@ class Method(nn.Module):
     """Whether it has weights for each node, and so cannot predict on another graph."""
     batchable: ClassVar[bool] = False
     """Whether it can train on sampled neighbourhoods."""
-    activations: ClassVar[int] = 8
+    activations: ClassVar[int] = 10
     """About how many arrays of nodes × width an epoch holds at once. It decides whether a job fits in memory."""
 
     def __init__(self, settings: Settings, task: Task) -> None:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from evenhop.methods.base import Method, Validation
 from evenhop.methods.inputs import Inputs
+from evenhop.methods.memory import reusing_memory
 from evenhop.methods.sampling import batches
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.progress import track
@@ -69,6 +70,7 @@ class _Checkpoints:
         return epoch
 
 
+@reusing_memory()
 def run_epochs(method: Method, data: Inputs, description: str) -> int:
     """Train `method` and leave it with the selected weights. Returns the selected epoch."""
     settings = method.settings

@@ -1,6 +1,9 @@
-"""Saying before it starts that a job will not fit."""
+"""Memory for training: saying before it starts that a job will not fit, and keeping it between epochs."""
 
 import contextlib
+import ctypes
+import platform
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -14,6 +17,25 @@ from evenhop.support.errors import InputError
 _BYTES_PER_ENTRY = 40
 """The operators, their transposes, and the copies made while building them."""
 _ARRAYS_TO_PREDICT = 5
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+
+
+@contextlib.contextmanager
+def reusing_memory() -> Iterator[None]:
+    """glibc hands each large array back to the system, and faulting it in again is half of a large epoch."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_MMAP_MAX, 0)
+    libc.mallopt(_M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:
+        # glibc cannot be asked for its settings. These are the ones that it adapts to once it has met large arrays.
+        for option, value in ((_M_MMAP_MAX, 1 << 16), (_M_MMAP_THRESHOLD, 1 << 25), (_M_TRIM_THRESHOLD, 1 << 26)):
+            libc.mallopt(option, value)
+        libc.malloc_trim(0)
 
 
 def bytes_needed(graph: Graph, method: type[Method], settings: Settings, features: int) -> int:

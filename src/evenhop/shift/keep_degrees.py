@@ -72,6 +72,8 @@ def _swap_until_quiet(wiring: Wiring, labels: Array, level: int, random: np.rand
         # Where other-label ends are scarce, they should go to the nodes that need the fewest.
         order = np.flatnonzero(shortfall)
         order = order[np.argsort(np.log2(shortfall[order]).astype(np.int8), kind="stable")]
-        swaps = sweep(wiring, order, make_pool(up, labels), make_pool(down, labels), level, _PATIENCE, random)
+        swaps = sweep(
+            wiring, order, make_pool(up, labels, random), make_pool(down, labels, random), level, _PATIENCE, random
+        )
         if swaps <= 0.005 * shortfall.sum():
             return

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.shift.partners import Pool, pool_member, pool_size
+from evenhop.shift.partners import Pool, pool_member, pool_size, prefetch
 
 ALL_FOUR_GAIN, NONE_LOSES, NET_GAIN = 0, 1, 2
 """How good a swap must be. The first two change four counts with two edges, which is the least possible."""
@@ -67,6 +67,11 @@ def _partner_entry(wiring: Wiring, v: int, a: int, w: int, way: int, level: int,
     """An entry w–b that is worth exchanging with v–a, or -1."""
     nodes = wiring.nodes
     of_a, of_w, of_v = nodes[a], nodes[w], _gain(nodes[v], way)
+    prefetch(wiring.neighbours, of_a["start"])
+    prefetch(wiring.twins, of_w["start"] + offset)
+    for turn in range(min(of_w["degree"], _ENTRIES_TRIED)):
+        place = offset + turn
+        prefetch(nodes, wiring.neighbours[of_w["start"] + place - of_w["degree"] * (place >= of_w["degree"])])
     for turn in range(min(of_w["degree"], _ENTRIES_TRIED)):
         entry = of_w["start"] + (offset + turn) % of_w["degree"]
         b = wiring.neighbours[entry]
@@ -107,24 +112,30 @@ def sweep(
 ) -> int:
     """Swap at each node until it arrives, or `patience` partners in a row are no use. Returns the swaps made."""
     nodes, swaps = wiring.nodes, 0
+    # The pools are shuffled and gone through in turn, so the next partners are known in time to prefetch them.
+    turns = np.zeros((2, len(up.starts)), np.int64)
     for v in order:
         own = nodes[v]
         way = 1 if own["same"] < own["fewest"] else -1
         pool = up if way > 0 else down
         size, offset = pool_size(pool, own["label"], way > 0), int(random.random() * own["degree"])
         misses = passed = 0
+        for entry in range(own["start"], own["start"] + min(own["degree"], _ENTRIES_TRIED)):
+            prefetch(nodes, wiring.neighbours[entry])
         while size and misses < patience and passed < own["degree"] and _shortfall(own, 0):
             offset = offset + 1 if offset + 1 < own["degree"] else 0
             a = wiring.neighbours[own["start"] + offset]
             if (nodes[a]["label"] == own["label"]) == (way > 0) or not _accepts(nodes[a], way, level):
                 passed += 1
                 continue
-            draw = random.random() * size
-            w = pool_member(pool, own["label"], way > 0, int(draw))
+            turn = turns[int(way > 0), own["label"]] = turns[int(way > 0), own["label"]] + 1
+            prefetch(nodes, pool_member(pool, own["label"], way > 0, (turn + 4) % size))
+            prefetch(wiring.neighbours, nodes[pool_member(pool, own["label"], way > 0, (turn + 2) % size)]["start"])
+            w = pool_member(pool, own["label"], way > 0, turn % size)
             passed, misses = 0, misses + 1
             if w == v or not _accepts(nodes[w], way, level):
                 continue
-            entry = _partner_entry(wiring, v, a, w, way, level, int(draw % 1 * nodes[w]["degree"]))
+            entry = _partner_entry(wiring, v, a, w, way, level, int(random.random() * nodes[w]["degree"]))
             if entry >= 0 and not _linked(wiring, v, w):
                 _exchange(wiring, own["start"] + offset, entry)
                 misses, swaps = 0, swaps + 1

@@ -35,6 +35,7 @@ def _discriminator(width: int, groups: int, depth: int) -> nn.Sequential:
 class CFC(Method):
     settings: CFCSettings
     needs_group = True
+    activations = 32
 
     def __init__(self, settings: CFCSettings, task: Task) -> None:
         super().__init__(settings, task)

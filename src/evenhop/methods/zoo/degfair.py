@@ -54,6 +54,7 @@ class DegFair(Method):
     backbones = ("gcn", "gat", "sage")
     takes_custom_backbone = True
     batchable = True
+    activations = 20
 
     @classmethod
     def defaults(cls, benchmark: str | None, backbone: str | None) -> Mapping[str, object]:

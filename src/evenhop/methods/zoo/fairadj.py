@@ -55,6 +55,7 @@ def dyadic_gap(z: Tensor, group: Tensor, groups: int) -> Tensor:
 
 class FairAdj(EmbeddingMethod):
     settings: FairAdjSettings
+    activations = 18
 
     def __init__(self, settings: FairAdjSettings, task: Task) -> None:
         super().__init__(settings, task)

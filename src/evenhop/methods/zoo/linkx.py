@@ -42,6 +42,7 @@ class _MLP(nn.Module):
 class LINKX(Method):
     settings: LINKXSettings
     tied_to_nodes = True
+    activations = 14
 
     def __init__(self, settings: LINKXSettings, task: Task) -> None:
         super().__init__(settings, task)

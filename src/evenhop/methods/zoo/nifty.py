@@ -10,7 +10,7 @@ from torch.nn.utils import parametrize
 from torch.nn.utils.parametrizations import spectral_norm
 
 from evenhop.methods.base import Method, Task, Validation, log_probabilities
-from evenhop.methods.features import without_columns
+from evenhop.methods.features import column_moments, without_columns
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.settings import Rate, Settings, Share, Weight, Width
 from evenhop.nn.layers import Linear, dropout
@@ -31,16 +31,17 @@ class NIFTYSettings(Settings):
 
 
 class View(NamedTuple):
-    """The input [x + shift ‖ group], kept in parts so that sparse features stay sparse."""
+    """The input [x · scale + shift ‖ group], kept in parts so that sparse features stay sparse."""
 
     x: Features
+    scale: Tensor
     shift: Tensor
     group: Tensor
     operator: SparseMatrix
 
     def mapped(self, linear: Linear) -> Tensor:
         of_x, of_group = linear.weight.split([len(self.shift), self.group.shape[1]])
-        return torch.addmm(self.x @ of_x + self.shift @ of_x, self.group, of_group)
+        return torch.addmm(self.x @ (self.scale * of_x) + self.shift @ of_x, self.group, of_group)
 
 
 def _bounded(inputs: int, outputs: int, bias: bool = True) -> Linear:
@@ -57,6 +58,7 @@ class NIFTY(Method):
     settings: NIFTYSettings
     backbones = ("gcn", "sage")
     needs_group = True
+    scale: Tensor
 
     def __init__(self, settings: NIFTYSettings, task: Task) -> None:
         super().__init__(settings, task)
@@ -68,6 +70,13 @@ class NIFTY(Method):
         self.projector = nn.Sequential(*_block(width), nn.BatchNorm1d(width))
         self.predictor = nn.Sequential(*_block(width))
         self.classifier = _bounded(width, task.classes)
+        self.register_buffer("scale", torch.ones(task.features, 1))
+
+    def prepare(self, data: Inputs) -> None:
+        # Bounded weights cannot amplify sparse columns, which vary little, enough to move a logit.
+        if isinstance(data.x, SparseMatrix):
+            deviation = column_moments(data.x)[1].unsqueeze(1)
+            self.scale.copy_(torch.where(deviation > 1e-6, 1 / deviation, 1))
 
     def view(self, data: Inputs, *, noisy: bool, flipped: bool = False) -> View:
         """The group is always read from our own one-hot columns, so that a flip changes all of it."""
@@ -80,7 +89,7 @@ class NIFTY(Method):
         if flipped:
             group = torch.where(group >= 0, (group + torch.randint_like(group, 1, task.groups)) % task.groups, -1)
         one_hot = F.one_hot(group + 1, task.groups + 1)[:, 1:].float()
-        return View(x, shift, one_hot, self._operator(data, settings.edge_noise * noisy))
+        return View(x, self.scale, shift, one_hot, self._operator(data, settings.edge_noise * noisy))
 
     def _operator(self, data: Inputs, drop_rate: float) -> SparseMatrix:
         """The backbone's operator, normalised anew after each directed edge is dropped with this chance."""

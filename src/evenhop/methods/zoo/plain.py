@@ -74,6 +74,7 @@ class GATSettings(StackSettings):
 
 class GAT(_Stacked):
     settings: GATSettings
+    activations = 22
 
     def layer(self) -> LayerFactory:
         heads = iter([*[self.settings.heads] * (self.settings.depth - 1), 1])

@@ -67,6 +67,7 @@ class TailLayer(nn.Module):
 
 class TailGNN(Method):
     settings: TailGNNSettings
+    activations = 48
 
     def __init__(self, settings: TailGNNSettings, task: Task) -> None:
         super().__init__(settings, task)
