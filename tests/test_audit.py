@@ -138,6 +138,14 @@ def test_a_fraud_model(cli):
     assert any(finding["axis"] == "degree" for finding in audit["findings"])
 
 
+def test_the_compiled_design_effect_of_large_graphs_equals_scipys(monkeypatch):
+    graph = replace(learnable(600, isolated=5), split=None)
+    expected = evenhop.audit(graph, scores_for(graph)).to_dict()["axes"]
+    monkeypatch.setattr("evenhop.fairness.dependence._COMPILED_FROM", 0)
+    assert evenhop.audit(graph, scores_for(graph)).to_dict()["axes"] == expected
+    assert max(axis["design_effect"] for axis in expected.values()) > 1
+
+
 def test_context_notes():
     graph = graph_of(
         [(0, i) for i in range(1, 60)], [0] + [0] * 49 + [1] * 10, split=np.arange(60, dtype=np.int8) % 2 * 2

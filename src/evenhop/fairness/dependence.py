@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array
-from evenhop.graph.adjacency import row_blocks
 from evenhop.support.progress import track
 
 _SMOOTHING_STEPS = (1, 2, 4, 8)
@@ -18,7 +17,8 @@ _TAIL_DEVIATIONS = 3
 _NEARLY = 0.8
 _FEWEST_FIELDS, _MOST_FIELDS = 8, 128
 _WORK_PER_STEP = 40_000_000
-_CACHE_BYTES = 16_000_000
+_COMPILED_FROM = 4_000_000
+"""Adjacency entries. Below it, importing numba would take longer than it saves."""
 
 
 class Dependence:
@@ -85,17 +85,17 @@ def _step(adjacency: sparse.csr_array, nodes: Array, random: np.random.Generator
 
 
 def _smoothed(adjacency: sparse.csr_array, values: Array) -> Array:
-    """The mean over each node's neighbours, a block at a time to spare a float copy of the graph."""
-    result: Array = values * (np.diff(adjacency.indptr) == 0)[:, None]
-    # Past the processor's cache, one column at a time is faster than all at once.
-    columns = np.ascontiguousarray(values.T) if values.nbytes > _CACHE_BYTES else None
-    for rows, entries in row_blocks(adjacency.indptr):
-        offsets = adjacency.indptr[rows.start : rows.stop + 1] - entries.start
-        parts = (np.ones(offsets[-1], np.float32), adjacency.indices[entries], offsets)
-        block = sparse.csr_array(parts, shape=(len(offsets) - 1, len(values)))
-        result[rows] += block @ values if columns is None else np.column_stack([block @ each for each in columns])
-        result[rows] /= np.maximum(np.diff(offsets), 1).astype(np.float32)[:, None]
-    return result
+    """The mean over each node's neighbours. An isolated node keeps its values."""
+    if adjacency.nnz > _COMPILED_FROM:
+        from evenhop.fairness.smoothing import neighbour_sums
+
+        sums: Array = neighbour_sums(adjacency.indptr, adjacency.indices, values)
+    else:
+        sums = adjacency @ values
+    degree = np.diff(adjacency.indptr)
+    sums /= np.maximum(degree, 1).astype(np.float32)[:, None]
+    sums[degree == 0] = values[degree == 0]
+    return sums
 
 
 def _inflation(inside: Array, sizes: Array) -> float:

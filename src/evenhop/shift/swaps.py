@@ -6,7 +6,8 @@ import numba
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.shift.partners import Pool, pool_member, pool_size, prefetch
+from evenhop.shift.partners import Pool, pool_member, pool_size
+from evenhop.support.prefetch import prefetch
 
 ALL_FOUR_GAIN, NONE_LOSES, NET_GAIN = 0, 1, 2
 """How good a swap must be. The first two change four counts with two edges, which is the least possible."""
