@@ -109,7 +109,7 @@ def train(
             loaded = replace(loaded, sensitive=tuple(dict.fromkeys([*loaded.sensitive, attribute])))
         named = None if positive is None else choose_positive(loaded.classes, str(positive))
         recipe = Recipe.resolve(method, backbone, settings or {}, loaded.benchmark)
-        trained, predictions = fit(loaded, recipe, group=group, seed=seed, device=device)
+        trained, predictions = fit(loaded, recipe, group=group, seed=seed, device=device, audit=auditing)
         document = audit(loaded, replace(predictions, positive=named), auditing)
     chosen = ", ".join(f"{name}={value}" for name, value in asdict(trained.network.settings).items())
     document["inputs"] = {

@@ -104,9 +104,15 @@ def set_up(
 
 
 def fit(
-    graph: Graph, recipe: Recipe, *, group: str | None = None, seed: int = 0, device: str = "cpu"
+    graph: Graph,
+    recipe: Recipe,
+    *,
+    group: str | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    audit: AuditSettings | None = None,
 ) -> tuple[Trained, Predictions]:
-    """Train, and predict every node of the graph."""
+    """Train, and predict every node of the graph. `audit` gives the groups of a repair."""
     graph, where = with_split(graph, seed), choose_device(device)
     trained, data, best = None, None, -math.inf
     for settings in recipe.method.candidates(recipe.settings):
@@ -122,14 +128,14 @@ def fit(
     assert trained is not None and data is not None
     predictions = trained.unrepaired(graph, data)
     if recipe.settings.repair != "none":
-        trained = _with_rule(trained, graph, predictions, group or default_axis(graph))
+        trained = _with_rule(trained, graph, predictions, group or default_axis(graph), audit or AuditSettings())
     return trained, replace(trained.repaired(graph, predictions), notes=trained.notes)
 
 
-def _with_rule(trained: Trained, graph: Graph, predictions: Predictions, axis: str) -> Trained:
+def _with_rule(trained: Trained, graph: Graph, predictions: Predictions, axis: str, audit: AuditSettings) -> Trained:
     repair = RepairSettings(axes=(axis,), gap=trained.network.settings.repair, fit_on="held-out")
     try:
-        fitter = RuleFitter(graph, predictions, repair, AuditSettings())
+        fitter = RuleFitter(graph, predictions, repair, audit)
     except InputError as error:
         return replace(trained, notes=(*trained.notes, f"The predictions were not repaired. {error}"))
     note = f"The predictions were repaired for {repair.gap} by {axis}, with a rule fitted without the test nodes."

@@ -86,8 +86,8 @@ def _grid(grid: Document, baseline: str | None) -> list[Block]:
     blocks: list[Block] = []
     for place, members in groupby(grid["cells"], _place):
         cells = list(members)
-        blocks += _result_tables(place, cells, grid["gaps"])
-        blocks += study_charts(place, cells, grid["gaps"])
+        main, *others = _result_tables(place, cells, grid["gaps"])
+        blocks += [main, *study_charts(place, cells, grid["gaps"]), *others]
     if grid["changes"]:
         blocks += _changes(grid, baseline)
     return blocks
@@ -153,6 +153,8 @@ def _changes(grid: Document, baseline: str | None) -> list[Block]:
         for each in grid["ranks"]
         for place, value in each["sp_changes"]
     ]
+    if len(ranks) < 2:
+        return [_without_empty_columns(caption, header, rows, labels=2)]
     return [
         _without_empty_columns(caption, header, rows, labels=2),
         Table(
