@@ -1,5 +1,6 @@
 """A hint to the processor, for compiled loops that wait on one random read after another."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -7,8 +8,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start loading an element of a contiguous array, by its flat index. It never faults."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -20,3 +20,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(array, numba.int64), generate
+
+
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)  # type: ignore[assignment]
