@@ -118,6 +118,14 @@ def test_the_whole_file_is_checked_before_anything_runs(cli, line, word):
     assert not Path("out").exists()
 
 
+def test_closures_over_different_values_do_not_share_a_run():
+    def always(label):
+        return lambda graph, seed: [label] * graph.nodes
+
+    methods = [{"label": f"always {label}", "method": always(label)} for label in (0, 1)]
+    assert len(evenhop.list_runs({"graphs": ["graph"], "seeds": [0], "methods": methods}).to_dict()["runs"]) == 2
+
+
 def test_another_studys_folder_is_refused(cli):
     evenhop.study({"name": "first", "graphs": ["graph"], "methods": ["constant"], "seeds": [0]}, out="out")
     Path("grid.toml").write_text(STUDY)

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
@@ -45,7 +46,7 @@ class Job:
         return [*map(import_named, named), *([] if isinstance(self.method, str) else [self.method])]
 
     def key(self) -> str:
-        method = self.method if isinstance(self.method, str) else self.method.__qualname__
+        method = self.method if isinstance(self.method, str) else getattr(self.method, "__qualname__", "")
         parts = [__version__, self.graph_key, method, self.backbone, self.settings, self.group, self.seed]
         text = json.dumps([*parts, *map(_source, self.own_code)], sort_keys=True, default=str)
         return hashlib.sha256(text.encode() + self.split.astype(np.int8).tobytes()).hexdigest()[:32]
@@ -60,13 +61,13 @@ class Outcome:
 
 
 def _source(code: Any) -> str:
-    """So that editing your own method runs it again."""
+    """So that editing your own method runs it again, and two lambdas or closures never share their results."""
     module = inspect.getmodule(code)
-    if module and module.__name__ != "__main__" and (file := getattr(module, "__file__", None)):
-        return hashlib.sha256(Path(file).read_bytes()).hexdigest()
-    members = vars(code).values() if isinstance(code, type) else [code]
-    compiled = [member.__code__ for member in members if inspect.isfunction(member)]
-    return repr([(c.co_code, c.co_names, [k for k in c.co_consts if not inspect.iscode(k)]) for c in compiled])
+    file = getattr(module, "__file__", None) if module and module.__name__ != "__main__" else None
+    digest = hashlib.sha256(Path(file).read_bytes() if file else b"")
+    # Unless a worker can import it by name, this holds its code and the values that it refers to.
+    digest.update(cloudpickle.dumps(code))
+    return digest.hexdigest()
 
 
 def graph_key(graph: Graph) -> str:

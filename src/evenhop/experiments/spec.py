@@ -59,7 +59,7 @@ class Arm:
 
     @property
     def name(self) -> str:
-        method = self.method if isinstance(self.method, str) else self.method.__name__
+        method = self.method if isinstance(self.method, str) else getattr(self.method, "__name__", "function")
         details = [*filter(None, [self.backbone]), *(f"{key}={value}" for key, value in self.set.items())]
         return self.label or (f"{method} ({', '.join(details)})" if details else method)
 

@@ -95,7 +95,8 @@ def _grid(grid: Document, baseline: str | None) -> list[Block]:
 
 def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
     (first, *others), shifted = cells[0]["axes"], any(cell["gamma"] is not None for cell in cells)
-    names = [[cell["split"] if shifted or cell["split"] != cells[0]["split"] else "", _method(cell)] for cell in cells]
+    splits_differ = shifted or len({cell["split"] for cell in cells}) > 1
+    names = [[cell["split"] if splits_differ else "", _method(cell)] for cell in cells]
     rows = [
         [*name, _spread(cell["accuracy"]), _spread(cell["worst_bin_accuracy"]) if shifted else ""]
         + [_spread(cell["axes"][first]["gaps"][gap]) for gap in gaps]
