@@ -44,7 +44,7 @@ def epochs(method: str, nodes: int, edges: int, settings: dict[str, object]) -> 
     optimizers = trained.network.optimizers()
     times: list[float] = []
     with reusing_memory():
-        while len(times) < 2 or (sum(times) < 12 and len(times) < 12):
+        while len(times) < 2 or (sum(times) < 1 + nodes / 100_000 and len(times) < 12):
             times.append(seconds(lambda: train_epoch(trained.network, data, optimizers)))
     trained.unrepaired(graph, data)
     estimate = bytes_needed(graph, recipe.method, recipe.settings, trained.encoding.width) / 1e9
