@@ -100,14 +100,13 @@ def batches() -> Iterator[list[object]]:
 
 
 def parity() -> Iterator[list[object]]:
-    for method in ("gcn", "fairgnn", "nifty", "fairvgnn"):
-        yield [
-            method,
-            *(
-                " / ".join(f"{x:.1f}" for x in figures(name, method, seeds))
-                for name, seeds in (("nba", 10), ("credit", 2))
-            ),
-        ]
+    rows: dict[str, tuple[str, dict[str, object]]] = {
+        name: (name, {}) for name in ("gcn", "fairgnn", "nifty", "fairvgnn")
+    }
+    rows["its one-layer encoder alone"] = ("fairvgnn", {"masking": False, "generator_steps": 0})
+    for label, (method, settings) in rows.items():
+        results = (figures(name, method, seeds, **settings) for name, seeds in (("nba", 10), ("credit", 2)))
+        yield [label, *(" / ".join(f"{x:.1f}" for x in result) for result in results)]
 
 
 if __name__ == "__main__":
