@@ -105,8 +105,7 @@ def train(
         if not np.any(loaded.split == TEST):
             raise InputError(f"The split of {loaded.name} has no test nodes to audit. Mark some as `test`.")
         if group not in (None, "degree"):
-            attribute = loaded.attribute_name(str(group).removeprefix("attribute:"))
-            loaded = replace(loaded, sensitive=tuple(dict.fromkeys([*loaded.sensitive, attribute])))
+            loaded = loaded.with_sensitive(str(group).removeprefix("attribute:"))
         named = None if positive is None else choose_positive(loaded.classes, str(positive))
         recipe = Recipe.resolve(method, backbone, settings or {}, loaded.benchmark)
         trained, predictions = fit(loaded, recipe, group=group, seed=seed, device=device, audit=auditing)

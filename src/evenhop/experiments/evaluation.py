@@ -1,7 +1,6 @@
 """From stored scores to the tidy table: one row for each trial and axis."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 
@@ -79,7 +78,7 @@ class Evaluator:
         graph, identity = trial.graph, (id(trial.graph.split), f"{trial.place['rewiring']}{trial.axis}")
         if identity not in self._axes:
             if trial.axis != "degree":
-                graph = replace(graph, sensitive=tuple(dict.fromkeys([*graph.sensitive, trial.axis.partition(":")[2]])))
+                graph = graph.with_sensitive(trial.axis.partition(":")[2])
             test = np.flatnonzero(graph.split == TEST)
             self._axes[identity] = {axis.name: axis for axis in make_axes(graph, test, self.spec.audit)} | {
                 label: make_axes(graph, test, settings)[0] for label, settings in self.spec.variations.items()

@@ -143,5 +143,9 @@ class Graph:
         """The graph with every label hidden but those where the mask `nodes` is true."""
         return replace(self, labels=Categories(np.where(nodes, self.labels.codes, -1), self.classes))
 
+    def with_sensitive(self, *names: str) -> Graph:
+        """The graph with these attributes audited too."""
+        return replace(self, sensitive=tuple(dict.fromkeys([*self.sensitive, *map(self.attribute_name, names)])))
+
     def with_note(self, *notes: str) -> Graph:
         return replace(self, notes=(*self.notes, *notes))

@@ -21,8 +21,7 @@ _NOTABLE_MISS = 0.01
 def apply_and_audit(
     graph: Graph, before: Predictions, rule: Rule, settings: AuditSettings, fitter: RuleFitter | None = None
 ) -> tuple[Predictions, Document]:
-    sensitive = tuple(dict.fromkeys([*graph.sensitive, *map(graph.attribute_name, rule.attributes)]))
-    graph = replace(graph, split=split_of(graph, before), sensitive=sensitive)
+    graph = replace(graph.with_sensitive(*rule.attributes), split=split_of(graph, before))
     after = rule.apply(graph, before)
     audited = Audited.select(graph, before)
     dependence = measure_dependence(graph, audited, settings)
@@ -70,7 +69,7 @@ def _notes(rule: Rule, fitter: RuleFitter | None, validation: Document | None) -
             "The rule was fitted on the very nodes it decides, so a small gap is true by construction, as it would be "
             "for random scores. It is no evidence about new nodes."
         )
-    if fitter.problem.solve(fitter.tolerance) is fitter.problem.unchanged:
+    if rule.adjustments is fitter.problem.unchanged:
         notes.append("The gap on the fitting nodes was already within the tolerance, so the rule changes nothing.")
     elif validation["after"] is None:
         notes.append(

@@ -16,7 +16,7 @@ from evenhop.rules.calibration import Calibration
 from evenhop.rules.groups import RuleAxis, group_codes, group_names
 from evenhop.rules.solver import Adjustments
 from evenhop.support.errors import InputError, listing
-from evenhop.support.files import PathLike, read_versioned_json, write_json
+from evenhop.support.files import PathLike, read_versioned_json
 from evenhop.support.version import __version__
 
 RULE_FORMAT = 1
@@ -140,9 +140,6 @@ class Rule:
             )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"The rule is incomplete or damaged: {error!r}") from error
-
-    def save(self, path: PathLike) -> None:
-        write_json(path, self.to_dict())
 
     @classmethod
     def load(cls, path: PathLike) -> Rule:
