@@ -1,7 +1,13 @@
-"""The errors that reach users as one message."""
+"""The errors that reach users as one message, and the checks of arguments that raise them."""
 
-from collections.abc import Collection, Iterable
+import math
+from collections.abc import Collection, Hashable, Iterable
+from decimal import Decimal
 from itertools import islice
+from numbers import Real
+from typing import Any
+
+MAX_SEED = 2**32 - 1
 
 
 class InputError(ValueError):
@@ -19,14 +25,47 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 
 
 def require_choice(what: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
+    # A set goes by hashes, where `==` on an array or on pandas' NA would give no truth value.
+    if not isinstance(value, Hashable) or value not in set(choices):
         raise InputError(f"{what} is {value!r}; choose from {listing(choices, 40)}.")
 
 
 def require_range(what: str, value: float, low: float, high: float) -> None:
+    if not is_number(value):
+        raise InputError(f"{what} is {value!r}; it must be a number from {low:,} to {high:,}.")
     if not low <= value <= high:
         raise InputError(f"{what} is {value}; the limit is {low:,} to {high:,}.")
 
 
+def as_whole(what: str, value: float, low: int, high: int) -> int:
+    """A whole number within its limits, as an `int`. It may be given as 5.0."""
+    if not is_number(value) or _plain(value) % 1:
+        raise InputError(f"{what} is {value!r}; it must be a whole number from {low:,} to {high:,}.")
+    require_range(what, value, low, high)
+    return int(value)
+
+
+def as_list(what: str, values: Any) -> list[Any]:
+    """The entries of a list, a tuple, an array or the like."""
+    if isinstance(values, str | bytes) or not isinstance(_plain(values), Iterable):
+        raise InputError(f"{what} is {values!r}; it must be a list.")
+    return list(values)
+
+
 def require_seed(seed: int) -> None:
-    require_range("--seed", seed, 0, 2**32 - 1)
+    whole = as_whole("--seed", seed, 0, MAX_SEED)
+    if not isinstance(_plain(seed), int):
+        raise InputError(f"--seed is {seed!r}; give it as the integer {whole}.")
+
+
+def is_number(value: object) -> bool:
+    """Whether it is one finite number. True and False are not, nor is text that spells one."""
+    number = _plain(value)
+    if isinstance(number, int):
+        return not isinstance(number, bool)
+    return isinstance(number, Real | Decimal) and math.isfinite(number)
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy or PyTorch scalar as Python's own, without importing either."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value

@@ -20,16 +20,34 @@ def cache_folder() -> Path:
 
 
 @contextmanager
+def naming_failures(output: PathLike) -> Iterator[None]:
+    """A full disk is reported with the output that the user named, not with a scratch file. The errno is kept."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(output)) from error
+
+
+@contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the final name only once it is whole."""
     final = Path(path)
     final.parent.mkdir(parents=True, exist_ok=True)
     scratch = final.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        yield scratch
-        scratch.replace(final)
+        with naming_failures(final):
+            yield scratch
+            scratch.replace(final)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear what `atomic` left when its process was killed. Nobody else may be writing in `folder`."""
+    for scratch in folder.glob(".*.partial"):
+        scratch.unlink()
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -44,22 +62,6 @@ def strict_json(document: Mapping[str, Any]) -> str:
 
 def write_json(path: PathLike, document: Mapping[str, Any]) -> None:
     write_text(path, strict_json(document))
-
-
-def read_versioned_json(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
-    """Read a document that names its `kind` and `format`."""
-    try:
-        document = json.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the {kind} file {path}: {error}") from error
-    if not isinstance(document, dict) or document.get("kind") != kind:
-        raise InputError(f"{path} is not an evenhop {kind} file.")
-    if document.get("format") not in range(1, newest + 1):
-        raise InputError(
-            f"{path} has {kind} format {document.get('format')!r}, and this version of evenhop reads up to "
-            f"{newest}. Upgrade evenhop."
-        )
-    return document
 
 
 def check_output_folder(path: PathLike, force: bool) -> Path:
@@ -78,10 +80,10 @@ def check_output_csv(path: PathLike, force: bool) -> Path:
     return check_output_file(path, force)
 
 
-def check_output_file(path: PathLike, force: bool) -> Path:
+def check_output_file(path: PathLike, force: bool, flag: str = "--out") -> Path:
     file = Path(path)
     if file.is_dir():
-        raise InputError(f"{file} is a folder; --out needs a file name.")
+        raise InputError(f"{file} is a folder; {flag} needs a file name.")
     if file.exists() and not force:
-        raise InputError(f"{file} already exists. Choose another --out, or pass --force.")
+        raise InputError(f"{file} already exists. Choose another {flag}, or pass --force.")
     return file

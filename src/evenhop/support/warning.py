@@ -1,0 +1,16 @@
+"""Warnings about input that was accepted, but could have meant something else."""
+
+import inspect
+import warnings
+
+
+class InputWarning(UserWarning):
+    """The message names the reading that was taken, and the option that settles it."""
+
+
+def warn(message: str) -> None:
+    """Python shows the warning at the caller's own line, however deep in evenhop it arose."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("evenhop."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, InputWarning, stacklevel=level)
