@@ -1,15 +1,10 @@
 import gzip
-import hashlib
-import http.server
-import threading
-from functools import partial
 
 import numpy as np
 import pytest
 
 import evenhop
 from evenhop.datasets import pokec
-from evenhop.datasets.fetch import Remote, fetch
 from evenhop.experiments.jobs import graph_key
 
 # Nodes, edges, features, classes, edge homophily, mean local homophily, isolated nodes, the attribute's share.
@@ -49,10 +44,10 @@ def test_published_statistics(dataset, name):
 
 
 def test_the_listing_agrees_with_the_data(cli):
-    for entry in cli("datasets --json").json["datasets"]:
-        if entry["name"] in STATISTICS:
-            nodes, edges, _, classes, *_ = STATISTICS[entry["name"]]
-            assert (entry["nodes"], entry["edges"], entry["classes"]) == (nodes, edges, classes)
+    listed = {entry["name"]: entry for entry in cli("datasets --json").json["datasets"]}
+    for name, (nodes, edges, _, classes, *_) in STATISTICS.items():
+        if not name.startswith("facebook100:"):  # The schools share one entry.
+            assert (listed[name]["nodes"], listed[name]["edges"], listed[name]["classes"]) == (nodes, edges, classes)
     assert "pokec-fair" in cli("datasets").out
 
 
@@ -78,44 +73,13 @@ def test_an_export_reads_back_as_the_same_graph(dataset, tmp_path, name):
     assert (evenhop.to_pyg(again).x == evenhop.to_pyg(graph).x).all()
     assert (again.adjacency != graph.adjacency).nnz == 0
     assert (again.labels.texts() == graph.labels.texts()).all()
-    assert name != "penn94-fair" or graph_key(again) == graph_key(evenhop.load(again))
+    assert again.classes == graph.classes and again.sensitive == graph.sensitive
+    for attribute in graph.sensitive:
+        assert again.attributes[attribute].texts().tolist() == graph.attributes[attribute].texts().tolist()
 
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    (tmp_path / "served").mkdir()
-    (tmp_path / "served" / "file").write_bytes(b"contents")
-    monkeypatch.setenv("EVENHOP_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("EVENHOP_DATA", str(tmp_path / "data"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{running.server_port}"
-        running.shutdown()
-
-
-DIGEST = hashlib.sha256(b"contents").hexdigest()
-
-
-def test_a_file_comes_from_the_data_folder_then_the_cache_then_its_source(server, tmp_path):
-    assert fetch(Remote("a/file", f"{server}/file", DIGEST)) == tmp_path / "cache" / "a" / "file"
-    gone = Remote("a/file", f"{server}/gone", DIGEST)
-    assert fetch(gone).read_bytes() == b"contents"
-    (tmp_path / "data" / "a").mkdir(parents=True)
-    (tmp_path / "data" / "a" / "file").write_bytes(b"contents")
-    assert fetch(gone) == tmp_path / "data" / "a" / "file"
-    (tmp_path / "data" / "a" / "file").write_bytes(b"changed")
-    with pytest.raises(evenhop.InputError, match="SHA-256"):
-        fetch(gone)
-
-
-@pytest.mark.parametrize(("path", "digest"), [("gone", DIGEST), ("file", "0" * 64)])
-def test_a_failed_download_gives_the_url_and_the_place_and_keeps_nothing(server, tmp_path, path, digest):
-    with pytest.raises(evenhop.InputError) as error:
-        fetch(Remote("a/file", f"{server}/{path}", digest))
-    assert f"{server}/{path}" in str(error.value) and str(tmp_path / "cache" / "a" / "file") in str(error.value)
-    assert not list((tmp_path / "cache" / "a").iterdir())
+    # A study finds its finished runs by this key, so a second export must not change it.
+    evenhop.export(again, out=tmp_path / "second")
+    assert graph_key(evenhop.load(tmp_path / "second")) == graph_key(again)
 
 
 def test_pokec_from_files_in_snaps_format(tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import TEST, TRAIN, VAL, Array, Categories, Graph
-from evenhop.io.npz import read_npz
+from evenhop.sources import Options, read_graph
 
 
 def degree_paper_split(nodes: int) -> Array:
@@ -54,12 +54,16 @@ def emnlp(path: Path) -> Graph:
     return replace(graph, outgoing=None)
 
 
+def archive(path: Path, split_index: int | None = None) -> Graph:
+    return read_graph(path, Options.of({"split_index": split_index, "unlabelled": "none"}))
+
+
 def filtered(path: Path) -> Graph:
-    return replace(read_npz(path, split_index=0), outgoing=None)
+    return replace(archive(path, split_index=0), outgoing=None)
 
 
 def tolokers(path: Path) -> Graph:
-    graph = read_npz(path, split_index=0)
+    graph = archive(path, split_index=0)
     assert graph.features is not None
     tested = Categories.from_numbers(graph.features[:, 9])
     return replace(

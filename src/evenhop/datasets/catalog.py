@@ -4,14 +4,17 @@ import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import resources
+from os import PathLike
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from evenhop.datasets import benchmarks, facebook, pokec, tabular
+from evenhop.datasets import benchmarks, facebook, other_tasks, pokec, tabular
 from evenhop.datasets.fetch import Remote, fetch, find_local, known_files, remote
 from evenhop.graph import Array, Graph
-from evenhop.io.npz import read_npz
+from evenhop.sources import Catalogued
 from evenhop.support.errors import InputError, listing
 
 _SCHOOL_PREFIX = "facebook100:"
@@ -24,10 +27,11 @@ class _Dataset:
     files: tuple[Remote, ...]
     standard_splits: str | None = None
     """The archive that holds its ten standard splits."""
+    task: str = "classes"
 
 
-def _dataset(recipe: Callable[..., Graph], *paths: str, splits: str | None = None) -> _Dataset:
-    return _Dataset(recipe, tuple(map(remote, paths)), splits)
+def _dataset(recipe: Callable[..., Graph], *paths: str, splits: str | None = None, task: str = "classes") -> _Dataset:
+    return _Dataset(recipe, tuple(map(remote, paths)), splits, task)
 
 
 def _filtered(name: str) -> _Dataset:
@@ -48,13 +52,30 @@ _DATASETS = {
     "german": _dataset(tabular.german, "german/german.csv", "german/german_edges.txt"),
     "bail": _dataset(tabular.bail, "bail/bail.zip"),
     "credit": _dataset(tabular.credit, "credit/credit.csv", "credit/credit_edges.txt"),
-    "cora": _dataset(read_npz, "cora/cora.npz"),
+    "cora": _dataset(benchmarks.archive, "cora/cora.npz"),
+    "crocodile": _dataset(
+        other_tasks.crocodile, "crocodile/crocodile_target.csv", "crocodile/crocodile_edges.csv", task="number"
+    ),
+    "blogcatalog": _dataset(other_tasks.blogcatalog, "blogcatalog/blogcatalog.mat", task="labels"),
+    "movielens": _dataset(other_tasks.movielens, "movielens/ml-100k.user", "movielens/ml-100k.inter"),
+    "bitcoin-otc": _dataset(other_tasks.bitcoin_otc, "bitcoin_otc/soc-sign-bitcoinotc.csv"),
 }
 NAMES = (*_DATASETS, f"{_SCHOOL_PREFIX}<School>")
 
 
 def is_dataset(name: str) -> bool:
     return name in _DATASETS or name.startswith(_SCHOOL_PREFIX)
+
+
+def look_up(graph: Any) -> Any:
+    """The catalogue's entry for a dataset's name. Anything else is left for the readers."""
+    if isinstance(graph, str) and is_dataset(graph):
+        if any(Path(graph).glob("nodes.*")):
+            raise InputError(f"{graph!r} is a dataset and also a graph folder here. Write ./{graph} for the folder.")
+        return Catalogued(partial(load_dataset, graph), _find(graph).task)
+    if isinstance(graph, str | PathLike) and not Path(graph).exists():
+        raise InputError(f"{graph} is not a graph folder, a file or a dataset ({listing(NAMES, 30)}).")
+    return graph
 
 
 def _find(name: str) -> _Dataset:
@@ -83,12 +104,12 @@ def standard_split(name: str, index: int) -> Array | None:
     if archive is None:
         having = [each for each, dataset in _DATASETS.items() if dataset.standard_splits]
         raise InputError(f"{name} has no numbered standard splits; {listing(having)} do.")
-    return read_npz(fetch(remote(archive)), index).split
+    return benchmarks.archive(fetch(remote(archive)), index).split
 
 
 def describe_datasets() -> list[dict[str, Any]]:
     about = tomllib.loads(resources.files(__package__).joinpath("about.toml").read_text(encoding="utf-8"))
-    unknown = dict.fromkeys(("nodes", "edges", "sensitive"))
+    unknown = dict.fromkeys(("nodes", "edges", "classes", "sensitive"))
     return [
         {"name": name, **unknown, **about[name], "on_disk": name in _DATASETS and is_on_disk(name)} for name in NAMES
     ]

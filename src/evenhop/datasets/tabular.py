@@ -4,34 +4,31 @@ import tempfile
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from evenhop.graph import Graph
-from evenhop.io.adjust import adjust, settle_labels
-from evenhop.io.options import Reading
-from evenhop.io.tables import read_tables
+from evenhop.sources import Options, read_graph
 
 
-def _read(reading: Reading) -> Graph:
-    reading = replace(reading, id_column=reading.id_column or "none", categorical=reading.sensitive)
-    graph = adjust(read_tables(reading, with_outputs=False)[0], reading)
-    return replace(settle_labels(graph, reading.unlabelled, (), vouched=True), notes=())
+def _read(nodes: Path, edges: Path, label: str, sensitive: str, **own: Any) -> Graph:
+    usual = {"id_column": "none", "unlabelled": "none", "sensitive": sensitive, "categorical": sensitive}
+    options = Options.of({"nodes": nodes, "edges": edges, "label_column": label, **usual, **own})
+    return replace(read_graph(None, options), notes=())
 
 
 def nba(nodes: Path, edges: Path) -> Graph:
-    columns = Reading(nodes=nodes, edges=edges, id_column="user_id", label_column="SALARY", unlabelled=-1)
-    return _read(replace(columns, sensitive="country", drop="country"))
+    return _read(nodes, edges, "SALARY", "country", id_column="user_id", unlabelled=-1, drop="country")
 
 
 def german(nodes: Path, edges: Path) -> Graph:
-    dropped = ("PurposeOfLoan", "OtherLoansAtStore")
-    return _read(Reading(nodes=nodes, edges=edges, label_column="GoodCustomer", sensitive="Gender", drop=dropped))
+    return _read(nodes, edges, "GoodCustomer", "Gender", drop=("PurposeOfLoan", "OtherLoansAtStore"))
 
 
 def credit(nodes: Path, edges: Path) -> Graph:
-    return _read(Reading(nodes=nodes, edges=edges, label_column="NoDefaultNextMonth", sensitive="Age", drop="Single"))
+    return _read(nodes, edges, "NoDefaultNextMonth", "Age", drop="Single")
 
 
 def bail(path: Path) -> Graph:
     with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as scratch:
-        nodes, edges = (archive.extract(f"bail/{name}", scratch) for name in ("bail.csv", "bail_edges.txt"))
-        return _read(Reading(nodes=nodes, edges=edges, label_column="RECID", sensitive="WHITE", drop="TIME"))
+        nodes, edges = (Path(archive.extract(f"bail/{name}", scratch)) for name in ("bail.csv", "bail_edges.txt"))
+        return _read(nodes, edges, "RECID", "WHITE", drop="TIME")

@@ -4,28 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhop.graph.columns import Array, value_key
+from evenhop.graph.columns import Array, as_number, position_of, value_key, zero_padded_twins
 from evenhop.support.errors import InputError, listing
 
 MAX_CLASSES = 100
+SUM_TOLERANCE = 0.05
 _NEGATIVE_AND_POSITIVE = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("negative", "positive"))
 
 
 def choose_positive(classes: Sequence[str], named: str | None) -> str | None:
     """The class that is named, or the one that two classes such as no and yes make plain."""
-    keys = tuple(map(value_key, classes))
     if named is None:
-        return classes[1] if keys in _NEGATIVE_AND_POSITIVE else None
-    if value_key(named) not in keys:
+        return classes[1] if tuple(map(value_key, classes)) in _NEGATIVE_AND_POSITIVE else None
+    position = position_of(named, classes)
+    if position is None:
         raise InputError(f"--positive is {named!r}, and the classes are {listing(classes)}.")
-    if len(classes) != 2:
-        raise InputError(f"--positive is for two classes, and there are {len(classes)}.")
-    return classes[keys.index(value_key(named))]
+    if len(classes) < 2:
+        raise InputError(f"--positive needs two classes or more, and the only one is {listing(classes)}.")
+    return classes[position]
 
 
 def are_probabilities(scores: Array) -> bool:
     """Rows that add up to 1, give or take rounding. Anything else is taken for logits."""
-    return not ((scores < 0) | (scores > 1)).any() and not (np.abs(scores.sum(axis=1) - 1) > 0.05).any()
+    return not ((scores < 0) | (scores > 1)).any() and not (np.abs(scores.sum(axis=1) - 1) > SUM_TOLERANCE).any()
 
 
 def probabilities(scores: Array) -> Array:
@@ -34,3 +35,14 @@ def probabilities(scores: Array) -> Array:
     weights: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
     return weights
+
+
+def class_values(classes: Sequence[str], are_texts: bool) -> Array:
+    """The classes as Booleans or numbers, where they all are such and the labels were not given as text."""
+    numbers = [as_number(name) for name in classes]
+    if are_texts or None in numbers or zero_padded_twins(classes):
+        return np.array(classes, object)
+    if all(name.lower() in ("true", "false") for name in classes):
+        return np.array(numbers, bool)
+    keys = [value_key(name) for name in classes]
+    return np.array(numbers) if any("." in key for key in keys) else np.array([int(key) for key in keys])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -14,16 +15,34 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _NUMBER = re.compile(r"[+-]?([0-9]{1,40}\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?")
+_ZERO_PADDED = re.compile(r"\s*[+-]?0[0-9]+\s*")
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
-def value_key(name: str) -> str:
-    """What two spellings of one value share: `1.0`, `1` and `True`, or `Yes` and `yes`."""
-    text = name.strip().casefold()
+def value_key(name: str, keep_zeros: bool = False) -> str:
+    """What two spellings of one value share: `1.0`, `1` and `True`; `Yes` and `yes`; both Unicode forms of `é`.
+
+    With `keep_zeros`, `01` is a code of its own and not a spelling of 1.
+    """
+    if keep_zeros and _ZERO_PADDED.fullmatch(name):
+        return name.strip()
+    text = unicodedata.normalize("NFC", name.strip().casefold())
     if not _NUMBER.fullmatch(text):
         return _BOOLEANS.get(text, text)
     number = Decimal(text)
     return str(int(number)) if number == number.to_integral_value() else f"{number.normalize():f}"
+
+
+def zero_padded_twins(names: Collection[str]) -> tuple[str, ...]:
+    """The names that only leading zeros tell from another of `names`, such as `01` and `1`."""
+    padded = {value_key(name) for name in names if _ZERO_PADDED.fullmatch(name)}
+    if not padded:
+        return ()
+    spellings: dict[str, set[str]] = {}
+    for name in names:
+        if (key := value_key(name)) in padded:
+            spellings.setdefault(key, set()).add(value_key(name, keep_zeros=True))
+    return tuple(name for twins in spellings.values() if len(twins) > 1 for name in sorted(twins))
 
 
 def as_number(name: str) -> float | None:
@@ -35,19 +54,25 @@ def number_name(value: float) -> str:
     return str(int(value)) if float(value).is_integer() else repr(float(value))
 
 
-def distinct_values(names: Iterable[str]) -> tuple[str, ...]:
+def distinct_values(names: Iterable[str], keep_zeros: bool = False) -> tuple[str, ...]:
     """One spelling of each value, whatever the order given: numbers by size, then text."""
     spellings: dict[str, str] = {}
     for name in sorted(names, key=lambda name: (len(name), name)):
-        key, text = value_key(name), name.strip()
-        spellings.setdefault(key, key if "." in text and as_number(text) is not None else text)
+        key, text = value_key(name, keep_zeros), name.strip()
+        spellings.setdefault(key, key if "." in text and _NUMBER.fullmatch(key) else text)
     spellings.pop("", None)
 
     def order(key: str) -> tuple[bool, float, str]:
-        number = as_number(key)
-        return number is None, number or 0.0, key
+        is_number = _NUMBER.fullmatch(key)
+        return not is_number, float(key) if is_number else 0.0, key
 
     return tuple(spellings[key] for key in sorted(spellings, key=order))
+
+
+def position_of(name: str, names: Sequence[str]) -> int | None:
+    keep_zeros = bool(zero_padded_twins(names))
+    keys, wanted = [value_key(own, keep_zeros) for own in names], value_key(name, keep_zeros)
+    return keys.index(wanted) if wanted in keys else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,19 +96,33 @@ class Categories:
     def __getitem__(self, rows: Array) -> Categories:
         return Categories(self.codes[rows], self.names)
 
+    @property
+    def keeps_zeros(self) -> bool:
+        """Whether `01` and `1` are two categories here."""
+        return bool(zero_padded_twins(self.names))
+
     def recoded(self, names: Sequence[str]) -> Categories:
         """The same values under other names. A value that is not among them becomes missing."""
-        position = {value_key(name): code for code, name in enumerate(names)}
-        lookup = np.array([*(position.get(value_key(name), -1) for name in self.names), -1], np.int32)
+        return self._recoded(names, self.keeps_zeros or bool(zero_padded_twins(names)))
+
+    def merged(self, keep_zeros: bool = False) -> Categories:
+        """One sorted category for each value, however it was spelt."""
+        return self._recoded(distinct_values(self.names, keep_zeros), keep_zeros)
+
+    def _recoded(self, names: Sequence[str], keep_zeros: bool) -> Categories:
+        position = {value_key(name, keep_zeros): code for code, name in enumerate(names)}
+        lookup = np.array([*(position.get(value_key(name, keep_zeros), -1) for name in self.names), -1], np.int32)
         return Categories(lookup[self.codes], tuple(names))
 
-    def merged(self) -> Categories:
-        """One sorted category for each value, however it was spelt."""
-        return self.recoded(distinct_values(self.names))
+    def without(self, codes: Collection[int]) -> Categories:
+        """With the nodes of these categories missing."""
+        kept = [code for code in range(len(self.names)) if code not in codes]
+        lookup = np.full(len(self.names) + 1, -1, np.int32)
+        lookup[kept] = np.arange(len(kept))
+        return Categories(lookup[self.codes], tuple(self.names[code] for code in kept))
 
     def code_of(self, name: str) -> int | None:
-        keys = [value_key(own) for own in self.names]
-        return keys.index(value_key(name)) if value_key(name) in keys else None
+        return position_of(name, self.names)
 
     def sizes(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -22,11 +21,6 @@ class Grouping:
     ranges: tuple[tuple[float | None, float | None], ...] | None = None
     """For each group, (above, at most); None is unbounded. Without ranges, the groups are the values."""
 
-    @classmethod
-    def from_json(cls, document: Mapping[str, Any]) -> Grouping:
-        ranges = document["ranges"] and tuple((above, at_most) for above, at_most in document["ranges"])
-        return cls(tuple(document["names"]), ranges)
-
     def assign(self, column: Column) -> Categories:
         if self.ranges is None:
             return as_categories(column).recoded(self.names)
@@ -39,17 +33,18 @@ class Grouping:
         return Categories(codes, self.names)
 
 
-def _from_ranges(ranges: Sequence[tuple[float | None, float | None]], whole: bool) -> Grouping:
-    def name(above: float | None, at_most: float | None) -> str:
-        if above is None:
-            return "all" if at_most is None else f"≤ {at_most:.10g}"
-        if at_most is None:
-            return f"> {above:.10g}"
-        if not whole:
-            return f"> {above:.10g}, ≤ {at_most:.10g}"
-        return f"{at_most:.10g}" if above + 1 == at_most else f"{above + 1:.10g}–{at_most:.10g}"
+def range_name(above: float | None, at_most: float | None, *, whole: bool) -> str:
+    if above is None:
+        return "all" if at_most is None else f"≤ {at_most:.10g}"
+    if at_most is None:
+        return f"> {above:.10g}"
+    if not whole:
+        return f"> {above:.10g}, ≤ {at_most:.10g}"
+    return f"{at_most:.10g}" if above + 1 == at_most else f"{above + 1:.10g}–{at_most:.10g}"
 
-    return Grouping(tuple(name(*bounds) for bounds in ranges), tuple(ranges))
+
+def _from_ranges(ranges: Sequence[tuple[float | None, float | None]], whole: bool) -> Grouping:
+    return Grouping(tuple(range_name(*bounds, whole=whole) for bounds in ranges), tuple(ranges))
 
 
 def _cut_points(values: Array, shares: Sequence[float]) -> tuple[list[float], bool]:
@@ -72,6 +67,19 @@ def quantiles(values: Array, groups: int = 5) -> Grouping:
     cuts, whole = _cut_points(values, [i / groups for i in range(1, groups)])
     bounds: list[float | None] = [None, *sorted(cut for cut in set(cuts) if (values > cut).any()), None]
     return _from_ranges(list(pairwise(bounds)), whole)
+
+
+def rounded_quantiles(values: Array, unit: str = "", groups: int = 5) -> Grouping:
+    """As `quantiles`, with cut points of as few digits as keep them well apart."""
+    cuts = [at_most for _, at_most in quantiles(values, groups).ranges or () if at_most is not None]
+    whole = _cut_points(values, [])[1]
+    if cuts and not whole:
+        step = np.diff(cuts).min() if len(cuts) > 1 else np.nanmax(values) - cuts[0]
+        digits = 1 - int(np.floor(np.log10(step)))
+        # Upwards, so that values which are tied at a cut stay below it.
+        cuts = [round(float(np.ceil(cut * 10.0**digits) / 10.0**digits), digits) for cut in cuts]
+    grouping = _from_ranges(list(pairwise([None, *cuts, None])), whole)
+    return Grouping(tuple(f"{name} {unit}".strip() if cuts else name for name in grouping.names), grouping.ranges)
 
 
 def degree_cuts(cuts: Sequence[int]) -> Grouping:

@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from evenhop.graph import structure
+from evenhop.graph import likeness, structure
 from evenhop.graph.adjacency import entry_rows, simplify
 from evenhop.graph.columns import Array, Categories, Column
-from evenhop.support.errors import InputError, listing, require_choice
+from evenhop.graph.edge_view import EdgeView
+from evenhop.graph.label_sets import LabelSets
+from evenhop.support import defaults
+from evenhop.support.errors import InputError, as_whole, listing, require_choice
 
 NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
 SPLIT_NAMES = ("train", "val", "test")
@@ -26,24 +29,35 @@ class Graph:
     ids: Array
     adjacency: sparse.csr_array
     labels: Categories
+    labels_are_texts: bool = False
+    """Whether they came as strings, even if those read as numbers."""
     features: Array | sparse.csr_array | None = None
     """A ready matrix. Without one, the `feature_columns` of `attributes` are the features."""
     attributes: Mapping[str, Column] = field(default_factory=dict)
     feature_columns: tuple[str, ...] = ()
     sensitive: tuple[str, ...] = ()
+    controls: tuple[str, ...] = ()
+    """Attributes that may explain a gap, and are not audited themselves."""
     split: Array | None = None
     """0 for training, 1 for validation, 2 for test and -1 for none."""
     name: str = "graph"
     benchmark: str | None = None
     """The named dataset that this is, if any."""
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Where the input could have meant something else, and how to say so."""
     outgoing: Array | None = None
     """For each adjacency entry (u, v), whether the edge was given as u → v."""
     ready: Mapping[str, Array] | None = None
-    """`degree` and `homophily`, computed elsewhere, standing in for the edges."""
+    """`degree` and `homophily`, computed elsewhere, standing in for the edges. Empty where `view` does that."""
+    view: EdgeView | None = None
+    """The edge rows, where they have kinds, weights or times, or lead to things."""
+    task: str = "classes"
+    target: Array | LabelSets | None = None
+    """The true numbers or sets of labels, for those tasks. `labels` then holds none."""
 
     def __post_init__(self) -> None:
-        per_node = {"labels": self.labels, "split": self.split, **self.attributes}
+        per_node = {"labels": self.labels, "target": self.target, "split": self.split, **self.attributes}
         for what, column in per_node.items():
             if column is not None and len(column) != self.nodes:
                 raise InputError(f"{what} has {len(column):,} values for {self.nodes:,} nodes.")
@@ -61,6 +75,15 @@ class Graph:
         fields["notes"] = (*fields.get("notes", ()), *simple.notes)
         return cls(adjacency=simple.adjacency, outgoing=simple.outgoing, labels=labels, **fields)
 
+    @classmethod
+    def from_view(cls, view: EdgeView, **fields: Any) -> Graph:
+        """Things and nodes' own times make no one graph among the nodes, and leave `adjacency` empty."""
+        fields |= {"view": view, "notes": view.whole.notes}
+        if not view.is_one_graph:
+            return cls.from_edges(*np.empty((2, 0), np.int32), ready={}, **fields)
+        fields.setdefault("ids", np.arange(view.nodes))
+        return cls(adjacency=view.whole.adjacency, outgoing=view.whole.outgoing if view.directed else None, **fields)
+
     def __repr__(self) -> str:
         return f"Graph({self.name!r}, nodes={self.nodes}, edges={self.edges}, classes={len(self.classes)})"
 
@@ -70,15 +93,27 @@ class Graph:
 
     @property
     def edges(self) -> int:
-        return int(self.adjacency.nnz) // 2
+        return int(self.links.nnz) // 2
+
+    @property
+    def has_edges(self) -> bool:
+        return self.ready is None or self.view is not None
+
+    @property
+    def links(self) -> sparse.csr_array:
+        """As `adjacency`, but with a row and a column for each thing too, after those of the nodes."""
+        return self.adjacency if self.view is None else self.view.whole.adjacency
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.labels.names
 
-    def degree(self, hops: int = 1, direction: str = "both") -> Array:
+    def degree(self, hops: int = defaults.HOPS, direction: str = defaults.DEGREE) -> Array:
         """The number of walks of length `hops` from each node (`out`), to it (`in`), or either way."""
+        hops = as_whole("--hops", hops, 1, structure.MAX_HOPS)
         require_choice("--degree", direction, ("both", "in", "out"))
+        if self.view is not None and not self.view.is_one_graph:
+            return self.view.degree(hops, direction)
         if self.ready is not None and (hops, direction) == (1, "both") and "degree" in self.ready:
             return self.ready["degree"]
         self.require_edges("--hops or --degree" if hops != 1 or direction != "both" else "Degree")
@@ -93,6 +128,13 @@ class Graph:
         directed.eliminate_zeros()
         return structure.walk_counts(directed if direction == "out" else directed.T.tocsr(), hops)
 
+    def strength(self, direction: str = defaults.DEGREE) -> Array:
+        """The sum of the weights of each node's edge rows, repeats included."""
+        require_choice("--degree", direction, ("both", "in", "out"))
+        if self.view is None or self.view.weights is None:
+            raise InputError(f"The edges of {self.name} have no weights. Name their column with --weight-column.")
+        return self.view.strength(direction)
+
     def context(self, radius: int = 1) -> sparse.csr_array:
         """Row v marks the nodes within `radius` steps of v, v included."""
         self.require_edges("The local context")
@@ -100,11 +142,31 @@ class Graph:
 
     @cached_property
     def neighbour_labels(self) -> structure.NeighbourLabels:
+        if self.view is not None:
+            return likeness.neighbour_labels(self.view, self.labels.codes)
         return structure.neighbour_labels(self.adjacency, self.labels.codes)
 
+    @cached_property
+    def likeness_of_target(self) -> tuple[Array, Array]:
+        """Each node's local homophily in `target`, and how many neighbours that rests on."""
+        assert self.target is not None
+        if not self.has_edges:
+            return (self.ready or {}).get("homophily", np.full(self.nodes, np.nan)), np.full(self.nodes, np.inf)
+        neighbours = self.adjacency if self.view is None else self.view.neighbours
+        if isinstance(self.target, LabelSets):
+            return likeness.mean_jaccard(neighbours, self.target.members, self.target.known)
+        # Running sums over a thing's nodes cannot stop at each node's own time.
+        has_own_times = self.view is not None and self.view.has_own_times
+        return likeness.mean_distance(neighbours[:, : self.nodes] if has_own_times else neighbours, self.target)
+
     def local_homophily(self) -> Array:
-        """The share of each node's labelled neighbours that have its label; NaN where that is undefined."""
-        if self.ready is not None:
+        """The share of each node's labelled neighbours that have its label; NaN where that is undefined.
+
+        For numbers it is the mean distance to the neighbours' values, and for sets the mean Jaccard similarity.
+        """
+        if self.target is not None:
+            return self.likeness_of_target[0]
+        if self.ready is not None and self.view is None:
             return self.ready.get("homophily", np.full(self.nodes, np.nan))
         return self.neighbour_labels.local_homophily()
 
@@ -112,9 +174,9 @@ class Graph:
         """The share of same-label edges among the edges with both labels known."""
         return self.neighbour_labels.global_homophily()
 
-    def homophily_bins(self, bins: int = 5, min_known: int = 1) -> Array:
+    def homophily_bins(self, bins: int = defaults.BINS, min_known: int = defaults.MIN_KNOWN) -> Array:
         """Each node's bin of local homophily; -1 where that is undefined."""
-        if self.ready is not None:
+        if not self.has_edges:
             return structure.bins_of_shares(self.local_homophily(), bins)
         return self.neighbour_labels.bins(bins, min_known)
 
@@ -132,12 +194,15 @@ class Graph:
         raise InputError(f"{self.name} has no column {name!r}. It has: {listing(self.attributes, 40) or 'none'}.")
 
     def require_edges(self, purpose: str) -> None:
+        if self.view is not None and not self.view.is_one_graph:
+            obstacle = "these edges lead to things" if self.view.things is not None else "each has its own --as-of"
+            raise InputError(f"{purpose} needs one graph among the nodes, and {obstacle}.")
         if self.ready is not None:
             raise InputError(f"{purpose} needs the edges, and only a node table was given. Add --edges.")
 
     def with_edges(self, sources: Array, targets: Array) -> Graph:
         adjacency = simplify(sources, targets, self.nodes).adjacency
-        return replace(self, adjacency=adjacency, outgoing=None, benchmark=None, notes=())
+        return replace(self, adjacency=adjacency, outgoing=None, view=None, benchmark=None, notes=())
 
     def with_labels_of(self, nodes: Array) -> Graph:
         """The graph with every label hidden but those where the mask `nodes` is true."""

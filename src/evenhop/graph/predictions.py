@@ -1,8 +1,13 @@
 """What a model said about each node of a graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from evenhop.graph.classes import probabilities
 from evenhop.graph.columns import Array, Categories
+from evenhop.graph.model import TEST, Graph
+from evenhop.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +20,73 @@ class Predictions:
     split: Array | None = None
     threshold: float | None = None
     """With two classes: `positive` was predicted where its score was at least this."""
+    top_k: int | None = None
+    """With two classes: `positive` was predicted for this many of the audited nodes, those that score highest."""
     positive: str | None = None
+    against_the_rest: bool = False
+    """Whether the first of two classes stands for all but the positive one."""
     notes: tuple[str, ...] = ()
+    score_columns: tuple[str, ...] = ()
+    """What the user's table calls the scores: one name for each class, or one for a single score."""
+
+    @property
+    def has_queue(self) -> bool:
+        """Whether the user, and not the largest score, says how many nodes are positive."""
+        return self.threshold is not None or self.top_k is not None
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.predicted.names
+
+    def in_own_classes(self, labels: Categories) -> Categories:
+        if not self.against_the_rest:
+            return labels.recoded(self.classes)
+        is_positive = labels.recoded(self.classes[1:]).codes == 0
+        return Categories(np.where(labels.codes < 0, -1, is_positive).astype(np.int32), self.classes)
+
+
+def rest_and_positive(positive: str) -> tuple[str, str]:
+    return f"not {positive}", positive
+
+
+def against_the_rest(predictions: Predictions, positive: str) -> Predictions:
+    """Many classes as two: `positive`, and all the others."""
+    code, codes, scores = predictions.classes.index(positive), predictions.predicted.codes, predictions.scores
+    if scores is not None:
+        chance = probabilities(scores)[:, code]
+        scores = np.column_stack([1 - chance, chance])
+    predicted = Categories(np.where(codes < 0, -1, codes == code).astype(np.int32), rest_and_positive(positive))
+    return replace(predictions, predicted=predicted, scores=scores, positive=positive, against_the_rest=True)
+
+
+def split_of(graph: Graph, predictions: Predictions) -> Array | None:
+    """The predictions' own split, and the graph's for nodes that the predictions leave out."""
+    if predictions.split is None or graph.split is None:
+        return graph.split if predictions.split is None else predictions.split
+    return np.where((predictions.predicted.codes < 0) & (predictions.split < 0), graph.split, predictions.split)
+
+
+def nodes_to_audit(has_prediction: Array, split: Array | None) -> tuple[Array, Array]:
+    """Their rows, and the mask of the nodes that should have a prediction."""
+    due = np.ones(len(has_prediction), bool) if split is None else split == TEST
+    if not (due & has_prediction).any():
+        raise InputError(
+            "No node has a prediction."
+            if split is None
+            else "No test node has a prediction. Mark the nodes to audit as `test` in the split column, or pass "
+            "--split-column none to audit every node that has one."
+        )
+    return np.flatnonzero(due & has_prediction), due
+
+
+def top_of_queue(score: Array, length: int, audited: Array, ids: Array) -> Array:
+    """The mask of the `length` audited nodes that score highest, ties going to the lower id, and of others ahead."""
+    if length > len(audited):
+        raise InputError(f"--top-k is {length:,}, and only {len(audited):,} audited nodes have a score.")
+    last = np.partition(score[audited], -length)[-length]
+    flagged: Array = score > last
+    tied = np.flatnonzero(score == last)
+    tied = tied[np.argsort(ids[tied].astype(str) if ids.dtype == object else ids[tied])]
+    is_audited = np.isin(tied, audited)
+    flagged[tied[np.cumsum(is_audited) - is_audited < length - flagged[audited].sum()]] = True
+    return flagged

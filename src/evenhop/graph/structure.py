@@ -7,24 +7,24 @@ from scipy import sparse
 
 from evenhop.graph.adjacency import row_blocks, row_sums
 from evenhop.graph.columns import Array
-from evenhop.support.errors import InputError, require_range
+from evenhop.support.errors import InputError, as_whole
 
 MAX_HOPS = 8
 MAX_BINS = 50
 MAX_CONTEXT_PAIRS = 50_000_000
-_LARGEST_COUNT = 2.0**62
+MAX_DEGREE = 2**62
 
 
 def walk_counts(adjacency: sparse.csr_array, hops: int) -> Array:
     """The generalized degree A^hops · 1, exactly."""
-    require_range("--hops", hops, 1, MAX_HOPS)
+    hops = as_whole("--hops", hops, 1, MAX_HOPS)
     indptr, indices = adjacency.indptr, adjacency.indices
     counts: Array = np.diff(indptr).astype(np.int64)
     for _ in range(hops - 1):
         longer = np.empty_like(counts)
         for rows, entries in row_blocks(indptr):
             offsets, onward = indptr[rows.start : rows.stop + 1], counts[indices[entries]]
-            if row_sums(offsets, onward, np.float64).max() > _LARGEST_COUNT:
+            if row_sums(offsets, onward, np.float64).max() > MAX_DEGREE:
                 raise InputError(f"--hops {hops} counts more walks than the limit of 2^62. Use fewer hops.")
             longer[rows] = row_sums(offsets, onward)
         counts = longer
@@ -32,7 +32,7 @@ def walk_counts(adjacency: sparse.csr_array, hops: int) -> Array:
 
 
 def local_context(adjacency: sparse.csr_array, radius: int) -> sparse.csr_array:
-    require_range("The context radius", radius, 1, MAX_HOPS)
+    radius = as_whole("The context radius", radius, 1, MAX_HOPS)
     nodes = adjacency.shape[0]
     step = adjacency.astype(bool) + sparse.eye_array(nodes, dtype=bool, format="csr")
     if radius == 1:
@@ -70,8 +70,8 @@ class NeighbourLabels:
         return float(self.same.sum() / self.known.sum()) if self.known.any() else None
 
     def bins(self, bins: int, min_known: int = 1) -> Array:
-        require_range("--bins", bins, 2, MAX_BINS)
-        require_range("--min-known", min_known, 1, 1_000_000)
+        bins = as_whole("--bins", bins, 2, MAX_BINS)
+        min_known = as_whole("--min-known", min_known, 1, 1_000_000)
         # In integers: floating-point edges put 3/5 in the wrong bin.
         codes = np.minimum(bins * self.same // np.maximum(self.known, 1), bins - 1)
         return np.where(self.known >= min_known, codes, -1).astype(np.int32)
@@ -91,7 +91,7 @@ def neighbour_labels(adjacency: sparse.csr_array, labels: Array) -> NeighbourLab
 
 def bins_of_shares(shares: Array, bins: int) -> Array:
     """Bins for shares already divided out. One within 1e-7 of an edge is on it, as 3/5 in float32 is."""
-    require_range("--bins", bins, 2, MAX_BINS)
+    bins = as_whole("--bins", bins, 2, MAX_BINS)
     codes = np.minimum(np.floor((np.nan_to_num(shares) + 1e-7) * bins), bins - 1)
     return np.where(np.isnan(shares), -1, codes).astype(np.int32)
 

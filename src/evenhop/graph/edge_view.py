@@ -1,0 +1,121 @@
+"""The edge rows that count, with their kinds, weights and times, and the structure that they give each node."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.graph import structure
+from evenhop.graph.adjacency import SimpleEdges, simplify
+from evenhop.graph.columns import Array, Categories
+from evenhop.support.errors import InputError
+
+DAY = 86_400
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EdgeView:
+    """An end below `nodes` is a node's row. The ends from there on are the `things`."""
+
+    nodes: int
+    sources: Array
+    targets: Array
+    directed: bool = True
+    things: Array | None = None
+    """Their ids."""
+    kinds: Categories | None = None
+    weights: Array | None = None
+    times: Array | None = None
+    is_dated: bool = False
+    """Whether times are known to be seconds since 1970."""
+    as_of: Array | float | None = None
+    """One time, or each node's own. A node whose time is NaN has no known structure."""
+
+    @property
+    def has_own_times(self) -> bool:
+        return isinstance(self.as_of, np.ndarray)
+
+    @property
+    def is_one_graph(self) -> bool:
+        """Whether it is a graph among the nodes that all of them see alike, as training and rewiring need."""
+        return self.things is None and not self.has_own_times
+
+    @property
+    def ends(self) -> int:
+        return self.nodes + (0 if self.things is None else len(self.things))
+
+    def where(self, rows: Array) -> EdgeView:
+        """With only these edge rows."""
+        kinds = None if self.kinds is None else self.kinds[rows]
+        weights, times = (None if each is None else each[rows] for each in (self.weights, self.times))
+        return replace(
+            self, sources=self.sources[rows], targets=self.targets[rows], kinds=kinds, weights=weights, times=times
+        )
+
+    @cached_property
+    def by_kind(self) -> dict[str, EdgeView]:
+        """Nothing for a single kind, which would only repeat the whole."""
+        if self.kinds is None or len(self.kinds.names) < 2:
+            return {}
+        return {name: self.where(self.kinds.codes == code) for code, name in enumerate(self.kinds.names)}
+
+    def is_seen_by(self, ends: Array) -> Array:
+        """For each row, whether the given end of it is a node that had the edge when it was scored."""
+        if not isinstance(self.as_of, np.ndarray):
+            return ends < self.nodes
+        return np.asarray((ends < self.nodes) & (self.times < self.as_of.take(ends, mode="clip")))
+
+    @cached_property
+    def whole(self) -> SimpleEdges:
+        """The simple graph over nodes and things, of the edges that either end sees."""
+        seen = self.is_seen_by(self.sources) | self.is_seen_by(self.targets) if self.has_own_times else slice(None)
+        return simplify(self.sources[seen], self.targets[seen], self.ends)
+
+    def _sides(self, direction: str) -> list[tuple[Array, Array, Array]]:
+        """Each as the nodes, the other ends, and the mask of the rows that those nodes see."""
+        if direction != "both" and not self.directed:
+            raise InputError(f"--degree {direction} needs directed edges, and these have no directions.")
+        if direction == "in" and self.things is not None and len(self.targets) and self.targets.min() >= self.nodes:
+            raise InputError("--degree in counts nothing here, because every edge leads to a thing. Leave it out.")
+        outward, inward = (self.sources, self.targets), (self.targets, self.sources)
+        sides = {"out": [outward], "in": [inward], "both": [outward, inward]}[direction]
+        return [(own, other, self.is_seen_by(own) & (own != other)) for own, other in sides]
+
+    def _linked(self, direction: str) -> sparse.csr_array:
+        pairs = np.hstack([(own[seen], other[seen]) for own, other, seen in self._sides(direction)])
+        return sparse.csr_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(self.nodes, self.ends))
+
+    @cached_property
+    def neighbours(self) -> sparse.csr_array:
+        """[node, node or thing]"""
+        return self._linked("both") if self.has_own_times else self.whole.adjacency[: self.nodes]
+
+    def degree(self, hops: int = 1, direction: str = "both") -> Array:
+        if hops == 1:
+            linked = self.neighbours if direction == "both" else self._linked(direction)
+            return self._where_known(np.diff(linked.indptr).astype(np.int64))
+        if self.has_own_times or direction != "both":
+            raise InputError("--hops cannot go with a time for each node, or with --degree in or out across things.")
+        return structure.walk_counts(self.whole.adjacency, hops)[: self.nodes]
+
+    def strength(self, direction: str = "both") -> Array:
+        assert self.weights is not None
+        sums = [np.bincount(own[seen], self.weights[seen], self.nodes) for own, _, seen in self._sides(direction)]
+        return self._where_known(np.sum(sums, axis=0, dtype=float))
+
+    def tenure(self) -> Array:
+        """From a node's first edge to `as_of`, or to the last edge of all. In days if times are dates."""
+        assert self.times is not None
+        first = np.full(self.nodes, np.inf)
+        for own, _, seen in self._sides("both"):
+            np.minimum.at(first, own[seen], self.times[seen])
+        now = self.times.max(initial=-np.inf) if self.as_of is None else self.as_of
+        return np.asarray(now - np.where(first < np.inf, first, np.nan)) / (DAY if self.is_dated else 1)
+
+    def _where_known(self, values: Array) -> Array:
+        if not isinstance(self.as_of, np.ndarray) or not np.isnan(self.as_of).any():
+            return values
+        return np.where(np.isnan(self.as_of), np.nan, values)

@@ -1,0 +1,64 @@
+"""Several labels for each node."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhop.graph.columns import Array, Categories, distinct_values, value_key
+from evenhop.support.errors import InputError
+
+DIVIDER = "|"
+MAX_LABELS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class LabelSets:
+    members: Array
+    """[node, label]"""
+    known: Array
+    """False for a node without a set, which is not the same as an empty one."""
+    names: tuple[str, ...]
+
+    @classmethod
+    def of_spellings(cls, spellings: Categories, where: str) -> LabelSets:
+        """From sets that are written as `a|b`. Code -1 is a node without a set."""
+        parts = [[part for part in name.split(DIVIDER) if part.strip()] for name in spellings.names]
+        names = distinct_values({part for each in parts for part in each})
+        require_few_labels(len(names), where)
+        place = {value_key(name): code for code, name in enumerate(names)}
+        sets = np.zeros((len(parts) + 1, len(names)), bool)
+        for row, each in enumerate(parts):
+            sets[row, [place[value_key(part)] for part in each]] = True
+        return cls(sets[spellings.codes], spellings.codes >= 0, names)
+
+    def __len__(self) -> int:
+        return len(self.known)
+
+    def __getitem__(self, rows: Array) -> LabelSets:
+        return LabelSets(self.members[rows], self.known[rows], self.names)
+
+    def over(self, names: Sequence[str]) -> LabelSets:
+        """With a column for each of `names`, which hold all of its own."""
+        members = np.zeros((len(self), len(names)), bool)
+        members[:, Categories(np.arange(len(self.names)), self.names).recoded(names).codes] = self.members
+        return LabelSets(members, self.known, tuple(names))
+
+    def spelt(self) -> Categories:
+        """Each set as `a|b`. The empty one is a lone divider, so that it is not taken for a missing one."""
+        packed = np.packbits(np.column_stack([self.known, self.members]), axis=1)
+        keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+        _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+        names = np.array(self.names, dtype=object)
+        spelt = Categories(codes, tuple(DIVIDER.join(names[self.members[row]]) or DIVIDER for row in first))
+        return spelt.without(np.flatnonzero(~self.known[first]).tolist())
+
+
+def require_few_labels(labels: int, where: str) -> None:
+    if labels > MAX_LABELS:
+        raise InputError(
+            f"{where} has {labels:,} different labels; the limit is {MAX_LABELS}. Write each set as a{DIVIDER}b, and "
+            "keep the labels that matter most."
+        )

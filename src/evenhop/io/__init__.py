@@ -1,1 +1,0 @@
-"""Tables, archives and other libraries' objects, in and out."""

@@ -1,0 +1,163 @@
+"""A node's other columns, and which of them an audit goes by."""
+
+import shlex
+from collections.abc import Collection, Iterable, Mapping, Sized
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Categories, Column
+from evenhop.graph.columns import as_number, value_key
+from evenhop.sources.alignment import NodeOrder, keyed_columns
+from evenhop.sources.options import as_names
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import Source
+from evenhop.sources.tables.frames import frame_table, is_frame
+from evenhop.sources.tables.table import MISSING_MARKS, Cast, name_key
+from evenhop.sources.values import numbers_of, padded, to_column, to_spellings
+from evenhop.support.errors import InputError, listing
+
+
+class Attributes:
+    """The columns of the node table that have no role, and any values given beside it."""
+
+    def __init__(self, source: Source, outputs: Collection[int], order: NodeOrder, reading: Reading) -> None:
+        """`outputs` are the columns that hold a model's predictions."""
+        self._source, self._table, self._order, self._reading = source, source.nodes.table, order, reading
+        others = [column for column in source.nodes.other_columns if column not in outputs]
+        self.vectors = {self._table.names[column]: column for column in others if self._table.holds_vectors(column)}
+        self._own = {self._table.names[column]: column for column in others if not self._table.holds_vectors(column)}
+        self.columns: dict[str, Column] = {}
+        categorical = [*source.categorical, *map(self._spelt, reading.options.values.categorical)]
+        self._categorical = set(map(name_key, categorical))
+        self._read_table()
+
+    def name_of(self, name: str) -> str:
+        """The attribute's own spelling of `name`, which may be in another case, or a column's number."""
+        own = self._spelt(name)
+        if own in self.columns:
+            return own
+        if own in self.vectors:
+            raise InputError(f"The column {own!r} holds lists or vectors, which can only be scores or features.")
+        if self.has_a_role(name):
+            raise InputError(
+                f"The column {own!r} holds ids, labels, the split or a model's output, so it cannot also be an "
+                "attribute or a feature."
+            )
+        raise InputError(f"{self._source.name} has no column {name!r}. It has: {listing(self.columns, 40) or 'none'}.")
+
+    def has_a_role(self, name: str) -> bool:
+        own = self._spelt(name)
+        return own in self._table.names and own not in self.columns and own not in self.vectors
+
+    def vector_column(self, name: str) -> int | None:
+        return self.vectors.get(self._spelt(name))
+
+    def are_named_by(self, value: Any) -> bool:
+        """Whether a value is one or more column names, rather than a value for each node."""
+        if not (isinstance(value, list | tuple) and all(isinstance(item, str | int) for item in value)):
+            return isinstance(value, str | int)
+        if any(isinstance(item, int) for item in value):
+            return self._table.headerless and len(value) < len(self._order)
+        return len(value) != len(self._order) or all(item in self.columns for item in value)
+
+    def sensitive(self) -> tuple[str, ...]:
+        given = self._reading.options.values.sensitive
+        if given is None:
+            names = [name for name in self._source.sensitive if name in self.columns]
+        else:
+            names = self._named_or_added(given, "sensitive")
+        for name in self._reading.options.values.categorical:
+            if not self.has_a_role(name) and name != "labels":
+                self.name_of(name)
+        audited = [name for name in self.columns if name_key(name) in map(name_key, self._reading.audited_by)]
+        for name in (*names, *audited):
+            if name not in self._source.sensitive:
+                self._question_missing_marks(name)
+        return tuple(dict.fromkeys(names))
+
+    def controls(self) -> tuple[str, ...]:
+        given = self._reading.controls
+        names = [] if given is None else self._named_or_added(given, "control")
+        for name in names:
+            self._question_missing_marks(name)
+        return tuple(dict.fromkeys(names))
+
+    def _named_or_added(self, given: Any, unnamed: str) -> list[str]:
+        if self.are_named_by(given):
+            return [self.name_of(name) for name in as_names(given)]
+        return [self._add(name, values) for name, values in _columns_of(given, unnamed).items()]
+
+    def _spelt(self, name: str) -> str:
+        known = [*self._own, *self.columns, *self.vectors]
+        matches = [own for own in known if own == name] or [own for own in known if name_key(own) == name_key(name)]
+        if matches:
+            return matches[0]
+        column = self._table.find(name)
+        return name if column is None else self._table.names[column]
+
+    def _read_table(self) -> None:
+        to_cast = [column for name, column in self._own.items() if name_key(name) not in self._categorical]
+        casts = dict(zip(to_cast, self._table.cast(to_cast), strict=True))
+        for name, column in self._own.items():
+            cast = casts[column] if column in casts else _as_codes(self._table.spellings(column))
+            self.columns[name] = padded(self._cleaned(name, cast), len(self._order))
+
+    def _add(self, name: str, values: Any) -> str:
+        what = f"values of {name}"
+        aligned = self._order.align(values, what)
+        if name_key(name) in self._categorical:
+            cast = _as_codes(to_spellings(aligned.values, what))
+        else:
+            cast = Cast.of(to_column(aligned.values, what))
+        self.columns[name] = aligned.over_nodes(self._cleaned(name, cast), len(self._order))
+        return name
+
+    def _cleaned(self, name: str, cast: Cast) -> Column:
+        if cast.merged_twins:
+            self._reading.warn(
+                f"In {name!r}, {listing(cast.merged_twins, 6)} differ only in leading zeros, and were taken as the "
+                f"same value. To keep them apart, pass --categorical {shlex.quote(name)}."
+            )
+        missing = self._reading.options.values.missing
+        return _without(cast.values, missing, name_key(name) in self._categorical) if missing else cast.values
+
+    def _question_missing_marks(self, name: str) -> None:
+        column = self.columns[name]
+        if not isinstance(column, Categories) or name_key(name) in self._categorical:
+            return
+        if marks := [value for value in column.names if value.lower() in MISSING_MARKS]:
+            flags = " ".join(f"--missing {shlex.quote(mark)}" for mark in marks)
+            self._reading.warn(
+                f"In {name!r}, {listing(marks)} was taken as a group like the others. If it means no value, pass "
+                f"{flags}; if it is a group, pass --categorical {shlex.quote(name)}."
+            )
+
+
+def _as_codes(spellings: Categories) -> Cast:
+    return Cast(spellings.merged(keep_zeros=spellings.keeps_zeros))
+
+
+def _without(column: Column, missing: Iterable[str], is_categorical: bool) -> Column:
+    if not isinstance(column, Categories):
+        return np.where(np.isin(column, [n for n in map(as_number, missing) if n is not None]), np.nan, column)
+    keys = set(map(value_key, missing))
+    marked = [code for code, name in enumerate(column.names) if value_key(name) in keys]
+    rest = column.without(marked)
+    # One word for no value had made text of a column of numbers.
+    numbers = numbers_of(rest) if marked and not is_categorical else None
+    return rest if numbers is None else numbers
+
+
+def _columns_of(given: Any, unnamed: str) -> dict[str, Any]:
+    """One column of values, or several by name."""
+    if keyed := keyed_columns(given, f"The {unnamed} attributes"):
+        return keyed
+    if hasattr(given, "iloc") and is_frame(given):
+        return {str(name): values for name, values in given.items()}
+    if is_frame(given):
+        table = frame_table(given, f"The {unnamed} attributes")
+        return {name: table.values(column) for column, name in enumerate(table.names)}
+    if isinstance(given, Mapping) and all(isinstance(v, Sized) and not isinstance(v, str) for v in given.values()):
+        return {str(name): values for name, values in given.items()}
+    return {str(getattr(given, "name", None) or unnamed): given}

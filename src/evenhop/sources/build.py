@@ -1,0 +1,99 @@
+"""The one step from a `Source` to a `Graph`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Array, Categories, Column, Graph
+from evenhop.graph.edge_view import EdgeView
+from evenhop.sources.alignment import NodeOrder
+from evenhop.sources.attributes import Attributes
+from evenhop.sources.features import chosen_features, usual_features
+from evenhop.sources.ids import IdIndex
+from evenhop.sources.labels import labels_are_texts, no_labels, read_labels, refuse_row_of_totals
+from evenhop.sources.node_roles import warn_of_rival_ids
+from evenhop.sources.outputs import output_columns_among_nodes
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import EdgeRows, EdgeTable, Source
+from evenhop.sources.splits import read_split
+from evenhop.sources.targets import read_target
+from evenhop.sources.viewing import counted_edges
+from evenhop.support.errors import InputError
+from evenhop.support.progress import say
+
+_WORTH_REPORTING = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    graph: Graph
+    order: NodeOrder
+
+
+def build(source: Source, reading: Reading) -> Built:
+    index = source.nodes.index
+    is_large = len(index.ids) >= _WORTH_REPORTING and isinstance(source.edges, EdgeTable)
+    if is_large:
+        say(f"Read {len(index.ids):,} nodes; reading the edges")
+    counted = counted_edges(source, reading)
+    edges, index = counted.edges, index if counted.ids is index.ids else IdIndex(counted.ids)
+    order = NodeOrder(index, source.order_is_incidental, reading)
+    fields = _what_is_known_of_nodes(source, order, reading)
+
+    if isinstance(edges, Graph):
+        return Built(replace(edges, **fields), order)
+    if edges is None:
+        fields["ready"] = _ready_structure(fields["attributes"], source.name, fields["task"], reading)
+        edges = EdgeRows(np.empty(0, np.int32), np.empty(0, np.int32))
+    if is_large:
+        say(f"Read {len(edges.sources):,} edges; merging directions and repeats")
+    if isinstance(edges, EdgeView):
+        return Built(Graph.from_view(edges, **fields), order)
+    graph = Graph.from_edges(edges.sources, edges.targets, **fields)
+    return Built(graph if source.directed else replace(graph, outgoing=None), order)
+
+
+def _what_is_known_of_nodes(source: Source, order: NodeOrder, reading: Reading) -> dict[str, Any]:
+    """The fields of a `Graph`."""
+    task = reading.options.values.task or source.task
+    labels = read_labels(source, order, reading) if task == "classes" else no_labels(len(order))
+    if task != "classes" or (reading.measured is not None and not labels.names):
+        refuse_row_of_totals(source.nodes)
+    split = read_split(source, order, reading)
+    outputs = output_columns_among_nodes(source, labels.names, reading)
+    attributes = Attributes(source, outputs.certain, order, reading)
+    warn_of_rival_ids(source.nodes, attributes.columns, reading)
+    usual = usual_features(source, attributes, outputs.possible, reading)
+    sensitive, controls = attributes.sensitive(), attributes.controls()
+    features = chosen_features(usual, source, attributes, order, reading)
+    return {
+        "ids": order.index.ids,
+        "labels": labels,
+        "labels_are_texts": labels_are_texts(source, reading),
+        "task": task,
+        "target": read_target(task, source, order, reading) if task in ("number", "labels") else None,
+        "split": split,
+        "attributes": attributes.columns,
+        "sensitive": sensitive,
+        "controls": controls,
+        "features": features.matrix,
+        "feature_columns": features.columns,
+        "name": source.name,
+        "benchmark": source.benchmark,
+    }
+
+
+def _ready_structure(attributes: dict[str, Column], where: str, task: str, reading: Reading) -> dict[str, Array]:
+    ready = {}
+    columns = {name.casefold(): column for name, column in attributes.items()}
+    numbers, shares = (2.0**62, "numbers from 0 up"), (1, "shares from 0 to 1")
+    for name, (largest, meaning) in {"degree": numbers, "homophily": numbers if task == "number" else shares}.items():
+        if (column := columns.get(name)) is not None:
+            if isinstance(column, Categories) or ((column < 0) | (column > largest)).any():
+                raise InputError(f"The column {name!r} of {where} must hold {meaning}.")
+            ready[name] = column
+    if "degree" not in ready:
+        raise InputError(f"Give the edges with --edges, or columns `degree` and `homophily` in {where}.")
+    reading.note(f"No edges were given: structure comes from the node table's {' and '.join(ready)}.")
+    return ready

@@ -1,0 +1,45 @@
+"""How a user turns scores into decisions: by a threshold, or by a review queue of fixed length."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhop.graph import Array, Graph, Predictions
+from evenhop.graph.predictions import nodes_to_audit, split_of, top_of_queue
+from evenhop.sources.reading import Reading
+from evenhop.support.errors import InputError, as_whole, is_number
+
+
+@dataclass(frozen=True)
+class Deciding:
+    positive: str | None = None
+    threshold: float | None = None
+    top_k: int | None = None
+
+    @classmethod
+    def of(cls, positive: str | int | None, threshold: float | None, top_k: int | None = None) -> "Deciding":
+        if threshold is not None and not is_number(threshold):
+            raise InputError(f"--threshold is {threshold!r}; it must be a finite number.")
+        if threshold is not None and top_k is not None:
+            raise InputError("--top-k replaces --threshold: give one of them.")
+        length = None if top_k is None else as_whole("--top-k", top_k, 1, 2**62)
+        return cls(None if positive is None else str(positive), None if threshold is None else float(threshold), length)
+
+    @property
+    def flag(self) -> str | None:
+        """The one that asks for scores to decide, if any does."""
+        return "--threshold" if self.threshold is not None else "--top-k" if self.top_k is not None else None
+
+
+AS_GIVEN = Deciding()
+
+
+def in_queue(score: Array, length: int, graph: Graph, scored: Predictions, reading: Reading) -> Array:
+    audited, _ = nodes_to_audit(~np.isnan(score), split_of(graph, scored))
+    flagged = top_of_queue(score, length, audited, graph.ids)
+    tied = audited[score[audited] == score[audited][flagged[audited]].min()]
+    if len(tied) > (places := int(flagged[tied].sum())):
+        reading.note(
+            f"The queue ends among {len(tied):,} nodes with one score. The {places:,} with the lowest ids are in it."
+        )
+    return flagged

@@ -1,0 +1,164 @@
+"""What an edge row holds beside its ends, and which rows count."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhop.graph import Array, Categories
+from evenhop.graph.columns import as_number
+from evenhop.graph.edge_view import EdgeView
+from evenhop.sources.options import NONE, flag_of
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import NodeTable
+from evenhop.sources.tables.table import Table
+from evenhop.sources.times import Times, one_time, read_times
+from evenhop.sources.values import numbers_of
+from evenhop.support.errors import InputError, listing
+
+ROLES = ("edge_type_column", "weight_column", "time_column")
+_NOT_SECONDS_BELOW, _NOT_SECONDS_ABOVE, _RECENT = 1e8, 1e11, 3e8
+"""As seconds since 1970, these are 1973, the year 5138, and 1979."""
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeColumns:
+    kinds: Categories | None = None
+    weights: Array | None = None
+    times: Times | None = None
+
+    @classmethod
+    def of_view(cls, view: EdgeView, reading: Reading) -> "EdgeColumns":
+        """A loaded graph has chosen its columns already, so naming one again changes nothing."""
+        held = zip(ROLES, (view.kinds, view.weights, view.times), strict=True)
+        reading.honour(*(role for role, column in held if column is not None))
+        return cls(view.kinds, view.weights, None if view.times is None else Times(view.times, view.is_dated))
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The rows that the options keep."""
+
+    rows: Array | None = None
+    """A mask, or None for all."""
+    as_of: Array | float | None = None
+    is_dated: bool = False
+
+
+def role_names(reading: Reading) -> dict[str, str]:
+    """The columns that the options name, by their keywords."""
+    names = {role: getattr(reading.options.columns, role) for role in ROLES}
+    return {role: name for role, name in names.items() if name not in (None, NONE)}
+
+
+def read_edge_columns(table: Table | None, reading: Reading) -> EdgeColumns:
+    if table is None:
+        return EdgeColumns()
+    reading.honour(*ROLES)
+    places = {role: table.require(name, f"Check {flag_of(role)}.") for role, name in role_names(reading).items()}
+    kind, weight, time = map(places.get, ROLES)
+    columns = EdgeColumns()
+    if kind is not None:
+        columns = replace(columns, kinds=(kinds := table.categories(kind)))
+        _require_each(kinds.codes >= 0, "type", table, kind)
+    if weight is not None:
+        columns = replace(columns, weights=(weights := plain_numbers(table, weight)))
+        _require_each(np.isfinite(weights), "finite weight", table, weight)
+    if time is not None:
+        columns = replace(columns, times=(times := read_times(table, time)))
+        _require_each(np.isfinite(times.values), "time", table, time)
+    return columns
+
+
+def plain_numbers(table: Table, column: int, way_out: str = "Correct the cell") -> Array:
+    """As `Table.numbers`, but text that spells a number is one, and a refusal names the row."""
+    cells = table.cast([column])[0].values
+    if not isinstance(cells, Categories):
+        return cells
+    if (numbers := numbers_of(cells)) is not None:
+        return numbers
+    words = [code for code, name in enumerate(cells.names) if as_number(name) is None]
+    row = int(np.isin(cells.codes, words).argmax())
+    raise InputError(
+        f"The column {table.names[column]!r} of {table.where} has {cells.names[cells.codes[row]]!r} on "
+        f"{table.locate(row)}. It must hold plain numbers, without units or thousands separators. {way_out}."
+    )
+
+
+def _require_each(is_given: Array, what: str, table: Table, column: int) -> None:
+    if not is_given.all():
+        raise InputError(
+            f"The column {table.names[column]!r} of {table.where} has no {what} for {(~is_given).sum():,} edges, first "
+            f"on {table.locate(int(is_given.argmin()))}. Fill them in, or remove those rows."
+        )
+
+
+def select(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Selection:
+    options, masks = reading.options.edges, []
+    reading.honour("edge_type", "as_of", "since")
+    if options.edge_type:
+        masks.append(_of_kinds(columns.kinds, options.edge_type))
+    if columns.times is None:
+        if options.as_of is not None or options.since is not None:
+            raise InputError("--as-of and --since need the edges' times. Name their column with --time-column.")
+        return Selection(masks[0] if masks else None)
+
+    times, as_of, since = columns.times, _as_of(options.as_of, nodes), _since(options.since)
+    bounds = {flag: bound for flag, bound in (("--as-of", as_of), ("--since", since)) if bound is not None}
+    for flag, bound in bounds.items():
+        _require_one_unit(times, bound, flag)
+    if since is not None:
+        masks.append(times.values >= since.values)
+    if as_of is not None:
+        masks.append(times.values < (latest := np.nanmax(as_of.values)))
+        if since is not None and since.values >= latest:
+            raise InputError(f"--since {options.since} is not before --as-of {options.as_of}, so no edge would count.")
+    return Selection(
+        np.all(masks, axis=0) if masks else None,
+        None if as_of is None else as_of.values if as_of.values.ndim else float(as_of.values),
+        is_dated=any(each.are_dates for each in (times, *bounds.values())),
+    )
+
+
+def _of_kinds(kinds: Categories | None, wanted: tuple[str, ...]) -> Array:
+    if kinds is None:
+        raise InputError("--edge-type needs the edges' types. Name their column with --edge-type-column.")
+    codes = {name: kinds.code_of(name) for name in wanted}
+    if unknown := [name for name, code in codes.items() if code is None]:
+        raise InputError(f"--edge-type is {listing(unknown)}, and the edges' types are {listing(kinds.names, 30)}.")
+    return np.isin(kinds.codes, np.array(list(codes.values())))
+
+
+def _as_of(given: str | None, nodes: NodeTable) -> Times | None:
+    if given is None:
+        return None
+    if (time := one_time(given)) is not None:
+        return time
+    column = nodes.table.named(given)
+    if column is None:
+        raise nodes.table.lacks(given, "--as-of takes a node column, a number, or a date such as 2024-01-31.")
+    times = read_times(nodes.table, column)
+    if np.isnan(times.values).all():
+        raise InputError(f"The column {given!r} of {nodes.table.where} has no time for any node. Check --as-of.")
+    return times
+
+
+def _since(given: str | None) -> Times | None:
+    if given is None:
+        return None
+    if (time := one_time(given)) is None:
+        raise InputError(f"--since is {given!r}; give a number, or a date with the year first, such as 2024-01-31.")
+    return time
+
+
+def _require_one_unit(times: Times, bound: Times, flag: str) -> None:
+    """A year, 20240131 or milliseconds would pass for seconds, and then every edge or none would count."""
+    if times.are_dates == bound.are_dates or not times.values.size:
+        return
+    numbers, dates = (bound, times) if times.are_dates else (times, bound)
+    least, most = np.nanmin(numbers.values), np.nanmax(numbers.values)
+    if least > _NOT_SECONDS_ABOVE or (most < _NOT_SECONDS_BELOW and np.nanmin(dates.values) > _RECENT):
+        of_numbers, of_dates = (flag, "--time-column") if times.are_dates else ("--time-column", flag)
+        raise InputError(
+            f"{of_dates} has dates and {of_numbers} has numbers such as {most:.15g}, which do not look like seconds "
+            "since 1970. Give both as dates, such as 2024-01-31, or both as numbers in one unit."
+        )

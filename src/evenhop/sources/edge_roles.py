@@ -1,0 +1,133 @@
+"""Which two columns of an edge list are its ends."""
+
+import re
+from collections.abc import Container, Iterable
+from typing import Any
+
+from evenhop.sources.edge_columns import role_names
+from evenhop.sources.options import flag_of
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import EdgeTable
+from evenhop.sources.tables.headers import USUAL_ENDS, EdgeHeader
+from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
+from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.text import TextTable
+from evenhop.support.errors import InputError, listing
+
+WHAT = "the edge list"
+_WAY_OUT = "Name the two ends with --source-column and --target-column."
+_NARROWEST_MATRIX = 5
+_ONE_KIND = (
+    "both are taken as one kind of node: an id that is in both is one node. If they are two kinds, pass --bipartite"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
+_KONECT_BIPARTITE = re.compile(r"%\s*bip\b")
+_WORDS_FOR_AN_END = frozenset(
+    """id ids idx index key name no token node vertex source target src dst dest destination origin orig from to in
+    out start end head tail left right first second other neighbor neighbour sender receiver recipient payer payee
+    caller callee follower followee followed following friend parent child citing cited rater ratee""".split()  # noqa: SIM905
+)
+
+
+def open_edge_table(given: Any, nodes: Container[str], reading: Reading) -> EdgeTable:
+    columns = reading.options.columns
+    given_names = [name for name in (columns.source_column, columns.target_column) if name is not None]
+    table = open_table(given, WHAT, EdgeHeader(given_names, reading.options.text.no_header, nodes), reading)
+    warn_of_doubtful_header(table, WHAT, reading)
+    above = table.files[0].layout.above if isinstance(table, TextTable) else ()
+    if any(_KONECT_BIPARTITE.match(each.text) for each in above) and not reading.options.edges.bipartite:
+        reading.warn(f"The edge list says `% bip`, so its columns hold different things, and {_ONE_KIND}.")
+    ends = named_ends(table, reading)
+    if ends is None:
+        ends = only_two_columns(table, _with_other_roles(table, reading))
+        if isinstance(table, TextTable) and not table.headerless:
+            _tell_of_guessed_header(table, reading)
+    return edge_table(table, *ends, reading)
+
+
+def named_ends(table: Table, reading: Reading) -> tuple[int, int] | None:
+    """The columns that the options name, or that have a usual pair of names."""
+    source, target = reading.options.columns.source_column, reading.options.columns.target_column
+    if source is not None or target is not None:
+        reading.honour("source_column", "target_column")
+        for name in filter(None, (source, target)):
+            table.require(name, _WAY_OUT)
+        defaults = ("1", "2") if table.headerless else USUAL_ENDS[0]
+        return table.require(source or defaults[0], _WAY_OUT), table.require(target or defaults[1], _WAY_OUT)
+    for names in USUAL_ENDS:
+        first, second = map(table.named, names)
+        if first is not None and second is not None:
+            return first, second
+    return None
+
+
+def edge_table(table: Table, source: int, target: int, reading: Reading) -> EdgeTable:
+    if source == target:
+        raise InputError("--source-column and --target-column name the same column.")
+    others = _with_other_roles(table, reading)
+    if source in others or target in others:
+        raise InputError(f"In {table.where}, an end of the edges is also named as their type, weight or time.")
+    used = (source, target, *others, *table.unnamed_index)
+    tell_of_ignored(
+        "columns", (name for column, name in enumerate(table.names) if name and column not in used), reading
+    )
+    kinds = [_kind_of_node(table.names[column]) for column in (source, target)]
+    if all(kinds) and not kinds[0] & kinds[1] and not reading.options.edges.bipartite:
+        reading.warn(
+            f"The edge columns {table.names[source]!r} and {table.names[target]!r} seem to hold different things, "
+            f"and {_ONE_KIND}; if not, call the columns source and target."
+        )
+    return EdgeTable(table, source, target)
+
+
+def tell_of_ignored(what: str, names: Iterable[str], reading: Reading) -> None:
+    if ignored := [name for name in names if name not in role_names(reading).values()]:
+        opening = "Of the edges," if "weight_column" in role_names(reading) else "Edges are unweighted here;"
+        reading.note(f"{opening} {what} ignored: {listing(ignored)}.")
+
+
+def _with_other_roles(table: Table, reading: Reading) -> list[int]:
+    return [table.require(name, f"Check {flag_of(role)}.") for role, name in role_names(reading).items()]
+
+
+def only_two_columns(table: Table, taken: Iterable[int] = ()) -> tuple[int, int]:
+    stored = (*taken, *table.index, *table.unnamed_index, *table.partitions)
+    columns = [column for column, name in enumerate(table.names) if name and column not in stored]
+    if len(columns) < 2:
+        columns = [column for column, name in enumerate(table.names) if name]
+    if len(columns) >= _NARROWEST_MATRIX:
+        _refuse_matrix(table, len(columns))
+    if len(columns) == 2 or (len(columns) > 2 and table.headerless):
+        return columns[0], columns[1]
+    # Counting reads the rows, and so reports a first line of another width than the others, such as a title.
+    if len(table) and len(table.names) == 1:
+        raise InputError(f"{table.where} has one column, and an edge has two ends. Say what divides them: --delimiter.")
+    raise InputError(f"{table.where} has the columns {listing(table.names, 30)}. {_WAY_OUT}")
+
+
+def _refuse_matrix(table: Table, width: int) -> None:
+    """Its first two columns would pass for edges. pandas puts a line of column numbers above it."""
+    if len(table) - width in (0, 1):
+        shape = "an adjacency matrix"
+    elif len(table) in (2, 3) and width > 2 * _NARROWEST_MATRIX:
+        shape = "an edge_index, with a column for each edge"
+    else:
+        return
+    raise InputError(
+        f"{table.where} has {len(table):,} rows and {width:,} columns, like {shape}. Save that as .npy, or write a "
+        "row for each edge. If it has one already, name the two ends with --source-column and --target-column."
+    )
+
+
+def _tell_of_guessed_header(table: TextTable, reading: Reading) -> None:
+    if reading.options.tables.add_unknown_nodes and not table.header_stands_out:
+        raise InputError(
+            f"The first line of {table.where} may be a header or an edge between unknown nodes. Name the columns "
+            "with --source-column and --target-column, or pass --no-header."
+        )
+    reading.note(f"The first line of {WHAT} was taken as its header: {listing(table.names)}.")
+
+
+def _kind_of_node(name: str) -> set[str]:
+    """`user_id` speaks of users; `src_id`, `node2` and `u` of nothing in particular."""
+    return {word.lower() for word in _WORD.findall(name) if len(word) > 1} - _WORDS_FOR_AN_END

@@ -1,0 +1,107 @@
+"""What a method trains on: a ready matrix, or some of the attributes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Categories
+from evenhop.sources.alignment import NodeOrder
+from evenhop.sources.attributes import Attributes
+from evenhop.sources.options import as_names
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import Source
+from evenhop.sources.tables.frames import frame_table, is_frame
+from evenhop.sources.tables.table import Table, name_key
+from evenhop.sources.values import Matrix, feature_matrix, spread
+from evenhop.support.errors import InputError
+
+_FROM_TRUE_LABELS = "homophily"
+_OLD_INDEXES = ("index", "level_0", "column0", "_c0")
+"""What pandas' `reset_index`, DuckDB and Spark call an index that had no name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    matrix: Matrix | None = None
+    columns: tuple[str, ...] = ()
+
+
+def usual_features(source: Source, attributes: Attributes, outputs: tuple[int, ...], reading: Reading) -> Features:
+    """Before any option. A stored index would let a model learn the order in which the rows were saved."""
+    table = source.nodes.table
+    if source.features is not None:
+        return Features(matrix=source.features)
+    unfit = {table.names[column] for column in (*table.index, *table.unnamed_index, *outputs)} | {*source.not_features}
+    if source.feature_columns is not None:
+        names = [name for name in source.feature_columns if name in attributes.columns]
+    else:
+        names = [name for name in attributes.columns if name_key(name) != _FROM_TRUE_LABELS]
+        for name in _OLD_INDEXES:
+            if name in names and name not in (*unfit, *reading.options.values.keep) and _numbers_rows(attributes, name):
+                reading.note(f"The column {name!r} numbers the rows, so it is no feature without --keep {name}.")
+                unfit.add(name)
+    return Features(columns=tuple(name for name in names if name not in unfit))
+
+
+def _numbers_rows(attributes: Attributes, name: str) -> bool:
+    column = attributes.columns[name]
+    if isinstance(column, Categories):
+        return False
+    known = column[np.isfinite(column)]
+    return len(known) > 0 and bool((known % 1 == 0).all()) and len(np.unique(known)) == len(known)
+
+
+def chosen_features(
+    usual: Features, source: Source, attributes: Attributes, order: NodeOrder, reading: Reading
+) -> Features:
+    options, features = reading.options.values, usual
+    if options.features is not None and attributes.are_named_by(options.features):
+        features = _named(as_names(options.features), source.nodes.table, attributes, len(order))
+    elif options.features is not None:
+        features = Features(matrix=_given_matrix(options.features, order))
+    # Ids, labels and vectors are not features to begin with, so dropping them asks for nothing.
+    drop = [name for name in options.drop if not attributes.has_a_role(name) and attributes.vector_column(name) is None]
+    if features.matrix is not None and (drop or options.keep):
+        raise InputError(
+            f"{source.name} has a ready feature matrix, which --drop and --keep cannot change. Choose columns of "
+            "the node table with --features instead."
+        )
+    dropped = set(map(attributes.name_of, drop))
+    names = dict.fromkeys((*features.columns, *map(attributes.name_of, options.keep)))
+    columns = tuple(name for name in names if name not in dropped)
+    if _FROM_TRUE_LABELS in map(name_key, columns):
+        raise InputError("The column `homophily` is computed from true labels, so it cannot be a feature.")
+    return Features(features.matrix, columns)
+
+
+def _named(names: tuple[str, ...], table: Table, attributes: Attributes, nodes: int) -> Features:
+    """Columns of vectors are a matrix. Beside other columns, each of their entries becomes a column."""
+    vectors = {name: column for name in names if (column := attributes.vector_column(name)) is not None}
+    rows = np.arange(len(table))
+    blocks = {name: spread(table.matrix(column).astype(float), rows, nodes, np.nan) for name, column in vectors.items()}
+    if blocks and len(blocks) == len(names):
+        return Features(matrix=np.hstack(list(blocks.values()), dtype=np.float32))
+    entries = {f"{name}[{place}]": entry for name, block in blocks.items() for place, entry in enumerate(block.T)}
+    attributes.columns.update(entries)
+    return Features(columns=(*(attributes.name_of(name) for name in names if name not in blocks), *entries))
+
+
+def _given_matrix(given: Any, order: NodeOrder) -> Matrix:
+    if is_frame(given):
+        table = frame_table(given, "The features")
+        ids = table.named("id")
+        matrix = _matrix_of_table(table, [c for c in range(len(table.names)) if c != ids and c not in table.index])
+        if ids is not None:
+            return spread(matrix, order.index.join(table, ids), len(order), np.nan)
+        aligned = order.align(given if hasattr(given, "iloc") else matrix, "rows of features", doubt_is_error=False)
+    else:
+        aligned = order.align(given, "rows of features", doubt_is_error=False)
+        matrix = feature_matrix(aligned.values)
+    return matrix if aligned.by_position else spread(matrix, aligned.rows, len(order), np.nan)
+
+
+def _matrix_of_table(table: Table, columns: list[int]) -> Matrix:
+    if not columns:
+        raise InputError("The features have no column besides the ids.")
+    return np.hstack([table.matrix(column) for column in columns], dtype=np.float32)

@@ -1,0 +1,130 @@
+"""Matching ids across files. Ids are kept exactly; only `838.0` and `8.38e+02` also mean `838`."""
+
+import re
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+
+from evenhop.graph import Array, Categories
+from evenhop.sources.tables.table import Table
+from evenhop.support.errors import InputError, listing
+
+_WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)([.,]\d+([eE][+-]?\d\d?)?|[eE]\+\d\d?)")
+_LARGEST_EXACT_FLOAT = 2**53
+_CHUNK = 1 << 22
+
+
+def id_key(text: str) -> str:
+    if _WRITTEN_AS_FLOAT.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        if abs(number) < _LARGEST_EXACT_FLOAT and number == number.to_integral_value():
+            return str(int(number))
+    return text
+
+
+def read_ids(table: Table, column: int) -> Array | Categories:
+    ids = table.ids(column)
+    if isinstance(ids, Categories) and (ids.codes < 0).any():
+        row = table.locate(int((ids.codes < 0).argmax()))
+        raise InputError(f"{table.where} has an empty id in column {table.names[column]!r}, {row}.")
+    return ids
+
+
+def is_in_order(rows: Array) -> bool:
+    return np.array_equal(rows, np.arange(len(rows)))
+
+
+def id_values(ids: Array | Categories) -> Array:
+    return ids.texts() if isinstance(ids, Categories) else ids
+
+
+def distinct_ids(ids: Array | Categories) -> tuple[Array, Array]:
+    """Each id once, in order, and the place among those of each one given."""
+    if not isinstance(ids, Categories):
+        distinct = np.sort(ids)
+        distinct = distinct[np.append(True, np.diff(distinct) != 0)[: len(ids)]]
+        return distinct, IdIndex(distinct).rows(ids)
+    ids = ids.without(set(np.flatnonzero(ids.sizes() == 0).tolist()))
+    distinct, places = np.unique(np.array([id_key(name) for name in ids.names], dtype=object), return_inverse=True)
+    return distinct, places.astype(np.int32)[ids.codes]
+
+
+class IdIndex:
+    """From id to row."""
+
+    def __init__(self, ids: Array) -> None:
+        self.ids = ids
+
+    @cached_property
+    def _row_of_key(self) -> dict[str, int]:
+        return {id_key(str(value)): row for row, value in enumerate(self.ids.tolist())}
+
+    def rows(self, wanted: Array | Categories) -> Array:
+        """-1 for an id that is not here."""
+        if isinstance(wanted, Categories):
+            found = [self._row_of_key.get(id_key(name), -1) for name in wanted.names]
+            return np.array(found, np.int32)[wanted.codes]
+        if self.ids.dtype.kind != "i" or not len(self.ids):
+            return self.rows(Categories.from_numbers(wanted))
+        rows = np.empty(len(wanted), np.int32)
+        for start in range(0, len(wanted), _CHUNK):
+            rows[start : start + _CHUNK] = self._integer_rows(wanted[start : start + _CHUNK])
+        return rows
+
+    @cached_property
+    def _direct(self) -> Array | None:
+        """A table indexed by id, where the ids are small enough for one."""
+        if self.ids.min() < 0 or self.ids.max() > 8 * len(self.ids):
+            return None
+        table = np.full(self.ids.max() + 2, -1, np.int32)
+        table[self.ids] = np.arange(len(self.ids))
+        return table
+
+    @cached_property
+    def _sorted(self) -> tuple[Array, Array]:
+        order = np.argsort(self.ids)
+        return self.ids[order], order
+
+    def _integer_rows(self, wanted: Array) -> Array:
+        if self._direct is not None:
+            return self._direct.take(wanted.clip(-1, len(self._direct) - 1))
+        ids, order = self._sorted
+        # Searching in order keeps the ids in the processor's cache, which is worth the sort many times over.
+        by_id, rows = np.argsort(wanted), np.empty(len(wanted), np.int32)
+        place = np.searchsorted(ids, wanted := wanted[by_id]).clip(max=len(ids) - 1)
+        rows[by_id] = np.where(ids[place] == wanted, order[place], -1)
+        return rows
+
+    def __contains__(self, text: object) -> bool:
+        key = id_key(str(text))
+        if self.ids.dtype.kind != "i":
+            return key in self._row_of_key
+        return bool(re.fullmatch(r"0|-?[1-9]\d{0,18}", key)) and int(key) in self.ids
+
+    def rows_of_numbers(self, first: int) -> Array | None:
+        """Where the ids are `first`, `first` + 1, … in any order: the row of each of those numbers."""
+        if str(first) not in self:
+            return None
+        rows = self.rows(np.arange(first, first + len(self.ids)))
+        return rows if (rows >= 0).all() else None
+
+    def join(self, table: Table, column: int) -> Array:
+        """The row of each id in a table that may name a node once at most."""
+        return self.join_ids(read_ids(table, column), table.where)
+
+    def join_ids(self, ids: Array | Categories, where: str) -> Array:
+        rows = self.rows(ids)
+        if (rows < 0).any():
+            raise InputError(
+                f"{where} has {(rows < 0).sum():,} ids that are not among the nodes, such as "
+                f"{listing(id_values(ids)[rows < 0], 5)}. The nodes' ids are such as {listing(self.ids[:3])}. Remove "
+                "those rows, or add the nodes."
+            )
+        repeated = np.flatnonzero(np.bincount(rows) > 1)
+        if len(repeated):
+            raise InputError(
+                f"{where} has {len(repeated):,} ids more than once, such as "
+                f"{listing(self.ids[repeated], 5)}. Keep one row for each."
+            )
+        return rows

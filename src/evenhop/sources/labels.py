@@ -1,0 +1,177 @@
+"""The true labels: from a column or from values, and which of them mean that there is no label."""
+
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Array, Categories, Graph
+from evenhop.graph.classes import MAX_CLASSES
+from evenhop.graph.columns import as_categories, as_number, value_key, zero_padded_twins
+from evenhop.graph.label_sets import DIVIDER
+from evenhop.sources.alignment import NodeOrder, keyed_columns
+from evenhop.sources.options import NONE
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import NodeTable, Source
+from evenhop.sources.tables.frames import CastTable, MemoryTable, is_frame
+from evenhop.sources.tables.opening import is_path
+from evenhop.sources.tables.table import MISSING_MARKS
+from evenhop.sources.values import (
+    are_numbers_in_rows,
+    holds_vectors,
+    is_missing,
+    padded,
+    to_matrix,
+    to_spellings,
+    to_vector,
+)
+from evenhop.support.errors import InputError, listing
+
+_LIST_OF_WORDS = re.compile(r"\[['\"].*['\"]\]")
+_TOTALS = ("total", "totals", "grand total", "sum")
+_LIKELY_NO_LABEL = (
+    *("unknown", "unk", "unlabelled", "unlabeled", "no label", "missing", "undefined", "unspecified", "not available"),
+    *("pending", "tbd", "n.a.", "nil", "(blank)", "(null)", "-", "--", ".", "-99", "-100", "-999", "-9999"),
+)
+
+
+def no_labels(nodes: int) -> Categories:
+    return Categories(np.full(nodes, -1, np.int32), ())
+
+
+def given_labels(reading: Reading) -> Any:
+    if is_path(given := reading.options.values.labels):
+        raise InputError(
+            f"`labels` takes a value for each node, not {str(given)!r}. Name a column with `label_column`, or a "
+            "table with `nodes`."
+        )
+    return given
+
+
+def read_labels(source: Source, order: NodeOrder, reading: Reading) -> Categories:
+    given, nodes, table = given_labels(reading), source.nodes, source.nodes.table
+    if given is not None:
+        keyed = list(keyed_columns(given, "The labels").values())
+        aligned = order.align(keyed[0] if len(keyed) == 1 else given, "labels")
+        spellings = as_categories(aligned.over_nodes(_spellings_of_given(aligned.values, reading), len(order)))
+        return _one_class_for_each_value(spellings, "labels", source, reading)
+    if nodes.label is None:
+        return no_labels(len(order))
+    if table.holds_vectors(nodes.label):
+        if not are_numbers_in_rows(table.lists(nodes.label)):
+            raise InputError(
+                f"The labels in {table.where} are lists. For several labels to a node, pass --task labels."
+            )
+        return as_categories(padded(_from_one_hot(table.matrix(nodes.label), (), reading), len(order)))
+    labels = table.spellings(nodes.label)
+    if not isinstance(table, CastTable):
+        labels = _one_class_for_each_value(labels, table.names[nodes.label], source, reading)
+    refuse_row_of_totals(nodes, labels)
+    return as_categories(padded(labels, len(order)))
+
+
+def labels_are_texts(source: Source, reading: Reading) -> bool:
+    """A text file has no types, so its labels are what they look like."""
+    given, table, column = reading.options.values.labels, source.nodes.table, source.nodes.label
+    if given is None and isinstance(table, CastTable):
+        return source.labels_are_texts
+    if given is None and column is not None and isinstance(table, MemoryTable):
+        given = table.values(column)
+    if given is None or isinstance(given, Categories) or is_frame(given) or holds_vectors(given):
+        return False
+    cells = given.values() if isinstance(given, Mapping) else to_vector(given, "labels")
+    return isinstance(next((cell for cell in cells if not is_missing(cell)), None), str)
+
+
+def _spellings_of_given(values: Any, reading: Reading) -> Categories:
+    if not holds_vectors(values):
+        return to_spellings(values, "labels")
+    if isinstance(values, list | tuple) and all(np.size(row) == 1 for row in values):
+        return to_spellings(values, "labels")
+    names = tuple(map(str, values.columns)) if is_frame(values) else ()
+    return _from_one_hot(to_matrix(values, "One-hot labels"), names, reading)
+
+
+def _from_one_hot(matrix: Array, names: tuple[str, ...], reading: Reading) -> Categories:
+    """A row of zeros has no label."""
+    matrix = np.nan_to_num(matrix)
+    if not np.isin(matrix, (0, 1)).all() or (matrix.sum(axis=1) > 1).any():
+        raise InputError(
+            f"The labels have {matrix.shape[1]} columns and are not one-hot. A node has one class: for shares or "
+            "scores, take the argmax. For several labels to a node, pass --task labels."
+        )
+    if not names and reading.options.values.classes:
+        reading.honour("classes")
+        names = reading.options.values.classes
+    names = names or tuple(map(str, range(matrix.shape[1])))
+    if len(names) != matrix.shape[1]:
+        raise InputError(f"--classes names {len(names)} classes, and the labels have {matrix.shape[1]} columns.")
+    return Categories(np.where(matrix.any(axis=1), matrix.argmax(axis=1), -1).astype(np.int32), names).merged()
+
+
+def _one_class_for_each_value(spellings: Categories, name: str, source: Source, reading: Reading) -> Categories:
+    keep_zeros = value_key(name) in map(value_key, (*source.categorical, *reading.options.values.categorical))
+    if not keep_zeros and (twins := zero_padded_twins(spellings.names)):
+        reading.warn(
+            f"The labels {listing(twins, 6)} differ only in leading zeros, and were taken as the same class. To keep "
+            f"them apart, pass --categorical {shlex.quote(name)}."
+        )
+    return spellings.merged(keep_zeros)
+
+
+def refuse_row_of_totals(nodes: NodeTable, labels: Categories | None = None) -> None:
+    """A word in a vocabulary may be "total" too, but it would share its class with other nodes."""
+    if isinstance(nodes.table, CastTable):
+        return
+    last_id = str(nodes.index.ids[-1])
+    shares_class = labels is not None and labels.codes[-1] >= 0 and labels.sizes()[labels.codes[-1]] > 1
+    if last_id.casefold() in _TOTALS and not shares_class:
+        raise InputError(
+            f"{nodes.table.where} ends with a row called {last_id!r}. Remove it, or move it up if it is a node."
+        )
+
+
+def settle_labels(graph: Graph, predicted: Collection[str], are_settled: bool, reading: Reading) -> Graph:
+    """Decide whether -1 or NA is a class, and hold the classes to their limit. `predicted` are keys of values."""
+    unlabelled = reading.options.values.unlabelled
+    if unlabelled is None and not are_settled:
+        _question_labels(graph, predicted, reading)
+    if unlabelled not in (None, NONE) and (code := graph.labels.code_of(str(unlabelled))) is not None:
+        graph = replace(graph, labels=graph.labels.without([code]))
+    hint = _other_task(graph.classes)
+    if hint and len(graph.classes) <= MAX_CLASSES and reading.options.values.task is None and not are_settled:
+        reading.warn(f"Each value of the labels was taken as a class. {hint} If they are classes, pass --task classes.")
+    if len(graph.classes) > MAX_CLASSES:
+        raise InputError(
+            f"The labels have {len(graph.classes):,} different values; the limit is {MAX_CLASSES} classes. Is the "
+            f"label column an id or a measurement? {hint}".strip()
+        )
+    return graph
+
+
+def _other_task(classes: tuple[str, ...]) -> str:
+    if sets := [name for name in classes[: 10 * MAX_CLASSES] if DIVIDER in name or _LIST_OF_WORDS.fullmatch(name)]:
+        return f"If {sets[0]!r} is a set of labels, pass --task labels."
+    numbers = [number for name in classes[: MAX_CLASSES + 1] if (number := as_number(name)) is not None]
+    if len(numbers) > MAX_CLASSES or (len(numbers) > 2 and any(number % 1 for number in numbers)):
+        return "If they are amounts, pass --task number."
+    return ""
+
+
+def _question_labels(graph: Graph, predicted: Collection[str], reading: Reading) -> None:
+    words = [name for name in graph.classes if as_number(name) is None]
+    is_lone_word = len(words) == 1 and len(graph.classes) > 2 and bool(predicted)
+    for name in graph.classes:
+        key = value_key(name)
+        if key in predicted:
+            continue
+        # The word `none` says that every label is a class, so the label `none` is given with a capital.
+        flag = "--unlabelled=" + shlex.quote(name.capitalize() if name == NONE else name)
+        way_out = f"If that means no label, pass {flag}; if it is a class, pass --unlabelled none."
+        if key in ("-1", *MISSING_MARKS):
+            raise InputError(f"Some nodes of {graph.name} have the label {name!r}. {way_out}")
+        if key in _LIKELY_NO_LABEL or (is_lone_word and name in words):
+            reading.warn(f"Some nodes have the label {name!r}, which was taken as a class. {way_out}")

@@ -1,0 +1,183 @@
+"""Which columns of a node table are the ids, the labels and the split."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Categories, Column
+from evenhop.sources.options import NONE
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import NodeTable
+from evenhop.sources.split_names import mask_columns
+from evenhop.sources.tables.headers import NodeHeader
+from evenhop.sources.tables.opening import open_table
+from evenhop.sources.tables.table import Table, is_number, is_unnamed_index
+from evenhop.support.errors import InputError
+
+NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[ _.])?(id|node|nodeid|index))|.*[a-z]I[dD]")
+WHAT = "the node table"
+
+
+def open_node_table(given: Any, reading: Reading, no_header: bool = False) -> Table:
+    columns = reading.options.columns
+    wanted = [columns.id_column or "id", columns.label_column or "label", columns.split_column or "split"]
+    if reading.prediction_table is None:
+        wanted += [columns.prediction_column or "prediction", columns.score_column or "score"]
+    rule = NodeHeader((name for name in wanted if name != NONE), no_header or reading.options.text.no_header)
+    return open_table(given, WHAT, rule, reading)
+
+
+def roles_by_name(table: Table, reading: Reading, own_ids: int | None = None) -> NodeTable:
+    """For a user's own table, in which a column that an option names must exist, unless the source has `own_ids`."""
+    label = _label_column(table, reading)
+    if own_ids is None:
+        id_column = _id_column(table, reading, label)
+    else:
+        id_column = chosen_column(table, "id_column", own_ids, reading)
+    # A renamed role leaves its default name reserved: `label` beside `--label-column y` is no feature.
+    defaults = frozenset(column for column in map(table.named, ("id", "label", "split")) if column is not None)
+    split = chosen_column(table, "split_column", table.named("split"), reading)
+    masks = tuple(map(table.names.index, mask_columns(table.names))) if split is None else ()
+    return NodeTable(table=table, id=id_column, label=label, split=split, masks=masks, reserved=defaults)
+
+
+def with_chosen_roles(nodes: NodeTable, reading: Reading) -> NodeTable:
+    """For a source that has its roles already. An option moves a role, or is warned about if it names no column."""
+    table, before = nodes.table, (nodes.id, nodes.label, nodes.split)
+    id_column = chosen_column(table, "id_column", nodes.id, reading)
+    return replace(
+        nodes,
+        id=id_column,
+        label=chosen_column(table, "label_column", nodes.label, reading),
+        split=chosen_column(table, "split_column", nodes.split, reading),
+        reserved=nodes.reserved | {column for column in before if column is not None},
+        known_ids=nodes.known_ids if id_column == nodes.id else None,
+    )
+
+
+def chosen_column(table: Table, keyword: str, default: int | None, reading: Reading) -> int | None:
+    name = getattr(reading.options.columns, keyword)
+    if name is None:
+        return default
+    column = table.find(name)
+    if name != NONE and column is None:
+        return default
+    reading.honour(keyword)
+    return None if name == NONE else column
+
+
+def names_among(*columns: str | None) -> list[str]:
+    """A number counts the columns of one table, so only names carry over to another."""
+    return [name for name in columns if name is not None and name != NONE and not is_number(name)]
+
+
+def joining_column(table: Table, reading: Reading) -> int | None:
+    """The ids in a table that is joined to the nodes: called as in the node table, or `id`, or its named index."""
+    name = reading.options.columns.id_column
+    if name not in (None, NONE) and not table.headerless and (column := table.named(str(name))) is not None:
+        reading.honour("id_column")
+        return column
+    column = table.named("id")
+    return table.index[0] if column is None and len(table.index) == 1 else column
+
+
+def _label_column(table: Table, reading: Reading) -> int | None:
+    name = reading.options.columns.label_column
+    reading.honour("label_column")
+    if name == NONE:
+        return None
+    if reading.options.values.labels is not None or (name is None and not reading.needs_labels):
+        return table.find(name or "label")
+    return table.require(name or "label", "Name the true labels with --label-column, or pass --label-column none.")
+
+
+def _id_column(table: Table, reading: Reading, label: int | None) -> int | None:
+    name = reading.options.columns.id_column
+    reading.honour("id_column")
+    if name == NONE:
+        return None
+    if name is not None and not _names_only_the_predictions(name, table, reading):
+        return table.require(name, "Check --id-column.")
+    if (column := table.named("id")) is not None:
+        return column
+    if len(table.index) == 1:
+        reading.note(f"The node table's index, {table.names[table.index[0]]!r}, was taken as the ids.")
+        return table.index[0]
+    return _unnamed_ids(table, reading, label)
+
+
+def _names_only_the_predictions(name: str, table: Table, reading: Reading) -> bool:
+    """--id-column speaks of the predictions too, and the node table may call its ids `id` all the same."""
+    has_usual_ids = table.named("id") is not None or len(table.index) == 1
+    if table.find(name) is not None or not has_usual_ids or reading.prediction_table is None:
+        return False
+    return reading.prediction_table().named(name) is not None
+
+
+def _unnamed_ids(table: Table, reading: Reading, label: int | None) -> int | None:
+    """Row numbers in place of a real id column would join every edge to the wrong node, so a likely one is refused."""
+    for column, name in enumerate(table.names):
+        is_likely = column == 0 or NAMED_LIKE_AN_ID.fullmatch(name)
+        if column != label and is_likely and _could_be_ids(table, column):
+            if not name:
+                reading.note("The node table's unnamed first column was taken as the ids.")
+                return column
+            flag = f"--id-column {shlex.quote(name)}"
+            raise table.lacks("id", f"If {name!r} holds the ids, pass {flag}; for row numbers, pass --id-column none.")
+    _question_row_numbers(table, reading)
+    return None
+
+
+def _question_row_numbers(table: Table, reading: Reading) -> None:
+    if table.partitions:
+        raise InputError(
+            f"{table.where} has no ids, and its rows were regrouped by {table.names[table.partitions[0]]!r}, so their "
+            "numbers are lost. Write it with a column `id`; if the edges count its rows as they are now, pass "
+            "--id-column none."
+        )
+    if table.is_reindexed:
+        reading.warn(
+            "The node table has an index without a name, which differs from the row numbers that nodes go by. If it "
+            "holds the ids, name it, as .rename_axis('id') does; if not, pass id_column='none'."
+        )
+    for column in table.unnamed_index:
+        ids = table.ids(column)
+        if isinstance(ids, Categories) or not np.array_equal(ids, np.arange(len(ids))):
+            flag = f"--id-column {shlex.quote(table.names[column])}"
+            reading.warn(
+                "The node table has a stored index without a name, which differs from the row numbers that nodes go "
+                f"by. If it holds the ids, pass {flag}; if not, --id-column none."
+            )
+
+
+def warn_of_rival_ids(nodes: NodeTable, attributes: Mapping[str, Column], reading: Reading) -> None:
+    """Where the ids were a guess, a column with the same numbers in another order fits the edges just as well."""
+    ids = nodes.index.ids
+    is_a_guess = nodes.known_ids is None and (nodes.id is None or not nodes.table.names[nodes.id])
+    if not is_a_guess or reading.options.columns.id_column is not None or ids.dtype.kind != "i":
+        return
+    in_order = np.sort(ids)
+    for name, column in attributes.items():
+        if isinstance(column, Categories) or is_unnamed_index(name) or column.max() != in_order[-1]:
+            continue
+        if np.array_equal(np.sort(column), in_order) and not np.array_equal(column, ids):
+            taken, own = ("row number", NONE) if nodes.id is None else ("the unnamed first column", "1")
+            reading.warn(
+                f"Nodes go by {taken}, and {name!r} has the same numbers in another order. If it holds the ids, pass "
+                f"--id-column {shlex.quote(name)}; if not, --id-column {own}."
+            )
+
+
+def _could_be_ids(table: Table, column: int) -> bool:
+    """Whole numbers or text, with none repeated."""
+    if table.holds_vectors(column):
+        return False
+    ids = table.ids(column)
+    if isinstance(ids, Categories) and not isinstance(table.cast([column])[0].values, Categories):
+        return False
+    values = ids.codes if isinstance(ids, Categories) else ids
+    return len(np.unique(values)) == len(values)

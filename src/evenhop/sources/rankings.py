@@ -1,0 +1,220 @@
+"""Ranked lists of items, and the held-out edges that they are judged by."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.graph import Array, Categories, Graph
+from evenhop.graph.answers import Rankings
+from evenhop.sources import outputs
+from evenhop.sources.edge_roles import only_two_columns
+from evenhop.sources.ids import IdIndex, distinct_ids, id_key, id_values, read_ids
+from evenhop.sources.node_roles import names_among
+from evenhop.sources.reading import Reading
+from evenhop.sources.tables.headers import USUAL_ENDS, EdgeHeader
+from evenhop.sources.tables.opening import open_table
+from evenhop.sources.tables.table import Table
+from evenhop.sources.targets import finite_numbers
+from evenhop.support.errors import InputError, listing
+
+_USUAL_PAIRS = (("id", "item"), *USUAL_ENDS, ("user_id", "item_id"), ("user", "item"))
+
+
+class Items:
+    """What may be ranked: the things of a bipartite graph, or else its nodes. New things come after the known ones."""
+
+    def __init__(self, graph: Graph) -> None:
+        if not graph.has_edges:
+            raise InputError("--task ranking needs the training edges. Add --edges.")
+        view = graph.view
+        self.are_things = view is not None and view.things is not None
+        linked = graph.links[: graph.nodes]
+        self.linked = linked[:, graph.nodes :] if self.are_things else linked
+        self.index = IdIndex(graph.ids if view is None or view.things is None else view.things)
+        self._new: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.index.ids) + len(self._new)
+
+    def numbers(self, ids: Array | Categories, may_add: bool) -> Array:
+        """-1 for an item that is unknown, and may not be added."""
+        numbers = self.index.rows(ids)
+        if (unknown := np.flatnonzero(numbers < 0)).size and self.are_things:
+            names, places = distinct_ids(ids[unknown])
+            keys = [id_key(str(name)) for name in names]
+            for key in keys if may_add else ():
+                self._new.setdefault(key, len(self))
+            numbers[unknown] = np.array([self._new.get(key, -1) for key in keys])[places]
+        return numbers
+
+    def degrees(self) -> Array:
+        return np.bincount(self.linked.indices, minlength=len(self))
+
+
+@dataclass(frozen=True, eq=False)
+class _Pairs:
+    table: Table
+    nodes: Array
+    items: Array
+    item_column: int
+
+
+def read_rankings(
+    tables: list[Table], truth: Any, k: int, graph: Graph, nodes: IdIndex, reading: Reading
+) -> list[Rankings]:
+    """One for each model, over the same items."""
+    items = Items(graph)
+    held = _held_out(truth, nodes, items, reading)
+    listed = [_listed(table, nodes, items, reading) for table in tables]
+    shape = (graph.nodes, len(items))
+    held_out = sparse.csr_array((np.ones(len(held.nodes), bool), (held.nodes, held.items)), shape=shape)
+    _tell_of_held_out(held_out, len(held.nodes), items, reading)
+    rankings = []
+    for pairs in listed:
+        places = _places(pairs, k, reading)
+        shown = places <= k
+        matrix = sparse.csr_array((places[shown], (pairs.nodes[shown], pairs.items[shown])), shape=shape)
+        has_list = np.bincount(pairs.nodes, minlength=graph.nodes) > 0
+        if short := int((has_list & (np.diff(matrix.indptr) < k)).sum()):
+            reading.note(
+                f"Lists with fewer than {k} items in their first {k} places: {short:,}. An empty place is a miss."
+            )
+        if had := _among_training_edges(matrix, items):
+            reading.note(f"Items in the first {k} places that the node has already, in the training edges: {had:,}.")
+        rankings.append(Rankings(k, matrix, has_list, held_out, items.degrees()))
+    return rankings
+
+
+def _held_out(truth: Any, nodes: IdIndex, items: Items, reading: Reading) -> _Pairs:
+    columns = reading.options.columns
+    own = [name for name in (columns.source_column, columns.target_column) if name is not None]
+    rule = EdgeHeader([*own, "id", "item"], reading.options.text.no_header, nodes)
+    table = open_table(truth, "the held-out edges", rule, reading)
+    found = ([table.named(name) for name in pair] for pair in _USUAL_PAIRS)
+    for ends in ([table.find(name) for name in own], *found):
+        if len(ends) == 2 and ends[0] is not None and ends[1] is not None:
+            pairs = _pairs(table, ends[0], ends[1], nodes, items, may_add=True)
+            break
+    else:
+        pairs = _pairs(table, *only_two_columns(table), nodes, items, may_add=True)
+    if (pairs.items >= len(items.index.ids)).all():
+        raise InputError(
+            f"No item of {table.where} is in the training edges, whose items are such as "
+            f"{listing(items.index.ids[:3])}. Write both with the same ids."
+        )
+    return pairs
+
+
+def _listed(table: Table, nodes: IdIndex, items: Items, reading: Reading) -> _Pairs:
+    columns = reading.options.columns
+    sources, targets = zip(*_USUAL_PAIRS, strict=True)
+    node = table.named(*names_among(columns.id_column, columns.source_column), *sources)
+    if node is None or columns.prediction_id_column is not None:
+        node = outputs.id_column(table, reading)
+    item = outputs.role_column(table, "prediction", reading) if columns.prediction_column else None
+    item = table.named("item", *names_among(columns.target_column), *targets) if item is None else item
+    if item is None:
+        raise table.lacks(
+            "item", "A ranking has a row for each node and item. Name the items with --prediction-column."
+        )
+    pairs = _pairs(table, node, item, nodes, items, reading.options.tables.add_unknown_nodes)
+    keys = pairs.nodes.astype(np.int64) * len(items) + pairs.items
+    in_order = np.sort(keys)
+    if len(repeated := in_order[1:][np.diff(in_order) == 0]):
+        row = int(np.flatnonzero(keys == repeated[0])[1])
+        raise InputError(
+            f"{table.where} lists an item twice for one node, {len(repeated):,} times: in the column "
+            f"{table.names[item]!r}, {listing(id_values(table.ids(item)[np.array([row])]))} on {table.locate(row)}. "
+            "Keep one row for each node and item."
+        )
+    return pairs
+
+
+def _pairs(table: Table, node: int, item: int, nodes: IdIndex, items: Items, may_add: bool) -> _Pairs:
+    if not len(table):
+        raise InputError(f"{table.where} has a header and no rows.")
+    if table.holds_vectors(item):
+        raise InputError(f"The column {table.names[item]!r} of {table.where} holds lists. Give each item its own row.")
+    pairs = _Pairs(table, nodes.rows(read_ids(table, node)), items.numbers(read_ids(table, item), may_add), item)
+    _require_known(pairs.nodes, table, node, "among the nodes", "Add them to the node table, or remove those rows")
+    if items.are_things:
+        way_out = "Correct them, or pass --add-unknown-nodes to take them as items without edges"
+        _require_known(pairs.items, table, item, "in the training or the held-out edges", way_out)
+    _require_known(pairs.items, table, item, "among the nodes", "If items have ids of their own, pass --bipartite")
+    return pairs
+
+
+def _require_known(numbers: Array, table: Table, column: int, among: str, way_out: str) -> None:
+    if (unknown := np.flatnonzero(numbers < 0)).size:
+        examples = dict.fromkeys(id_values(table.ids(column)[unknown[:1000]]).tolist())
+        raise InputError(
+            f"{table.where} has {len(unknown):,} rows whose {table.names[column]!r} is not {among}, such as "
+            f"{listing(examples, 5)}, first on {table.locate(int(unknown[0]))}. {way_out}."
+        )
+
+
+def _places(pairs: _Pairs, k: int, reading: Reading) -> Array:
+    """Each row's place in its list, from 1. Every place past `k` is k + 1."""
+    table = pairs.table
+    rank, score = table.named("rank"), outputs.role_column(table, "score", reading)
+    column = score if rank is None or (score is not None and reading.options.columns.score_column) else rank
+    if column is None:
+        raise table.lacks("rank", "Give each row a `rank` or a `score`, or name the scores with --score-column.")
+    values = finite_numbers(table, column)
+    is_wrong = np.isnan(values) | ((values < 0) | (values % 1 != 0) if column == rank else False)
+    if is_wrong.any():
+        wanted = "a whole number from 0 up" if column == rank else "a number"
+        raise InputError(
+            f"The column {table.names[column]!r} of {table.where} needs {wanted} "
+            f"in every row, and has none on {table.locate(int(is_wrong.argmax()))}. Correct it, or remove the row."
+        )
+    return _by_rank(pairs, values, k, reading) if column == rank else _by_score(pairs, values, k, reading)
+
+
+def _by_rank(pairs: _Pairs, ranks: Array, k: int, reading: Reading) -> Array:
+    if counts_from_zero := bool(ranks.min() == 0):
+        reading.note("The ranks count from 0.")
+    places: Array = np.minimum(ranks + counts_from_zero, k + 1).astype(np.int32)
+    keys = pairs.nodes.astype(np.int64) * (k + 2) + places
+    in_order = np.sort(keys[places <= k])
+    if len(repeated := in_order[1:][np.diff(in_order) == 0]):
+        row = int(np.flatnonzero(keys == repeated[0])[1])
+        raise InputError(
+            f"The column 'rank' of {pairs.table.where} gives one node the rank {ranks[row]:g} twice, on "
+            f"{pairs.table.locate(row)}. Give each item its own rank, or go by scores with --score-column."
+        )
+    return places
+
+
+def _by_score(pairs: _Pairs, scores: Array, k: int, reading: Reading) -> Array:
+    """Ties go to the lower id, which owes nothing to the order of the rows."""
+    ids = pairs.table.ids(pairs.item_column)
+    order = np.lexsort((distinct_ids(ids)[1], -scores, pairs.nodes))
+    sizes = np.bincount(pairs.nodes)
+    in_list = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    is_tied = (np.diff(scores[order]) == 0) & (in_list[1:] > 0) & (in_list[1:] <= k)
+    if tied := len(np.unique(pairs.nodes[order[1:][is_tied]])):
+        reading.note(
+            f"Lists with tied scores in their first {k} places: {tied:,}. The item with the lower id comes first."
+        )
+    places = np.empty(len(order), np.int32)
+    places[order] = np.minimum(in_list + 1, k + 1)
+    return places
+
+
+def _tell_of_held_out(held_out: sparse.csr_array, rows: int, items: Items, reading: Reading) -> None:
+    if leaked := _among_training_edges(held_out, items):
+        reading.warn(
+            f"{leaked:,} of the {held_out.nnz:,} held-out edges are among the training edges too, so degrees count "
+            "them, and the model may have seen them. Give only the training edges as the graph."
+        )
+    if rows > held_out.nnz:
+        reading.note(f"Held-out rows that repeat another, counted once: {rows - held_out.nnz:,}.")
+    if not items.are_things:
+        reading.note("A held-out edge counts for its source. To judge the lists of both ends, give it both ways.")
+
+
+def _among_training_edges(pairs: sparse.csr_array, items: Items) -> int:
+    return int(pairs[:, : items.linked.shape[1]].astype(bool).multiply(items.linked).count_nonzero())

@@ -1,0 +1,48 @@
+"""One reader for each kind of thing that a user can bring as a graph."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from evenhop.sources.readers import archives, folders, graphs, matrices, networks, pyg, tables
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import Source
+from evenhop.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Reader:
+    recognises: Callable[[Any], bool]
+    read: Callable[[Any, Reading], Source]
+    takes_tables: bool = False
+    """Whether `nodes` and `edges` may be given with it."""
+
+
+READERS = (
+    Reader(tables.is_absent, tables.read_tables, takes_tables=True),
+    Reader(folders.is_folder, folders.read_folder, takes_tables=True),
+    Reader(graphs.is_catalogued, graphs.read_catalogued),
+    Reader(graphs.is_graph, graphs.read_graph),
+    Reader(pyg.is_pyg, pyg.read_pyg),
+    Reader(networks.is_networkx, networks.read_networkx),
+    Reader(networks.is_graph_file, networks.read_graph_file),
+    Reader(matrices.is_matrix_file, matrices.read_matrix_file),
+    Reader(archives.is_archive, archives.read_archive),
+    Reader(archives.is_dictionary, archives.read_dictionary),
+    Reader(tables.is_edge_frame, tables.read_edge_frame, takes_tables=True),
+    Reader(matrices.is_matrix, matrices.read_matrix),
+)
+"""The first that recognises a thing reads it. Other libraries' objects are known by shape, so none is imported."""
+
+
+def open_source(given: Any, reading: Reading) -> Source:
+    reader = next((reader for reader in READERS if reader.recognises(given)), None)
+    has_tables = reading.options.tables.nodes is not None or reading.options.tables.edges is not None
+    if has_tables and not (reader and reader.takes_tables):
+        raise InputError("Give either a GRAPH, or --nodes and --edges, not both.")
+    if reader is None:
+        raise InputError(
+            f"{given} is not a graph folder, or an .npz, .gml, .graphml or .mtx file. For tables, use --nodes and "
+            "--edges."
+        )
+    return reader.read(given, reading)

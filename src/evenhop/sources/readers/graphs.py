@@ -1,0 +1,70 @@
+"""A `Graph`, made already or by the catalogue. It is read again only so that options apply to it as to any source."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from evenhop.graph import SPLIT_NAMES, Categories, Graph
+from evenhop.graph.label_sets import LabelSets
+from evenhop.sources.node_roles import with_chosen_roles
+from evenhop.sources.options import Options
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import NodeTable, Source
+from evenhop.sources.tables.frames import CastTable
+
+_ID, _LABEL, _SPLIT = range(3)
+
+
+@dataclass(frozen=True)
+class Catalogued:
+    """A named dataset, not yet loaded."""
+
+    load: Callable[[int | None], Graph]
+    """It takes the number of a standard split, or None for the usual one."""
+    task: str = "classes"
+
+
+def task_of(given: Any, options: Options) -> str:
+    """It is known before anything is read."""
+    return options.values.task or (given.task if isinstance(given, Catalogued | Graph) else "classes")
+
+
+def is_catalogued(given: Any) -> bool:
+    return isinstance(given, Catalogued)
+
+
+def read_catalogued(entry: Catalogued, reading: Reading) -> Source:
+    values = reading.options.values
+    if values.split is not None:
+        return read_graph(entry.load(None), reading)
+    reading.honour("split_index")
+    return read_graph(entry.load(values.split_index), reading)
+
+
+def is_graph(given: Any) -> bool:
+    return isinstance(given, Graph)
+
+
+def read_graph(graph: Graph, reading: Reading) -> Source:
+    roles: dict[str, Any] = {"id": graph.ids, "label": graph.labels if graph.target is None else graph.target}
+    if isinstance(graph.target, LabelSets) and task_of(graph, reading.options) != "labels":
+        roles["label"] = graph.target.spelt()
+    if graph.split is not None:
+        roles["split"] = Categories(graph.split, SPLIT_NAMES)
+    # An attribute keeps its name, even if a role is called the same.
+    columns = [("" if name in graph.attributes else name, column) for name, column in roles.items()]
+    table = CastTable(graph.name, [*columns, *graph.attributes.items()])
+    own = NodeTable(table=table, id=_ID, label=_LABEL, split=_SPLIT if "split" in roles else None, known_ids=graph.ids)
+    nodes = with_chosen_roles(own, reading)
+    return Source(
+        nodes=nodes,
+        edges=graph,
+        name=graph.name,
+        features=graph.features,
+        feature_columns=graph.feature_columns,
+        sensitive=graph.sensitive,
+        benchmark=graph.benchmark,
+        labels_are_texts=graph.labels_are_texts and nodes.label == _LABEL,
+        task=graph.task,
+        labels_are_settled=nodes.label == _LABEL and graph.target is None,
+    )

@@ -1,0 +1,80 @@
+"""A PyTorch Geometric `Data` or `HeteroData`."""
+
+from typing import Any
+
+import numpy as np
+
+from evenhop.sources.edge_roles import tell_of_ignored
+from evenhop.sources.options import NONE
+from evenhop.sources.readers.arrays import WEIGHTS_IGNORED, edge_attributes, numbered_nodes
+from evenhop.sources.readers.hetero import audited_type, hetero_edges
+from evenhop.sources.readers.matrices import edges_of_adjacency
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import EdgeRows, Source
+from evenhop.sources.split_names import mask_keys
+from evenhop.sources.values import edge_ends, feature_matrix, to_array
+from evenhop.support.errors import InputError, listing
+
+_NOT_OF_NODES = ("x", "adj", "adj_t")
+
+
+def is_pyg(given: Any) -> bool:
+    return hasattr(type(given), "num_nodes") and hasattr(type(given), "stores")
+
+
+def read_pyg(data: Any, reading: Reading) -> Source:
+    if hasattr(data, "node_types"):
+        own = audited_type(data, reading)
+        return _source(data[own], hetero_edges(data, own, reading), reading)
+    return _source(data, _edges(_stored(data), reading), reading)
+
+
+def _stored(data: Any) -> dict[str, Any]:
+    return {name: value for name, value in data.to_dict().items() if value is not None}
+
+
+def _source(data: Any, edges: EdgeRows, reading: Reading) -> Source:
+    stored, nodes = _stored(data), int(data.num_nodes)
+    masks = {name: stored[name] for name in mask_keys(stored)}
+    columns = {
+        name: value
+        for name, value in stored.items()
+        if name not in (*_NOT_OF_NODES, *masks) and not name.startswith("edge_") and _length(value) == nodes
+    }
+    label_name = reading.options.columns.label_column
+    if label_name not in (None, NONE, "y", *columns):
+        raise InputError(f"The Data object has no attribute {label_name!r} for each node. It has {listing(columns)}.")
+    label = "y" if "y" in stored and (label_name in (None, "y") or "y" in columns) else None
+    if label is not None:
+        columns[label] = stored[label]
+    return Source(
+        nodes=numbered_nodes(np.arange(nodes), "The Data object", reading, columns, label),
+        edges=edges,
+        features=feature_matrix(stored["x"]) if "x" in stored else None,
+        feature_columns=(),
+        masks=masks,
+    )
+
+
+def _length(value: Any) -> int | None:
+    return len(value) if isinstance(value, list) else next(iter(getattr(value, "shape", ())), None)
+
+
+def _edges(stored: dict[str, Any], reading: Reading) -> EdgeRows:
+    tell_of_ignored(
+        "attributes", (name for name in stored if name.startswith("edge_") and name != "edge_index"), reading
+    )
+    if "edge_index" in stored:
+        sources, targets = edge_ends(to_array(stored["edge_index"]).T)
+        return EdgeRows(sources, targets, edge_attributes(stored, len(sources), "The Data object", reading))
+    name = next((name for name in ("adj_t", "adj") if name in stored), None)
+    if name is None:
+        raise InputError("A PyG graph needs an edge_index or an adj_t.")
+    if hasattr(stored[name], "coo"):  # a SparseTensor of the package torch-sparse
+        rows, columns, weights = stored[name].coo()
+        if weights is not None:
+            reading.note(WEIGHTS_IGNORED)
+        edges = EdgeRows(to_array(rows), to_array(columns))
+    else:
+        edges = edges_of_adjacency(stored[name], reading)
+    return EdgeRows(edges.targets, edges.sources) if name == "adj_t" else edges

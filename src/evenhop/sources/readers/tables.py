@@ -1,0 +1,156 @@
+"""A node table with its edges."""
+
+from collections.abc import Set
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Categories
+from evenhop.sources import node_roles
+from evenhop.sources.edge_roles import edge_table, named_ends, open_edge_table
+from evenhop.sources.ids import id_values, is_in_order, read_ids
+from evenhop.sources.readers import matrices, networks
+from evenhop.sources.readers.archives import is_archive
+from evenhop.sources.readers.arrays import numbered_nodes
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable, Source
+from evenhop.sources.tables.frames import MemoryTable, frame_table, is_frame
+from evenhop.sources.tables.opening import is_path, warn_of_doubtful_header
+from evenhop.sources.tables.table import Table
+from evenhop.sources.values import as_pairs, edge_ends, is_sparse, to_array
+from evenhop.support.errors import InputError
+
+
+def is_absent(given: Any) -> bool:
+    return given is None
+
+
+def is_edge_frame(given: Any) -> bool:
+    return is_frame(given)
+
+
+def read_tables(_: None, reading: Reading) -> Source:
+    tables = reading.options.tables
+    if tables.nodes is None:
+        raise InputError("Name a GRAPH (a dataset, a folder or a graph file), or give --nodes and --edges.")
+    return source_of_tables(tables.nodes, tables.edges, reading)
+
+
+def read_edge_frame(frame: Any, reading: Reading) -> Source:
+    """With `nodes`, its ends are ids. Alone, they are row numbers, unless it is a square adjacency matrix."""
+    tables = reading.options.tables
+    if tables.edges is not None:
+        raise InputError("Give either a GRAPH, or --nodes and --edges, not both.")
+    if tables.nodes is not None:
+        return source_of_tables(tables.nodes, frame, reading)
+    if _is_labelled_adjacency(frame):
+        ids = id_values(read_ids(MemoryTable("The index of the adjacency matrix", [("id", frame.index)]), 0))
+        edges = matrices.edges_of_adjacency(frame[frame.index], reading)
+        nodes = numbered_nodes(ids, "The graph", reading)
+        return Source(nodes=nodes, edges=edges, feature_columns=(), order_is_incidental=True)
+    table, options = frame_table(frame, "The edge list"), reading.options.columns
+    names_others = any(name and table.find(name) is None for name in (options.source_column, options.target_column))
+    ends = None if names_others else named_ends(table, reading)
+    if ends is None:
+        columns = [to_array(table.values(column)) for column in range(len(table.names)) if column not in table.index]
+        return matrices.read_matrix(np.column_stack(columns), reading)
+    edge_table(table, *ends, reading)
+    pairs = np.column_stack([to_array(table.values(column)) for column in ends])
+    return matrices.numbered_source(matrices.NumberedEdges(EdgeRows(*edge_ends(pairs), table)), "graph", reading)
+
+
+def _is_labelled_adjacency(given: Any) -> bool:
+    """A pandas frame with the same nodes down its side and along its top, as NetworkX makes one."""
+    if not (is_frame(given) and hasattr(given, "iloc")) or not len(given.index) == len(given.columns) > 2:
+        return False
+    return bool(given.index.is_unique) and set(given.index) == set(given.columns)
+
+
+def source_of_tables(given_nodes: Any, given_edges: Any, reading: Reading) -> Source:
+    nodes = node_roles.roles_by_name(node_roles.open_node_table(given_nodes, reading), reading)
+    source = Source(nodes=nodes, edges=None, name=Path(given_nodes).name if is_path(given_nodes) else "graph")
+    if given_edges is not None:
+        source = _with_edges(source, given_edges, reading)
+    if _first_line_is_a_node(source):
+        table = node_roles.open_node_table(given_nodes, reading, no_header=True)
+        source = replace(source, nodes=node_roles.roles_by_name(table, reading))
+    _tell_of_node_table(source.nodes, reading)
+    return source
+
+
+def _first_line_is_a_node(source: Source) -> bool:
+    """A lone `0` is pandas' name for a column, or OGB's first label. Edges that need one more row show which."""
+    nodes, edges = source.nodes, source.edges
+    if not (nodes.table.header_in_doubt and len(nodes.table.names) == 1 and isinstance(edges, EdgeTable)):
+        return False
+    ends = [edges.table.ids(column) for column in (edges.source, edges.target)]
+    numbers = [each for each in ends if not isinstance(each, Categories) and len(each)]
+    return len(numbers) == 2 and np.min(numbers) == 0 and np.max(numbers) == len(nodes.table)
+
+
+def _tell_of_node_table(nodes: NodeTable, reading: Reading) -> None:
+    warn_of_doubtful_header(nodes.table, node_roles.WHAT, reading)
+    if nodes.id is not None:
+        return
+    reading.note("The node table has no ids, so nodes go by row number, counted from 0.")
+    if len(nodes.table) and (empty := nodes.table.empty_among_rows()):
+        reading.warn(
+            f"Nodes go by row number, and empty lines among the rows were not counted: {empty:,}. If they are nodes "
+            'without a label, give the table a column `id`, or write "" on each.'
+        )
+
+
+def _with_edges(source: Source, given: Any, reading: Reading) -> Source:
+    if networks.is_graph_file(given) or networks.is_networkx(given):
+        graph = networks.parse_graph_file(Path(given), reading) if is_path(given) else given
+        nodes, rows = networks.nodes_and_edges(graph, reading)
+        ids = np.array([*networks.node_ids(nodes), *(() if rows.things is None else rows.things)], dtype=object)
+        edges = _between_ids(ids[rows.sources], ids[rows.targets], rows.table)
+        return replace(source, edges=edges, directed=graph.is_directed())
+    if _is_labelled_adjacency(given):
+        rows = matrices.edges_of_adjacency(given, reading)
+        return replace(source, edges=_between_ids(given.index[rows.sources], given.columns[rows.targets]))
+    if isinstance(given, tuple | Set):
+        given = list(given)
+    if matrices.is_matrix_file(given) or is_archive(given):
+        numbered = matrices.edges_of_file(Path(given), reading)
+    elif is_sparse(given) or (hasattr(given, "shape") and not is_frame(given)) or isinstance(given, list):
+        pairs = given if is_sparse(given) else as_pairs(to_array(given))
+        if pairs.ndim == 2 and pairs.shape[1] == 2 and pairs.dtype.kind in "OU":
+            return replace(source, edges=_between_ids(pairs[:, 0], pairs[:, 1]))
+        numbered = matrices.edges_of_matrix(given, reading)
+    else:
+        return replace(source, edges=open_edge_table(given, source.nodes.index, reading))
+    return replace(source, edges=_among_nodes(numbered, source.nodes, reading), directed=numbered.directed)
+
+
+def _among_nodes(edges: matrices.NumberedEdges, nodes: NodeTable, reading: Reading) -> EdgeTable | EdgeRows:
+    """A matrix has a row for each node: by id where the ids count from 1 or 0, and else in the table's order."""
+    sources, targets = edges.rows.sources.astype(np.int64), edges.rows.targets.astype(np.int64)
+    if edges.nodes != len(nodes.index.ids):
+        if edges.nodes is not None and not reading.options.tables.add_unknown_nodes:
+            raise InputError(
+                f"The adjacency matrix has {edges.nodes:,} rows, and {nodes.table.where} has {len(nodes.index.ids):,}. "
+                f"If the ids are its row numbers, counted from {edges.first_id}, pass --add-unknown-nodes."
+            )
+        return _between_ids(sources + edges.first_id, targets + edges.first_id)
+    rows = nodes.index.rows_of_numbers(1)
+    rows = nodes.index.rows_of_numbers(0) if rows is None else rows
+    if rows is None:
+        reading.note("The rows of the adjacency matrix were taken in the order of the node table.")
+        return edges.rows
+    if not is_in_order(rows):
+        reading.warn(
+            "The rows of the adjacency matrix were matched to the ids, which the node table lists in another order. "
+            "To follow the table's order, pass --id-column none."
+        )
+    return EdgeRows(rows[sources], rows[targets])
+
+
+def _between_ids(sources: Any, targets: Any, more: Table | None = None) -> EdgeTable:
+    columns = [("source", sources), ("target", targets)]
+    if isinstance(more, MemoryTable):
+        columns += [(name, more.values(column)) for column, name in enumerate(more.names)]
+    return EdgeTable(MemoryTable("The edge list", columns), 0, 1)

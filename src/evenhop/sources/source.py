@@ -1,0 +1,107 @@
+"""What every reader gives: a graph's tables, with the role of each column, before the graph is made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from evenhop.graph import Array, Categories, Graph
+from evenhop.sources.ids import IdIndex, id_values, read_ids
+from evenhop.sources.tables.table import Table
+from evenhop.sources.values import Matrix
+from evenhop.support.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NodeTable:
+    """A role is a column's position, or None. Without an `id`, nodes go by row number."""
+
+    table: Table
+    id: int | None
+    label: int | None
+    split: int | None
+    reserved: frozenset[int] = frozenset()
+    """Columns that had a role until an option gave it to another. They are not attributes."""
+    masks: tuple[int, ...] = ()
+    """Without a `split`, a column for each of its parts."""
+    known_ids: Array | None = None
+    """The ids, where they need no reading and no check."""
+
+    @cached_property
+    def index(self) -> IdIndex:
+        if self.known_ids is not None:
+            return IdIndex(self.known_ids)
+        if not len(self.table):
+            raise InputError(f"{self.table.where} has a header and no rows.")
+        if self.id is None:
+            return IdIndex(np.arange(len(self.table)))
+        ids = read_ids(self.table, self.id)
+        index = IdIndex(id_values(ids))
+        index.join_ids(ids, self.table.where)
+        return index
+
+    @property
+    def other_columns(self) -> list[int]:
+        """Those that have a name of their own and no role."""
+        taken = {self.id, self.label, self.split, *self.masks, *self.reserved}
+        named = (column for column, name in enumerate(self.table.names) if name and column not in taken)
+        return [column for column in named if self.table.named(self.table.names[column]) == column]
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeTable:
+    """Edges between ids."""
+
+    table: Table
+    source: int
+    target: int
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeRows:
+    """Edges between rows of the node table."""
+
+    sources: Array
+    targets: Array
+    table: Table | None = None
+    """What else is known of each edge."""
+    things: Array | None = None
+    """The ids of the ends that come after the nodes' rows."""
+    kinds: Categories | None = None
+    """Where the source has types of its own."""
+
+    @property
+    def nodes_reached(self) -> int:
+        """The fewest nodes that these edges could be among."""
+        return int(max(self.sources.max(initial=0), self.targets.max(initial=0))) + 1
+
+
+Edges = EdgeTable | EdgeRows | Graph | None
+"""A `Graph` lends its adjacency. With None, columns of the node table stand in for the structure."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Source:
+    nodes: NodeTable
+    edges: Edges
+    name: str = "graph"
+    directed: bool = True
+    features: Matrix | None = None
+    """A ready matrix, in the order of the nodes."""
+    feature_columns: tuple[str, ...] | None = None
+    """By default, the attributes that are fit to train on. That takes a model's outputs out of the attributes."""
+    not_features: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    masks: Mapping[str, object] = field(default_factory=dict)
+    """A split, as a mask or the row numbers of each part."""
+    benchmark: str | None = None
+    labels_are_texts: bool = False
+    task: str = "classes"
+    labels_are_settled: bool = False
+    """Whether every label is known to be a class, -1 and NA too."""
+    order_is_incidental: bool = False
+    """Whether a user may not know the order of the nodes, as with NetworkX."""

@@ -1,0 +1,162 @@
+"""A split, from a column, a table, masks or row numbers."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array
+from evenhop.graph.columns import as_categories, value_key
+from evenhop.graph.splits import split_from_masks
+from evenhop.sources.alignment import NodeOrder, has_ids
+from evenhop.sources.archive import open_archive
+from evenhop.sources.ids import is_in_order
+from evenhop.sources.node_roles import chosen_column, joining_column, names_among
+from evenhop.sources.options import NONE
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import Source
+from evenhop.sources.split_names import mask_columns, part_of, split_codes
+from evenhop.sources.tables.frames import is_frame
+from evenhop.sources.tables.headers import NodeHeader
+from evenhop.sources.tables.opening import is_path, open_table
+from evenhop.sources.tables.streams import suffix_of
+from evenhop.sources.tables.table import Table
+from evenhop.sources.values import padded, spellings_of, spread, to_array, to_spellings
+from evenhop.support.errors import InputError, listing, require_range
+
+
+def read_split(source: Source, order: NodeOrder, reading: Reading) -> Array | None:
+    """The one that the options give, or else the source's own."""
+    given, nodes = reading.options.values.split, source.nodes
+    if given is not None:
+        return _given_split(given, order, reading)
+    if nodes.split is not None:
+        column = as_categories(padded(nodes.table.categories(nodes.split), len(order)))
+        return split_codes(column, f"The split in {nodes.table.where}")
+    if reading.options.columns.split_column == NONE:
+        return None
+    if nodes.masks:
+        reading.note(f"The split was taken from {listing(nodes.table.names[column] for column in nodes.masks)}.")
+        return _split_of_masks(nodes.table, nodes.masks, np.arange(len(nodes.table)), order, reading)
+    return _split_of_parts(source.masks, order, reading) if source.masks else None
+
+
+def _split_of_masks(table: Table, columns: Iterable[int], rows: Array, order: NodeOrder, reading: Reading) -> Array:
+    masks = {}
+    for column in columns:
+        name = table.names[column]
+        if table.holds_vectors(column):
+            masks[name] = spread(table.matrix(column), rows, len(order), 0)
+            continue
+        values = table.categories(column)
+        if not set(map(value_key, values.names)) <= {"0", "1"}:
+            raise InputError(
+                f"The column {name!r} of {table.where} has {listing(values.names, 5)}, and a mask is true or false. "
+                "Correct it, or pass --split-column none."
+            )
+        masks[name] = spread(values.recoded(["1"]).codes == 0, rows, len(order), False)
+    return _split_of_parts(masks, order, reading)
+
+
+def _given_split(given: Any, order: NodeOrder, reading: Reading) -> Array:
+    if is_path(given) and suffix_of(Path(given)) == ".npz":
+        archive = open_archive(Path(given), reading)
+        if not (keys := [key for key in archive if part_of(key) is not None]):
+            raise InputError(f"{given} needs masks called train, val and test. It holds {listing(archive)}.")
+        if others := [key for key in archive if key not in keys]:
+            reading.note(f"The split has the arrays {listing(keys)}; arrays ignored: {listing(others)}.")
+        return _split_of_parts({key: archive[key] for key in keys}, order, reading)
+    if is_path(given) or is_frame(given):
+        return _split_of_table(given, order, reading)
+    if isinstance(given, Mapping) and all(part_of(key) is not None for key in given):
+        return _split_of_parts(given, order, reading)
+    aligned = order.align(given, "split values")
+    column = aligned.over_nodes(to_spellings(aligned.values, "the split").merged(), len(order))
+    return split_codes(as_categories(column), "The split")
+
+
+def _split_of_table(given: Any, order: NodeOrder, reading: Reading) -> Array:
+    columns = reading.options.columns
+    wanted = ["id", "split", *names_among(columns.id_column, columns.split_column)]
+    table = open_table(given, "the split", NodeHeader(wanted, reading.options.text.no_header), reading)
+    ids, parts = joining_column(table, reading), chosen_column(table, "split_column", None, reading)
+    if table.headerless and len(table.names) == 2:
+        ids, parts = 0, 1
+    way_out = "A split file has the columns id and split."
+    if ids is None:
+        raise table.lacks("id", way_out)
+    if parts is None and table.named("split") is None and (masks := mask_columns(table.names)):
+        return _split_of_masks(table, map(table.names.index, masks), order.index.join(table, ids), order, reading)
+    codes = split_codes(table.categories(table.require("split", way_out) if parts is None else parts), table.where)
+    return spread(codes, order.index.join(table, ids), len(order), NO_SPLIT)
+
+
+def _split_of_parts(parts: Mapping[str, Any], order: NodeOrder, reading: Reading) -> Array:
+    """Each part is a mask, several masks side by side, or the nodes that it holds. A part may be absent."""
+    arrays = {key: _in_node_order(values, order) for key, values in parts.items() if values is not None}
+    if len({part_of(key) for key in arrays}) < len(arrays):
+        raise InputError(f"The split names one part twice, among {listing(arrays)}.")
+    listed = {key: array.ravel() for key, array in arrays.items() if not _is_mask(key, array, len(order))}
+    for key, rows in _rows_of_listed_nodes(listed, order).items():
+        arrays[key] = spread(np.ones(len(rows), bool), rows, len(order), False)
+    masks = {part_of(key): _mask_table(array, len(order)) for key, array in arrays.items()}
+    tables = [masks.get(part, np.zeros((len(order), 1), bool)) for part in (TRAIN, VAL, TEST)]
+
+    index, splits = reading.options.values.split_index, max(table.shape[1] for table in tables)
+    reading.honour("split_index")
+    require_range("--split-index", index or 0, 0, splits - 1)
+    if any(table.shape[1] not in (1, splits) for table in tables):
+        raise InputError("The train, validation and test masks hold different numbers of splits.")
+    if splits > 1 and index is None:
+        reading.note(f"The masks hold {splits} splits, and number 0 was used; choose another with --split-index.")
+    train, val, test = (table[:, (index or 0) if table.shape[1] > 1 else 0] for table in tables)
+    if (train & val | train & test | val & test).any():
+        raise InputError(
+            "The train, validation and test masks overlap. Each node may be in only one. To do without a graph's own "
+            "masks, pass --split-column none."
+        )
+    return split_from_masks(train, val, test)
+
+
+def _in_node_order(values: Any, order: NodeOrder) -> Array:
+    """A mask with a named index is joined by id."""
+    if has_ids(values):
+        aligned = order.align(values, "masks")
+        array = to_array(aligned.values)
+        if np.isin(array, (0, 1)).all():
+            return spread(array.astype(bool), aligned.rows, len(order), False)
+        return array
+    return to_array(sorted(values) if isinstance(values, set | frozenset) else values)
+
+
+def _is_mask(key: str, array: Array, nodes: int) -> bool:
+    if "mask" in key.lower() or array.dtype.kind == "b" or (array.ndim == 2 and 1 not in array.shape):
+        return True
+    # A list of nodes repeats none, so many zeros and ones are a mask, if perhaps of the wrong length.
+    return array.size > min(2, nodes - 1) and bool(np.isin(array, (0, 1)).all())
+
+
+def _rows_of_listed_nodes(listed: Mapping[str, Array], order: NodeOrder) -> dict[str, Array]:
+    """Nodes are listed by row number, as OGB lists them, or by id."""
+    filled = {key: array for key, array in listed.items() if len(array)}
+    rows = {key: np.empty(0, np.int64) for key in listed}
+    if all(array.dtype.kind in "iu" and array.min() >= 0 and array.max() < len(order) for array in filled.values()):
+        by_id = [order.index.rows(array.astype(np.int64)) for array in filled.values()]
+        if by_id and all((each >= 0).all() for each in by_id) and not is_in_order(order.index.ids):
+            raise InputError(
+                "The split's numbers could be row numbers or ids, and those differ here. Give masks, or a table with "
+                "the columns id and split."
+            )
+        return rows | filled
+    return rows | {
+        key: order.index.join_ids(spellings_of(array.tolist()), f"The split's {key!r}") for key, array in filled.items()
+    }
+
+
+def _mask_table(array: Array, nodes: int) -> Array:
+    if array.ndim == 2 and len(array) != nodes:
+        array = array.T
+    if array.ndim not in (1, 2) or len(array) != nodes or not np.isin(array, (0, 1)).all():
+        raise InputError(f"A split mask needs true or false for each of the {nodes:,} nodes.")
+    return array.reshape(nodes, -1).astype(bool)

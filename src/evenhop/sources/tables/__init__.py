@@ -1,0 +1,1 @@
+"""Files and data frames, each behind the one `Table` interface."""

@@ -1,0 +1,98 @@
+"""Parquet, in one file or in parts, as one table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import duckdb
+
+from evenhop.sources.reading import Reading
+from evenhop.sources.tables.parts import Part, constant, different_columns, partition_names, unite
+from evenhop.sources.tables.sql import READ_ERRORS, SqlTable, connect, is_literal, unreadable
+from evenhop.sources.tables.stored_index import StoredIndex, stored_index
+from evenhop.sources.tables.streams import is_gzipped, plain_copy, starts_with, suffix_of
+from evenhop.sources.tables.table import is_unnamed_index
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Parts that follow each other, with the same columns and partition."""
+
+    first: Part
+    relation: str
+    names: list[str]
+    expressions: list[str]
+    index_names: list[str]
+
+
+class ParquetTable(SqlTable):
+    def _load(self) -> None:
+        """`cells` is a view of the files, which each query reads."""
+
+
+def is_parquet(part: Part) -> bool:
+    """Hive gives its parts no ending."""
+    suffix = suffix_of(part.path)
+    return suffix in (".parquet", ".pq") or (suffix not in (".csv", ".tsv", ".txt") and starts_with(part.path, b"PAR1"))
+
+
+def open_parquet(parts: Sequence[Part], where: str, reading: Reading) -> ParquetTable:
+    database = connect(reading.scratch_path())
+    reading.callback(database.close)
+    try:
+        runs = _runs({_readable(part, reading): part for part in parts}, database)
+    except (*READ_ERRORS, ValueError, KeyError) as error:
+        raise unreadable(where, error) from error
+    # pandas stores an index without a name as a column in some parts and not in others.
+    names = [name for name in runs[0].names if not is_unnamed_index(name) or all(name in run.names for run in runs)]
+    partitions, selects = partition_names(parts, names), []
+    for run in runs:
+        if not all(map(is_unnamed_index, set(run.names) ^ set(names))):
+            raise different_columns(run.first, run.names, parts[0].where, names)
+        expression_of = dict(zip(run.names, run.expressions, strict=True))
+        own = [expression_of[name] for name in names]
+        selects.append((run.relation, own + run.first.partition_values(database, partitions)))
+    unite(database, selects)
+    types = [kind for _, kind, *_ in database.execute("DESCRIBE cells").fetchall()]
+    index = [names.index(name) for name in runs[0].index_names if name in names]
+    table = ParquetTable(where, [*names, *partitions], types, database, index=index)
+    table.partitions = tuple(range(len(names), len(table.names)))
+    return table
+
+
+def _readable(part: Part, reading: Reading) -> str:
+    """A path that DuckDB takes as it is. Links are not followed, so that each part has its own."""
+    path = part.path.absolute()
+    if is_gzipped(path) or not is_literal(path):
+        path = plain_copy(path, reading.scratch_path())
+    return str(path)
+
+
+def _runs(parts: Mapping[str, Part], database: duckdb.DuckDBPyConnection) -> list[_Run]:
+    """One scan for each run of like parts: planning a scan costs more than reading a small file."""
+    paths = list(parts)
+    schemas: dict[str, list[object]] = {path: [] for path in paths}
+    for path, *column in database.execute("FROM parquet_schema(?)", [paths]).fetchall():
+        schemas[path].append(column)
+    query = "SELECT file_name, value FROM parquet_kv_metadata(?) WHERE key = 'pandas'::BLOB"
+    metadata = dict(database.execute(query, [paths]).fetchall())
+    indexes = {path: stored_index(metadata.get(path)) for path in paths}
+
+    def kind(path: str) -> object:
+        # An index in the metadata counts the rows of its own file.
+        return path if indexes[path].spans else (schemas[path], indexes[path], parts[path].partitions)
+
+    runs = (list(run) for _, run in groupby(paths, kind))
+    return [_describe(run, parts[run[0]], indexes[run[0]], database) for run in runs]
+
+
+def _describe(paths: list[str], first: Part, index: StoredIndex, database: duckdb.DuckDBPyConnection) -> _Run:
+    relation = f"read_parquet({constant(database, paths)}, hive_partitioning = false)"
+    names = [name for name, *_ in database.execute(f"DESCRIBE FROM {relation}").fetchall()]
+    run = _Run(first, relation, names, [f"#{column + 1}" for column in range(len(names))], list(index.columns))
+    for name, span in index.spans.items():
+        if name not in names and len(span) == database.execute(f"SELECT count(*) FROM {relation}").fetchall()[0][0]:
+            run.names.append(name)
+            run.index_names.append(name)
+            run.expressions.append(f"{span.start} + {span.step} * file_row_number")
+    return run

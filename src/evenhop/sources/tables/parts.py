@@ -1,0 +1,96 @@
+"""The files that make up one table: a single file, a folder of parts, or those that a pattern matches."""
+
+import glob
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+import duckdb
+
+from evenhop.support.errors import InputError, listing
+
+_MISSING_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+_NOT_PLAIN_PARTS = {
+    "_temporary": "its job has not finished",
+    "_delta_log": "it is a Delta table, whose files include deleted rows",
+    ".hoodie": "it is a Hudi table, whose files include deleted rows",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    path: Path
+    where: str
+    """What the user calls it. `path` may be a copy."""
+    partitions: Mapping[str, str | None] = field(default_factory=dict)
+    """The columns that its `key=value` folders stand for."""
+
+    def partition_values(self, database: duckdb.DuckDBPyConnection, names: Sequence[str]) -> list[str]:
+        return [f"{constant(database, self.partitions.get(name))}::VARCHAR" for name in names]
+
+
+def find_parts(path: Path, what: str) -> list[Part]:
+    if path.is_dir():
+        for name, reason in _NOT_PLAIN_PARTS.items():
+            if (path / name).exists():
+                raise InputError(f"{path} cannot be read as a folder of parts: {reason}. Write it as plain Parquet.")
+        root, files = path, list(path.rglob("*"))
+    elif path.exists():
+        return [Part(path, str(path))]
+    else:
+        root = next(folder for folder in path.parents if folder.is_dir())
+        pattern = str(path.relative_to(root))
+        matches = [root / name for name in glob.iglob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
+        files = [*matches, *(file for match in matches if match.is_dir() for file in match.rglob("*"))]
+    parts = [
+        Part(file, str(file), _partitions(file.relative_to(root)))
+        for file in sorted(set(files), key=_in_counting_order)
+        if file.is_file() and file.stat().st_size and not _is_bookkeeping(file.relative_to(root))
+    ]
+    if not parts:
+        raise InputError(f"{what} {path} " + ("holds no parts." if path.is_dir() else "is not a file."))
+    return parts
+
+
+def _is_bookkeeping(file: Path) -> bool:
+    """`_SUCCESS`, `.part-0.crc` and their like."""
+    return any(name.startswith((".", "_")) and "=" not in name for name in file.parts)
+
+
+def _in_counting_order(file: Path) -> list[str | int]:
+    """`part.10` comes after `part.9`, which matters where nodes go by row number."""
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", str(file)))]
+
+
+def _partitions(file: Path) -> dict[str, str | None]:
+    pairs = (name.split("=", 1) for name in file.parent.parts if "=" in name)
+    return {unquote(key): None if value in _MISSING_PARTITION else unquote(value) for key, value in pairs}
+
+
+def partition_names(parts: Sequence[Part], own_names: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name for part in parts for name in part.partitions if name not in own_names))
+
+
+def different_columns(part: Part, names: Sequence[str], first: str, first_names: Sequence[str]) -> InputError:
+    return InputError(
+        f"{part.where} has {listing(names)}, and {first} has {listing(first_names)}. The parts of a table need the "
+        "same columns; choose some with a pattern, such as 'part-*'."
+    )
+
+
+def constant(database: duckdb.DuckDBPyConnection, value: str | list[str] | None) -> str:
+    """An expression for a user's text. A view takes no parameters, and the text must not become part of a query."""
+    name = f"v{uuid.uuid4().hex}"
+    database.execute(f"SET VARIABLE {name} = ?", [value])
+    return f"getvariable('{name}')"
+
+
+def unite(database: duckdb.DuckDBPyConnection, parts: Sequence[tuple[str, Sequence[str]]]) -> None:
+    """Create `cells` from each part's relation and its expression for each column."""
+    selects = [f"SELECT {', '.join(columns)} FROM {relation}" for relation, columns in parts]
+    aliases = ", ".join(f"c{column}" for column in range(len(parts[0][1])))
+    database.execute(f"SET max_expression_depth = {1000 + 2 * len(parts)}")
+    database.execute(f"CREATE VIEW cells ({aliases}) AS {' UNION ALL '.join(selects)}")

@@ -1,0 +1,158 @@
+"""A table whose columns are cast by the role they play, never by a guess from the first rows."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from evenhop.graph import Array, Categories, Column
+from evenhop.graph.columns import zero_padded_twins
+from evenhop.support.errors import InputError, listing
+
+MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n")
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|Unnamed: 0(\.\d+)*")
+
+
+@dataclass(frozen=True, eq=False)
+class Cast:
+    """A column as numbers, or as one category for each value."""
+
+    values: Column
+    merged_twins: tuple[str, ...] = ()
+    """Spellings that only leading zeros told apart, such as `01` and `1`."""
+
+    @classmethod
+    def of(cls, column: Column) -> Self:
+        if isinstance(column, Categories):
+            return cls(column.merged(), zero_padded_twins(column.names))
+        return cls(column)
+
+
+def name_key(name: str) -> str:
+    """Column names match in any case and Unicode form."""
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def is_number(name: str) -> bool:
+    return name.isascii() and name.isdigit()
+
+
+def is_unnamed_index(name: str) -> bool:
+    """What pandas and Dask call the row numbers that they store."""
+    return bool(_UNNAMED_INDEX.fullmatch(name))
+
+
+class Table(ABC):
+    """Opening a table finds its names. Its cells are read when they are asked for."""
+
+    def __init__(self, where: str, names: Sequence[str], index: Sequence[int] = ()) -> None:
+        self.where = where
+        self.names = tuple(names)
+        self.index = tuple(index)
+        """The columns that were a data frame's named index."""
+        self.unnamed_index = tuple(column for column, name in enumerate(names) if is_unnamed_index(name))
+        self.headerless = False
+        """Whether the names are only the columns' numbers."""
+        self.header_in_doubt = False
+        """Whether the names could as well be a first row."""
+        self.partitions: tuple[int, ...] = ()
+        """The columns that `key=value` folders stand for."""
+        self.is_reindexed = False
+        """Whether this is a data frame whose index has no name, and is not its row numbers."""
+        self._columns_called: dict[str, list[int]] = {}
+        for column, name in enumerate(self.names):
+            self._columns_called.setdefault(name_key(name), []).append(column)
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def ids(self, column: int) -> Array | Categories:
+        """Exact values: int64 if all are plain integers, else text."""
+
+    @abstractmethod
+    def spellings(self, column: int) -> Categories:
+        """A category for each way in which a value is written."""
+
+    @abstractmethod
+    def cast(self, columns: Sequence[int]) -> list[Cast]:
+        """Numbers where every cell is a number or marks a missing one, else categories."""
+
+    @abstractmethod
+    def holds_vectors(self, column: int) -> bool: ...
+
+    @abstractmethod
+    def matrix(self, column: int) -> Array:
+        """A column of vectors, with a row for each."""
+
+    @abstractmethod
+    def lists(self, column: int) -> list[Any]:
+        """A column of vectors, cell by cell."""
+
+    def iso_dates(self, column: int) -> Array | None:
+        """Seconds since 1970, where the table itself can read every cell as a date with the year first."""
+        return None
+
+    def locate(self, row: int) -> str:
+        """Where a user finds the row, which is counted from 0 here."""
+        return f"data row {row + 1:,}"
+
+    def empty_among_rows(self) -> int:
+        """How many empty lines between the rows of a file were left out."""
+        return 0
+
+    def close(self) -> None:  # noqa: B027  (a table in memory has nothing to release)
+        """Give back the memory that its cells took."""
+
+    def categories(self, column: int) -> Categories:
+        return self.spellings(column).merged()
+
+    def numbers(self, column: int) -> Array:
+        values = self.cast([column])[0].values
+        if not isinstance(values, Categories):
+            return values
+        if not values.names:
+            return np.full(len(values), np.nan)
+        raise InputError(
+            f"The column {self.names[column]!r} of {self.where} must hold plain numbers, without units or "
+            f"thousands separators, and has {listing(reversed(values.names), 3)}."
+        )
+
+    def named(self, *names: str) -> int | None:
+        """The first of `names` that is a column, in any case."""
+        for name in names:
+            alike = self._columns_called.get(name_key(name), [])
+            matches = [column for column in alike if self.names[column] == name] or alike
+            if len(matches) > 1:
+                raise InputError(f"{self.where} has {len(matches)} columns called {name!r}. Rename all but one.")
+            if matches:
+                return matches[0]
+        return None
+
+    def find(self, name: str) -> int | None:
+        """A column by its name, or by its number from 1 where no name is a number."""
+        column = self.named(name)
+        if column is not None or not is_number(name):
+            return column
+        if self.headerless and len(self.names) == 1 and name == "0":
+            return 0
+        if 1 <= int(name) <= len(self.names) and not any(map(is_number, self.names)):
+            return int(name) - 1
+        return None
+
+    def require(self, name: str, way_out: str) -> int:
+        column = self.find(name)
+        if column is None:
+            raise self.lacks(name, way_out)
+        return column
+
+    def lacks(self, name: str, way_out: str) -> InputError:
+        if self.headerless:
+            found = f"It has no header, so its columns go by number, from 1 to {len(self.names)}."
+        else:
+            found = f"It has {listing(self.names, 30)}."
+        return InputError(f"{self.where} has no column {name!r}. {found} {way_out}")

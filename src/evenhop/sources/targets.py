@@ -1,0 +1,169 @@
+"""Numbers and sets of labels, as the true values or as a model's."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Array, Categories
+from evenhop.graph.columns import as_number, value_key
+from evenhop.graph.label_sets import DIVIDER, LabelSets, require_few_labels
+from evenhop.sources.alignment import NodeOrder, keyed_columns
+from evenhop.sources.edge_columns import plain_numbers
+from evenhop.sources.labels import given_labels
+from evenhop.sources.options import NONE
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import Source
+from evenhop.sources.tables.frames import MemoryTable, is_frame
+from evenhop.sources.tables.table import MISSING_MARKS, Table
+from evenhop.sources.values import are_numbers_in_rows, is_missing, is_sparse, spellings_of, spread, to_array
+from evenhop.support.errors import InputError, listing
+
+_ENTRY = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,'\"\s](?:[^,]*[^,\s])?)")
+_CODES_FOR_NO_VALUE = (-99, -999, -9999)
+
+
+def read_target(task: str, source: Source, order: NodeOrder, reading: Reading) -> Array | LabelSets | None:
+    given = given_labels(reading)
+    table: Table
+    if given is not None:
+        keyed = list(keyed_columns(given, "The labels").values())
+        aligned = order.align(keyed[0] if len(keyed) == 1 else given, "labels")
+        table, column, rows = one_column(aligned.values, "The labels", "labels"), 0, aligned.rows
+    elif source.nodes.label is not None:
+        table, column, rows = source.nodes.table, source.nodes.label, np.arange(len(source.nodes.table))
+    else:
+        return None
+    if task == "labels":
+        return over_nodes(read_sets(table, column, reading, are_true=True), rows, len(order))
+    return spread(_true_numbers(table, column, reading), rows, len(order), np.nan)
+
+
+def one_column(values: Any, where: str, name: str) -> MemoryTable:
+    """A sparse matrix has no length, and a data frame of several columns keeps its names in `values`."""
+    return MemoryTable(where, [(name, to_array(values) if is_sparse(values) else values)])
+
+
+def over_nodes(sets: LabelSets, rows: Array, nodes: int) -> LabelSets:
+    return LabelSets(spread(sets.members, rows, nodes, False), spread(sets.known, rows, nodes, False), sets.names)
+
+
+def finite_numbers(table: Table, column: int, way_out: str = "Correct the cell") -> Array:
+    """NaN where there is none."""
+    where = f"The column {table.names[column]!r} of {table.where}"
+    if table.holds_vectors(column):
+        if (matrix := table.matrix(column)).shape[1] != 1:
+            raise InputError(f"{where} has {matrix.shape[1]} numbers for each node, and one is needed. Check --task.")
+        numbers = matrix[:, 0].astype(np.float64)
+    else:
+        numbers = plain_numbers(table, column, way_out)
+    if (is_huge := np.abs(numbers) > 1e50).any():
+        row = int(is_huge.argmax())
+        raise InputError(f"{where} has {numbers[row]} on {table.locate(row)}. Give a number below 1e50, or none.")
+    return numbers
+
+
+def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
+    unlabelled = reading.options.values.unlabelled
+    if unlabelled not in (None, NONE) and as_number(str(unlabelled)) is None and not table.holds_vectors(column):
+        cells = table.categories(column)
+        marked = [code for code, name in enumerate(cells.names) if value_key(name) == value_key(str(unlabelled))]
+        table, column = MemoryTable(table.where, [(table.names[column], cells.without(marked))]), 0
+    numbers = finite_numbers(table, column, "If it means no label, pass --unlabelled; for classes, --task classes")
+    if unlabelled is not None and (mark := as_number(unlabelled)) is not None:
+        numbers = np.where(numbers == mark, np.nan, numbers)
+    known = numbers[~np.isnan(numbers)]
+    if unlabelled is None and len(known) and (least := known.min()) in _CODES_FOR_NO_VALUE:
+        reading.warn(
+            f"Some nodes have the label {least:g}, which was taken as a number. If that means no label, pass "
+            f"--unlabelled={least:g}; if not, --unlabelled none."
+        )
+    if len(known) > 2 and np.isin(known, (known.min(), known.max())).all():
+        reading.warn("The labels have at most two values, and were taken as numbers. For classes, pass --task classes.")
+    return numbers
+
+
+def read_sets(table: Table, column: int, reading: Reading, *, are_true: bool) -> LabelSets:
+    """From `a|b`, from lists, or from rows of 0 and 1. A model's rows may also hold scores: see `matrix_of`."""
+    where = f"The column {table.names[column]!r} of {table.where}"
+    if isinstance(table, MemoryTable) and isinstance(held := table.values(column), LabelSets):
+        return held
+    if (named := matrix_of(table, column, reading)) is not None:
+        matrix, names = named
+        if not np.isin(matrix[~np.isnan(matrix)], (0, 1)).all():
+            raise InputError(f"{where} has a row of numbers for each node, and they are not all 0 or 1. Check --task.")
+        return LabelSets(matrix == 1, np.isnan(matrix).sum(axis=1) == 0, names)
+    if table.holds_vectors(column):
+        lists = [
+            None if is_missing(cell) else DIVIDER.join(map(_entry_text, cell)) or DIVIDER
+            for cell in table.lists(column)
+        ]
+        return LabelSets.of_spellings(spellings_of(lists), where)
+    return LabelSets.of_spellings(_written_sets(table.spellings(column), where, reading, are_true), where)
+
+
+def matrix_of(table: Table, column: int, reading: Reading) -> tuple[Array, tuple[str, ...]] | None:
+    """A column for each label, with their names. None for lists of labels."""
+    if not table.holds_vectors(column):
+        return None
+    given = table.values(column) if isinstance(table, MemoryTable) else None
+    if len(getattr(given, "shape", ())) != 2 and not _are_rows_of_a_matrix(table.lists(column)):
+        return None
+    matrix = table.matrix(column).astype(np.float64)
+    require_few_labels(matrix.shape[1], table.where)
+    names = tuple(map(str, given.columns)) if given is not None and is_frame(given) else reading.options.values.classes
+    reading.honour("classes")
+    if names and len(set(map(value_key, names))) != matrix.shape[1]:
+        raise InputError(f"{table.where} has {matrix.shape[1]} columns, and needs a name for each: {listing(names)}.")
+    return matrix, names or tuple(map(str, range(matrix.shape[1])))
+
+
+def _are_rows_of_a_matrix(cells: list[Any]) -> bool:
+    """A list of labels names none twice, and holds no fraction."""
+    if not are_numbers_in_rows(cells):
+        return False
+    rows = (list(cell) for cell in cells if not is_missing(cell))
+    return any(len(set(map(float, row))) < len(row) or any(float(entry) % 1 for entry in row) for row in rows)
+
+
+def _entry_text(entry: Any) -> str:
+    return str(entry.item() if hasattr(entry, "item") else entry)
+
+
+def _written_sets(spellings: Categories, where: str, reading: Reading, are_true: bool) -> Categories:
+    """Each as `a|b`. An empty cell is the empty set."""
+    names = [*map(_without_brackets, spellings.names), ""]
+    if not any(DIVIDER in name for name in names) and (odd := [name for name in names if set(name) & set(",;")]):
+        raise InputError(f"{where} has {odd[0]!r}. Divide the labels of a set with {DIVIDER}, as in a{DIVIDER}b.")
+    sets = Categories(np.where(spellings.codes < 0, len(names) - 1, spellings.codes), tuple(names))
+    if not are_true:
+        return sets
+    unlabelled, spelt = reading.options.values.unlabelled, [*spellings.names, ""]
+    if unlabelled is not None:
+        marked = [
+            code for code, name in enumerate(spelt) if unlabelled != NONE and value_key(name) == value_key(unlabelled)
+        ]
+        return sets.without(marked)
+    if marks := [name for name in spelt if name.lower() in ("-1", *MISSING_MARKS)]:
+        raise InputError(
+            f"{where} has {marks[0]!r}. If that means no labels are known, pass --unlabelled={marks[0].capitalize()}; "
+            "if it is a label, pass --unlabelled none."
+        )
+    if empty := int((spellings.codes < 0).sum()):
+        reading.warn(
+            f"Empty cells among the labels were taken as empty sets: {empty:,}. If those nodes' labels are unknown, "
+            "pass --unlabelled ''; if they have none, --unlabelled none."
+        )
+    return sets
+
+
+def _without_brackets(text: str) -> str:
+    """pandas writes a list as `['a', 'b']`, NumPy as `['a' 'b']` or `[1 2]`, and PostgreSQL as `{a,b}`."""
+    if text == "set()":
+        return DIVIDER
+    if DIVIDER in text or text[:1] + text[-1:] not in ("[]", "{}", "()"):
+        return text
+    inner = text[1:-1]
+    if re.fullmatch(r"[\d\s]+", inner):
+        return DIVIDER.join(inner.split()) + DIVIDER
+    return DIVIDER.join("".join(entry) for entry in _ENTRY.findall(inner)) + DIVIDER

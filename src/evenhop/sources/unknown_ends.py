@@ -1,0 +1,113 @@
+"""Why an edge list names nodes that the node table lacks."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhop.graph import Array, Categories
+from evenhop.graph.columns import as_categories
+from evenhop.sources.ids import IdIndex, id_key, id_values, is_in_order
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable
+from evenhop.support.errors import InputError, listing
+
+_WITHOUT_A_CAUSE = "Correct the ids, or pass --add-unknown-nodes to take them as unlabelled nodes."
+_MOST_COLUMNS_TO_TRY = 100
+_PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,17}")
+
+
+@dataclass(frozen=True)
+class _Cause:
+    advice: str
+    is_certain: bool
+    """Whether adding the unknown ends as nodes is sure to give a wrong graph."""
+
+
+def explain_unknown_ends(edges: EdgeTable, nodes: NodeTable, rows: EdgeRows, reading: Reading) -> None:
+    """Refuse the edges, unless the user asked to add their unknown ends and nothing shows that to be wrong."""
+    cause = _likely_cause(edges, nodes, rows, reading)
+    if reading.options.tables.add_unknown_nodes and not (cause and cause.is_certain):
+        if cause is not None:
+            reading.warn(f"--add-unknown-nodes may hide a mistake. {cause.advice}")
+        return
+    column, unknown = (edges.source, rows.sources < 0) if (rows.sources < 0).any() else (edges.target, rows.targets < 0)
+    examples = id_values(edges.table.ids(column)[np.flatnonzero(unknown)[:1000]])
+    advice = _WITHOUT_A_CAUSE if cause is None else cause.advice
+    first = edges.table.locate(int(unknown.argmax()))
+    raise InputError(
+        f"{edges.table.where} has {unknown.sum():,} edges whose {edges.table.names[column]!r} is not among the nodes, "
+        f"such as {listing(dict.fromkeys(examples.tolist()), 5)}, first on {first}. {advice}"
+    )
+
+
+def _likely_cause(edges: EdgeTable, nodes: NodeTable, rows: EdgeRows, reading: Reading) -> _Cause | None:
+    if _starts_with_row_numbers(edges):
+        advice = "Its first column numbers the rows. If the ends follow, pass --source-column 2 --target-column 3."
+        return _Cause(advice, is_certain=False)
+    ends = _distinct_ends(edges)
+    known = float(np.mean(nodes.index.rows(ends) >= 0))
+    if columns := _columns_that_hold(ends, nodes):
+        flags = " or ".join(f"--id-column {shlex.quote(name)}" for name in columns)
+        is_certain = known == 0 or reading.options.columns.id_column is None
+        return _Cause(f"The node table's column {listing(columns)} holds every edge end: pass {flags}.", is_certain)
+    if not isinstance(ends, Categories):
+        if cause := _counted_from_another_number(ends, nodes):
+            return cause
+        if known < 0.5 and nodes.id is not None and ends[0] >= 0 and ends[-1] < len(nodes.index.ids):
+            return _Cause("The edge ends could be row numbers, counted from 0: pass --id-column none.", known == 0)
+    if known == 0:
+        examples = listing(nodes.index.ids[:3])
+        return _Cause(f"No edge end is a node: their ids are such as {examples}. Check --id-column.", is_certain=True)
+    unknown = np.flatnonzero((rows.sources < 0) | (rows.targets < 0))
+    if edges.table.headerless and unknown.tolist() == [0] and not reading.options.tables.add_unknown_nodes:
+        advice = "If that line is a header or a count, pass --skip-rows 1; if it is an edge, --add-unknown-nodes."
+        return _Cause(advice, is_certain=False)
+    return None
+
+
+def _starts_with_row_numbers(edges: EdgeTable) -> bool:
+    """As pandas writes a frame without its header, and with its index."""
+    if not edges.table.headerless or len(edges.table.names) < 3 or edges.source != 0:
+        return False
+    first, second, third = map(edges.table.ids, range(3))
+    if isinstance(first, Categories) or isinstance(second, Categories) != isinstance(third, Categories):
+        return False
+    return len(first) > 3 and first[0] in (0, 1) and is_in_order(first - first[0])
+
+
+def _distinct_ends(edges: EdgeTable) -> Array | Categories:
+    """Sorted integers, if all are integers."""
+    sources, targets = edges.table.ids(edges.source), edges.table.ids(edges.target)
+    if not isinstance(sources, Categories) and not isinstance(targets, Categories):
+        return np.union1d(sources, targets)
+    names = tuple({id_key(name) for ends in (sources, targets) for name in as_categories(ends).names})
+    if all(map(_PLAIN_INTEGER.fullmatch, names)):
+        return np.sort(np.array(names).astype(np.int64))
+    return Categories(np.arange(len(names)), names)
+
+
+def _columns_that_hold(ends: Array | Categories, nodes: NodeTable) -> list[str]:
+    table, found = nodes.table, []
+    for column, name in enumerate(table.names[:_MOST_COLUMNS_TO_TRY]):
+        if name and column not in (nodes.id, nodes.label, nodes.split) and not table.holds_vectors(column):
+            ids = table.ids(column)
+            values = ids.codes if isinstance(ids, Categories) else ids
+            if len(np.unique(values)) == len(values) and (IdIndex(id_values(ids)).rows(ends) >= 0).all():
+                found.append(name)
+    return found
+
+
+def _counted_from_another_number(ends: Array, nodes: NodeTable) -> _Cause | None:
+    count = len(nodes.index.ids)
+    if ends[0] >= 1 and ends[-1] == count and nodes.index.rows_of_numbers(0) is not None:
+        first, way_out = 0, "Add 1 to the ids, or subtract 1 from the edge ends."
+        if nodes.id is None:
+            way_out = "Give the node table a column `id` that counts from 1, or subtract 1 from the edge ends."
+    elif ends[0] == 0 and ends[-1] < count and nodes.index.rows_of_numbers(1) is not None:
+        first, way_out = 1, "Subtract 1 from the ids, or add 1 to the edge ends."
+    else:
+        return None
+    advice = f"The edges seem to count from {1 - first}, and the nodes count from {first}. {way_out}"
+    return _Cause(advice, is_certain=nodes.id is None)

@@ -1,0 +1,119 @@
+"""From a source's edges to those that count: plain rows, or an `EdgeView` where options or the source ask for one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhop.graph import Array, Graph
+from evenhop.graph.edge_view import EdgeView
+from evenhop.sources.edge_columns import EdgeColumns, Selection, read_edge_columns, select
+from evenhop.sources.edges import join_edges
+from evenhop.sources.reading import Reading
+from evenhop.sources.source import EdgeRows, EdgeTable, Source
+from evenhop.sources.values import padded
+from evenhop.support.errors import InputError
+
+MAX_KINDS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class CountedEdges:
+    edges: EdgeView | EdgeRows | Graph | None
+    ids: Array
+    """The node table's, and after them any edge ends that it lacks."""
+
+
+def counted_edges(source: Source, reading: Reading) -> CountedEdges:
+    edges, ids = source.edges, source.nodes.index.ids
+    earlier = edges.view if isinstance(edges, Graph) else None
+    if earlier is not None:
+        columns = EdgeColumns.of_view(earlier, reading)
+        edges = EdgeRows(earlier.sources, earlier.targets, things=earlier.things)
+    else:
+        columns = read_edge_columns(edges.table if isinstance(edges, EdgeTable | EdgeRows) else None, reading)
+    if isinstance(edges, EdgeRows) and edges.kinds is not None and columns.kinds is None:
+        columns = replace(columns, kinds=edges.kinds)
+    selection = select(columns, source.nodes, reading)
+    if isinstance(edges, EdgeTable):
+        joined = join_edges(edges, source.nodes, reading, selection.rows)
+        edges, ids = joined.rows, joined.ids
+    _require_two_sides(edges, reading)
+    if earlier is not None and selection.rows is None:
+        return CountedEdges(source.edges if isinstance(source.edges, Graph) else None, ids)
+    if not isinstance(edges, EdgeRows) or all(each is None for each in (edges.things, *vars(columns).values())):
+        return CountedEdges(edges, ids)
+    if earlier is not None and earlier.as_of is not None:
+        # What a loaded graph left out cannot come back.
+        as_of = earlier.as_of if selection.as_of is None else np.minimum(earlier.as_of, selection.as_of)
+        selection = replace(selection, as_of=as_of)
+    view = _view(edges, len(ids), columns, selection, source.directed if earlier is None else earlier.directed)
+    _tell_of(view, reading)
+    return CountedEdges(view, ids)
+
+
+def _require_two_sides(edges: EdgeRows | Graph | None, reading: Reading) -> None:
+    reading.honour("bipartite")
+    if reading.options.edges.bipartite and not (isinstance(edges, EdgeRows) and edges.things is not None):
+        raise InputError("--bipartite needs an edge list with a node table, a NetworkX graph or a PyG HeteroData.")
+
+
+def _view(rows: EdgeRows, nodes: int, columns: EdgeColumns, selection: Selection, directed: bool) -> EdgeView:
+    as_of = selection.as_of
+    view = EdgeView(
+        nodes=nodes,
+        sources=rows.sources,
+        targets=rows.targets,
+        directed=directed,
+        things=rows.things,
+        kinds=columns.kinds,
+        weights=columns.weights,
+        times=None if columns.times is None else columns.times.values,
+        is_dated=selection.is_dated,
+        as_of=np.asarray(padded(as_of, nodes)) if isinstance(as_of, np.ndarray) else as_of,
+    )
+    if selection.rows is not None:
+        view = view.where(selection.rows)
+    if view.has_own_times and view.things is None:
+        view = view.where(view.is_seen_by(view.sources) | view.is_seen_by(view.targets))
+    return _without_unused_kinds(view if selection.rows is None else _without_unused_things(view))
+
+
+def _without_unused_things(view: EdgeView) -> EdgeView:
+    if view.things is None:
+        return view
+    is_used = np.arange(view.ends) < view.nodes
+    is_used[view.sources] = is_used[view.targets] = True
+    number = (is_used.cumsum() - 1).astype(np.int32)
+    return replace(
+        view, sources=number[view.sources], targets=number[view.targets], things=view.things[is_used[view.nodes :]]
+    )
+
+
+def _without_unused_kinds(view: EdgeView) -> EdgeView:
+    if view.kinds is None:
+        return view
+    is_unused = view.kinds.sizes() == 0
+    if (count := int((~is_unused).sum())) > MAX_KINDS:
+        raise InputError(f"The edges have {count:,} types; the limit is {MAX_KINDS}. Choose some with --edge-type.")
+    return replace(view, kinds=view.kinds.without(set(np.flatnonzero(is_unused).tolist())))
+
+
+def _tell_of(view: EdgeView, reading: Reading) -> None:
+    """Only of the rows that count, so that no later edge changes a word."""
+    options = reading.options.edges
+    as_of = f"each node's own {options.as_of}" if view.has_own_times else options.as_of
+    limits = {"of the type": " or ".join(options.edge_type), "from": options.since, "before": as_of}
+    if said := ", ".join(f"{words} {limit}" for words, limit in limits.items() if limit):
+        tell = reading.note if len(view.sources) else reading.warn
+        tell(f"Only edges {said} count: {len(view.sources):,} rows.")
+    if isinstance(view.as_of, np.ndarray) and (untimed := int(np.isnan(view.as_of).sum())):
+        reading.note(f"Nodes without a time of their own, whose structure is unknown: {untimed:,}.")
+    if view.weights is not None and (negative := int((view.weights < 0).sum())):
+        reading.note(f"Edge rows with a negative weight, which lowers strength: {negative:,}.")
+    if view.things is not None:
+        reading.note(f"The nodes are linked to {len(view.things):,} things, which count as their neighbours.")
+        task = reading.options.values.task
+        if task == "labels" or (task == "number" and view.has_own_times):
+            reading.note("Here, local homophily cannot be taken across things. It counts only edges between nodes.")
+    if options.bipartite and view.by_kind:
+        reading.note("A thing goes by its id alone: under two types of edge, one id is one thing.")
