@@ -1,0 +1,37 @@
+"""What every audit starts from: the audited nodes' groups on each axis, and their sides of each probe."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from evenhop.engines.audited import Selected
+from evenhop.engines.probes import Probes
+from evenhop.graph import Array, Graph
+from evenhop.measures.axes import AuditSettings, Axis, make_axes
+from evenhop.measures.cells import Links
+
+
+class Grouped:
+    def __init__(self, graph: Graph, audited: Selected, settings: AuditSettings, probes: Probes | None = None) -> None:
+        """`probes` are those of another engine on the same nodes."""
+        self.axes = {axis.name: axis for axis in make_axes(graph, audited.rows, settings)}
+        self.min_count = settings.min_count
+        self.probes = probes or draw_probes(graph, audited, self.axes.values(), settings)
+        self.groups = {name: with_undefined_last(axis, audited.rows) for name, axis in self.axes.items()}
+        nodes = len(audited.rows)
+        self.sides = np.empty((nodes, 0), np.int8) if self.probes is None else self.probes.sides(nodes)
+
+    def links(self, in_graph: Array | None) -> Links | None:
+        """`in_graph` has a group for each node of the graph."""
+        return self.probes.links(in_graph) if self.probes else None
+
+
+def draw_probes(graph: Graph, audited: Selected, axes: Iterable[Axis], settings: AuditSettings) -> Probes | None:
+    if not graph.has_edges:
+        return None
+    random = np.random.default_rng(settings.seed).spawn(2)[0]
+    return Probes(graph.links, audited.rows, [axis.groups.codes for axis in axes], random)
+
+
+def with_undefined_last(axis: Axis, rows: Array) -> Array:
+    return np.where(axis.undefined[1][rows], len(axis.groups.names), axis.groups.codes[rows]).astype(np.int16)

@@ -1,0 +1,67 @@
+"""The AUC within each group, and what its uncertainty is made of."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.graph import Array
+from evenhop.measures.cells import Ranking
+
+_BLOCK = 1 << 16
+
+
+class Ranker:
+    """Sorts each model's scores once, for all the divisions of an audit."""
+
+    def __init__(self, scores: Sequence[Array], labels: Array, positive: int, sides: Array) -> None:
+        labelled = np.flatnonzero(labels >= 0)
+        self._orders = [labelled[np.argsort(score[labelled])] for score in scores]
+        self._scores, self._is_positive, self._sides = scores, labels == positive, sides
+
+    def within(self, group: Array, groups: int) -> Ranking:
+        """`group` has a code for each audited node, or -1."""
+        areas, influences = np.empty((len(self._scores), groups)), np.zeros((len(self._scores), len(group)))
+        for model, (order, score) in enumerate(zip(self._orders, self._scores, strict=True)):
+            codes = group[order].astype(np.int16)
+            members = np.split(
+                order[np.argsort(codes, kind="stable")], np.bincount(codes + 1, minlength=groups).cumsum()
+            )
+            for code, rows in enumerate(members[1 : groups + 1]):
+                areas[model, code], influences[model, rows] = _area_and_influences(score[rows], self._is_positive[rows])
+        covariance = [[np.bincount(group + 1, a * b, groups + 1)[1:] for b in influences] for a in influences]
+        sides = [self._on_sides(influence, group, groups) for influence in influences]
+        return Ranking(areas, np.array(covariance), np.array(sides))
+
+    def _on_sides(self, influence: Array, group: Array, groups: int) -> Array:
+        sums = np.zeros((groups, self._sides.shape[1]))
+        counted = np.flatnonzero(influence)
+        for start in range(0, len(counted), _BLOCK):
+            rows = counted[start : start + _BLOCK]
+            entries = (influence[rows].astype(np.float32), group[rows], np.arange(len(rows) + 1))
+            sums += sparse.csc_array(entries, shape=(groups, len(rows))) @ self._sides[rows]
+        return sums.T
+
+
+def _area_and_influences(rising: Array, is_positive: Array) -> tuple[float, Array]:
+    """A node's placement is the share of the other class that it is ranked rightly against, with ties counted half."""
+    positives, negatives = rising[is_positive], rising[~is_positive]
+    influences = np.zeros(len(rising))
+    if not len(positives) or not len(negatives):
+        return np.nan, influences
+    above = _share_below(negatives, positives)
+    area = float(above.mean())
+    influences[is_positive] = (above - area) / len(positives)
+    influences[~is_positive] = (1 - _share_below(positives, negatives) - area) / len(negatives)
+    return area, influences
+
+
+def _share_below(rising: Array, values: Array) -> Array:
+    return (rising.searchsorted(values, "left") + rising.searchsorted(values, "right")) / (2 * len(rising))
+
+
+def auc(score: Array, is_positive: Array) -> float | None:
+    """The chance that a positive node outscores a negative one."""
+    order = np.argsort(score)
+    area, _ = _area_and_influences(score[order], is_positive[order])
+    return None if np.isnan(area) else area

@@ -1,0 +1,31 @@
+"""Counts that take a pass over the edges."""
+
+import numpy as np
+
+from evenhop.engines.audited import Audited
+from evenhop.graph import TRAIN, Array, Graph
+from evenhop.graph.adjacency import row_blocks, row_sums
+
+
+def twins_in_training(graph: Graph, audited: Audited) -> int | None:
+    """Audited nodes with the same neighbours and label as a training node."""
+    if audited.split is None or graph.ready is not None or not (audited.split == TRAIN).any():
+        return None
+    signature = _signatures(graph)
+    comparable = (graph.degree() > 0) & (graph.labels.codes >= 0)
+    of_training = np.sort(signature[comparable & (audited.split == TRAIN)])
+    of_audited = np.sort(signature[audited.rows][comparable[audited.rows]])
+    return int((of_training.searchsorted(of_audited, "right") > of_training.searchsorted(of_audited)).sum())
+
+
+def _signatures(graph: Graph) -> Array:
+    """A 64-bit hash of each node's neighbours and label."""
+    random = np.random.default_rng(0)
+    tokens, label_tokens = (
+        random.integers(2**64, size=n, dtype=np.uint64) for n in (graph.nodes, len(graph.classes) + 1)
+    )
+    signature, indptr = label_tokens[graph.labels.codes], graph.adjacency.indptr
+    for rows, entries in row_blocks(indptr):
+        offsets = indptr[rows.start : rows.stop + 1]
+        signature[rows] += row_sums(offsets, tokens[graph.adjacency.indices[entries]], np.uint64)
+    return signature

@@ -1,1 +1,0 @@
-"""From a count tensor to gaps, their uncertainty, and findings."""

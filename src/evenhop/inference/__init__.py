@@ -1,0 +1,1 @@
+"""Chance, intervals, dependence and tests, from cells alone."""

@@ -1,0 +1,92 @@
+"""Which two groups, and which rate, speak most against a model that ignores the groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.measures.cells import GroupTable
+from evenhop.measures.margins import Margins
+from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, Measure, Rates
+
+_WEIGHT = {RECALL: 1.0, ACCURACY: 0.7, SELECTION_RATE: 0.7}
+"""Class mix cannot touch a recall, so another rate is quoted only where its evidence is clearly stronger."""
+_OF_THE_NEGATIVE_CLASS = 0.75
+"""Missed positives are what most readers care about."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    measure: Measure
+    column: int
+    lower: int
+    higher: int
+    """The two groups."""
+
+
+def strongest_contrast(table: GroupTable) -> Contrast:
+    """Each difference counts only for the share of it that the groups' mixes of classes do not explain."""
+    counts = table.counts() * table.large[:, None, None]
+    blind = Margins.of_counts(_as_if_blind(counts))
+    candidates = []
+    for measure, weight in _WEIGHT.items():
+        rates = measure.rates(Margins.of_counts(counts), table.min_count)
+        observed, by_mix = _differences(rates.values), _differences(measure.rates(blind, table.min_count).values)
+        unexplained = np.divide(observed - by_mix, observed, out=np.zeros(observed.shape), where=observed > 0)
+        candidates.append(_largest(measure, weight * _z_scores(rates) * unexplained.clip(0, 1), table.positive))
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def strongest_failure(table: GroupTable, group: int) -> Contrast | None:
+    """Where this group is right less often than another, if it is."""
+    margins, is_lower = Margins.of_counts(table.counts()), np.arange(len(table.large))[:, None] == group
+    candidates = [
+        _largest(measure, _WEIGHT[measure] * _z_scores(measure.rates(margins, 1)) * is_lower, table.positive)
+        for measure in (RECALL, ACCURACY)
+    ]
+    evidence, contrast = max(candidates, key=lambda candidate: candidate[0])
+    return contrast if evidence > 0 else None
+
+
+def strongest_in_decisions(table: GroupTable) -> Contrast:
+    rates = SELECTION_RATE.rates(Margins.of_counts(table.counts() * table.large[:, None, None]), table.min_count)
+    return _largest(SELECTION_RATE, _z_scores(rates), table.positive)[1]
+
+
+def _largest(measure: Measure, evidence: Array, positive: int | None) -> tuple[float, Contrast]:
+    if measure.columns_add_up and positive is not None:
+        evidence = evidence * (np.arange(evidence.shape[-1]) == positive)
+    elif measure.by_class and positive is not None:
+        evidence = evidence * np.where(np.arange(evidence.shape[-1]) == positive, 1, _OF_THE_NEGATIVE_CLASS)
+    higher, lower, column = map(int, np.unravel_index(evidence.argmax(), evidence.shape))
+    return float(evidence.max()), Contrast(measure, column, lower, higher)
+
+
+def _as_if_blind(counts: Array) -> Array:
+    """Expected counts, if each label led to the same decisions in every group. The unlabelled mirror the labelled."""
+    with_label = counts[:, :-1]
+    members, decisions = with_label.sum(axis=2), with_label.sum(axis=0)
+    expected = np.zeros(counts.shape)
+    expected[:, :-1] = members[..., None] * decisions / np.maximum(decisions.sum(axis=1, keepdims=True), 1)
+    expected[members.sum(axis=1) == 0, -1] = decisions.sum(axis=0)
+    return expected
+
+
+def _differences(values: Array) -> Array:
+    """[group, other group, column]"""
+    return np.asarray(values[:, None] - values[None])
+
+
+def _z_scores(rates: Rates) -> Array:
+    """[higher group, lower group, column]: the root of G² for each pair's 2×2 table, and 0 the other way round."""
+    hits, totals = rates.hits, rates.totals
+    apart = _log_likelihood(hits, totals)
+    together = _log_likelihood(hits[:, None] + hits[None], totals[:, None] + totals[None])
+    statistic = 2 * (apart[:, None] + apart[None] - together)
+    return np.asarray(np.sqrt(statistic.clip(0)) * (_differences(rates.values) > 0))
+
+
+def _log_likelihood(hits: Array, totals: Array) -> Array:
+    parts: Sequence[Array] = (hits, totals - hits)
+    return np.asarray(sum(part * np.log(np.maximum(part, 1) / np.maximum(totals, 1)) for part in parts))

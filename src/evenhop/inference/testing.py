@@ -1,0 +1,87 @@
+"""One test for each table of groups, corrected for their number and for linked nodes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhop.inference.chance import holm, independence_test
+from evenhop.inference.class_mix import ClassMix, class_mix
+from evenhop.inference.contrasts import Contrast, strongest_contrast, strongest_in_decisions
+from evenhop.inference.robustness import design_effect_of_test
+from evenhop.measures.cells import GroupTable
+
+AXIS_LEVEL, INTERSECTION_LEVEL = 0.04, 0.01
+_SHARE_FOR_DECISIONS = 0.25
+"""Of a family's level, for the second test that unlabelled nodes call for."""
+_FEWEST_DRAWS = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    p_value: float
+    nodes: int
+    design_effect: float | None
+    failed: bool
+    robust: bool
+    contrast: Contrast | None = None
+    """What made it fail."""
+    class_mix: ClassMix | None = None
+    """For a difference in decisions that the labelled nodes do not show by themselves."""
+
+
+def run_tests(tables: Sequence[GroupTable], level: float, random: np.random.Generator) -> list[Outcome | None]:
+    """Given the label, is the prediction independent of the group? None where there is nothing to compare.
+
+    Few labels cannot answer that, so where some nodes have none, the decisions of all nodes are compared too. A
+    difference there stands unless the labels explain it.
+    """
+    with_labels = _family(tables, level, random, given_label=True)
+    labelled = [table.counts()[table.large, :-1].any() for table in tables]
+    unlabelled = [table.counts()[table.large, -1].any() for table in tables]
+    if not any(unlabelled):
+        return with_labels
+    of_decisions = _family(tables, level * _SHARE_FOR_DECISIONS if any(labelled) else level, random, given_label=False)
+    return [
+        _either(table, first, second) if has_unlabelled else first
+        for table, first, second, has_unlabelled in zip(tables, with_labels, of_decisions, unlabelled, strict=True)
+    ]
+
+
+def _either(table: GroupTable, with_labels: Outcome | None, of_decisions: Outcome | None) -> Outcome | None:
+    if (with_labels and with_labels.failed) or of_decisions is None or of_decisions.contrast is None:
+        return with_labels or of_decisions
+    mix = class_mix(table, of_decisions.contrast)
+    if mix == "explains" and with_labels is not None:
+        return replace(with_labels, class_mix=mix)
+    return replace(of_decisions, class_mix=mix)
+
+
+def _family(
+    tables: Sequence[GroupTable], level: float, random: np.random.Generator, *, given_label: bool
+) -> list[Outcome | None]:
+    # Enough draws that the smallest p-value can pass Holm's first threshold.
+    draws = max(_FEWEST_DRAWS, math.ceil(3 * len(tables) / level))
+    tests = {}
+    for place, table in enumerate(tables):
+        by_label = table.counts()[table.large].swapaxes(0, 1)
+        strata = by_label[:-1] if given_label else by_label.sum(axis=0, keepdims=True)
+        if table.large.sum() >= 2 and strata.any():
+            effect = design_effect_of_test(table, given_label=given_label)
+            tests[place] = (independence_test(strata, draws, random), int(strata.sum()), effect)
+    failed = holm([test.p_value() for test, _, _ in tests.values()], level)
+    robust = holm([test.p_value(effect or math.inf) for test, _, effect in tests.values()], level)
+
+    outcomes: list[Outcome | None] = [None] * len(tables)
+    strongest = strongest_contrast if given_label else strongest_in_decisions
+    for (place, (test, nodes, effect)), has_failed, is_robust in zip(tests.items(), failed, robust, strict=True):
+        outcomes[place] = Outcome(
+            p_value=test.p_value(),
+            nodes=nodes,
+            design_effect=effect,
+            failed=has_failed,
+            robust=is_robust,
+            contrast=strongest(tables[place]) if has_failed else None,
+        )
+    return outcomes

@@ -1,0 +1,143 @@
+"""The ways in which an audit divides nodes into groups."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from evenhop.graph import Array, Categories, Graph
+from evenhop.graph.groups import Grouping, attribute_groups, degree_cuts, quantiles, rounded_quantiles, tails
+from evenhop.graph.structure import MAX_BINS, MAX_DEGREE, MAX_HOPS, bin_names, bins_of_shares
+from evenhop.support import defaults
+from evenhop.support.errors import MAX_SEED, as_list, as_whole, require_choice, require_range
+
+_ATTRIBUTE = "attribute:"
+STRENGTH, TENURE = "strength", "tenure"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditSettings:
+    hops: int = defaults.HOPS
+    tails: float = defaults.TAILS
+    cuts: tuple[int, ...] | None = None
+    degree: str = defaults.DEGREE
+    bins: int = defaults.BINS
+    min_count: int = defaults.MIN_COUNT
+    min_known: int = defaults.MIN_KNOWN
+    seed: int = defaults.SEED
+
+    def __post_init__(self) -> None:
+        require_range("--tails", self.tails, 0.001, 0.5)
+        require_choice("--degree", self.degree, ("both", "in", "out"))
+        # The fields are frozen, and 5.0 must become 5 before anything counts with it.
+        keep = partial(object.__setattr__, self)
+        keep("hops", as_whole("--hops", self.hops, 1, MAX_HOPS))
+        keep("bins", as_whole("--bins", self.bins, 2, MAX_BINS))
+        keep("min_count", as_whole("--min-count", self.min_count, 1, 10**9))
+        keep("min_known", as_whole("--min-known", self.min_known, 1, 10**6))
+        keep("seed", as_whole("--seed", self.seed, 0, MAX_SEED))
+        if self.cuts is not None:
+            cuts = as_list("--cuts", self.cuts)
+            keep("cuts", tuple(as_whole("A degree in --cuts", cut, 0, MAX_DEGREE) for cut in cuts))
+            degree_cuts(self.cuts)
+
+    def degree_groups(self, degree: Array) -> Grouping:
+        return tails(degree, self.tails) if self.cuts is None else degree_cuts(self.cuts)
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    name: str
+    groups: Categories
+    """For every node of the graph."""
+    undefined: tuple[str, Array]
+    """The name and the mask of the nodes that are listed outside the gaps."""
+    cuts: tuple[float, ...] | None = None
+    values: Array | None = None
+    """Of an axis of structure: the figure that it cuts, for every node."""
+
+    @property
+    def attribute(self) -> str | None:
+        return attribute_of(self.name)
+
+
+def attribute_of(axis: str) -> str | None:
+    return axis.removeprefix(_ATTRIBUTE) if axis.startswith(_ATTRIBUTE) else None
+
+
+def kind_of(axis: str) -> str | None:
+    """The type of edge that an axis such as `degree:pays` is confined to."""
+    return axis.partition(":")[2] if axis.startswith(("degree:", "homophily:")) else None
+
+
+def is_homophily(axis: object) -> bool:
+    return str(axis).partition(":")[0] == "homophily"
+
+
+def is_of_edge_view(axis: str) -> bool:
+    return axis in (STRENGTH, TENURE) or kind_of(axis) is not None
+
+
+def has_only_tails(axis: str) -> bool:
+    """Such an axis leaves out the nodes between its groups."""
+    return axis.partition(":")[0] in ("degree", STRENGTH)
+
+
+def find_axis(name: str, axes: Iterable[str]) -> str | None:
+    """As a user types it: in any case, and an attribute perhaps without its prefix."""
+    spellings = {axis.casefold(): axis for axis in axes}
+    return spellings.get(name.casefold(), spellings.get(f"{_ATTRIBUTE}{name}".casefold()))
+
+
+def make_axes(graph: Graph, audited: Array, settings: AuditSettings) -> list[Axis]:
+    degree = graph.degree(settings.hops, settings.degree)
+    axes = [
+        cut_axis("degree", degree, settings.degree_groups(degree[audited])),
+        cut_axis("degree_quantiles", degree, quantiles(degree[audited])),
+        _homophily_axis("homophily", graph, audited, settings),
+        *_axes_of_view(graph, audited, settings),
+    ]
+    for name in graph.sensitive:
+        grouping = attribute_groups(name, graph.attributes[name][audited])
+        groups = grouping.assign(graph.attributes[name])
+        axes.append(Axis(_ATTRIBUTE + name, groups, ("missing", groups.codes < 0), _cuts(grouping)))
+    return axes
+
+
+def cut_axis(name: str, values: Array, grouping: Grouping, undefined: str = "missing") -> Axis:
+    return Axis(name, grouping.assign(values), (undefined, np.isnan(values)), _cuts(grouping), values)
+
+
+def _homophily_axis(name: str, graph: Graph, audited: Array, settings: AuditSettings) -> Axis:
+    if graph.target is None:
+        codes = graph.homophily_bins(settings.bins, settings.min_known)
+        values = np.where(codes >= 0, graph.local_homophily(), np.nan)
+    else:
+        values, known = graph.likeness_of_target
+        values = np.where(known >= settings.min_known, values, np.nan)
+        if graph.task == "number":
+            return cut_axis(name, values, rounded_quantiles(values[audited], groups=settings.bins), "undefined")
+        codes = bins_of_shares(values, settings.bins)
+    return Axis(name, Categories(codes, bin_names(settings.bins)), ("undefined", codes < 0), values=values)
+
+
+def _axes_of_view(graph: Graph, audited: Array, settings: AuditSettings) -> Iterator[Axis]:
+    if (view := graph.view) is None:
+        return
+    for kind, edges in view.by_kind.items():
+        degree = edges.degree(direction=settings.degree)
+        yield cut_axis(f"degree:{kind}", degree, settings.degree_groups(degree[audited]))
+        yield _homophily_axis(f"homophily:{kind}", replace(graph, view=edges), audited, settings)
+    if view.weights is not None:
+        strength = view.strength(settings.degree)
+        yield cut_axis(STRENGTH, strength, tails(strength[audited], settings.tails))
+    if view.times is not None:
+        tenure = view.tenure()
+        yield cut_axis(TENURE, tenure, rounded_quantiles(tenure[audited], "days" if view.is_dated else ""), "undefined")
+
+
+def _cuts(grouping: Grouping) -> tuple[float, ...] | None:
+    if grouping.ranges is None:
+        return None
+    return tuple(sorted({bound for bounds in grouping.ranges for bound in bounds if bound is not None}))

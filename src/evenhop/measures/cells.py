@@ -1,0 +1,126 @@
+"""Nodes reduced to additive sums: all that inference may know of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.graph import Array
+
+GROUP, LABEL, PREDICTION, OTHER_PREDICTION = "group", "label", "prediction", "other prediction"
+"""The keys of cells, beside the names of axes. The label after the last class is that of the unlabelled."""
+HALF = "half"
+"""0 for the nodes on which slices are sought, and 1 for those on which they are tested."""
+FEWEST_REGIONS = 5
+"""Fewer are a graph's own structure, such as its classes, and no sample of communities."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One row for each combination of keys that occurs, as a `GROUP BY` gives them."""
+
+    keys: Mapping[str, Array]
+    """Each row's code under each key, or -1 for none."""
+    sizes: Mapping[str, int]
+    """How many codes each key has."""
+    nodes: Array
+    sides: Array
+    """[row, probe]: the sum of the nodes' sides, ±1, of each random division of the graph. See `Links`."""
+
+    def where(self, rows: Array) -> Cells:
+        keys = {name: codes[rows] for name, codes in self.keys.items()}
+        return Cells(keys, self.sizes, self.nodes[rows], self.sides[rows])
+
+    def total(self, weights: Array, *keys: str) -> Array:
+        """`weights[row, ...]` summed to `[code of each key, ...]`. Rows that lack a key are left out."""
+        shape = tuple(self.sizes[key] for key in keys)
+        known = np.flatnonzero(np.all([self.keys[key] >= 0 for key in keys], axis=0))
+        place = np.ravel_multi_index([self.keys[key][known] for key in keys], shape)
+        members = sparse.csr_array(
+            (np.ones(len(known), weights.dtype), (place, known)), shape=(math.prod(shape), len(self.nodes))
+        )
+        sums: Array = members @ weights
+        return sums.reshape(*shape, *weights.shape[1:])
+
+    def counts(self, *keys: str) -> Array:
+        return self.total(self.nodes, *keys)
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """How the probes, and the groups, follow the graph.
+
+    A probe is noise averaged over neighbours for some steps and cut at its median: a random division of the nodes
+    that owes nothing to the model. Each number of steps is a level, and `Cells.sides` holds them level by level.
+    """
+
+    steps: Array
+    smoothness: Array
+    """For each level, how alike its probes make linked nodes, as Cohen's κ."""
+    regions: Array
+    """For each level, about how many independent pieces of the graph its probes can tell apart."""
+    group_smoothness: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """How well scores rank within each group, as sums of each node's influence on the AUC (DeLong et al., 1988)."""
+
+    area: Array
+    """[model, group], or NaN where a group lacks a class."""
+    covariance: Array
+    """[model, model, group]"""
+    sides: Array
+    """[model, probe, group]: the influences, each times its node's side."""
+
+
+@dataclass(frozen=True, eq=False)
+class GroupTable:
+    """The cells of one division of the audited nodes into groups, under the key `GROUP`."""
+
+    cells: Cells
+    large: Array
+    """Which groups are compared: those with `min_count` nodes, and never the nodes whose group is unknown."""
+    min_count: int
+    positive: int | None
+    links: Links | None
+    """None without edges."""
+    ranking: Ranking | None
+    """None without scores for a positive class."""
+
+    def counts(self) -> Array:
+        """[group, label, prediction]"""
+        return self.cells.counts(GROUP, LABEL, PREDICTION)
+
+    @cached_property
+    def members(self) -> Array:
+        """[group, label]"""
+        return self.cells.counts(GROUP, LABEL)
+
+    @cached_property
+    def members_sides(self) -> Array:
+        """[group, label, probe]"""
+        return self.cells.total(self.cells.sides, GROUP, LABEL)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreBins:
+    """Two groups by one class's margin: its log-odds against the likeliest other class."""
+
+    edges: Array
+    counts: Array
+    """[group, bin, truth, decision]. A truth is another class, this one or unlabelled."""
+    threshold: float | None
+    """The log-odds from which a node gets the class, where the user's rule names any."""
+
+
+def count_tensor(group: Array, labels: Array, predicted: Array, groups: int, classes: int) -> Array:
+    """[group, label, prediction] straight from nodes, for callers that need no interval. Group -1 is left out."""
+    slot = np.where(labels < 0, classes, labels)
+    cell = ((group.astype(np.int64) + 1) * (classes + 1) + slot) * classes + predicted
+    return np.bincount(cell, minlength=(groups + 1) * (classes + 1) * classes).reshape(-1, classes + 1, classes)[1:]

@@ -1,0 +1,97 @@
+"""The ways in which a measure's rates are reduced to one figure of inequality."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.measures.margins import Margins
+from evenhop.measures.measure import (
+    ACCURACY,
+    AUC,
+    FALSE_POSITIVE_RATE,
+    PRECISION,
+    RECALL,
+    SELECTION_RATE,
+    Direction,
+    Measure,
+    Rates,
+)
+
+
+@dataclass(frozen=True)
+class GapKind:
+    """The largest group's rate minus the smallest's, or for a ratio the smallest over the largest."""
+
+    name: str
+    measure: Measure
+    over: Literal["mean", "max", "positive"]
+    """How the columns become one: their mean, their largest, or the positive class's alone."""
+    is_ratio: bool = False
+
+    @property
+    def better(self) -> Direction:
+        return "higher" if self.is_ratio else "lower"
+
+    def of_its_columns(self, rates: Rates, positive: int | None) -> Rates:
+        if self.over != "positive":
+            return rates
+        is_its_own = np.arange(rates.judged.shape[1]) == self.measure.column(positive)
+        return replace(rates, judged=rates.judged & is_its_own)
+
+    def of(self, rates: Rates, values: Array | None = None) -> Array:
+        """Over the judged cells of `rates`. `values[draw, group, column]` stand in for its own."""
+        # With the draws last, each reduction runs over long rows.
+        by_column = (rates.values if values is None else values).T
+        columns = [by_column[column][rates.judged[:, column]] for column in rates.comparable]
+        smallest, largest = (np.array([extreme(each, axis=0) for each in columns]) for extreme in (np.min, np.max))
+        if self.is_ratio:
+            return np.asarray(np.divide(smallest, largest, out=np.ones(smallest.shape), where=largest > 0)[0])
+        spreads = largest - smallest
+        return np.asarray(spreads.mean(axis=0) if self.over == "mean" else spreads.max(axis=0))
+
+    def is_defined(self, rates: Rates) -> bool:
+        return len(rates.comparable) > 0 and not (self.is_ratio and not rates.hits[rates.judged].any())
+
+
+PARITY_MEAN = GapKind("parity_mean", SELECTION_RATE, "mean")
+PARITY_MAX = GapKind("parity_max", SELECTION_RATE, "max")
+OPPORTUNITY_MEAN = GapKind("opportunity_mean", RECALL, "mean")
+OPPORTUNITY_MAX = GapKind("opportunity_max", RECALL, "max")
+ACCURACY_GAP = GapKind("accuracy", ACCURACY, "max")
+GAPS = {kind.name: kind for kind in (PARITY_MEAN, PARITY_MAX, OPPORTUNITY_MEAN, OPPORTUNITY_MAX, ACCURACY_GAP)}
+"""Those of any classifier."""
+
+_RATIO_NAMES = {
+    SELECTION_RATE: "selection_ratio",
+    RECALL: "recall_ratio",
+    FALSE_POSITIVE_RATE: "false_positive_ratio",
+    PRECISION: "precision_ratio",
+    AUC: "auc_ratio",
+}
+ALL_GAPS = (
+    GAPS
+    | {measure.name: GapKind(measure.name, measure, "positive") for measure in _RATIO_NAMES}
+    | {name: GapKind(name, measure, "positive", is_ratio=True) for measure, name in _RATIO_NAMES.items()}
+)
+
+
+def gap_kinds(has_positive: bool) -> list[GapKind]:
+    return list((ALL_GAPS if has_positive else GAPS).values())
+
+
+def gap_values(counts: Array, min_count: int) -> dict[str, float | None]:
+    """The gaps of [group, label, prediction], without their uncertainty."""
+    margins = Margins.of_counts(counts)
+    return {name: _value(kind, kind.measure.rates(margins, min_count)) for name, kind in GAPS.items()}
+
+
+def label_parity(counts: Array, min_count: int) -> float | None:
+    """The parity gap that a perfect classifier would have."""
+    margins = Margins.of_counts(counts)
+    return _value(PARITY_MEAN, SELECTION_RATE.rates(replace(margins, predicted=margins.labelled), min_count))
+
+
+def _value(kind: GapKind, rates: Rates) -> float | None:
+    return float(kind.of(rates)) if kind.is_defined(rates) else None

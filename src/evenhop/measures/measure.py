@@ -1,0 +1,143 @@
+"""A measure is a value: a numerator and a denominator. A new one needs an entry here, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.measures.margins import Margins
+
+Direction = Literal["higher", "lower"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A share, in each group. Chance is judged within each true class."""
+
+    name: str
+    title: str
+    better: Direction | None
+    hits: Callable[[Margins], Array]
+    totals: Callable[[Margins], Array]
+    by_class: bool = True
+    """Whether it has a column for each class, or just one."""
+    evidence: Callable[[Margins], Array] | None = None
+    """The nodes that `min_count` is held against, where they are not the totals."""
+    columns_add_up: bool = False
+    """Whether a group's columns are shares of the same nodes."""
+    of_a_class: bool = False
+    """Whether it rests on the nodes that are labelled or predicted as one class, which a rare class makes few."""
+    of_decisions: bool = True
+    """Whether decisions alone give it, so that shuffling them gives its chance level."""
+
+    def rates(self, margins: Margins, min_count: int, compared: Array | None = None) -> Rates:
+        """`compared` marks the groups that may be judged at all."""
+        hits = self.hits(margins)
+        totals = np.broadcast_to(self.totals(margins), hits.shape)
+        judged = (totals if self.evidence is None else self.evidence(margins)) >= min_count
+        return Rates(hits, totals, judged if compared is None else judged & compared[:, None])
+
+    def residuals(self, margins: Margins, rates: Rates) -> Array:
+        """The hits beyond those that the rates would give."""
+        return np.asarray(self.hits(margins) - rates.values * self.totals(margins))
+
+    def column(self, positive: int | None) -> int:
+        """The one that stands for the measure where a single figure is shown."""
+        return (positive or 0) if self.by_class else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """`hits` out of `totals`, each [group, column], and which of them rest on enough nodes to be judged."""
+
+    hits: Array
+    totals: Array
+    judged: Array
+
+    @cached_property
+    def values(self) -> Array:
+        shares: Array = self.hits / np.maximum(self.totals, 1)
+        return shares
+
+    @cached_property
+    def comparable(self) -> Array:
+        """The columns that are judged in two groups or more."""
+        return np.flatnonzero(self.judged.sum(axis=0) >= 2)
+
+    @property
+    def pooled(self) -> Array:
+        """Each column's rate over the judged groups."""
+        shares: Array = (self.hits * self.judged).sum(axis=0) / np.maximum((self.totals * self.judged).sum(axis=0), 1)
+        return shares
+
+
+def _over_classes(values: Array) -> Array:
+    return np.asarray(values.sum(axis=-1, keepdims=True))
+
+
+ACCURACY = Measure(
+    "accuracy",
+    "accuracy",
+    better="higher",
+    hits=lambda margins: _over_classes(margins.correct),
+    totals=lambda margins: _over_classes(margins.labelled),
+    by_class=False,
+)
+SELECTION_RATE = Measure(
+    "selection_rate",
+    "selection rate",
+    better=None,
+    hits=lambda margins: margins.predicted,
+    totals=lambda margins: _over_classes(margins.predicted),
+    columns_add_up=True,
+)
+RECALL = Measure(
+    "recall",
+    "recall",
+    better="higher",
+    hits=lambda margins: margins.correct,
+    totals=lambda margins: margins.labelled,
+    of_a_class=True,
+)
+FALSE_POSITIVE_RATE = Measure(
+    "false_positive_rate",
+    "false-positive rate",
+    better="lower",
+    hits=lambda margins: margins.predicted_with_label - margins.correct,
+    totals=lambda margins: _over_classes(margins.labelled) - margins.labelled,
+)
+PRECISION = Measure(
+    "precision",
+    "precision",
+    better="higher",
+    hits=lambda margins: margins.correct,
+    totals=lambda margins: margins.predicted_with_label,
+    of_a_class=True,
+)
+AUC = Measure(
+    "auc",
+    "AUC",
+    better="higher",
+    hits=lambda margins: margins.ranked_right,
+    totals=lambda margins: margins.ranked,
+    by_class=False,
+    evidence=lambda margins: margins.labelled.min(axis=-1, keepdims=True) * (margins.ranked > 0),
+    of_a_class=True,
+    of_decisions=False,
+)
+MEASURES = {each.name: each for each in (ACCURACY, SELECTION_RATE, RECALL, FALSE_POSITIVE_RATE, PRECISION, AUC)}
+
+BALANCED_ACCURACY, COVERAGE = "balanced_accuracy", "coverage"
+BETTER_OVERALL: dict[str, Direction | None] = {BALANCED_ACCURACY: "higher", COVERAGE: "higher"}
+BETTER_OVERALL |= {name: measure.better for name, measure in MEASURES.items()}
+"""The figures of the whole audit: the measures, and two that no group has."""
+
+
+def shown_measures(has_positive: bool) -> list[Measure]:
+    """Those with one figure for each group."""
+    return list(MEASURES.values()) if has_positive else [ACCURACY]

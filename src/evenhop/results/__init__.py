@@ -1,0 +1,1 @@
+"""The shapes of stored results, and what must hold between their keys."""

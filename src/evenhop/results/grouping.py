@@ -1,0 +1,34 @@
+"""The groups that a rule or a model keeps."""
+
+import math
+import re
+from itertools import pairwise
+
+from evenhop.graph.groups import Grouping, range_name
+from evenhop.results.record import Record, require, require_distinct
+
+_STATES_A_RANGE = re.compile(r"[≤>] |-?[0-9]")
+
+
+class GroupingRecord(Record, frozen=True):
+    names: tuple[str, ...]
+    ranges: tuple[tuple[float | None, float | None], ...] | None
+
+    def __post_init__(self) -> None:
+        if self.ranges is None:
+            require_distinct("names", self.names)
+            return
+        require(len(self.ranges) == len(self.names) > 0, "`ranges` must hold one range for each of `names`")
+        for name, (above, at_most) in zip(self.names, self.ranges, strict=True):
+            if _STATES_A_RANGE.match(name):
+                spellings = [range_name(above, at_most, whole=whole) for whole in (True, False)]
+                require(name in spellings, f"`ranges` gives the group {name!r} the values {spellings[1]}")
+        bounds = sorted(
+            (-math.inf if above is None else above, math.inf if at_most is None else at_most)
+            for above, at_most in self.ranges
+        )
+        require(all(low <= high for low, high in bounds), "one of `ranges` ends before it starts")
+        require(all(end <= start for (_, end), (start, _) in pairwise(bounds)), "`ranges` overlap")
+
+    def to_grouping(self) -> Grouping:
+        return Grouping(self.names, self.ranges)
