@@ -1,0 +1,1 @@
+"""The questions that users ask. Each answer is a record of figures, which `report` puts into words."""

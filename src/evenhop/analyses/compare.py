@@ -1,0 +1,142 @@
+"""Two models on the same nodes."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from evenhop.analyses.changes import Candidate, Candidates, GroupCandidates, Judged, Untested
+from evenhop.engines.audited import Audited, Selected
+from evenhop.engines.memory import MemoryEngine
+from evenhop.engines.probes import Probes
+from evenhop.graph import TEST, Array, Graph, Predictions
+from evenhop.graph.predictions import split_of
+from evenhop.inference.intervals import Interval
+from evenhop.inference.paired import Paired
+from evenhop.measures.axes import AuditSettings
+from evenhop.measures.gaps import GapKind, gap_kinds
+from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, Direction, shown_measures
+from evenhop.results.comparison import ComparisonFigures, Sizes
+from evenhop.support.errors import InputError, listing
+from evenhop.support.version import __version__
+
+
+def compare(
+    graph: Graph, before: Predictions, after: Predictions, settings: AuditSettings, probes: Probes | None = None
+) -> ComparisonFigures:
+    """On the audited nodes that both models predict."""
+    whole_before, whole_after = _audited_alike(graph, before, after)
+    rows = in_common(whole_before.rows, whole_after.rows)
+    old, new = (whole.only(np.isin(whole.rows, rows)) for whole in (whole_before, whole_after))
+    engine, random = MemoryEngine(graph, new, settings, other=old, probes=probes), np.random.default_rng(settings.seed)
+
+    whole = Paired(engine.overall(), random)
+    overall = _rates(whole, 0)
+    overall[BALANCED_ACCURACY] = _candidate(
+        whole.before.balanced_accuracy(), whole.after.balanced_accuracy(), whole.balanced_accuracy(), "higher"
+    )
+    overall[COVERAGE] = change_of_coverage(whole_before, whole_after)
+
+    gaps: Candidates = {}
+    groups: dict[str, list[GroupCandidates]] = {}
+    for name, axis in engine.axes.items():
+        paired = Paired(engine.table(name), random)
+        gaps |= {f"{name}.{kind.name}": _gap(paired, kind) for kind in gap_kinds(new.positive is not None)}
+        nodes, labelled = paired.after.margins.predicted.sum(axis=1), paired.after.margins.labelled.sum(axis=1)
+        groups[name] = [
+            GroupCandidates(
+                group, group, Sizes(*[int(nodes[code])] * 2), Sizes(*[int(labelled[code])] * 2), _rates(paired, code)
+            )
+            for code, group in enumerate((*axis.groups.names, axis.undefined[0]))
+            if nodes[code]
+        ]
+
+    audited = Sizes(len(whole_before.rows), len(whole_after.rows))
+    return structs.replace(
+        paired_figures(Untested(overall, gaps, groups), graph, settings, audited, len(new.rows)),
+        classes=list(new.classes),
+        positive=None if new.positive is None else new.classes[new.positive],
+    )
+
+
+def paired_figures(
+    untested: Untested, graph: Graph, settings: AuditSettings, audited: Sizes, shared: int
+) -> ComparisonFigures:
+    """Of any task."""
+    judged = Judged(untested)
+    return ComparisonFigures(
+        version=__version__,
+        graph=graph.name,
+        paired=True,
+        status=judged.status,
+        classes=[],
+        positive=None,
+        audited=audited,
+        hops=settings.hops,
+        degree=settings.degree,
+        differences=judged.differences,
+        axes={name: judged.axis(name, same_groups=True) for name in untested.groups},
+        lone_axes=[],
+        other_settings=[],
+        allows_for_links=graph.has_edges,
+        left_out=audited.before + audited.after - 2 * shared,
+        gates=[],
+    )
+
+
+def in_common(before: Array, after: Array) -> Array:
+    if not (rows := np.intersect1d(before, after, assume_unique=True)).size:
+        raise InputError(
+            "The two models predict no audited node in common. Audit each, and compare the audits with --audits."
+        )
+    return rows
+
+
+def change_of_coverage(before: Selected, after: Selected) -> Candidate:
+    """It is a fact about the files, not an estimate."""
+    return Candidate(before.coverage, after.coverage, Interval(*[after.coverage - before.coverage] * 3), "higher")
+
+
+def common_split(splits: list[Array | None]) -> Array | None:
+    """A node that either model was trained on is no test of them."""
+    if not (known := np.array([split for split in splits if split is not None])).size:
+        return None
+    return np.where((known < 0).all(axis=0), -1, np.where(known >= 0, known, TEST).min(axis=0))
+
+
+def _audited_alike(graph: Graph, before: Predictions, after: Predictions) -> tuple[Audited, Audited]:
+    """With one split, one list of classes and one positive class."""
+    split = common_split([split_of(graph, model) for model in (before, after)])
+    positives = {model.positive for model in (before, after)} - {None}
+    if len(positives) > 1 or before.against_the_rest != after.against_the_rest:
+        raise InputError(
+            f"The models' scores speak for different classes, {listing(positives)}. Name one with --positive."
+        )
+    graph, positive = replace(graph, split=split), next(iter(positives), None)
+    new = Audited.select(graph, replace(after, split=None, positive=positive), before.classes)
+    positive = None if new.positive is None else new.classes[new.positive]
+    return Audited.select(graph, replace(before, split=None, positive=positive), after.classes), new
+
+
+def _rates(paired: Paired, group: int) -> Candidates:
+    return {
+        each.name: _candidate(
+            paired.before.rate(each, group), paired.after.rate(each, group), paired.rate(each, group), each.better
+        )
+        for each in shown_measures(paired.table.positive is not None)
+    }
+
+
+def _gap(paired: Paired, kind: GapKind) -> Candidate | None:
+    if (difference := paired.gap(kind)) is None:
+        return None
+    before, after = (float(kind.of(model.compared(kind))) for model in (paired.before, paired.after))
+    return Candidate(before, after, difference, kind.better)
+
+
+def _candidate(
+    before: Interval | None, after: Interval | None, difference: Interval | None, better: Direction | None
+) -> Candidate | None:
+    if before is None or after is None or difference is None:
+        return None
+    return Candidate(before.value, after.value, difference, better)

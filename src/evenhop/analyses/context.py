@@ -1,0 +1,73 @@
+"""The figures that a reader needs before drawing a conclusion from the gaps."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from msgspec import UNSET
+
+from evenhop.engines.audited import Audited
+from evenhop.engines.memory import MemoryEngine
+from evenhop.graph import TRAIN, Graph
+from evenhop.graph.structure import emd
+from evenhop.measures.axes import AuditSettings, Axis
+from evenhop.measures.cells import LABEL, PREDICTION
+from evenhop.measures.targets import labelled_nodes
+from evenhop.results.context import GraphSummary, Histograms, MapCell, Settings, Shift
+from evenhop.results.document import share
+
+_BARELY_COVERED = 0.25
+"""A bin's share of the training nodes, over its share of the audited ones."""
+
+
+def settings_record(settings: AuditSettings, threshold: float | None, top_k: int | None = None) -> Settings:
+    given: dict[str, Any] = asdict(settings) | {"cuts": settings.cuts and list(settings.cuts)}
+    return Settings(**given, threshold=threshold, top_k=top_k)
+
+
+def graph_summary(graph: Graph) -> GraphSummary:
+    has_edges, is_labelled = graph.has_edges, labelled_nodes(graph)
+    things = None if graph.view is None else graph.view.things
+    return GraphSummary(
+        name=graph.name,
+        nodes=graph.nodes,
+        edges=graph.edges if has_edges else None,
+        isolated=int((graph.degree() == 0).sum()),
+        homophily=graph.homophily(),
+        labelled=int(is_labelled.sum()),
+        labelled_neighbours=(
+            share(graph.neighbour_labels.known.sum(), np.nansum(graph.degree()[is_labelled]))
+            if has_edges and things is None and graph.target is None
+            else None
+        ),
+        things=UNSET if things is None else len(things),
+    )
+
+
+def accuracy_map(engine: MemoryEngine) -> list[MapCell]:
+    cells, keys = engine.cells, ("degree_quantiles", "homophily")
+    label = cells.keys[LABEL]
+    nodes = cells.total(cells.nodes * (label < len(engine.classes)), *keys)
+    correct = cells.total(cells.nodes * (label == cells.keys[PREDICTION]), *keys)
+    degrees, bins = (engine.axes[key].groups.names for key in keys)
+    return [
+        MapCell(degree, homophily, int(nodes[row, column]), share(correct[row, column], nodes[row, column]))
+        for row, degree in enumerate(degrees)
+        for column, homophily in enumerate(bins)
+    ]
+
+
+def shift(axes: Mapping[str, Axis], audited: Audited) -> Shift | None:
+    """Training against audited nodes, by homophily and by degree."""
+    if audited.split is None or not (training := np.flatnonzero(audited.split == TRAIN)).size:
+        return None
+    by_homophily, by_degree = (
+        Histograms(list(groups.names), groups[training].sizes().tolist(), groups[audited.rows].sizes().tolist())
+        for groups in (axes["homophily"].groups, axes["degree_quantiles"].groups)
+    )
+    train, test = np.array(by_homophily.train), np.array(by_homophily.test)
+    distance, barely_covered = emd(train, test), None
+    if distance is not None:
+        barely_covered = int(test[train / train.sum() < _BARELY_COVERED * test / test.sum()].sum())
+    return Shift(by_homophily, by_degree, distance, barely_covered)

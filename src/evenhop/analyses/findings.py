@@ -1,0 +1,72 @@
+"""From failed tests to findings."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from msgspec import UNSET
+
+from evenhop.inference.contrasts import Contrast as FoundContrast
+from evenhop.inference.estimates import Estimates
+from evenhop.inference.testing import Outcome
+from evenhop.measures.axes import is_homophily
+from evenhop.measures.gaps import GAPS
+from evenhop.results.findings import Contrast, Evidence, FindingFigures, QuotedRate
+
+_GAP_OF_MEASURE = {kind.measure: kind.name for kind in GAPS.values() if kind.over == "max"}
+
+
+def finding(
+    axis: str,
+    within: tuple[str, str] | None,
+    names: Sequence[str],
+    classes: Sequence[str],
+    estimates: Estimates,
+    outcome: Outcome,
+) -> FindingFigures:
+    """`within` is another axis and one of its groups. `names` are those of this axis's groups."""
+    found = outcome.contrast
+    assert found is not None and outcome.class_mix != "explains"
+    value, low, high = estimates.contrast(found.measure, found.column, found.higher, found.lower)
+    return FindingFigures(
+        axis=axis,
+        gap=_GAP_OF_MEASURE[found.measure],
+        robust=outcome.robust,
+        harmed=_harmed(estimates, found),
+        p_value=outcome.p_value,
+        within=UNSET if within is None else within[0],
+        group=UNSET if within is None else within[1],
+        value=value,
+        low=low,
+        high=high,
+        contrast=quoted(estimates, found, names, classes, outcome.class_mix),
+        cause="misleading_neighbours" if is_homophily(axis) else "unknown",
+        parts=None,
+        explained_by=None,
+        evidence=Evidence(),
+        folded_under=None,
+    )
+
+
+def quoted(
+    estimates: Estimates,
+    found: FoundContrast,
+    names: Sequence[str],
+    classes: Sequence[str],
+    class_mix: Literal["does_not_explain", "too_few_labels"] | None = None,
+) -> Contrast:
+    rates = estimates.of(found.measure).rates
+    hits, totals = rates.hits[:, found.column].tolist(), rates.totals[:, found.column].tolist()
+    lower, higher = (QuotedRate(names[g], hits[g], totals[g], hits[g] / totals[g]) for g in (found.lower, found.higher))
+    return Contrast(
+        found.measure.name, classes[found.column] if found.measure.by_class else None, lower, higher, class_mix
+    )
+
+
+def _harmed(estimates: Estimates, found: FoundContrast) -> int:
+    rates, large = estimates.of(found.measure).rates, estimates.table.large
+    values, totals = rates.values[large, found.column], rates.totals[large, found.column]
+    if found.measure.better is None:
+        # Either outcome may be the harm, so count the decisions that differ from the common rate.
+        return round(float(np.abs(values - np.average(values, weights=totals)) @ totals / 2))
+    return round(float((rates.values[found.higher, found.column] - values).clip(0) @ totals))

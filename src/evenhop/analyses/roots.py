@@ -1,0 +1,69 @@
+"""Which findings restate another, and the order in which they are shown."""
+
+from collections.abc import Sequence
+
+from msgspec import UNSET, structs
+
+from evenhop.measures.axes import is_homophily, is_of_edge_view
+from evenhop.results.findings import FindingFigures
+from evenhop.results.record import present
+
+
+def folded(findings: Sequence[FindingFigures]) -> list[FindingFigures]:
+    """Each root, then what is folded under it. Homophily is hindsight, so it comes after what is known in advance."""
+    # The outer quantiles are often the tails themselves, and are not said again.
+    said = [(each.contrast, each.robust) for each in findings if each.axis == "degree"]
+    new = [each for each in findings if each.axis != "degree_quantiles" or (each.contrast, each.robust) not in said]
+    roots: list[list[FindingFigures]] = []
+    for finding in sorted(new, key=_precedence):
+        family = next((family for family in roots if any(_restates(finding, each) for each in family)), None)
+        if family is None:
+            roots.append([finding])
+        else:
+            family.append(finding)
+    ordered: list[FindingFigures] = []
+    for root, *others in sorted(roots, key=_importance):
+        place = len(ordered)
+        ordered += [root, *(structs.replace(each, folded_under=place) for each in others)]
+    return ordered
+
+
+def _precedence(finding: FindingFigures) -> tuple[int, ...]:
+    """What may be a root comes before what may restate it."""
+    is_shared = bool(present(finding.evidence).shared_with)
+    return (
+        finding.within is not UNSET,
+        finding.cause == "confounded",
+        is_shared,
+        is_of_edge_view(finding.axis),
+        finding.axis == "degree_quantiles",
+        -finding.harmed,
+    )
+
+
+def _importance(family: Sequence[FindingFigures]) -> tuple[int, ...]:
+    root = family[0]
+    return _is_hindsight(root), not root.robust, -root.harmed
+
+
+def _is_hindsight(finding: FindingFigures) -> bool:
+    return is_homophily(finding.axis) or is_homophily(finding.within)
+
+
+def _column(finding: FindingFigures) -> str:
+    if is_homophily(finding.axis):
+        return "homophily"
+    return "degree" if finding.axis == "degree_quantiles" else finding.axis
+
+
+def _restates(finding: FindingFigures, other: FindingFigures) -> bool:
+    evidence = present(finding.evidence)
+    if other.within is UNSET and _column(other) in (finding.explained_by, *evidence.tied_with, *evidence.shared_with):
+        return True
+    if other.within is UNSET and is_of_edge_view(finding.axis) and _column(other) in evidence.apart_from:
+        return True  # Strength or a type's degree that picks out the same nodes as another axis does.
+    if _column(finding) != _column(other):
+        return False
+    # An attribute's gap within a group is news only where it is surely larger than among everyone.
+    is_larger = other.within is UNSET and present(finding.low) > present(other.high)
+    return finding.within is UNSET or _is_hindsight(finding) or not is_larger

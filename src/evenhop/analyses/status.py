@@ -1,0 +1,97 @@
+"""What an audit may claim: `gaps`, `clear` or `undecided`, and what would settle the last."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec import structs
+
+from evenhop.inference.estimates import Estimates
+from evenhop.inference.intervals import GAP_LEVEL, critical_value, pairs
+from evenhop.measures.axes import attribute_of
+from evenhop.measures.gaps import ACCURACY_GAP, OPPORTUNITY_MAX
+from evenhop.measures.measure import RECALL
+from evenhop.results.audit import Uninformative
+from evenhop.results.groups import Axis, Need, Status
+from evenhop.results.task_audit import ITEM_DEGREE, TaskAxis
+
+RULED_OUT = 0.1
+"""`clear` rules out any larger gap."""
+_LIKELY_TO_SETTLE = critical_value(0.8)
+_ALL_BUT_DETERMINED, _FEWEST_TO_TELL = 0.9, 50
+
+
+def judged(
+    axis: Axis, estimates: Estimates, classes: Sequence[str], *, has_finding: bool
+) -> tuple[Axis, Uninformative | None]:
+    """The axis with its status and its needs, and why it counts for nothing, if it does."""
+    gaps = (axis.gaps[kind.name] for kind in (ACCURACY_GAP, OPPORTUNITY_MAX))
+    is_bounded = all(gap is not None and gap.high <= RULED_OUT for gap in gaps) and not _unjudged(axis)
+    if has_finding:
+        return structs.replace(axis, status="gaps", needs=[]), None
+    if axis.uneven_coverage:
+        return structs.replace(axis, status="undecided", needs=[]), None
+    if is_bounded:
+        return structs.replace(axis, status="clear", needs=[]), None
+    reason = _why_uninformative(estimates)
+    needs = [] if reason else _needs(estimates, [group.name for group in axis.groups], classes)
+    return structs.replace(axis, status="undecided", needs=needs), reason
+
+
+def _unjudged(axis: Axis) -> list[str]:
+    """The groups that the gaps say nothing of, for some class: they are too small, or have no label of it."""
+    groups = [group for group in axis.compared_groups if group.nodes]
+    present = {each.name for group in groups for each in group.classes if each.labelled or each.predicted_rate}
+    return [
+        group.name
+        for group in groups
+        if not group.in_gaps or any(each.name in present and not each.labelled for each in group.classes)
+    ]
+
+
+def overall_status(axes: Mapping[str, Axis | TaskAxis], uninformative: Mapping[str, Uninformative]) -> Status:
+    if any(axis.status == "gaps" for axis in axes.values()):
+        return "gaps"
+    statuses = {axes[name].status for name in deciding_axes(axes, uninformative)}
+    return "clear" if statuses == {"clear"} else "undecided"
+
+
+def deciding_axes(axes: Mapping[str, Axis | TaskAxis], uninformative: Mapping[str, Uninformative]) -> list[str]:
+    """Those that must be clear for the audit to be."""
+    return [
+        name for name in axes if (name in ("degree", ITEM_DEGREE) or attribute_of(name)) and name not in uninformative
+    ]
+
+
+def _why_uninformative(estimates: Estimates) -> Uninformative | None:
+    if np.count_nonzero(estimates.margins.predicted[:-1].sum(axis=1)) < 2:
+        return "one_group"
+    # Goodman and Kruskal's λ: the share of wrong guesses at the group that knowing the label would save.
+    members = estimates.margins.labelled[:-1]
+    wrong_blind, wrong_with_label = members.sum() - members.sum(axis=1).max(), members.sum() - members.max(axis=0).sum()
+    is_determined = wrong_blind >= _FEWEST_TO_TELL and 1 - wrong_with_label / wrong_blind >= _ALL_BUT_DETERMINED
+    return "label_determines_it" if is_determined else None
+
+
+def _needs(estimates: Estimates, names: Sequence[str], classes: Sequence[str]) -> list[Need]:
+    """The labels at which a recall gap would be bounded or found, if the groups fare alike."""
+    recall, nodes = estimates.of(RECALL), estimates.margins.predicted[:-1]
+    hits, labelled = recall.rates.hits[:-1], recall.rates.totals[:-1]
+    cells = np.outer(nodes.any(axis=1), labelled.any(axis=0) | nodes.any(axis=0))
+    rate = (hits.sum(axis=0) + 2) / (labelled.sum(axis=0) + 4)
+    z = critical_value(GAP_LEVEL, pairs(int(cells.any(axis=1).sum())) * cells.any(axis=0).sum()) + _LIKELY_TO_SETTLE
+    wanted = 2 * rate * (1 - rate) * recall.effects.of_gap * (z / RULED_OUT) ** 2
+    missing = np.where(cells, wanted - labelled, 0)
+    if (missing <= 0).all():
+        # The groups look some way apart, so bounding the gap takes more than it would if they were level.
+        missing = np.where(cells & (labelled == labelled[cells].min()), labelled, 0)
+    return [
+        Need(names[group], classes[label], int(labelled[group, label]), _rounded_up(missing[group, label]))
+        for group, label in np.argwhere(missing > 0)
+    ]
+
+
+def _rounded_up(count: float) -> int:
+    """To two digits: it is a rough figure."""
+    unit: int = 10 ** max(math.floor(math.log10(count)) - 1, 0)
+    return math.ceil(count / unit) * unit

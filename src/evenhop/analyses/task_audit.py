@@ -1,0 +1,179 @@
+"""The audit of every measure that is a mean over nodes: of numbers, label sets, rankings and further columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import structs
+
+from evenhop.analyses.context import graph_summary, settings_record
+from evenhop.analyses.coverage import uneven_coverage
+from evenhop.analyses.status import RULED_OUT, overall_status
+from evenhop.analyses.task_axes import MeasuredAxis, figure
+from evenhop.analyses.tasks import Task, require_own_names
+from evenhop.engines.grouped import Grouped
+from evenhop.engines.metrics import Arguments, Metric, resample
+from evenhop.engines.probes import Probes
+from evenhop.engines.sums import Division, Summer
+from evenhop.graph import Array
+from evenhop.graph.answers import Rankings
+from evenhop.inference.means import GroupMeans
+from evenhop.inference.shuffled_means import run_tests, shuffle
+from evenhop.measures.axes import AuditSettings, Axis, is_homophily, is_of_edge_view
+from evenhop.measures.means import Mean, Scored
+from evenhop.measures.measure import COVERAGE
+from evenhop.measures.targets import labelled_nodes
+from evenhop.results.context import Scope
+from evenhop.results.task_audit import (
+    ITEM_DEGREE,
+    About,
+    Figure,
+    ItemCounts,
+    TaskAuditFigures,
+    TaskFindingFigures,
+)
+from evenhop.support.version import __version__
+
+SHARE_RULED_OUT = 0.2
+"""`clear` rules out a gap above this share of a measure's mean size, and in a share any above `RULED_OUT`."""
+ABOUT_COVERAGE = About(COVERAGE, "higher", True, None, None)
+
+
+def audit_task(
+    task: Task,
+    settings: AuditSettings,
+    metrics: Mapping[str, Metric] = {},
+    threshold: float | None = None,
+    probes: Probes | None = None,
+) -> TaskAuditFigures:
+    graph, audited = task.graph, task.select(task.split)
+    of_nodes, of_items = task.score(audited.rows), task.score_items(audited.rows)
+    own = [each.measure.name for each in (*of_nodes, *of_items)]
+    metrics = {
+        f"metric:{name}" if name in (*own, *task.names_in_use) else name: metric for name, metric in metrics.items()
+    }
+    require_own_names([*own, *metrics], task.names_in_use)
+    grouped, random = Grouped(graph, audited, settings, probes), np.random.default_rng(settings.seed)
+    measurer = _Measurer(of_nodes, metrics, task.arguments(audited.rows) if metrics else None, random)
+    labelled = np.ones(len(audited.rows), bool) if of_items else labelled_nodes(graph)[audited.rows]
+
+    overall = measurer.means(Division.whole(grouped))
+    measured = [
+        measurer.axis(axis, Division.by_axis(grouped, name), labelled) for name, axis in defined_axes(grouped).items()
+    ]
+    if (of_degree := task.item_axis()) is not None:
+        is_held_out = np.isin(np.arange(len(of_degree.groups)), of_items[0].rows)
+        by_item = _Measurer(of_items, {}, None, random)
+        measured.append(by_item.axis(of_degree, Division.of_items(of_degree, settings.min_count), is_held_out))
+    about = {each.measure.name: about_measure(each) for each in (*of_nodes, *of_items)}
+    about |= {name: About(name, None, False, None, None) for name in metrics}
+
+    axes, findings = {}, list[TaskFindingFigures]()
+    for each, tested in zip(measured, run_tests([each.to_test for each in measured]), strict=True):
+        is_of_nodes = each.axis.name != ITEM_DEGREE
+        uneven = uneven_coverage(graph, audited, each.axis, settings.min_count, random) if is_of_nodes else None
+        axes[each.axis.name] = each.describe(about, tested, uneven)
+        findings += each.findings(tested) if tested else ()
+    lone: dict[str, Literal["one_group"]] = {
+        name: "one_group" for name, axis in axes.items() if sum(bool(group.nodes) for group in axis.compared_groups) < 2
+    }
+    kind: Any = task.name
+    return TaskAuditFigures(
+        version=__version__,
+        task=kind,
+        graph=graph_summary(graph),
+        audited=len(audited.rows),
+        labelled=int(labelled.sum()),
+        status=overall_status(axes, lone),
+        measures=about | {COVERAGE: ABOUT_COVERAGE},
+        overall={name: figure(means.mean(0)) for name, means in overall.items()}
+        | {COVERAGE: Figure(*[audited.coverage] * 3)},
+        constant=task.constant(audited.rows),
+        ranking=_item_counts(task, audited.rows),
+        findings=_folded(findings, list(about)),
+        axes=axes,
+        uninformative=lone,
+        settings=settings_record(settings, threshold),
+        scope=Scope(int(audited.due.sum()), task.split is not None, False, False),
+        gates=[],
+    )
+
+
+def defined_axes(grouped: Grouped) -> dict[str, Axis]:
+    """A ranking has no homophily, nor has a graph without labels."""
+    return {name: axis for name, axis in grouped.axes.items() if not (is_homophily(name) and axis.undefined[1].all())}
+
+
+def about_measure(scored: Scored) -> About:
+    measure, tolerance = scored.measure, None
+    if measure.weight:
+        size = float(np.average(np.abs(scored.values), weights=scored.weights)) if len(scored.values) else 0
+        tolerance = min(SHARE_RULED_OUT * size, RULED_OUT if measure.is_share else np.inf)
+    return About(measure.title, measure.better, measure.is_share, measure.stratum, tolerance)
+
+
+class _Measurer:
+    def __init__(
+        self,
+        scored: Sequence[Scored],
+        metrics: Mapping[str, Metric],
+        arguments: Arguments | None,
+        random: np.random.Generator,
+    ) -> None:
+        self._summers = {each.measure.name: Summer(each) for each in scored}
+        self._metrics, self._arguments, self._random = metrics, arguments, random
+        # A metric's draws must not move those of the other measures.
+        self._of_metrics = random.spawn(1)[0]
+
+    def means(self, division: Division) -> dict[str, GroupMeans]:
+        own = {name: GroupMeans.of(summer.over(division)) for name, summer in self._summers.items()}
+        return own | self._resampled(division)
+
+    def axis(self, axis: Axis, division: Division, labelled: Array) -> MeasuredAxis:
+        means, shuffles = {}, {}
+        for name, summer in self._summers.items():
+            means[name] = GroupMeans.of(sums := summer.over(division))
+            if (shuffled := shuffle(sums, means[name], self._random)) is not None:
+                shuffles[name] = shuffled
+        return MeasuredAxis(axis, division, labelled, means | self._resampled(division), shuffles)
+
+    def _resampled(self, division: Division) -> dict[str, GroupMeans]:
+        """A metric has no value for each node, so it takes its allowance for linked nodes from the model's errors."""
+        if (arguments := self._arguments) is None:
+            return {}
+        errors = GroupMeans.of(Summer(Scored(Mean("", ""), *arguments.errors())).over(division))
+        return {
+            name: replace(errors, measure=Mean(name, name, weight=0)).resampled(
+                *resample(name, metric, arguments, division, self._of_metrics)
+            )
+            for name, metric in self._metrics.items()
+        }
+
+
+def _item_counts(task: Task, rows: Array) -> ItemCounts | None:
+    if not isinstance(rankings := task.answers.predicted, Rankings):
+        return None
+    shown = np.count_nonzero(np.bincount(rankings.places[rows].indices))
+    return ItemCounts(rankings.k, len(rankings.item_degree), int(shown))
+
+
+def _folded(findings: Sequence[TaskFindingFigures], measures: Sequence[str]) -> list[TaskFindingFigures]:
+    """One root for each column that divides the nodes. Homophily is hindsight, so it comes last."""
+    families: dict[str, list[TaskFindingFigures]] = {}
+    for each in sorted(findings, key=lambda each: (not each.robust, measures.index(each.gap), each.axis != "degree")):
+        family = families.setdefault("degree" if each.axis == "degree_quantiles" else each.axis, [])
+        # The outer quantiles are often the tails themselves, and are not said again.
+        if all(_quoted(each) != _quoted(other) for other in family):
+            family.append(each)
+    ordered: list[TaskFindingFigures] = []
+    for root, *others in sorted(
+        families.values(), key=lambda f: (is_homophily(f[0].axis), not f[0].robust, is_of_edge_view(f[0].axis))
+    ):
+        place = len(ordered)
+        ordered += [root, *(structs.replace(each, folded_under=place) for each in others)]
+    return ordered
+
+
+def _quoted(finding: TaskFindingFigures) -> tuple[str, ...]:
+    return finding.gap, finding.contrast.lower.group, finding.contrast.higher.group

@@ -1,0 +1,112 @@
+"""Whom an audit of means judges, and the values that it judges them by."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhop.engines.audited import Audited, Selected
+from evenhop.engines.metrics import Arguments
+from evenhop.graph import Array, Graph, Predictions
+from evenhop.graph.answers import Answers, Rankings
+from evenhop.graph.columns import as_number
+from evenhop.graph.groups import quantiles
+from evenhop.graph.predictions import nodes_to_audit
+from evenhop.measures.axes import Axis, cut_axis
+from evenhop.measures.gaps import ALL_GAPS
+from evenhop.measures.means import Scored
+from evenhop.measures.measure import BETTER_OVERALL, COVERAGE
+from evenhop.measures.targets import TARGETS, Target, score_columns
+from evenhop.results.task_audit import ITEM_DEGREE
+from evenhop.support.errors import InputError, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A model's answers with their target. Of a classifier, only the further columns and metrics are means."""
+
+    graph: Graph
+    answers: Answers
+
+    @property
+    def target(self) -> Target | None:
+        return None if self.answers.predicted is None else TARGETS.get(self.graph.task)
+
+    @property
+    def name(self) -> str:
+        return "measure" if self.target is None else self.graph.task
+
+    @property
+    def names_in_use(self) -> list[str]:
+        """By a classifier's own audit."""
+        return [*BETTER_OVERALL, *ALL_GAPS] if isinstance(self.answers.predicted, Predictions) else []
+
+    @property
+    def split(self) -> Array | None:
+        own, of_graph = self.answers.split, self.graph.split
+        if self.target is not None and self.target.due is not None:
+            return None
+        if own is None or of_graph is None:
+            return of_graph if own is None else own
+        return np.where(~self._has_answer() & (own < 0), of_graph, own)
+
+    def _has_answer(self) -> Array:
+        if isinstance(self.answers.predicted, Predictions):
+            return self.answers.predicted.predicted.codes >= 0
+        if self.target is not None:
+            return self.target.has_answer(self.answers.predicted)
+        return np.asarray(np.any([~np.isnan(column) for column in self.answers.columns.values()], axis=0))
+
+    def select(self, split: Array | None) -> Selected:
+        if self.target is None or self.target.due is None:
+            return Selected(*nodes_to_audit(self._has_answer(), split))
+        due = self.target.due(self.answers.predicted)
+        if not (rows := np.flatnonzero(due & self._has_answer())).size:
+            raise InputError("No node has both a list and a held-out edge. Check --predictions and --truth.")
+        return Selected(rows, due)
+
+    def score(self, rows: Array) -> list[Scored]:
+        own = self.target.score(self.graph.target, self.answers.predicted, rows) if self.target else ()
+        return [*own, *score_columns(self.answers.columns, rows)]
+
+    def score_items(self, rows: Array) -> list[Scored]:
+        score = self.target.score_items if self.target else None
+        return [] if score is None else list(score(self.answers.predicted, rows))
+
+    def item_axis(self) -> Axis | None:
+        if not isinstance(rankings := self.answers.predicted, Rankings):
+            return None
+        return cut_axis(ITEM_DEGREE, rankings.item_degree, quantiles(rankings.item_degree))
+
+    def constant(self, rows: Array) -> float | None:
+        truth = self.graph.target
+        return None if self.target is None or truth is None else self.target.constant(truth[rows])
+
+    def arguments(self, rows: Array) -> Arguments:
+        """As a user's metric takes them."""
+        if isinstance(predictions := self.answers.predicted, Predictions):
+            return _of_classes(Audited.select(self.graph, predictions), self.graph.nodes, rows)
+        if self.target is None or self.target.as_arguments is None:
+            raise InputError("`metrics` need a label and a prediction for each node: a class, a number or a set.")
+        return Arguments(*(each[rows] for each in self.target.as_arguments(self.graph.target, predictions)))
+
+
+def _of_classes(audited: Audited, nodes: int, rows: Array) -> Arguments:
+    """Classes that are whole numbers, or true and false, are given as numbers, as scikit-learn's defaults expect."""
+    numbers = [as_number(name) for name in audited.classes]
+    names = np.array(audited.classes)
+    if audited.classes[:1] == (f"not {audited.classes[-1]}",):
+        names = np.arange(2)
+    elif all(number is not None and number.is_integer() for number in numbers) and len(set(numbers)) == len(numbers):
+        names = np.array(numbers).astype(np.int64)
+    true, predicted = np.full((2, nodes), -1)
+    true[audited.rows], predicted[audited.rows] = audited.labels, audited.predicted
+    return Arguments(names[true[rows]], names[predicted[rows]], true[rows] >= 0)
+
+
+def require_own_names(names: Sequence[str], taken: Iterable[str]) -> None:
+    keys = [name.casefold() for name in (*names, *taken, COVERAGE, "axis", "group", "nodes", "labelled", "in_gaps")]
+    if repeated := [name for name in dict.fromkeys(names) if keys.count(name.casefold()) > 1]:
+        raise InputError(f"The audit has a measure called {listing(repeated)} already. Rename the column or metric.")
