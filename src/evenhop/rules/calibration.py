@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from evenhop.graph import Array
 from evenhop.graph.classes import are_probabilities
+from evenhop.results.rule import CalibrationRecord
+from evenhop.support.errors import InputError
+
+Kind = Literal["probabilities", "logits"]
 
 _SMALLEST_PROBABILITY = 1e-15
 _LARGEST_LOGIT = 30
 _MOST_NODES = 100_000
 _PRIOR_NODES, _SCALING_STEPS = 5, 100
+
+
+def require_kind(scores: Array, kind: Kind, whose: str = "these scores") -> None:
+    if are_probabilities(scores) != (kind == "probabilities"):
+        raise InputError(f"The rule was fitted on {kind}, and {whose} are not.")
 
 
 def class_odds(probabilities: Array, labels: Array) -> Array:
@@ -33,29 +43,41 @@ def class_odds(probabilities: Array, labels: Array) -> Array:
 class Calibration:
     """softmax(logits / temperature + bias)"""
 
-    scores: str
-    """`probabilities` or `logits`."""
+    scores: Kind
     temperature: float
     bias: tuple[float, ...]
 
     def logits(self, scores: Array) -> Array:
         return np.log(np.maximum(scores, _SMALLEST_PROBABILITY)) if self.scores == "probabilities" else scores
 
+    def scaled(self, scores: Array) -> Array:
+        return np.asarray(self.logits(scores) / self.temperature + self.bias)
+
     def __call__(self, scores: Array) -> Array:
-        calibrated: Array = softmax(self.logits(scores) / self.temperature + self.bias, axis=1)
-        return calibrated
+        return np.asarray(softmax(self.scaled(scores), axis=1))
+
+    def to_record(self) -> CalibrationRecord:
+        return CalibrationRecord(self.scores, self.temperature, self.bias)
+
+    @classmethod
+    def of(cls, record: CalibrationRecord) -> Calibration:
+        return cls(record.scores, record.temperature, record.bias)
+
+    @classmethod
+    def unfitted(cls, all_scores: Array) -> Calibration:
+        no_bias = (0.0,) * all_scores.shape[1]
+        if are_probabilities(all_scores):
+            return cls("probabilities", 1.0, no_bias)
+        # A score on a scale of its own, such as 0 to 1000, would round to certainty.
+        widest = float(np.ptp(all_scores, axis=1).max())
+        return cls("logits", widest / _LARGEST_LOGIT * 3 if widest > _LARGEST_LOGIT else 1.0, no_bias)
 
     @classmethod
     def fit(cls, all_scores: Array, scores: Array, labels: Array, *, with_bias: bool) -> Calibration:
         """`scores` and `labels` are the validation nodes'. A bias is safe only where a threshold moves with it."""
         from scipy.optimize import minimize
 
-        classes = all_scores.shape[1]
-        kind = "probabilities" if are_probabilities(all_scores) else "logits"
-        start = cls(kind, 1.0, (0.0,) * classes)
-        if kind == "logits" and np.ptp(all_scores, axis=1).max() > _LARGEST_LOGIT:
-            # A score on a scale of its own, such as 0 to 1000, would round to certainty.
-            start = cls(kind, float(np.ptp(all_scores, axis=1).max() / _LARGEST_LOGIT * 3), start.bias)
+        start = cls.unfitted(all_scores)
         if len(np.unique(labels)) < 2:
             return start
         step = -(-len(labels) // _MOST_NODES)
@@ -68,4 +90,4 @@ class Calibration:
 
         bounds = [(-1.5, 3), (-15, 15) if with_bias else (0, 0)]
         log_temperature, bias = minimize(loss, np.zeros(2), method="L-BFGS-B", bounds=bounds).x
-        return cls(kind, start.temperature * float(np.exp(log_temperature)), (*start.bias[:-1], float(bias)))
+        return cls(start.scores, start.temperature * float(np.exp(log_temperature)), (*start.bias[:-1], float(bias)))

@@ -1,21 +1,32 @@
-"""Fitting a rule: on which nodes, to what tolerance, and whether it helps on nodes that it has not seen."""
+"""Fitting `even-out`: on which nodes, to what tolerance, and whether it helps on nodes that it has not seen."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
-from evenhop.fairness.audited import split_of
-from evenhop.fairness.axes import AuditSettings
-from evenhop.fairness.counts import count_tensor, gap_values
-from evenhop.fairness.document import Document
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph, Predictions
+from evenhop.graph.classes import choose_positive
+from evenhop.graph.predictions import nodes_to_audit, split_of
+from evenhop.measures.axes import AuditSettings
+from evenhop.measures.cells import count_tensor
+from evenhop.measures.gaps import ALL_GAPS
+from evenhop.measures.margins import Margins
+from evenhop.results.document import Document
+from evenhop.results.rule import Gap, measured_gap
 from evenhop.rules.calibration import Calibration, class_odds
 from evenhop.rules.groups import RuleAxis, group_codes, group_names
-from evenhop.rules.operating_point import at_operating_point, class_weights
+from evenhop.rules.operating_point import (
+    as_the_model_decides,
+    class_weights,
+    cost_of_each_class,
+    require_decisions_by_score,
+)
 from evenhop.rules.rule import Rule, choose, require_scores
 from evenhop.rules.solver import Adjustments, RepairProblem
-from evenhop.support.errors import InputError, require_choice, require_range
+from evenhop.support import defaults
+from evenhop.support.errors import InputError, listing, require_choice, require_range
 
 _MOST_SOLVED_NODES = 200_000
 _FOLDS = 5
@@ -25,7 +36,7 @@ _FRONTIER_STEPS = (0.8, 0.6, 0.4, 0.25, 0.1, 0.0)
 @dataclass(frozen=True, kw_only=True)
 class RepairSettings:
     axes: tuple[str, ...]
-    gap: str = "parity"
+    gap: str = defaults.REPAIR_GAP
     tolerance: float | None = None
     fit_on: str | None = None
     costs: Mapping[str, float] | None = None
@@ -33,13 +44,42 @@ class RepairSettings:
     def __post_init__(self) -> None:
         if not self.axes:
             raise InputError("Say what to repair with --axis: degree, degree_quantiles, homophily or a column.")
-        require_choice("--gap", self.gap, ("parity", "opportunity"))
-        require_range("--tolerance", self.tolerance or 0, 0, 1)
-        require_choice("--fit-on", self.fit_on or "decided", ("held-out", "decided"))
+        require_choice("--gap", self.gap, get_args(Gap))
+        if self.tolerance is not None:
+            require_range("--tolerance", self.tolerance, 0, 1)
+        if self.fit_on is not None:
+            require_choice("--fit-on", self.fit_on, ("held-out", "decided"))
+        if self.costs is not None and not isinstance(self.costs, Mapping):
+            raise InputError(f"`costs` is {self.costs!r}; it must map classes to numbers, such as {{'fraud': 20}}.")
+
+
+def choose_axes(
+    graph: Graph, predictions: Predictions, repair: RepairSettings, audit: AuditSettings
+) -> tuple[RuleAxis, ...]:
+    """The cut points come from test nodes only where the rule is fitted on those."""
+    split, scored = split_of(graph, predictions), predictions.predicted.codes >= 0
+    rows = np.flatnonzero(split != TEST) if split is not None else np.flatnonzero(scored)
+    if _fit_on(repair, scored, split) == "decided":
+        rows = nodes_to_audit(scored, split)[0]
+    names = tuple(dict.fromkeys(repair.axes))
+    return tuple(RuleAxis.choose(name, graph, rows, audit, alone=len(names) == 1) for name in names)
+
+
+def _fit_on(repair: RepairSettings, scored: Array, split: Array | None) -> str:
+    has_validation = split is not None and (scored & (split == VAL)).any()
+    return repair.fit_on or ("held-out" if has_validation else "decided")
 
 
 class RuleFitter:
-    def __init__(self, graph: Graph, predictions: Predictions, repair: RepairSettings, audit: AuditSettings) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        predictions: Predictions,
+        repair: RepairSettings,
+        audit: AuditSettings,
+        group: Array | None = None,
+    ) -> None:
+        """`group` is each node's group, where an earlier fix has settled that."""
         scores, scored = require_scores(predictions), predictions.predicted.codes >= 0
         split = split_of(graph, predictions)
         # From here on no test label exists.
@@ -52,22 +92,23 @@ class RuleFitter:
         validation = np.flatnonzero(scored & (self.labels >= 0) & (split == VAL))
         everything, self._validation = np.flatnonzero(scored), validation
         self.calibration = Calibration.fit(
-            scores[everything], scores[validation], self.labels[validation], with_bias=predictions.threshold is not None
+            scores[everything], scores[validation], self.labels[validation], with_bias=predictions.has_queue
         )
         if not len(validation):
             self.notes.append("No validation node has a label and a score, so the scores are used uncalibrated.")
-        self.weights = class_weights(predictions, self.calibration, repair.costs)
+        costs = cost_of_each_class(predictions, repair.costs)
+        if costs is None:
+            require_decisions_by_score(predictions)
+        self.weights = class_weights(predictions, self.calibration, costs)
         self.probabilities = np.full(scores.shape, np.nan)
         self.probabilities[everything] = self.calibration(scores[everything])
-        self.before = at_operating_point(
-            predictions, self.probabilities[everything] * self.weights, everything, bool(repair.costs)
-        )
+        self.before = as_the_model_decides(predictions, costs, None).predictions
+        self.is_evened = self._classes_to_even_out()
 
         self.fit_on, self.rows = self._rows_to_fit(scored, split)
-        for_cuts = self.rows if self.fit_on == "decided" else np.flatnonzero(split != TEST)
-        names = tuple(dict.fromkeys(repair.axes))
-        self.axes = tuple(RuleAxis.choose(name, graph, for_cuts, audit, alone=len(names) == 1) for name in names)
-        self.group, self.groups = group_codes(self.axes, graph, self.before), len(group_names(self.axes))
+        self.axes = choose_axes(graph, predictions, repair, audit)
+        self.group = group_codes(self.axes, graph, self.before) if group is None else group
+        self.groups, names = len(group_names(self.axes)), dict.fromkeys(repair.axes)
         self.sizes = np.bincount(self.group[self.rows], minlength=self.groups)
         self.constrained = (self.sizes >= audit.min_count) & (np.arange(self.groups) < self.groups - 1)
         if self.constrained.sum() < 2:
@@ -76,13 +117,25 @@ class RuleFitter:
                 "that the rule is fitted on. Choose another --axis, or lower --min-count."
             )
         self.problem = self._problem(self.rows)
-        self.tolerance = (
-            self._sampling_error() if repair.tolerance is None else np.full(scores.shape[1], repair.tolerance)
-        )
+        self.tolerance = self._tolerances(self._sampling_error() if repair.tolerance is None else repair.tolerance)
+
+    def _classes_to_even_out(self) -> Array:
+        """The false-positive rate is what the negative class's recall lacks, so only that recall is evened out."""
+        classes = self.before.classes
+        if self.repair.gap != "false-positive":
+            return np.ones(len(classes), bool)
+        positive = choose_positive(classes, self.before.positive)
+        if positive is None or len(classes) != 2:
+            raise InputError(
+                f"--gap false-positive needs two classes, with --positive naming one. They are {listing(classes)}."
+            )
+        return np.array([name != positive for name in classes])
+
+    def _tolerances(self, tolerance: Array | float) -> Array:
+        return np.where(self.is_evened, tolerance, 1.0)
 
     def _rows_to_fit(self, scored: Array, split: Array | None) -> tuple[str, Array]:
-        has_validation = split is not None and (scored & (split == VAL)).any()
-        if (self.repair.fit_on or ("held-out" if has_validation else "decided")) == "decided":
+        if _fit_on(self.repair, scored, split) == "decided":
             return "decided", np.flatnonzero(scored if split is None else scored & (split == TEST))
         if split is not None and (unseen := scored & ((split == VAL) | (split == NO_SPLIT))).any():
             return "held-out", np.flatnonzero(unseen)
@@ -102,9 +155,9 @@ class RuleFitter:
             np.array([len(each) for each in members]) / len(rows),
             self.constrained & np.array([len(each) > 0 for each in members]),
             self.weights,
-            self.repair.gap,
-            None if before.threshold is None else before.predicted.code_of(before.positive or ""),
-            self._odds(rows) if self.repair.gap == "opportunity" else None,
+            "parity" if self.repair.gap == "parity" else "opportunity",
+            before.predicted.code_of(before.positive or "") if before.has_queue else None,
+            None if self.repair.gap == "parity" else self._odds(rows),
         )
 
     def _odds(self, rows: Array) -> tuple[Array, Array]:
@@ -120,7 +173,7 @@ class RuleFitter:
     def _sampling_error(self) -> Array:
         """For each class, the spread that equal true rates would show on this many nodes."""
         rates, totals = (self.problem.rates(self.problem.unchanged), self.sizes[self.constrained, None].astype(float))
-        if self.repair.gap == "opportunity":
+        if self.repair.gap != "parity":
             totals = totals * [self.problem.probabilities[g].mean(axis=0) for g in self.problem.constrained]
         totals = np.broadcast_to(np.maximum(totals, 1), rates.shape)
         pooled = np.average(rates, axis=0, weights=totals)
@@ -134,7 +187,10 @@ class RuleFitter:
     def gap_of(self, rows: Array, decided: Array, labels: Array) -> float | None:
         group = np.where(self.constrained[self.group[rows]], self.group[rows], -1)
         counts = count_tensor(group, labels, decided, self.groups, len(self.weights))
-        return gap_values(counts, self.audit.min_count)[f"{self.repair.gap}_mean"]
+        kind = ALL_GAPS[measured_gap(self.repair.gap)]
+        rates = kind.measure.rates(Margins.of_counts(counts), self.audit.min_count)
+        rates = kind.of_its_columns(rates, int(self.is_evened.argmin()))
+        return float(kind.of(rates)) if kind.is_defined(rates) else None
 
     def rule(self) -> Rule:
         adjustments = self.problem.solve(self.tolerance)
@@ -172,10 +228,10 @@ class RuleFitter:
 
     def frontier(self, rows: Array, labels: Array) -> list[Document]:
         """Accuracy and gap on these nodes, from no repair to a tolerance of 0. It is shown, never chosen from."""
-        widest = float(np.ptp(self.problem.rates(self.problem.unchanged), axis=0).max())
+        widest = float(np.ptp(self.problem.rates(self.problem.unchanged), axis=0)[self.is_evened].max())
         points, labelled = [], labels >= 0
         for tolerance in (widest, *(widest * step for step in _FRONTIER_STEPS)):
-            decided = self.decide(self.problem.solve(np.full(len(self.weights), tolerance)), rows)
+            decided = self.decide(self.problem.solve(self._tolerances(tolerance)), rows)
             accuracy = float((decided == labels)[labelled].mean()) if labelled.any() else None
             points.append({"tolerance": tolerance, "accuracy": accuracy, "gap": self.gap_of(rows, decided, labels)})
         return points

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from evenhop.fairness.axes import AuditSettings
 from evenhop.graph import TRAIN, Array, Categories, Column, Graph, Predictions
+from evenhop.graph.columns import as_number
 from evenhop.graph.groups import Grouping, attribute_groups, quantiles
 from evenhop.graph.structure import bin_names, neighbour_labels
-from evenhop.support.errors import InputError
+from evenhop.measures.axes import AuditSettings, attribute_of
+from evenhop.results.rule import AxisRecord, crossed_names
+from evenhop.support.errors import InputError, listing
 
 MAX_RULE_GROUPS = 100
-OTHERS = "all others"
 
 
 @dataclass(frozen=True)
@@ -43,21 +42,36 @@ class RuleAxis:
         return cls(name, grouping, settings.hops, settings.degree)
 
     @classmethod
-    def from_json(cls, document: Mapping[str, Any]) -> RuleAxis:
-        return cls(document["name"], Grouping.from_json(document["grouping"]), document["hops"], document["direction"])
+    def from_record(cls, record: AxisRecord) -> RuleAxis:
+        return cls(record.name, record.grouping.to_grouping(), record.hops, record.direction)
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    @property
+    def attribute(self) -> str | None:
+        return attribute_of(self.name)
 
     def assign(self, graph: Graph, predictions: Predictions) -> Categories:
         if self.name == "homophily":
             return Categories(estimated_bins(graph, predictions, len(self.grouping.names)), self.grouping.names)
         column: Column
-        if self.name.startswith("attribute:"):
-            column = graph.attributes[graph.attribute_name(self.name.removeprefix("attribute:"))]
+        if self.attribute is not None:
+            column = graph.attributes[graph.attribute_name(self.attribute)]
         else:
             column = graph.degree(self.hops, self.direction)
-        return self.grouping.assign(column)
+        groups = self.grouping.assign(column)
+        if self.grouping.ranges is None and _holds_numbers(column) and _are_texts(groups.names):
+            raise InputError(
+                f"The rule's groups of {self.name} are the texts {listing(groups.names)}, with no `ranges`, and "
+                "this column has numbers."
+            )
+        return groups
+
+
+def _holds_numbers(column: Column) -> bool:
+    return not isinstance(column, Categories) and bool(np.isfinite(column).any())
+
+
+def _are_texts(names: Sequence[str]) -> bool:
+    return len(names) > 0 and all(as_number(name) is None for name in names)
 
 
 def estimated_bins(graph: Graph, predictions: Predictions, bins: int) -> Array:
@@ -73,8 +87,7 @@ def estimated_bins(graph: Graph, predictions: Predictions, bins: int) -> Array:
 def group_names(axes: Sequence[RuleAxis]) -> tuple[str, ...]:
     if np.prod([len(axis.grouping.names) for axis in axes], dtype=float) > MAX_RULE_GROUPS:
         raise InputError(f"These axes combine into more than the limit of {MAX_RULE_GROUPS} groups. Use fewer.")
-    named = ([f"{axis.name.removeprefix('attribute:')} {name}" for name in axis.grouping.names] for axis in axes)
-    return (*map(" & ".join, itertools.product(*named)), OTHERS)
+    return crossed_names([(axis.name, axis.grouping.names) for axis in axes])
 
 
 def group_codes(axes: Sequence[RuleAxis], graph: Graph, predictions: Predictions) -> Array:

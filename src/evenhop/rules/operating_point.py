@@ -8,46 +8,71 @@ import numpy as np
 from evenhop.graph import Array, Categories, Predictions
 from evenhop.rules.calibration import Calibration
 from evenhop.rules.rule import choose, require_scores
+from evenhop.rules.stage import Decided, margins
 from evenhop.support.errors import InputError, listing, require_range
 
 
-def class_weights(predictions: Predictions, calibration: Calibration, costs: Mapping[str, float] | None) -> Array:
-    weights = np.ones(len(predictions.classes))
-    if costs and predictions.threshold is not None:
-        raise InputError("Give --threshold or --cost, not both.")
-    for name, cost in (costs or {}).items():
+def cost_of_each_class(predictions: Predictions, costs: Mapping[str, float] | None) -> Array | None:
+    if not costs:
+        return None
+    if predictions.has_queue:
+        raise InputError(f"Give {'--threshold' if predictions.top_k is None else '--top-k'} or --cost, not both.")
+    found = np.ones(len(predictions.classes))
+    for name, cost in costs.items():
         code = predictions.predicted.code_of(str(name))
         if code is None:
             raise InputError(f"--cost names {name!r}, and the classes are {listing(predictions.classes)}.")
         require_range(f"The cost of {name!r}", cost, 1e-6, 1e6)
-        weights[code] = cost
-    if costs:
+        found[code] = cost
+    return found
+
+
+def class_weights(predictions: Predictions, calibration: Calibration, costs: Array | None) -> Array:
+    weights = np.ones(len(predictions.classes))
+    if costs is not None:
         # Costs weigh the model's own scores, so they pass through the temperature as the scores do.
-        weights **= 1 / calibration.temperature
-    if predictions.threshold is not None:
+        weights = costs ** (1 / calibration.temperature)
+    elif predictions.has_queue:
         weights = calibration(_scores_at_threshold(predictions, calibration))[0, ::-1].clip(min=1e-200)
     return np.asarray(weights / weights.mean())
 
 
-def _scores_at_threshold(predictions: Predictions, calibration: Calibration) -> Array:
-    """The row of a node that is exactly on the threshold."""
-    threshold, positive = (predictions.threshold or 0.0, predictions.predicted.code_of(predictions.positive or "") or 0)
-    row = np.array([1 - threshold, threshold])
-    if calibration.scores == "logits":
-        is_single_score = not np.nan_to_num(require_scores(predictions)[:, 1 - positive]).any()
-        row = np.array([0, threshold]) if is_single_score else np.log(row.clip(min=1e-300))
-    return (row if positive else row[::-1])[None]
+def as_the_model_decides(predictions: Predictions, costs: Array | None, positive: int | None) -> Decided:
+    """With costs, the decisions follow from them."""
+    rows, weighted = _weighted(predictions, costs)
+    codes, score = predictions.predicted.codes.copy(), np.full(len(predictions.predicted), np.nan)
+    score[rows] = margins(np.log(weighted.clip(min=1e-300)), positive)
+    if costs is not None:
+        codes[rows] = choose(weighted, codes[rows])
+    return Decided(replace(predictions, predicted=Categories(codes, predictions.classes)), score)
 
 
-def at_operating_point(predictions: Predictions, weighted: Array, rows: Array, from_costs: bool) -> Predictions:
-    """With costs, the decisions follow from them. Otherwise they must already follow from the scores."""
-    codes = predictions.predicted.codes.copy()
-    implied = choose(weighted, codes[rows])
-    if not from_costs and (differing := int((implied != codes[rows]).sum())):
+def require_decisions_by_score(predictions: Predictions) -> None:
+    rows, weighted = _weighted(predictions, None)
+    codes = predictions.predicted.codes[rows]
+    if differing := int((choose(weighted, codes) != codes).sum()):
         raise InputError(
             f"{differing:,} predictions are not the class with the largest score, so a repair cannot tell how they "
             "were made. Give the --threshold or the --cost of each class that made them, or pass "
             "--prediction-column none to start from the largest scores."
         )
-    codes[rows] = implied
-    return replace(predictions, predicted=Categories(codes, predictions.classes))
+
+
+def _weighted(predictions: Predictions, costs: Array | None) -> tuple[Array, Array]:
+    rows = np.flatnonzero(predictions.predicted.codes >= 0)
+    scores = require_scores(predictions)[rows]
+    calibration = Calibration.unfitted(scores)
+    return rows, calibration(scores) * class_weights(predictions, calibration, costs)
+
+
+def _scores_at_threshold(predictions: Predictions, calibration: Calibration) -> Array:
+    """The row of a node that is exactly on the threshold, or last in the queue."""
+    threshold, positive = predictions.threshold, predictions.predicted.code_of(predictions.positive or "") or 0
+    if threshold is None:
+        flagged = require_scores(predictions)[predictions.predicted.codes == positive]
+        return np.asarray(flagged[[margins(calibration.logits(flagged), positive).argmin()]])
+    row = np.array([1 - threshold, threshold])
+    if calibration.scores == "logits":
+        is_single_score = not np.nan_to_num(require_scores(predictions)[:, 1 - positive]).any()
+        row = np.array([0, threshold]) if is_single_score else np.log(row.clip(min=1e-300))
+    return (row if positive else row[::-1])[None]

@@ -1,30 +1,24 @@
-"""A repair rule: readable, saved as JSON, and applied to any later scores."""
+"""The rule of `even-out`: readable, saved as JSON, and applied to any later scores."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from evenhop.fairness.document import Document
 from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.graph.classes import are_probabilities
 from evenhop.graph.columns import value_key
-from evenhop.rules.calibration import Calibration
+from evenhop.results.document import Document
+from evenhop.results.rule import RULE_FORMAT, RULE_READS, RuleRecord
+from evenhop.rules.calibration import Calibration, Kind, require_kind
 from evenhop.rules.groups import RuleAxis, group_codes, group_names
 from evenhop.rules.solver import Adjustments
+from evenhop.rules.stage import Decided, margins
 from evenhop.support.errors import InputError, listing
-from evenhop.support.files import PathLike, read_versioned_json
 from evenhop.support.version import __version__
 
-RULE_FORMAT = 1
 _ROWS_AT_ONCE = 1 << 18
-_READS = (
-    "Predict the class with the largest weight * p * factor + offset, where p is the calibrated score. On a tie, keep "
-    "the model's prediction."
-)
 
 
 def require_scores(predictions: Predictions) -> Array:
@@ -34,6 +28,14 @@ def require_scores(predictions: Predictions) -> Array:
             "class, or one score with --score-column and --threshold."
         )
     return predictions.scores
+
+
+def require_fit(classes: tuple[str, ...], scores: Kind, predictions: Predictions) -> None:
+    """That a rule for these classes and this kind of scores applies to the predictions."""
+    given = require_scores(predictions)[predictions.predicted.codes >= 0]
+    if list(map(value_key, predictions.classes)) != list(map(value_key, classes)):
+        raise InputError(f"The rule is for the classes {listing(classes)}, not {listing(predictions.classes)}.")
+    require_kind(given, scores)
 
 
 def choose(values: Array, incumbent: Array) -> Array:
@@ -58,39 +60,25 @@ class Rule:
 
     def apply(self, graph: Graph, predictions: Predictions) -> Predictions:
         """The scores stay the model's own; only the decisions change."""
-        scores = require_scores(predictions)
-        order = [predictions.predicted.code_of(name) for name in self.classes]
-        if set(map(value_key, predictions.classes)) != set(map(value_key, self.classes)):
-            raise InputError(
-                f"The rule is for the classes {listing(self.classes)}, not {listing(predictions.classes)}."
-            )
-        codes = predictions.predicted.recoded(self.classes).codes
-        scored = np.flatnonzero(codes >= 0)
-        if are_probabilities(scores[scored]) != (self.calibration.scores == "probabilities"):
-            raise InputError(f"The rule was fitted on {self.calibration.scores}, and these scores are not.")
-        group = group_codes(self.axes, graph, predictions)
+        require_fit(self.classes, self.calibration.scores, predictions)
+        return self.decide(predictions, group_codes(self.axes, graph, predictions), None).predictions
+
+    def decide(self, predictions: Predictions, group: Array, positive: int | None) -> Decided:
+        codes, scores = predictions.predicted.codes.copy(), require_scores(predictions)
+        scored, margin = np.flatnonzero(codes >= 0), np.full(len(codes), np.nan)
         for start in range(0, len(scored), _ROWS_AT_ONCE):
             rows = scored[start : start + _ROWS_AT_ONCE]
-            weighted = self.calibration(scores[rows][:, np.array(order)]) * self.weights
-            codes[rows] = choose(self.adjustments.values(weighted, group[rows]), codes[rows])
-        return replace(predictions, predicted=Categories(codes, self.classes).recoded(predictions.classes))
+            chances = self.calibration(scores[rows])
+            values = self.adjustments.values(chances * self.weights, group[rows])
+            codes[rows] = choose(values, codes[rows])
+            margin[rows] = margins(values if positive is None else self._as_log_odds(chances, group[rows]), positive)
+        return Decided(replace(predictions, predicted=Categories(codes, predictions.classes)), margin)
 
-    @property
-    def attributes(self) -> list[str]:
-        return [axis.name.removeprefix("attribute:") for axis in self.axes if axis.name.startswith("attribute:")]
-
-    def cautions(self) -> list[str]:
-        notes = []
-        if self.attributes:
-            notes.append(
-                f"This rule uses {' and '.join(self.attributes)} in each decision. Using a protected attribute is "
-                "unlawful in some fields, such as credit and hiring; take advice first."
-            )
-        if any(axis.name == "homophily" for axis in self.axes):
-            notes.append("The rule estimates homophily from training labels and predictions; the audit's is true.")
-        if any(axis.name == "degree" for axis in self.axes):
-            notes.append("A rule by degree evens out the two tails. See degree_quantiles for the nodes between them.")
-        return notes
+    def _as_log_odds(self, chances: Array, group: Array) -> Array:
+        """Two chances add up to 1, so offsets can be factors. A longer queue then takes from every group alike."""
+        offsets = self.adjustments.offsets
+        factors = self.weights * self.adjustments.factors + offsets - offsets[:, ::-1]
+        return np.asarray(np.log(chances.clip(min=1e-150)) + np.log(factors.clip(min=1e-300))[group])
 
     def to_dict(self) -> Document:
         def by_class(values: Array) -> dict[str, float]:
@@ -101,7 +89,7 @@ class Rule:
             "kind": "rule",
             "format": RULE_FORMAT,
             "version": __version__,
-            "reads": _READS,
+            "reads": RULE_READS,
             "gap": self.gap,
             "classes": list(self.classes),
             "groups": [{"name": name, "factor": by_class(f), "offset": by_class(o)} for name, f, o in tables],
@@ -109,38 +97,30 @@ class Rule:
             "threshold": self.threshold,
             "positive": self.positive,
             "calibration": asdict(self.calibration),
-            "axes": [axis.to_json() for axis in self.axes],
+            "axes": [asdict(axis) for axis in self.axes],
             "fitted": self.fitted,
         }
 
     @classmethod
-    def from_dict(cls, document: Mapping[str, Any]) -> Rule:
-        try:
-            classes, axes = tuple(document["classes"]), tuple(map(RuleAxis.from_json, document["axes"]))
-            factors, offsets = (
-                np.array([[group[part][name] for name in classes] for group in document["groups"]], float)
-                for part in ("factor", "offset")
-            )
-            weights = np.array([document["weights"][name] for name in classes], float)
-            calibration = Calibration(**document["calibration"])
-            if len(factors) != len(group_names(axes)) or not np.isfinite([*factors, *offsets, weights]).all():
-                raise ValueError("its groups do not match its axes, or a number is not finite")
-            if not calibration.temperature > 0:
-                raise ValueError("its temperature is not positive")
-            return cls(
-                gap=document["gap"],
-                classes=classes,
-                axes=axes,
-                calibration=calibration,
-                weights=weights,
-                adjustments=Adjustments(factors, offsets),
-                threshold=document["threshold"],
-                positive=document["positive"],
-                fitted=document["fitted"],
-            )
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The rule is incomplete or damaged: {error!r}") from error
+    def from_record(cls, record: RuleRecord) -> Rule:
+        """With its classes in the order of any predictions', whatever the order of the document."""
 
-    @classmethod
-    def load(cls, path: PathLike) -> Rule:
-        return cls.from_dict(read_versioned_json(path, "rule", RULE_FORMAT))
+        def in_order(by_class: Mapping[str, float]) -> list[float]:
+            return [by_class[name] for name in classes]
+
+        classes, groups = record.classes_in_order(), record.groups_in_order()
+        bias = in_order(dict(zip(record.classes, record.calibration.bias, strict=True)))
+        return cls(
+            gap=record.gap,
+            classes=classes,
+            axes=tuple(map(RuleAxis.from_record, record.axes)),
+            calibration=replace(Calibration.of(record.calibration), bias=tuple(bias)),
+            weights=np.array(in_order(record.weights)),
+            adjustments=Adjustments(
+                factors=np.array([in_order(group.factor) for group in groups]),
+                offsets=np.array([in_order(group.offset) for group in groups]),
+            ),
+            threshold=record.threshold,
+            positive=record.positive,
+            fitted=record.fitted,
+        )

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from evenhop.graph import Array
 
-_MOST_ROUNDS, _PRECISION, _NUDGE = 400, 1e-7, 1e-7
+_MOST_ROUNDS, _PRECISION, _NUDGE, _ORDER = 400, 1e-7, 1e-7, 1e-10
 _NEAR_ENOUGH, _SEARCH_STEPS = 0.005, 2.0 ** np.arange(1, -7, -1)
 
 
@@ -91,6 +91,7 @@ class RepairProblem:
             if not better.any():
                 break
             self._columns += [column for column, is_better in zip(fresh, better, strict=True) if is_better]
+        adjustments = self._without_ties(adjustments)
         if self.gap == "parity":
             return self._break_ties(adjustments, mixture)
         return self._nearest_rule(adjustments, mixture)
@@ -153,6 +154,13 @@ class RepairProblem:
         # Two probabilities add up to 1, so the price of selection can be a factor too.
         factors = 1 + prices / np.maximum(self._worth_of_recall, 1e-300) + for_selection / self._worth
         return Adjustments(factors * self._odds, self.unchanged.offsets)
+
+    def _without_ties(self, adjustments: Adjustments) -> Adjustments:
+        """Among many classes the optimum ties some nodes, and a slight order keeps rounding from deciding them."""
+        order = -_ORDER * np.arange(self.classes) * (self.classes > 2)
+        if self.gap == "parity":
+            return Adjustments(adjustments.factors, adjustments.offsets + order)
+        return Adjustments(adjustments.factors * (1 + order), adjustments.offsets)
 
     def _break_ties(self, adjustments: Adjustments, wanted_rates: Array) -> Adjustments:
         """The optimum splits tied nodes, and a rule cannot. Send each tie the way that lands nearest."""

@@ -1,0 +1,1 @@
+"""Lifting: giving a model the evidence that it left unused."""

@@ -1,0 +1,141 @@
+"""Fitting a lift, and deciding by cross-validation whether it may change anything."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import structs
+
+from evenhop.graph import TRAIN, Array, Graph, Predictions
+from evenhop.graph.groups import attribute_groups
+from evenhop.measures.axes import AuditSettings
+from evenhop.results.lift import Guard, LiftFit, LiftRecord
+from evenhop.rules.calibration import Calibration
+from evenhop.rules.lift.blend import Ingredients, blended_out_of_fold, fit_blend
+from evenhop.rules.lift.experts import halves, learn
+from evenhop.rules.lift.guard import Guarded, fit_guard, guarded
+from evenhop.rules.lift.step import Lifting, scores_of_models
+from evenhop.rules.logistic import dealt, losses, most_nodes, sample
+from evenhop.rules.stage import Stage, margins
+
+_FOLDS = 5
+_ERRORS_FOR_BETTER_SCORES, _ERRORS_FOR_BETTER_DECISIONS = 2, 1
+"""How many standard errors a gain must be."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    """Scores the validation nodes' logits, at the user's operating point."""
+
+    labels: Array
+    before: Array
+    stage: Stage
+    is_queue: bool
+
+    def gains(self, logits: Array) -> Array:
+        """Each node's part in the gain of accuracy, weighed by the costs if there are any."""
+        positive, costs = self.stage.positive, np.ones(len(logits)) if self.stage.costs is None else self.stage.costs
+        if self.is_queue and positive is not None:
+            place = np.argsort(np.argsort(-margins(logits.T, positive), kind="stable"))
+            decided = np.where(place < (self.before == positive).sum(), positive, 1 - positive)
+        else:
+            decided = (logits + np.log(costs)[:, None]).argmax(axis=0)
+        worth = costs[self.labels] / costs[self.labels].sum()
+        return np.asarray(worth * (decided == self.labels) - worth * (self.before == self.labels))
+
+    def approves(self, model: Array, blend: Array, gains: Array) -> bool:
+        """Few decisions in a queue are positive, so there it is enough that they are no worse."""
+        better_scores = _is_sure(losses(model, self.labels) - losses(blend, self.labels), _ERRORS_FOR_BETTER_SCORES)
+        return better_scores and (
+            gains.sum() > -1e-12 if self.is_queue else _is_sure(gains, _ERRORS_FOR_BETTER_DECISIONS)
+        )
+
+
+def fit_lift(
+    before: Predictions, stage: Stage, settings: AuditSettings, due: Array, *, must_change: bool
+) -> tuple[LiftRecord, Array | None]:
+    """The lift, without its threshold, and its logits for the rows `due`, if it changes anything."""
+    graph, classes, random = stage.graph, len(before.classes), np.random.default_rng(settings.seed)
+    graph.require_edges("A lift")
+    rows, is_scored = sample(stage.validation_rows(before), most_nodes(classes), random), before.predicted.codes >= 0
+    calibrations = {
+        name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], with_bias=False).to_record()
+        for name, scores in scores_of_models(before, stage).items()
+    }
+    learnt, evidence = learn(graph, stage.labels, halves(stage.labels, graph.split), classes, random)
+    lifting = Lifting(learnt, calibrations, before, stage, evidence)
+    rows, ingredients = _gathered(lifting, rows)
+
+    labels, fold = stage.labels[rows], dealt(stage.labels[rows], _FOLDS, random)
+    judge = _Judge(labels, before.predicted.codes[rows], stage, before.has_queue)
+    unguarded = blended_out_of_fold(ingredients, labels, fold)
+    guard, logits = _guard(unguarded, lifting, rows, settings)
+    gains, is_twin = judge.gains(logits), _twins(graph, stage.labels, rows)
+    fitted = LiftFit(
+        training_nodes=int(((graph.split == TRAIN) & (stage.labels >= 0)).sum()),
+        validation_nodes=len(stage.validation_rows(before)),
+        accuracy_before=float((judge.before == labels).mean()),
+        gain=float(gains.sum()),
+        gain_by_source={
+            name: float(judge.gains(blended_out_of_fold(ingredients.only("model", name), labels, fold)).sum())
+            for name in ingredients.sources
+        },
+        twins=int(is_twin.sum()),
+        gain_among_twins=float(gains[is_twin].sum()),
+        features=[column.name for column in learnt.encoding.columns],
+        labelled_neighbours=labelled_neighbours(graph, stage.labels, rows),
+    )
+    record = LiftRecord(fitted=fitted, threshold=None, calibrations=calibrations, blend=None, guard=None, learnt=None)
+    if not must_change and not judge.approves(ingredients.sources["model"], unguarded, gains):
+        return record, None
+    record = structs.replace(record, blend=fit_blend(ingredients, labels), guard=guard, learnt=learnt)
+    return record, lifting.logits(record, due)
+
+
+def labelled_neighbours(graph: Graph, labels: Array, rows: Array) -> float:
+    """The mean share of a node's neighbours that have a label."""
+    adjacency = graph.adjacency[rows]
+    links = np.diff(adjacency.indptr)
+    shares = (adjacency @ (labels >= 0).astype(np.float32))[links > 0] / links[links > 0]
+    return float(shares.mean()) if len(shares) else 0.0
+
+
+def _gathered(lifting: Lifting, rows: Array) -> tuple[Array, Ingredients]:
+    blocks, parts = zip(*lifting.ingredients(rows), strict=True)
+    sources = {name: np.hstack([part.sources[name] for part in parts]) for name in parts[0].sources}
+    return np.concatenate(blocks), Ingredients(sources, np.hstack([part.gates for part in parts]))
+
+
+def _guard(logits: Array, lifting: Lifting, rows: Array, settings: AuditSettings) -> tuple[Guard, Array]:
+    """It watches the groups that an audit would."""
+    stage, graph = lifting.stage, lifting.stage.graph
+    degree = graph.degree(settings.hops, settings.degree)[rows]
+    columns = [(name, graph.attributes[name][rows]) for name in graph.sensitive]
+    by_degree = settings.degree_groups(degree).assign(degree)
+    axes = [by_degree, *(attribute_groups(name, column).assign(column) for name, column in columns)]
+    low_tail, *others = (axis.codes == code for axis in axes for code in range(len(axis.names)))
+    nodes = Guarded(
+        labels=stage.labels[rows],
+        before=lifting.before.predicted.codes[rows],
+        bin_chances=lifting.neighbourhood.bin_chances(rows),
+        low_tail=low_tail,
+        other_groups=others,
+        rare_class=stage.rare_class,
+        costs=np.ones(len(logits)) if stage.costs is None else stage.costs,
+        queued_class=stage.positive if lifting.before.has_queue else None,
+    )
+    guard = fit_guard(logits, nodes)
+    return guard, guarded(guard, logits, nodes.bin_chances, nodes.before)
+
+
+def _twins(graph: Graph, labels: Array, rows: Array) -> Array:
+    """Whether another labelled node has the very same neighbours. One shared neighbour is too common to count."""
+    known = np.flatnonzero(labels >= 0)
+    marks = np.random.default_rng(0).integers(2**40, size=graph.nodes)
+    sums = np.zeros(graph.nodes, np.int64)
+    sums[known] = graph.adjacency[known].astype(np.int64) @ marks
+    values, times = np.unique(sums[known], return_counts=True)
+    return np.asarray(np.isin(sums[rows], values[times > 1]) & (np.diff(graph.adjacency.indptr)[rows] > 1))
+
+
+def _is_sure(gains: Array, standard_errors: float) -> bool:
+    return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))

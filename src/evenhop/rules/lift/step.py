@@ -1,0 +1,98 @@
+"""A fitted lift, applied to any nodes."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from scipy.special import log_softmax
+
+from evenhop.graph import Array, Predictions
+from evenhop.results.lift import Learnt, LiftRecord, Source
+from evenhop.results.rule import CalibrationRecord
+from evenhop.rules.calibration import Calibration, require_kind
+from evenhop.rules.lift.blend import Ingredients, blended
+from evenhop.rules.lift.evidence import Evidence
+from evenhop.rules.lift.experts import evidence_of, halves, sources_of
+from evenhop.rules.lift.guard import guarded
+from evenhop.rules.lift.neighbourhood import Neighbourhood
+from evenhop.rules.logistic import centred
+from evenhop.rules.rule import require_scores
+from evenhop.rules.stage import Stage
+from evenhop.support.errors import InputError
+
+_SURPRISE_IN_FULL = 12.0
+
+
+class Lifting:
+    """A lift's sources on one graph."""
+
+    def __init__(
+        self,
+        learnt: Learnt,
+        calibrations: Mapping[Source, CalibrationRecord],
+        before: Predictions,
+        stage: Stage,
+        evidence: Evidence | None = None,
+    ) -> None:
+        self.learnt, self.before, self.stage = learnt, before, stage
+        self.evidence = evidence or evidence_of(stage.graph, learnt)
+        scores = scores_of_models(before, stage)
+        self._logs = {name: _log_chances(scores[name], record, name) for name, record in calibrations.items()}
+        self.neighbourhood = Neighbourhood(
+            self.evidence, stage.labels, np.exp(self._logs["model"]), learnt.class_shares
+        )
+
+    def ingredients(self, rows: Array) -> Iterator[tuple[Array, Ingredients]]:
+        """In blocks of `rows`."""
+        half = halves(self.stage.labels, self.stage.graph.split)
+        for block, sources in sources_of(self.learnt, self.evidence, self.stage.labels, half, rows):
+            of_models = {name: centred(logs[block].T) for name, logs in self._logs.items()}
+            yield block, Ingredients(of_models | sources, self.neighbourhood.gates(block))
+
+    def logits(self, record: LiftRecord, rows: Array) -> Array:
+        """[node, class] over the whole graph, and NaN outside `rows`."""
+        assert record.blend is not None
+        found, decided = np.full(self._logs["model"].shape, np.nan), self.before.predicted.codes
+        for block, ingredients in self.ingredients(rows):
+            logits = blended(record.blend, ingredients)
+            if record.guard is not None:
+                logits = guarded(record.guard, logits, self.neighbourhood.bin_chances(block), decided[block])
+            found[block] = logits.T
+        return found
+
+
+def lifted_logits(record: LiftRecord, before: Predictions, stage: Stage) -> Array | None:
+    """None for a lift that changes nothing."""
+    if record.blend is None:
+        return None
+    if not record.learnt:
+        raise InputError(
+            "This lift lacks `learnt`, as the copy in an audit does. Give the rule.json that is beside it."
+        )
+    if "reference" in record.calibrations and stage.reference is None:
+        raise InputError("The lift was fitted with a second model. Give its scores for these nodes with --reference.")
+    stage.graph.require_edges("A lift")
+    lifting = Lifting(record.learnt, record.calibrations, before, stage)
+    return lifting.logits(record, np.flatnonzero(before.predicted.codes >= 0))
+
+
+def scores_of_models(before: Predictions, stage: Stage) -> dict[Source, Array]:
+    scores: dict[Source, Array] = {"model": require_scores(before)}
+    if stage.reference is None:
+        return scores
+    if stage.reference.scores is None or stage.reference.classes != before.classes:
+        raise InputError("--reference needs a score for each of the model's classes, as the predictions have.")
+    is_scored = before.predicted.codes >= 0
+    if lacking := int((is_scored & (stage.reference.predicted.codes < 0)).sum()):
+        raise InputError(
+            f"--reference has no score for {lacking:,} of the nodes that have a prediction. Score them all."
+        )
+    return scores | {"reference": np.where(is_scored[:, None], stage.reference.scores, np.nan)}
+
+
+def _log_chances(scores: Array, record: CalibrationRecord, whose: str) -> Array:
+    """A score of exactly 0, as a forest gives, is no certainty. Past a point, surprise grows as its logarithm."""
+    calibration, is_scored = Calibration.of(record), ~np.isnan(scores[:, 0])
+    require_kind(scores[is_scored], record.scores, f"the {whose}'s scores")
+    surprise = np.full(scores.shape, np.nan)
+    surprise[is_scored] = -log_softmax(calibration.scaled(scores[is_scored]), axis=1)
+    return np.asarray(-np.minimum(surprise, _SURPRISE_IN_FULL) - np.log1p(np.maximum(surprise - _SURPRISE_IN_FULL, 0)))

@@ -1,0 +1,79 @@
+"""Multinomial logistic regression with a ridge, for any logits that are linear in their parameters.
+
+Logits are laid out as [class, node]: with few classes, NumPy reduces that way many times faster.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Array
+
+_DIGITS = 6
+_MOST_LOGITS = 100_000
+
+
+def log_chances(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=0)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))
+
+
+def centred(logits: Array) -> Array:
+    return np.asarray(logits - logits.mean(axis=0))
+
+
+def losses(logits: Array, labels: Array) -> Array:
+    """Each node's cross-entropy."""
+    return -log_chances(logits)[labels, np.arange(len(labels))]
+
+
+def fit_logits(
+    forward: Callable[[Array], Array],
+    backward: Callable[[Array], Array],
+    labels: Array,
+    prior: Array,
+    ridge: Array | float,
+    *,
+    start: Array | None = None,
+    steps: int = 100,
+    precision: float = 1e-6,
+) -> Array:
+    """Minimise Σ cross-entropy + Σ ridge (parameter − prior)² / 2. `backward` is the transpose of `forward`."""
+    from scipy.optimize import minimize
+
+    nodes = np.arange(len(labels))
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        parameters = flat.reshape(prior.shape)
+        logs, away = log_chances(forward(parameters)), parameters - prior
+        errors = np.exp(logs)
+        errors[labels, nodes] -= 1
+        value = (ridge * away**2).sum() / 2 - logs[labels, nodes].sum(dtype=float)
+        return value / len(nodes), (backward(errors) + ridge * away).ravel() / len(nodes)
+
+    first = (prior if start is None else start).ravel()
+    result = minimize(loss, first, jac=True, method="L-BFGS-B", options={"maxiter": steps, "ftol": precision})
+    return np.asarray(result.x.reshape(prior.shape))
+
+
+def most_nodes(classes: int) -> int:
+    """How many nodes a fit takes. More add time, and little else, to models this small."""
+    return max(_MOST_LOGITS // classes, 10_000)
+
+
+def sample(rows: Array, most: int, random: np.random.Generator) -> Array:
+    return rows if len(rows) <= most else np.sort(random.choice(rows, most, replace=False))
+
+
+def dealt(labels: Array, folds: int, random: np.random.Generator) -> Array:
+    """A fold for each node, with every class spread evenly over the folds."""
+    fold = np.empty(len(labels), np.int8)
+    fold[np.lexsort((random.random(len(labels)), labels))] = np.arange(len(labels)) % folds
+    return fold
+
+
+def stored(values: Array) -> Any:
+    """As nested lists of short decimals. A rule decides by these, so a saved one decides as it did when fitted."""
+    short = [float(f"{value:.{_DIGITS}g}") for value in np.ravel(values).tolist()]
+    return np.reshape(short, np.shape(values)).tolist()

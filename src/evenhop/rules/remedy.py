@@ -1,0 +1,192 @@
+"""A remedy: one fix or several in a row, saved as JSON and applied to any later scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import UNSET, structs
+
+from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.graph.predictions import nodes_to_audit, split_of, top_of_queue
+from evenhop.results.document import Document, to_document
+from evenhop.results.lift import LiftRecord
+from evenhop.results.remedy import REMEDY_FORMAT, CalibrateRecord, EvenOutRecord, RemedyRecord
+from evenhop.results.rule import RULE_FORMAT, AxisRecord, RuleRecord
+from evenhop.rules.calibrating import calibrated_logits
+from evenhop.rules.calibration import Kind
+from evenhop.rules.groups import RuleAxis, group_codes, group_names
+from evenhop.rules.lift.step import lifted_logits
+from evenhop.rules.operating_point import as_the_model_decides
+from evenhop.rules.rule import Rule, require_fit, require_scores
+from evenhop.rules.stage import Decided, Stage, decided_by, scored_class, usable_labels
+from evenhop.support.files import PathLike
+from evenhop.support.stored import decode, read_json, require_format
+from evenhop.support.version import __version__
+
+Step = CalibrateRecord | LiftRecord | Rule
+
+_JUST_SHORT = -1e-12
+_READS = (
+    "Take the steps in order. `calibrate` and `lift` give new scores: predict `scored_class` from their `threshold` "
+    "on, or else the class with the largest cost * score. `even-out` keeps the scores, and decides by its own `rule`. "
+    "With `top_k`, flag that many nodes, those furthest past their threshold."
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Remedy:
+    classes: tuple[str, ...]
+    scores: Kind
+    positive: str | None
+    threshold: float | None
+    top_k: int | None = None
+    costs: list[float] | None = None
+    scored_class: str | None = None
+    axes: tuple[RuleAxis, ...]
+    group_nodes: list[int] | None
+    steps: tuple[Step, ...]
+
+    @property
+    def even_out(self) -> Rule | None:
+        return next((step for step in self.steps if isinstance(step, Rule)), None)
+
+    @property
+    def lift(self) -> LiftRecord | None:
+        return next((step for step in self.steps if isinstance(step, LiftRecord)), None)
+
+    @property
+    def decides_by_group(self) -> bool:
+        """A lift alone only watches its groups."""
+        return any(not isinstance(step, LiftRecord) for step in self.steps)
+
+    @property
+    def attributes(self) -> list[str]:
+        return [axis.attribute for axis in self.axes if axis.attribute is not None]
+
+    @property
+    def _fits_format_1(self) -> bool:
+        return self.steps == (self.even_out,) and self.top_k is None
+
+    def begin(self, graph: Graph, given: Predictions, reference: Predictions | None = None) -> tuple[Decided, Stage]:
+        """The model's own decisions, and what the steps need."""
+        require_fit(self.classes, self.scores, given)
+        graph, costs = (
+            replace(graph, split=split_of(graph, given)),
+            None if self.costs is None else np.array(self.costs),
+        )
+        labels = usable_labels(graph, given.classes)
+        positive = scored_class(given, labels) if self.scored_class is None else self.classes.index(self.scored_class)
+        start = as_the_model_decides(given, costs, positive)
+        group = group_codes(self.axes, graph, start.predictions)
+        return start, Stage(
+            graph=graph, labels=labels, group=group, positive=positive, costs=costs, reference=reference
+        )
+
+    def take_steps(self, start: Decided, stage: Stage) -> Decided:
+        decided = start
+        for step in self.steps:
+            decided = take_step(step, decided, stage)
+        return decided
+
+    def to_dict(self, *, whole: bool = True) -> Document:
+        """Unless it is `whole`, a lift lacks what it learnt."""
+        if self._fits_format_1 and self.even_out is not None:
+            return self.even_out.to_dict()
+        steps = [
+            EvenOutRecord(decode(step.to_dict(), RuleRecord, "The rule"))
+            if isinstance(step, Rule)
+            else structs.replace(step, learnt=UNSET)
+            if isinstance(step, LiftRecord) and not whole
+            else step
+            for step in self.steps
+        ]
+        record = RemedyRecord(
+            version=__version__,
+            reads=_READS,
+            classes=self.classes,
+            scores=self.scores,
+            positive=self.positive,
+            threshold=self.threshold,
+            top_k=self.top_k,
+            costs=self.costs,
+            scored_class=self.scored_class,
+            axes=msgspec.convert([asdict(axis) for axis in self.axes], list[AxisRecord]),
+            group_nodes=self.group_nodes or [0] * len(group_names(self.axes)),
+            steps=steps,
+        )
+        return to_document(record)
+
+    @classmethod
+    def of_rule(cls, rule: Rule) -> Remedy:
+        """Nothing checks a rule's `fitted`, since applying it does not depend on that."""
+        sizes = rule.fitted.get("group_nodes")
+        is_whole = isinstance(sizes, list) and len(sizes) == len(group_names(rule.axes))
+        return cls(
+            classes=rule.classes,
+            scores=rule.calibration.scores,
+            positive=rule.positive,
+            threshold=rule.threshold,
+            axes=rule.axes,
+            group_nodes=sizes if is_whole and all(isinstance(n, int) and 0 <= n < 2**62 for n in sizes or ()) else None,
+            steps=(rule,),
+        )
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any], source: str = "The rule") -> Remedy:
+        require_format(found := document.get("format", RULE_FORMAT), "rule", REMEDY_FORMAT, source)
+        if found == RULE_FORMAT:
+            return cls.of_rule(Rule.from_record(decode(document, RuleRecord, source)))
+        record = decode(document, RemedyRecord, source)
+        return cls(
+            classes=record.classes,
+            scores=record.scores,
+            positive=record.positive,
+            threshold=record.threshold,
+            top_k=record.top_k,
+            costs=record.costs,
+            scored_class=record.scored_class,
+            axes=tuple(map(RuleAxis.from_record, record.axes)),
+            group_nodes=record.group_nodes,
+            steps=tuple(
+                Rule.from_record(each.rule) if isinstance(each, EvenOutRecord) else each for each in record.steps
+            ),
+        )
+
+    @classmethod
+    def load(cls, path: PathLike) -> Remedy:
+        return cls.from_dict(read_json(path, "rule", REMEDY_FORMAT), f"The rule file {path}")
+
+
+def take_step(step: Step, decided: Decided, stage: Stage) -> Decided:
+    before = decided.predictions
+    if isinstance(step, Rule):
+        return step.decide(before, stage.group, stage.positive)
+    if isinstance(step, CalibrateRecord):
+        return decided_by(calibrated_logits(step, require_scores(before), stage.group), step.threshold, before, stage)
+    logits = lifted_logits(step, before, stage)
+    return decided if logits is None else decided_by(logits, step.threshold, before, stage)
+
+
+def finished(decided: Decided, top_k: int | None, stage: Stage) -> Decided:
+    """With the queue cut to its length. Of two classes, the positive one is predicted just where the score is ≥ 0."""
+    predictions, score, positive = decided.predictions, decided.decision_score, stage.positive
+    if positive is None:
+        return decided
+    codes = predictions.predicted.codes
+    if top_k is not None:
+        audited, _ = nodes_to_audit(codes >= 0, stage.graph.split)
+        flagged = top_of_queue(score, top_k, audited, stage.graph.ids)
+        codes = np.where(codes < 0, -1, np.where(flagged, positive, 1 - positive)).astype(np.int32)
+        predictions = replace(
+            predictions, predicted=Categories(codes, predictions.classes), threshold=None, top_k=top_k
+        )
+        score = score - last_in_queue(decided.decision_score, flagged)
+    return Decided(predictions, np.where(codes == positive, np.maximum(score, 0), np.minimum(score, _JUST_SHORT)))
+
+
+def last_in_queue(score: Array, flagged: Array) -> float:
+    return float(score[flagged].min())

@@ -1,0 +1,99 @@
+"""A remedy of two classes without a lift, as what it comes to: a threshold on the model's score for each group."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit
+
+from evenhop.graph import Array, Categories, Predictions
+from evenhop.rules.groups import group_names
+from evenhop.rules.remedy import finished, last_in_queue
+from evenhop.rules.remedy_fitting import Run
+from evenhop.rules.rule import require_scores
+from evenhop.rules.stage import Decided
+
+_LARGEST_LOGIT = 1e30
+Form = Literal["own", "share", "difference"]
+"""The score is the positive class's own, its share of the two scores, or its lead over the other."""
+
+
+@dataclass(frozen=True, eq=False)
+class Thresholds:
+    form: Form
+    values: Array
+    """The least score that is flagged in each group. −∞ flags every node, and +∞ none."""
+    last_id: int | str | None
+    """Where a queue ends among tied nodes, the highest id that is flagged on a threshold itself."""
+    misses: int
+    """The nodes that the remedy decides otherwise, which only a tie can cause."""
+
+
+def thresholds_of(run: Run) -> Thresholds | None:
+    remedy, stage, before, positive = run.remedy, run.stage, run.start.predictions, run.stage.positive
+    if positive is None or remedy.lift is not None:
+        return None
+    # A cross-fitted run was not decided by the remedy as it is saved.
+    end = remedy.take_steps(run.start, stage) if run.taught_by == "cross-fitting" else run.end
+    flagged = finished(end, before.top_k, stage).predictions.predicted.codes == positive
+    form, score = _one_score(before, positive, remedy.scores == "probabilities")
+    cut = None if before.top_k is None else last_in_queue(end.decision_score, flagged)
+    groups = np.arange(len(group_names(remedy.axes)))
+
+    def flags(tried: Array) -> Array:
+        start = _with_scores(before, tried, form, run)
+        decided = remedy.take_steps(start, replace(stage, group=groups))
+        return np.asarray(
+            decided.predictions.predicted.codes == positive if cut is None else decided.decision_score >= cut
+        )
+
+    bounds = (0.0, 1.0) if remedy.scores == "probabilities" else (-_LARGEST_LOGIT, _LARGEST_LOGIT)
+    values, last_id = _least_flagged(flags, len(groups), *bounds), None
+    by_threshold = score >= values[stage.group]
+    if cut is not None:
+        tied = np.flatnonzero(end.decision_score == cut)
+        values[stage.group[tied]] = score[tied]
+        by_threshold = score >= values[stage.group]
+        if not flagged[tied].all():
+            ids = stage.graph.ids[tied[flagged[tied]]].tolist()
+            last_id = max(map(str, ids)) if stage.graph.ids.dtype == object else max(ids)
+            by_threshold[tied] &= flagged[tied]
+    return Thresholds(form, values, last_id, int((by_threshold != flagged).sum()))
+
+
+def _one_score(predictions: Predictions, positive: int, are_probabilities: bool) -> tuple[Form, Array]:
+    own, other = require_scores(predictions).T[[positive, 1 - positive]]
+    if len(predictions.score_columns) == 1 or (are_probabilities and np.nanmax(np.abs(own + other - 1)) < 1e-12):
+        return "own", own
+    return ("share", own / (own + other)) if are_probabilities else ("difference", own - other)
+
+
+def _with_scores(before: Predictions, score: Array, form: Form, run: Run) -> Decided:
+    """Imagined nodes with these scores, as the model would decide them."""
+    positive, is_logit = run.stage.positive or 0, run.remedy.scores == "logits"
+    columns = [np.zeros(len(score)) if is_logit else 1 - score, score]
+    scores = np.column_stack(columns if positive else columns[::-1])
+    codes = scores.argmax(axis=1)
+    if before.threshold is not None:
+        is_softmax = form == "difference" and np.nan_to_num(require_scores(before)[:, 1 - positive]).any()
+        codes = np.where((expit(score) if is_softmax else score) >= before.threshold, positive, 1 - positive)
+    return Decided(replace(before, predicted=Categories(codes, before.classes), scores=scores), score)
+
+
+def _least_flagged(flags: Callable[[Array], Array], groups: int, lowest: float, highest: float) -> Array:
+    """By bisection over the floating-point numbers themselves, so that it is exact to the last digit."""
+
+    def number(place: Array) -> Array:
+        return np.asarray(np.sign(place) * np.abs(place).view(float))
+
+    def place_of(value: float) -> Array:
+        return np.full(groups, int(np.sign(value)) * np.array(abs(value)).view(np.int64))
+
+    below, at_least = place_of(lowest), place_of(highest)
+    all_are, some_are = flags(number(below)), flags(number(at_least))
+    for _ in range(64):
+        middle = (below >> 1) + (at_least >> 1) + (below & at_least & 1)
+        is_flagged = flags(number(middle))
+        below, at_least = np.where(is_flagged, below, middle), np.where(is_flagged, middle, at_least)
+    return np.where(all_are, -np.inf, np.where(some_are, number(at_least), np.inf))
