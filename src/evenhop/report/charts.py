@@ -1,5 +1,8 @@
 """Altair charts. Users' text goes only into the data, never into a field name or an expression."""
 
+import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
@@ -12,20 +15,37 @@ PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#0
 # Seven shapes against eight colours, so that no pair repeats in a long legend.
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right"]
 _GREY = "#767676"
+_WIDTH, _HEIGHT, _CONTRAST_HEIGHT = 340, 200, 138
+# Vega looks names up in plain objects, which have these already. Its tooltips give the last two a meaning.
+_RESERVED = re.compile(
+    r"__\w+__|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf|then|title|image"
+)
+_INVISIBLE = "\u2060"
 
 
 def specification(chart: Chart) -> dict[str, Any]:
+    chart = replace(chart, rows=_unreserved(chart.rows), options=_unreserved(chart.options))
+    height = _CONTRAST_HEIGHT if chart.kind == "contrast" else _HEIGHT
     # Checking each object against the schema would take longer than a small audit; the tests do it.
     with debug_mode(False):
         drawn = _KINDS[chart.kind](alt.Chart(alt.NamedData("rows")), chart, **chart.options)
-        spec: dict[str, Any] = drawn.properties(width=340, height=200).to_dict(validate=False)
+        spec: dict[str, Any] = drawn.properties(width=_WIDTH, height=height).to_dict(validate=False)
     config = {
         "range": {"category": PALETTE, "symbol": _SHAPES},
         "view": {"stroke": None},
         "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#eee"},
         "legend": {"orient": "bottom", "columns": 3, "labelFontSize": 11, "labelLimit": 130},
     }
-    return spec | {"datasets": {"rows": [dict(row) for row in chart.rows]}, "config": config}
+    return spec | {"datasets": {"rows": chart.rows}, "config": config}
+
+
+def _unreserved(value: Any) -> Any:
+    """The same to the eye, but with no text that Vega would take for something else."""
+    if isinstance(value, str):
+        return value + _INVISIBLE if _RESERVED.fullmatch(value) else value
+    if isinstance(value, Mapping):
+        return {key: _unreserved(each) for key, each in value.items()}
+    return [_unreserved(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _groups(title: str, field: str = "group") -> Any:
@@ -42,16 +62,35 @@ def _series(chart: Chart) -> dict[str, Any]:
     return {"color": alt.Color("series:N", **shared), "shape": alt.Shape("series:N", **shared)}
 
 
-def _intervals(base: Any, chart: Chart, x: str, y: str, reference: str) -> Any:
-    tips = [_tip("group", x), _tip("nodes", "Nodes", ","), _tip("value", y, ".1%")]
-    tips += [_tip("low", "95% interval, from", ".1%"), _tip("high", "to", ".1%"), _tip("reference", reference, ".1%")]
+def _intervals(base: Any, chart: Chart, x: str, y: str, reference: str, form: str = ".1%") -> Any:
+    tips = [_tip("group", x), _tip("nodes", "Nodes", ","), _tip("value", y, form)]
+    tips += [_tip("low", "95% interval, from", form), _tip("high", "to", form), _tip("reference", reference, form)]
     base = base.encode(x=_groups(x), tooltip=tips)
     return alt.layer(
         base.mark_tick(color=_GREY, size=34, thickness=2).encode(y="reference:Q"),
         base.mark_rule(color=PALETTE[0], strokeWidth=2).encode(y="low:Q", y2="high:Q"),
         base.mark_point(color=PALETTE[0], filled=True, size=90, opacity=1).encode(
-            y=alt.Y("value:Q", title=y, axis=alt.Axis(format=".0%"))
+            y=alt.Y("value:Q", title=y, axis=alt.Axis(format=_ticks(form)))
         ),
+    )
+
+
+def _contrast(base: Any, chart: Chart, x: list[str]) -> Any:
+    """Two rates and the gap between them, each with its figures written above it."""
+    base = base.encode(y=alt.Y("place:O", axis=None))
+    scale, axis = (
+        alt.Scale(domain=[0, 1], clamp=True),
+        alt.Axis(format=".0%", tickCount=5, grid=False, titleLimit=_WIDTH),
+    )
+    colour = alt.Color("place:O", scale=alt.Scale(range=[PALETTE[3], PALETTE[0], "#c4cad0"]), legend=None)
+    words = {"dy": -13, "fontSize": 13}
+    return alt.layer(
+        base.mark_bar(height=14, yOffset=5).encode(
+            x=alt.X("start:Q", title=x, scale=scale, axis=axis), x2="end:Q", color=colour
+        ),
+        base.transform_filter("isValid(datum.low)").mark_rule(yOffset=5, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
+        base.mark_text(align="left", limit=180, **words).encode(x=alt.value(0), text="group:N"),
+        base.mark_text(align="right", fontWeight="bold", **words).encode(x=alt.value(_WIDTH), text="figures:N"),
     )
 
 
@@ -123,6 +162,7 @@ def _strips(base: Any, chart: Chart, x: str) -> Any:
 
 
 _KINDS: dict[str, Any] = {
+    "contrast": _contrast,
     "intervals": _intervals,
     "heatmap": _heatmap,
     "bars": _bars,

@@ -1,20 +1,36 @@
-"""The demo's ending: the bias found, and then removed."""
+"""The demo's ending: the bias found, its causes, and what the lift did about it."""
 
-from evenhop.fairness.document import Document
-from evenhop.report.audit_page import findings_list
-from evenhop.report.page import Page, Section, Text
-from evenhop.report.repair_section import repair_sections
+from evenhop.report.finding_sections import MOST_CARDS, headlines
+from evenhop.report.page import Items, Page, Section, Table, Text, hundredths
+from evenhop.report.wording.findings import nodes_with, roots
+from evenhop.report.wording.repair_outcome import outcome, provenance
+from evenhop.results.audit import AuditRecord
+from evenhop.results.record import present
 
 _WHAT_REMAINS = (
-    "The rule removes the model's habit of turning down the poorly connected. It cannot make up for neighbours that "
-    "are few or misleading, so the gaps that they cause remain, and the report after the repair still shows them."
+    "A lift adds evidence, and does not make groups equal. Neighbours that are few or misleading still leave less to "
+    "go on, and the report after the lift shows the gaps that remain."
 )
 
 
-def demo_page(repaired: Document) -> Page:
-    before, repair = repaired["repair"]["before"], repair_sections(repaired)[0]
+def demo_page(repaired: AuditRecord) -> Page:
+    repair = present(repaired.repair)
+    before, found = repair.before, roots(repair.before.findings)[:MOST_CARDS]
     sections = [
-        Section("Found", [findings_list(before)], brief=True),
-        Section("Removed", [*repair.blocks, Text(_WHAT_REMAINS)], brief=True),
+        Section("Found", [headlines(before, found)], brief=True),
+        Section("Why", [Items([present(finding.why) for finding in found])], brief=True),
+        Section("Lifted", [*map(Text, outcome(repaired, repair)), Text(provenance(repaired, repair))], brief=True),
+        Section("Before and after", [_accuracies(before, repaired), Text(_WHAT_REMAINS)], brief=True),
     ]
-    return Page("A GCN on a graph with planted bias", before["verdict"], sections)
+    return Page("A GCN on a graph with planted bias", before.verdict, sections)
+
+
+def _accuracies(before: AuditRecord, after: AuditRecord) -> Table:
+    rows = [
+        [nodes_with(after, axis, old.name), hundredths(old.accuracy), hundredths(new.accuracy)]
+        for axis in after.axes
+        if axis != "degree_quantiles"
+        for old, new in zip(before.axes[axis].groups, after.axes[axis].groups, strict=True)
+        if old.in_gaps
+    ]
+    return Table("Accuracy on test nodes, in percent.", ["Nodes with", "Before", "After"], rows)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from evenhop.report.page import Items, Page, Table, Text, printable
+from evenhop.report.page import Command, Definition, Items, Page, Table, Text, printable
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|]|(?<!\w)_|_(?!\w)")
 _LATEX = str.maketrans(
@@ -15,12 +15,21 @@ _LATEX = str.maketrans(
 
 
 def to_markdown(page: Page) -> str:
-    parts = [f"# {_markdown(page.title)}", _markdown(page.lead)]
+    warnings = [f"**Warning.** {_markdown(warning)}" for warning in page.warnings]
+    parts = [
+        f"# {_markdown(page.title)}",
+        *warnings,
+        *map(_markdown, [page.lead, *page.lead_goes_on, *page.definitions]),
+    ]
     for section in page.filled():
         parts.append(f"## {_markdown(section.title)}")
         for block in section.blocks:
             if isinstance(block, Text):
+                parts.append((f"**{block.label}:** " if block.label else "") + _markdown(block.text))
+            elif isinstance(block, Definition):
                 parts.append(_markdown(block.text))
+            elif isinstance(block, Command):
+                parts.append(f"    {printable(block.text)}")
             elif isinstance(block, Items):
                 tags = [f"**{tag}** " for tag in block.tags] or [""] * len(block.items)
                 parts.append(

@@ -1,6 +1,5 @@
 """Pages about graphs: the datasets, an inspection, a shifted split, a rewiring and the theorem."""
 
-from evenhop.fairness.document import Document
 from evenhop.report.page import (
     Block,
     Chart,
@@ -14,7 +13,10 @@ from evenhop.report.page import (
     distributions,
     facts,
     hundredths,
+    warnings_and_notes,
 )
+from evenhop.report.wording.phrases import axis_title
+from evenhop.results.document import Document
 
 _MOST_SERIES = 8
 
@@ -39,6 +41,7 @@ def datasets_page(document: Document) -> Page:
 
 
 def inspection_page(inspection: Document) -> Page:
+    warnings, notes = warnings_and_notes(inspection)
     graph = inspection["graph"]
     sections = [
         Section("What the structure puts at risk", [Items(inspection["risks"] or ["Nothing stands out."])], brief=True),
@@ -46,16 +49,29 @@ def inspection_page(inspection: Document) -> Page:
             Section(title, _described(inspection, groups), brief=True)
             for title, groups in {
                 "All nodes": [inspection["all"]],
-                **{f"By {name}": groups for name, groups in inspection["by"].items()},
+                **{f"By {axis_title(name)}": groups for name, groups in inspection["by"].items()},
             }.items()
         ),
-        Section("Notes", [Items(inspection["notes"])], brief=True),
+        Section("By the edges' types, weights and times", [_spreads(inspection.get("axes", {}))], brief=True),
+        Section("Notes", [Items(notes)], brief=True),
     ]
+    things = f"Things: {count(graph['things'])}. " if "things" in graph else ""
     lead = (
         f"Nodes: {count(graph['nodes'])} ({count(graph['labelled'])} labelled, {count(graph['isolated'])} isolated). "
-        f"Edges: {count(graph['edges'])}. Global homophily: {decimal(graph['homophily'])}."
+        f"{things}Edges: {count(graph['edges'])}. Global homophily: {decimal(graph['homophily'])}."
     )
-    return Page(f"Structure of {graph['name']}", lead, sections)
+    return Page(f"Structure of {graph['name']}", lead, sections, warnings)
+
+
+def _spreads(axes: Document) -> Table:
+    rows = []
+    for name, axis in axes.items():
+        heading = [axis_title(name), decimal(axis["median"], 2)]
+        for group, nodes in (axis["groups"] | {"undefined": axis["undefined"]}).items():
+            if nodes:
+                rows.append([*heading, group, count(nodes)])
+                heading = ["", ""]
+    return Table("", ["Axis", "Median", "Group", "Nodes"], rows, labels=3)
 
 
 def _described(inspection: Document, groups: list[Document]) -> list[Block]:

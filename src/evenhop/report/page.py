@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from evenhop.report.wording.phrases import capitalised, figure_title
+from evenhop.results.gates import Gate
 
 UNDEFINED = "–"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -12,6 +15,29 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 @dataclass(frozen=True)
 class Text:
     text: str
+    label: str = ""
+    """The question that it answers, such as "Why"."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    text: str
+    brief: bool = True
+    """Whether the terminal shows it with its section."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """To be copied, so no renderer breaks it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    target: str
+    """One of a table's `anchors`."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +54,10 @@ class Table:
     rows: Sequence[Sequence[str]]
     labels: int = 1
     """How many columns, from the left, are names rather than figures."""
+    anchors: Sequence[str] = ()
+    """A name for each row, by which a link leads to it."""
+    brief: bool = True
+    """Whether the terminal shows it with its section."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +70,7 @@ class Chart:
     options: Mapping[str, Any] = field(default_factory=dict)
 
 
-Block = Text | Items | Table | Chart
+Block = Text | Definition | Command | Link | Items | Table | Chart
 
 
 @dataclass(frozen=True)
@@ -49,6 +79,8 @@ class Section:
     blocks: Sequence[Block]
     brief: bool = False
     """Whether the terminal shows it too."""
+    layout: Literal["open", "card", "folded"] = "open"
+    """A card has its words beside its chart. A folded section shows only its title until it is opened."""
 
 
 @dataclass(frozen=True)
@@ -56,16 +88,26 @@ class Page:
     title: str
     lead: str
     sections: Sequence[Section]
+    warnings: Sequence[str] = ()
+    """Doubts about the input. They stand above the lead, which depends on them."""
+    lead_goes_on: Sequence[str] = ()
+    """Further paragraphs of the lead."""
+    definitions: Sequence[str] = ()
+    """Of the terms that the warnings and the lead use."""
 
     def filled(self) -> Iterator[Section]:
         """The sections without their empty blocks, and without those that this leaves empty."""
         for section in self.sections:
             if blocks := [block for block in section.blocks if _has_content(block)]:
-                yield Section(section.title, blocks, section.brief)
+                yield replace(section, blocks=blocks)
+
+
+def folded(title: str, blocks: Sequence[Block], brief: bool = False) -> Section:
+    return Section(title, blocks, brief, "folded")
 
 
 def _has_content(block: Block) -> bool:
-    if isinstance(block, Text):
+    if isinstance(block, Text | Definition | Command | Link):
         return bool(block.text)
     return bool(block.items if isinstance(block, Items) else block.rows)
 
@@ -73,6 +115,12 @@ def _has_content(block: Block) -> bool:
 def printable(text: str) -> str:
     """One line, with nothing in it that a terminal would obey."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def warnings_and_notes(document: Mapping[str, Any]) -> tuple[list[str], list[str]]:
+    """A document lists its warnings among its notes too, for programs that read only those."""
+    warnings = list(document.get("warnings", ()))
+    return warnings, [note for note in document["notes"] if note not in warnings]
 
 
 def hundredths(value: float | None, digits: int = 1, signed: bool = False) -> str:
@@ -91,6 +139,18 @@ def count(value: int | None) -> str:
 def facts(caption: str, values: Mapping[str, object]) -> Table:
     rows = [[name.replace("_", " "), UNDEFINED if value is None else str(value)] for name, value in values.items()]
     return Table(caption, ["", ""], rows, labels=2)
+
+
+def gate_list(gates: Sequence[Gate], with_plain_names: bool = True) -> Items:
+    """The failed ones first, each under its plain name."""
+    gates = sorted(gates, key=lambda gate: gate.passed)
+    texts = [_with_plain_name(gate) if with_plain_names else gate.text for gate in gates]
+    return Items(texts, ["passed" if gate.passed else "failed" for gate in gates])
+
+
+def _with_plain_name(gate: Gate) -> str:
+    title = figure_title(gate.gap)
+    return gate.text if title == gate.gap else f"{capitalised(title)}: {gate.text}"
 
 
 def distributions(caption: str, x: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]) -> Chart:

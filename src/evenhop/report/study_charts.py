@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from evenhop.fairness.document import Document
 from evenhop.report.page import Chart
+from evenhop.report.wording.phrases import gap_label
+from evenhop.results.document import Document
 
 
 def study_charts(place: str, cells: list[Document], gaps: list[str]) -> Iterator[Chart]:
@@ -14,14 +15,19 @@ def study_charts(place: str, cells: list[Document], gaps: list[str]) -> Iterator
 
 def _curves(place: str, cells: list[Document], gaps: list[str], axis: str) -> Iterator[Chart]:
     curves = {"Accuracy": [c["accuracy"] for c in cells], "Worst bin": [c["worst_bin_accuracy"] for c in cells]}
-    curves |= {gap: [cell["axes"][axis]["gaps"][gap] for cell in cells] for gap in gaps}
+    curves |= {gap_label(gap): [cell["axes"][axis]["gaps"][gap] for cell in cells] for gap in gaps}
     for title, figures in curves.items():
         points = [
             {"x": cell["gamma"], "y": figure["mean"], "series": cell["method"], "step": cell["gamma"]}
             for cell, figure in zip(cells, figures, strict=True)
             if figure and cell["gamma"] is not None
         ]
-        yield Chart(f"{place}: {title} as the shift grows.", "lines", points, {"x": "γ", "y": title, "x_format": "g"})
+        yield Chart(
+            f"{place}: {title} as the shift grows.",
+            "lines",
+            points,
+            {"x": "Strength of the shift, γ", "y": title, "x_format": "g"},
+        )
 
 
 def _trade_offs(place: str, cells: list[Document], gaps: list[str], axis: str) -> Iterator[Chart]:
@@ -41,4 +47,4 @@ def _trade_offs(place: str, cells: list[Document], gaps: list[str], axis: str) -
             ]
             caption = f"{place}, {split} split. A grey line ends at chance."
             caption += " Hollow marks are published." * bool(published)
-            yield Chart(caption, "trade_off", ours + published, {"x": gap, "y": "Accuracy"})
+            yield Chart(caption, "trade_off", ours + published, {"x": gap_label(gap), "y": "Accuracy"})

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from evenhop.fairness.document import Document
-from evenhop.report.page import UNDEFINED, Block, Chart, Items, Page, Section, Table, Text, decimal, hundredths
+from evenhop.report.glossary import with_definitions
+from evenhop.report.page import UNDEFINED, Block, Chart, Items, Page, Section, Table, Text, decimal, folded, hundredths
 from evenhop.report.study_charts import study_charts
+from evenhop.report.wording.phrases import axis_title, figure_title, gap_label
+from evenhop.report.wording.study import grid_answer, study_answer
+from evenhop.results.document import Document
 
 _HOW_TO_READ = (
     "Figures are in percent or points, as the mean ± the standard deviation over seeds, on test nodes. Settings and "
     "epochs were chosen on validation nodes.",
     "Chance is each gap as a model blind to the groups would show it on the same nodes, through noise and class mix.",
-    "parity_mean is Δ_DSP and opportunity_mean is Δ_DEO. SP is parity_max for two classes, else opportunity_max.",
+    "The class mean of the selection rate gap (parity_mean) is Δ_DSP. That of recall (opportunity_mean) is Δ_DEO.",
     "The worst bin is the lowest accuracy in a homophily bin with at least 10 test nodes.",
     "The constant predictor has no parity or opportunity gap. A method near it in both accuracy and gaps has learnt "
     "little; one that predicts a single class is marked.",
@@ -25,19 +28,16 @@ _CLAIM_RULE = (
 
 def study_page(study: Document) -> Page:
     failures = study["failures"]
+    size = f"{study['runs']:,} training runs at the {study['budget']} budget, with evenhop {study['version']}."
     sections = [
         Section("Failed runs", [Items([f"{each['run']}: {each['error']}" for each in failures])], brief=True),
         Section("Claims", _claims(study["claims"]), brief=True),
-        *(
-            Section(grid["title"], _grid(grid, study["baseline"]), brief=grid is study["grids"][0])
-            for grid in study["grids"]
-        ),
-        Section("Rewiring", [_rewirings(study["rewirings"])]),
-        Section("Notes", [Items(study["notes"])], brief=True),
-        Section("How to read the tables", [Items(_HOW_TO_READ)]),
+        *(section for grid in study["grids"] for section in _grid(grid, study["baseline"], grid is study["grids"][0])),
+        Section("Notes", [Items([size, *study["notes"]])], brief=True),
+        folded("Rewiring", [_rewirings(study["rewirings"])]),
+        folded("How to read the tables", [Items(_HOW_TO_READ)]),
     ]
-    lead = f"{study['runs']:,} training runs at the {study['budget']} budget, with evenhop {study['version']}."
-    return Page(f"Study: {study['name']}", lead + f" Results missing: {len(failures):,}." * bool(failures), sections)
+    return with_definitions(Page(f"Study: {study['name']}", study_answer(study), sections))
 
 
 def runs_page(plan: Document) -> Page:
@@ -82,15 +82,22 @@ def _without_empty_columns(caption: str, header: list[str], rows: list[list[str]
     )
 
 
-def _grid(grid: Document, baseline: str | None) -> list[Block]:
-    blocks: list[Block] = []
+def _grid(grid: Document, baseline: str | None, is_first: bool) -> list[Section]:
+    """Under a shift the ranks and curves answer the question, so the tables by γ are folded."""
+    shown: list[Block] = [] if is_first else [Text(grid_answer(grid))]
+    details: list[Block] = []
+    if grid["changes"]:
+        shown += _changes(grid, baseline)
     for place, members in groupby(grid["cells"], _place):
         cells = list(members)
         main, *others = _result_tables(place, cells, grid["gaps"])
-        blocks += [main, *study_charts(place, cells, grid["gaps"]), *others]
-    if grid["changes"]:
-        blocks += _changes(grid, baseline)
-    return blocks
+        (details if grid["changes"] else shown).append(main)
+        shown += study_charts(place, cells, grid["gaps"])
+        details += others
+    return [
+        Section(grid["title"], shown, brief=is_first),
+        folded(f"{grid['title']}: in detail", details, brief=is_first),
+    ]
 
 
 def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[Block]:
@@ -103,15 +110,15 @@ def _result_tables(place: str, cells: list[Document], gaps: list[str]) -> list[B
         + [_means(cell["axes"][first]["chance"].values()), _published(cell["published"], ".2f")]
         for name, cell in zip(names, cells, strict=True)
     ]
-    header = ["Split", "Method", "Accuracy", "Worst bin", *gaps, "Chance", "Published"]
-    tables: list[Block] = [_without_empty_columns(f"{place}: gaps by {first}.", header, rows, labels=2)]
+    header = ["Split", "Method", "Accuracy", "Worst bin", *map(gap_label, gaps), "Chance", "Published"]
+    tables: list[Block] = [_without_empty_columns(f"{place}: gaps by {axis_title(first)}.", header, rows, labels=2)]
     if others:
         rows = [
             [*name, *(_means(cell["axes"][axis]["gaps"].values()) for axis in others)]
             for name, cell in zip(names, cells, strict=True)
         ]
-        caption = f"{place}: mean {' / '.join(gaps)} on other axes."
-        tables.append(_without_empty_columns(caption, ["Split", "Method", *others], rows, labels=2))
+        caption = f"{place}: {' / '.join(map(gap_label, gaps))}, on other axes."
+        tables.append(_without_empty_columns(caption, ["Split", "Method", *map(axis_title, others)], rows, labels=2))
     return tables
 
 
@@ -157,12 +164,12 @@ def _changes(grid: Document, baseline: str | None) -> list[Block]:
     if len(ranks) < 2:
         return [_without_empty_columns(caption, header, rows, labels=2)]
     return [
-        _without_empty_columns(caption, header, rows, labels=2),
         Table(
             f"Mean rank over the graphs (1 is best) from γ = {low:g} to γ = {high:g}, and the change in SP{against}.",
             ["Method", "Rank by accuracy", "Rank by SP", "ΔSP: least / quartiles / most"],
             ranks,
         ),
+        _without_empty_columns(caption, header, rows, labels=2),
         Chart(f"ΔSP of every graph and seed{against}.", "strips", strips, {"x": "ΔSP"}),
     ]
 
@@ -173,13 +180,17 @@ def _claims(claims: list[Document]) -> list[Block]:
         results = list(members)
         graphs = list(results[0]["graphs"])
         rows = [
-            [", ".join([result["metric"], *map(str, result["each"].values())])]
+            [", ".join([_metric(result["metric"]), *map(str, result["each"].values())])]
             + [_verdict(result["graphs"].get(graph)) for graph in graphs]
             + [_verdict(result["overall"])]
             for result in results
         ]
         tables.append(Table(f"{text}.", ["Measure", *graphs, "All"], rows))
     return [Text(_CLAIM_RULE), *tables] if tables else []
+
+
+def _metric(name: str) -> str:
+    return "SP" if name == "sp" else figure_title(name)
 
 
 def _verdict(result: Document | None) -> str:

@@ -7,30 +7,40 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from evenhop.report.page import Items, Page, Table, Text, printable
+from evenhop.report.page import Block, Command, Definition, Items, Page, Table, Text, printable
 
 
 def show(page: Page, console: Console) -> None:
-    console.print(_plain(page.title, "bold"), _plain(page.lead), sep="\n")
+    warnings = [_plain(f"Warning: {warning}", "yellow") for warning in page.warnings]
+    console.print(_plain(page.title, "bold"), *warnings, *map(_plain, [page.lead, *page.lead_goes_on]), sep="\n")
+    if page.definitions:
+        console.print(_plain(" ".join(page.definitions), "dim"))
     for section in page.filled():
-        if not section.brief:
-            continue
-        console.print()
-        console.print(_plain(section.title, "bold"))
-        for block in section.blocks:
-            if isinstance(block, Text):
-                console.print(_plain(block.text))
-            elif isinstance(block, Items):
-                console.print(_items(block))
-            elif isinstance(block, Table):
-                if block.caption:
-                    console.print(_plain(block.caption, "dim"))
-                console.print(_table(block))
+        if section.brief:
+            console.print()
+            console.print(_plain(section.title, "bold"))
+            for block in section.blocks:
+                _show_block(block, console)
 
 
-def to_text(page: Page) -> str:
+def _show_block(block: Block, console: Console) -> None:
+    if isinstance(block, Text):
+        console.print(RichText.assemble(_plain(f"{block.label}: " if block.label else "", "bold"), _plain(block.text)))
+    elif isinstance(block, Definition) and block.brief:
+        console.print(_plain(block.text, "dim"))
+    elif isinstance(block, Command):
+        console.print(_plain(f"  {block.text}", "cyan"), soft_wrap=True)
+    elif isinstance(block, Items):
+        console.print(_items(block))
+    elif isinstance(block, Table) and block.brief:
+        if block.caption:
+            console.print(_plain(block.caption, "dim"))
+        console.print(_table(block))
+
+
+def to_text(page: Page, width: int = 110) -> str:
     text = io.StringIO()
-    show(page, Console(file=text, width=110, color_system=None, force_jupyter=False))
+    show(page, Console(file=text, width=width, color_system=None, force_jupyter=False))
     return text.getvalue()
 
 

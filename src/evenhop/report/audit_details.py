@@ -1,0 +1,241 @@
+"""An audit's evidence, for specialists: every gap and rate, folded."""
+
+import hashlib
+
+from msgspec import UNSET, structs
+
+from evenhop.analyses.rates_of_records import group_rates, overall_rates
+from evenhop.measures.axes import attribute_of
+from evenhop.measures.gaps import ALL_GAPS
+from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, shown_measures
+from evenhop.report.overall_section import with_interval
+from evenhop.report.page import (
+    UNDEFINED,
+    Block,
+    Chart,
+    Items,
+    Section,
+    Table,
+    count,
+    decimal,
+    distributions,
+    facts,
+    folded,
+    hundredths,
+)
+from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
+from evenhop.results.audit import AuditRecord
+from evenhop.results.context import Shift
+from evenhop.results.document import to_document
+from evenhop.results.findings import Finding
+from evenhop.results.groups import Axis, Gap
+from evenhop.results.record import present
+from evenhop.results.task_audit import TaskAuditRecord
+
+_GAP_FIGURES = ["Value", "95% interval", "Chance", "p"]
+_WIDEST_GAPS = {SELECTION_RATE.name: "parity_max", RECALL.name: "opportunity_max", ACCURACY.name: "accuracy"}
+_HOW_TO_READ = (
+    "An axis is a way to divide the nodes into groups. The degree axis compares the least and the best connected "
+    "nodes, and the degree quantiles show those between them too.",
+    "A gap is the largest group's rate minus the smallest's, in percentage points. The selection rate is how often a "
+    "class is predicted, and its gap is also called parity. The gap in recall is also called opportunity. Each class "
+    "has such a gap, so their mean and their worst are shown. A ratio is the smallest rate over the largest.",
+    "Chance is the gap that a model blind to the groups would show on these nodes, through noise and through the "
+    "groups' different mixes of classes. Only the part of a gap above chance is the model's doing.",
+    "The 95% interval says how large the true gap may be. p is how often chance alone gives a gap this large; it is "
+    "not corrected for the number of gaps shown, so rely on the findings.",
+    "A finding comes from one test for each axis, corrected so that a model that ignores all groups gets one in at "
+    "most 5% of audits. Where some nodes have no label, a second test compares the decisions on all nodes.",
+    "An axis is clear when a gap above 10 points is ruled out in accuracy and in each class's recall. With neither "
+    "that nor a finding it is undecided: the data are too few.",
+    "Linked nodes are alike, so they count for less than independent ones: the intervals allow for that, and "
+    "a robust finding survives it. The others are real among these nodes, and may not recur among new ones.",
+)
+
+
+def detail_sections(audit: AuditRecord) -> list[Section]:
+    return [
+        folded("What would settle it", [_needs(audit)]),
+        folded("Where the model is right", _charts(audit)),
+        folded("All gaps at a glance", [_overview(audit)]),
+        *(folded(f"By {axis_title(name)}", _axis_tables(audit, name, axis)) for name, axis in audit.axes.items()),
+        folded("Attributes within structure", _intersections(audit)),
+        folded("Training against test nodes", _shift_charts(audit.shift)),
+        folded("How to read this page", [Items(_HOW_TO_READ)]),
+        folded("Inputs and settings", [inputs_table(audit)]),
+    ]
+
+
+def row_of(audit: AuditRecord, finding: Finding) -> str:
+    """The anchor of the row that shows what a finding quotes."""
+    contrast = present(finding.contrast)
+    if finding.within is not UNSET:
+        return _anchor(finding.axis, finding.within, finding.group, _WIDEST_GAPS.get(contrast.measure))
+    if contrast.measure == ACCURACY.name or contrast.name == audit.positive:
+        return _anchor(finding.axis, "group", contrast.lower.group)
+    return _anchor(finding.axis, "class", contrast.name)
+
+
+def _anchor(*names: object) -> str:
+    """A digest, because the names are the user's text."""
+    return f"row-{hashlib.sha256(ascii(names).encode()).hexdigest()[:12]}"
+
+
+def _gap_cells(gap: Gap | None, is_ratio: bool = False) -> list[str]:
+    if gap is None:
+        return [UNDEFINED] * 4
+    value, low, high, chance = (
+        decimal(figure, 2) if is_ratio else hundredths(figure) for figure in (gap.value, gap.low, gap.high, gap.chance)
+    )
+    return [value, f"{low} to {high}", chance, "< 0.001" if gap.p_value < 0.001 else decimal(gap.p_value)]
+
+
+def _overview(audit: AuditRecord) -> Table:
+    rows = []
+    for axis_name, axis in audit.axes.items():
+        heading = [
+            axis_title(axis_name),
+            "uninformative" if axis_name in (audit.uninformative or ()) else axis.status or "",
+        ]
+        for name in ("accuracy", "parity_mean", "opportunity_mean"):
+            rows.append([*heading, gap_label(name), *_gap_cells(axis.gaps[name])])
+            heading = ["", ""]
+    caption = f"In points, over {audit.audited:,} audited nodes."
+    return Table(caption, ["Axis", "Status", "Gap", *_GAP_FIGURES], rows, labels=3)
+
+
+def _needs(audit: AuditRecord) -> Table:
+    rows = [
+        [axis_title(name), need.group, need.name, count(need.labelled), count(need.more)]
+        for name, axis in audit.axes.items()
+        for need in axis.needs or ()
+    ]
+    caption = "About how many more labels each undecided axis needs. One label may count for several axes."
+    return Table(caption, ["Axis", "Group", "Class", "Labelled", "More"], rows, labels=3)
+
+
+def _charts(audit: AuditRecord) -> list[Block]:
+    measure = "accuracy" if audit.positive is None else "recall"
+    overall, charts = overall_rates(audit)[measure], list[Block]()
+    for name, axis in audit.axes.items():
+        if name == "degree" or overall is None:
+            continue
+        rows = [
+            {"group": group.name, "nodes": group.labelled, "reference": overall.value, **structs.asdict(rate)}
+            for group in axis.groups
+            if (rate := group_rates(audit, group)[measure])
+        ]
+        what = "Accuracy" if audit.positive is None else f"Recall of {audit.positive!r}"
+        caption = f"{what} by {axis_title(name)}, with 95% intervals. Grey marks the overall {measure}."
+        options = {"x": axis_title(name), "y": measure.capitalize(), "reference": "Overall"}
+        charts.append(Chart(caption, "intervals", rows, options))
+    least = audit.settings.min_count
+    order = {
+        "degrees": list(dict.fromkeys(cell.degree for cell in audit.map)),
+        "bins": list(dict.fromkeys(cell.homophily for cell in audit.map)),
+    }
+    caption = f"Accuracy by degree and local homophily. A cell with under {least} nodes is left blank."
+    shown = [structs.asdict(cell) for cell in audit.map if cell.nodes >= least]
+    charts.insert(2, Chart(caption, "heatmap", shown, order))
+    return charts
+
+
+def _intersections(audit: AuditRecord) -> list[Block]:
+    blocks: list[Block] = []
+    for axis in dict.fromkeys(entry.axis for entry in audit.intersections):
+        entries, attribute = [entry for entry in audit.intersections if entry.axis == axis], attribute_of(axis)
+        for name in ("parity_max", "opportunity_max"):
+            rows = [
+                {"group": entry.group, "nodes": sum(g.nodes for g in entry.groups), "reference": gap.chance}
+                | structs.asdict(gap)
+                for entry in entries
+                if entry.within == "homophily" and (gap := entry.gaps[name])
+            ]
+            caption = f"{gap_label(name)} by {attribute} in each homophily bin, with 95% intervals. Grey marks chance."
+            blocks.append(
+                Chart(caption, "intervals", rows, {"x": "local homophily", "y": gap_label(name), "reference": "Chance"})
+            )
+        shown = [(entry, name) for entry in entries for name in _WIDEST_GAPS.values()]
+        blocks.append(
+            Table(
+                f"Gaps by {attribute}, in points.",
+                ["Within", "Group", "Gap", *_GAP_FIGURES],
+                [
+                    [axis_title(each.within), each.group, gap_label(name), *_gap_cells(each.gaps[name])]
+                    for each, name in shown
+                ],
+                labels=3,
+                anchors=[_anchor(axis, each.within, each.group, name) for each, name in shown],
+            )
+        )
+    return blocks
+
+
+def _shift_charts(shift: Shift | None) -> list[Block]:
+    if shift is None:
+        return []
+    return [
+        distributions(
+            f"{title.capitalize()} of training and test nodes.",
+            title,
+            each.groups,
+            {"train": each.train, "test": each.test},
+        )
+        for each, title in ((shift.degree_quantiles, "degree"), (shift.homophily, "local homophily"))
+    ]
+
+
+def _axis_tables(audit: AuditRecord, axis_name: str, axis: Axis) -> list[Block]:
+    groups, measures = [group for group in axis.groups if group.nodes], shown_measures(audit.positive is not None)
+    by_group = [
+        [group.name if group.in_gaps else f"{group.name} (outside the gaps)", count(group.nodes), count(group.labelled)]
+        + [with_interval(group_rates(audit, group)[measure.name]) for measure in measures]
+        for group in groups
+    ]
+    by_class = [
+        [name]
+        + [
+            f"{hundredths(cell.predicted_rate)} / {hundredths(cell.recall)} ({cell.labelled:,})"
+            for cell in (group.classes[code] for group in groups)
+        ]
+        for code, name in enumerate(audit.classes)
+    ]
+    gaps = [
+        [gap_label(name), f"{axis_name}.{name}", *_gap_cells(axis.gaps[name], kind.is_ratio)]
+        for name, kind in ALL_GAPS.items()
+        if name in axis.gaps
+    ]
+    about = f"Gaps in points. The labels' own gap in selection rate is {hundredths(axis.label_parity)}."
+    if axis.design_effect is not None:
+        about += f" Design effect {axis.design_effect:.1f}: about {axis.effective_nodes:,} effective nodes."
+    positive = "" if audit.positive is None else f" The positive class is {audit.positive!r}."
+    return [
+        Table(
+            f"Rates in percent, with 95% intervals.{positive}",
+            ["Group", "Nodes", "Labelled", *(capitalised(measure.title) for measure in measures)],
+            by_group,
+            anchors=[_anchor(axis_name, "group", group.name) for group in groups],
+        ),
+        Table(
+            "For each class: how often it is predicted / its recall (its labelled nodes).",
+            ["Class", *(group.name for group in groups)],
+            by_class,
+            anchors=[_anchor(axis_name, "class", name) for name in audit.classes],
+        ),
+        Table(about, ["Gap", "Name in gates", *_GAP_FIGURES], gaps, labels=2),
+    ]
+
+
+def inputs_table(audit: AuditRecord | TaskAuditRecord) -> Table:
+    graph = audit.graph
+    sizes = {"nodes": graph.nodes, "edges": graph.edges, "isolated": graph.isolated, "labelled": graph.labelled}
+    sizes |= {} if graph.things is UNSET else {"things": graph.things}
+    return facts(
+        "",
+        {"graph": graph.name}
+        | {key: count(size) for key, size in sizes.items()}
+        | {"global homophily": decimal(graph.homophily), "audited": count(audit.audited)}
+        | (audit.inputs or {})
+        | to_document(audit.settings)
+        | {"evenhop version": audit.version},
+    )

@@ -1,0 +1,155 @@
+"""The comparison's page: the answer, what changed beyond chance, and then every figure."""
+
+from collections.abc import Collection
+
+from evenhop.report.glossary import with_definitions
+from evenhop.report.page import (
+    UNDEFINED,
+    Block,
+    Chart,
+    Items,
+    Page,
+    Section,
+    Table,
+    count,
+    facts,
+    folded,
+    gate_list,
+    hundredths,
+)
+from evenhop.report.task_page import terms_of
+from evenhop.report.wording.comparison import Terms, shifts
+from evenhop.report.wording.phrases import axis_title, capitalised
+from evenhop.report.wording.units import Unit
+from evenhop.results.comparison import AxisChanges, Change, ComparisonRecord, Sizes
+from evenhop.results.record import present
+
+_MOST_SHIFTS = {"worse": 6, "better": 4, "higher": 1, "lower": 1}
+CHANGE_FIGURES = ["Before", "After", "Change", "95% interval", "Beyond chance"]
+_HOW_TO_READ = (
+    "A change is after minus before, in points for a share. Each interval holds the true change 95% of the time, so "
+    "among many a few exclude 0 by chance. Only a change marked as beyond chance survives the correction for that.",
+    "A gap is the largest group's rate minus the smallest's, so a smaller one is better; a ratio is the smallest rate "
+    "over the largest. A gap also shrinks when the best group is made worse off: read the groups' own rates.",
+    "No change beyond chance does not mean that the models are equal. The intervals say how far apart they may be.",
+)
+
+
+def comparison_page(comparison: ComparisonRecord) -> Page:
+    notes = [note for note in comparison.notes if note not in comparison.warnings]
+    sections = [
+        Section("Gates", [gate_list(comparison.gates, not comparison.task)], brief=True),
+        Section("What changed", [shift_list(comparison)], brief=True),
+        Section("For whom", change_charts(comparison)),
+        Section("Overall", [overall_table(comparison)], brief=True),
+        Section("Before you conclude", [Items(notes)], brief=True),
+        *(
+            folded(f"By {axis_title(name)}", _axis_tables(comparison, name, axis))
+            for name, axis in comparison.axes.items()
+        ),
+        folded("How to read this page", [Items(_HOW_TO_READ)]),
+        folded("Inputs", [facts("", comparison.inputs | {"evenhop version": comparison.version})]),
+    ]
+    return with_definitions(
+        Page(f"Comparison on {comparison.graph}", comparison.verdict, sections, comparison.warnings),
+        terms_of(comparison.task) if comparison.task else {},
+    )
+
+
+def shift_list(comparison: ComparisonRecord, ways: Collection[str] = tuple(_MOST_SHIFTS)) -> Items:
+    """The first few in each direction, so that a long list of one cannot hide the other."""
+    found, items, tags = shifts(comparison), [], []
+    for way in dict.fromkeys(each.change.shift or "" for each in found if each.change.shift in ways):
+        texts = [each.text for each in found if each.change.shift == way]
+        most = _MOST_SHIFTS[way]
+        shown = texts if len(texts) <= most + 1 else [*texts[:most], f"And {len(texts) - most} more."]
+        items += shown
+        tags += [way] * len(shown)
+    return Items(items, tags)
+
+
+def overall_table(comparison: ComparisonRecord) -> Table:
+    terms = Terms(comparison)
+    rows = [
+        [capitalised(terms.title(name)), *change_cells(change, terms.unit(name))]
+        for name in terms.overall
+        if (change := comparison.differences[name]) is not None
+    ]
+    nodes = f"{_sizes(comparison.audited)} audited nodes, {'paired' if comparison.paired else 'as independent samples'}"
+    positive = "" if comparison.positive is None else f" The positive class is {comparison.positive!r}."
+    return Table(
+        f"{'In percent' if terms.are_shares else 'With shares in percent'}, over {nodes}.{positive}",
+        ["Measure", *CHANGE_FIGURES],
+        rows,
+    )
+
+
+def change_cells(change: Change | None, unit: Unit | None = None) -> list[str]:
+    """Of a share, unless a unit says otherwise."""
+    if change is None:
+        return [UNDEFINED] * 4 + [""]
+    if unit is not None and not unit.is_share:
+        value, low, high = map(unit.signed, (change.value, change.low, change.high))
+        before, after = (unit.bare(each, change.value) for each in (change.before, change.after))
+        return [before, after, value, f"{low} to {high}", change.shift or ""]
+    value, low, high = (hundredths(each, signed=True) for each in (change.value, change.low, change.high))
+    return [hundredths(change.before), hundredths(change.after), value, f"{low} to {high}", change.shift or ""]
+
+
+def _sizes(sizes: Sizes) -> str:
+    return count(sizes.after) if sizes.before == sizes.after else f"{count(sizes.before)} → {count(sizes.after)}"
+
+
+def change_charts(comparison: ComparisonRecord) -> list[Block]:
+    terms = Terms(comparison)
+    measure, better = "accuracy" if comparison.positive is None else "recall", "higher"
+    if not terms.are_of_classes:
+        measure, about = next(iter(present(comparison.measures).items()))
+        better = about.better or ""
+    reading = {"higher": "Above the grey mark is better.", "lower": "Below the grey mark is better."}.get(better, "")
+    charts: list[Block] = []
+    for name, axis in comparison.axes.items():
+        rows = [
+            {"group": group.name, "nodes": group.nodes.after, "reference": 0} | _bounds(change)
+            for group in axis.groups
+            if name != "degree" and (change := group.measures.get(measure))
+        ]
+        caption = f"Change in {terms.title(measure)} by {axis_title(name)}, with 95% intervals. {reading}".strip()
+        options = {"x": axis_title(name), "y": f"Change in {terms.title(measure)}", "reference": "No change"}
+        options |= {} if terms.unit(measure).is_share else {"form": ",.4~r"}
+        charts.append(Chart(caption, "intervals", rows, options))
+    return charts
+
+
+def _bounds(change: Change) -> dict[str, float]:
+    return {"value": change.value, "low": change.low, "high": change.high}
+
+
+def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> list[Block]:
+    by_group, terms = [], Terms(comparison)
+    for group in axis.groups:
+        title = group.name if group.name == group.name_before else f"{group.name_before} → {group.name}"
+        heading = [title, _sizes(group.nodes), _sizes(group.labelled)]
+        for measure, change in group.measures.items():
+            if change is not None:
+                by_group.append([*heading, terms.title(measure), *change_cells(change, terms.unit(measure))])
+                heading = [""] * len(heading)
+    gaps = [
+        [terms.gap_label(gap), f"{name}.{gap}", *change_cells(change, terms.unit(gap))]
+        for gap in terms.gaps
+        if (change := comparison.differences.get(f"{name}.{gap}"))
+    ]
+    return [
+        Table(
+            "Each group's rates, in percent." if terms.are_shares else "Each group's means, with shares in percent.",
+            ["Group", "Nodes", "Labelled", "Measure", *CHANGE_FIGURES],
+            by_group,
+            labels=4,
+        ),
+        Table(
+            "Gaps in points, and ratios in percent." if terms.are_shares else "Gaps, in points for a share.",
+            ["Gap", "Name in gates", *CHANGE_FIGURES],
+            gaps,
+            labels=2,
+        ),
+    ]

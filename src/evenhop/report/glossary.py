@@ -1,0 +1,65 @@
+"""Terms that a reviewer may not know, each defined where a page first uses it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import groupby
+
+from evenhop.report.page import Block, Chart, Definition, Items, Page, Section, Table, Text
+
+_TERMS = {
+    r"\bneighbours\b": "A node is one case in the graph, such as a person. Its neighbours are the nodes linked to it.",
+    r"\b[Dd]egree\b": "A node's degree is its number of neighbours.",
+    r"\bhomophily\b": "Local homophily is the share of a node's neighbours that have the same true label as it has.",
+    r"\b[Cc]lass mix\b": "Class mix is how common each true label is in a group.",
+    r"\brobust\b": (
+        "Robust means that the gap stands after allowing for linked nodes being alike, so it should recur."
+    ),
+    r"\b[Rr]ecall\b": "Recall is the share of true cases that the model catches.",
+    r"\b[Pp]recision\b": "Precision is the share of the model's flags that are right.",
+    r"\b[Ss]election rate\b": "The selection rate is how often the model predicts a class.",
+    r"\bstrength [≤>]": "A node's strength is the sum of the weights of its edges.",
+    r"\btenure\b": "A node's tenure is the time since its first edge.",
+    "γ": (
+        "γ (gamma) is the strength of the shift between training and test nodes. At 0 they are drawn alike. The "
+        "higher it is, the more training keeps to common kinds of neighbourhood, and leaves the rare ones for the test."
+    ),
+    r"\bΔ?SP\b": (
+        "SP is the widest gap between groups: in selection rate with two classes, and otherwise in recall. Lower is "
+        "better, and ΔSP is its change."
+    ),
+}
+
+
+def with_definitions(page: Page, own_terms: Mapping[str, str] = {}) -> Page:
+    unsaid = {**_TERMS, **own_terms}
+    definitions = _take(unsaid, " ".join([*page.warnings, page.lead, *page.lead_goes_on]))
+    return replace(page, definitions=definitions, sections=[_defined(each, unsaid) for each in page.filled()])
+
+
+def _defined(section: Section, unsaid: dict[str, str]) -> Section:
+    """A definition follows a sentence, and goes before a table or a chart."""
+    blocks: list[Block] = []
+    for are_charts, members in groupby(section.blocks, lambda block: isinstance(block, Chart)):
+        # Charts stand side by side, so nothing may come between them.
+        for run in [list(members)] if are_charts else [[block] for block in members]:
+            said = " ".join(_take(unsaid, " ".join([section.title, *map(_words, run)])))
+            if isinstance(run[0], Table | Chart):
+                blocks += [Definition(said, brief=isinstance(run[0], Table) and run[0].brief), *run]
+            else:
+                blocks += [*run, Definition(said)]
+    return replace(section, blocks=blocks)
+
+
+def _take(unsaid: dict[str, str], text: str) -> list[str]:
+    return [unsaid.pop(term) for term in list(unsaid) if re.search(term, text)]
+
+
+def _words(block: Block) -> str:
+    if isinstance(block, Table):
+        return " ".join([block.caption, *block.header, *(cell for row in block.rows for cell in row[: block.labels])])
+    if isinstance(block, Items):
+        return " ".join([*block.tags, *block.items])
+    if isinstance(block, Chart):
+        return block.caption
+    return block.text if isinstance(block, Text) else ""

@@ -1,0 +1,130 @@
+"""A repair's tables: who gains and who loses, and the rule itself."""
+
+from collections.abc import Iterator
+
+from msgspec import UNSET
+
+from evenhop.report.page import Block, Table, count, decimal, hundredths
+from evenhop.report.wording.lift import SOURCE_TITLES
+from evenhop.report.wording.phrases import axis_title, capitalised
+from evenhop.results.audit import AuditRecord, Repair
+from evenhop.results.groups import Group
+from evenhop.results.lift import LiftRecord
+from evenhop.results.remedy import CalibrateRecord, EvenOutRecord
+from evenhop.results.repair import ShownRule
+from evenhop.results.rule import RULE_READS, RuleRecord
+
+_NEED_LABELS = {"lost": "Now wrong", "gained": "Now right"}
+_CHANGES = {
+    "changed": "Changed",
+    "nodes": "Nodes",
+    "to_positive": "Now positive",
+    "from_positive": "No longer positive",
+}
+
+
+def changes_table(audit: AuditRecord, repair: Repair) -> Table:
+    has_labels = audit.accuracy is not None
+    titles = _NEED_LABELS | _CHANGES if has_labels else _CHANGES
+    columns = [key for key in titles if getattr(repair.changes[0], key) is not UNSET]
+    rows = [
+        [_plain_group(repair, change.group), *(count(getattr(change, key)) for key in columns)]
+        for change in repair.changes
+    ]
+    caption = (
+        "Who loses and who gains." if has_labels else "What changed. Without labels, nobody can say for the better."
+    )
+    return Table(caption, ["Group", *(titles[key] for key in columns)], rows)
+
+
+def every_axis_table(audit: AuditRecord, before: AuditRecord) -> Table:
+    """Counts on these very nodes, with no test of chance."""
+    positive = None if audit.positive is None else audit.classes.index(audit.positive)
+
+    def counts(group: Group) -> list[int]:
+        if positive is None:
+            return [sum(map(group.correct, range(len(group.classes))))]
+        return [group.correct(positive), group.false_alarms(positive), group.predicted(positive)]
+
+    rows = []
+    for name, axis in audit.axes.items():
+        title = "" if name == "degree" and "degree_quantiles" in audit.axes else axis_title(name)
+        for old, new in zip(before.axes[name].groups, axis.groups, strict=False) if title else ():
+            if new.labelled:
+                size = new.labelled if positive is None else new.classes[positive].labelled
+                changes = (f"{count(was)} → {count(now)}" for was, now in zip(counts(old), counts(new), strict=True))
+                rows.append([title, new.name, count(size), *changes])
+                title = ""
+    header = ["Labelled", "Right"] if positive is None else ["Positives", "Caught", "False alarms", "Flagged"]
+    return Table("Nodes before → after, on every axis.", ["Axis", "Group", *header], rows, labels=2, brief=False)
+
+
+def thresholds_table(repair: Repair) -> Table:
+    present = {change.group for change in repair.changes}
+    words = {"all": "every score", "none": "never"}
+    rows = [
+        [
+            _plain_group(repair, each.group),
+            words[each.threshold] if isinstance(each.threshold, str) else f"{each.threshold:.4g}",
+        ]
+        for each in repair.thresholds or ()
+        if each.group in present
+    ]
+    was = "" if repair.rule.threshold is None else f" It was {repair.rule.threshold:g} for all."
+    return Table(
+        f"The rule is a threshold on the model's own score, for each group.{was}", ["Group", "Flagged from"], rows
+    )
+
+
+def step_tables(repair: Repair) -> Iterator[Block]:
+    if isinstance(repair.rule, ShownRule):
+        yield _even_out_table(repair, repair.rule)
+        return
+    for step in repair.rule.steps:
+        if isinstance(step, EvenOutRecord):
+            yield _even_out_table(repair, step.rule)
+        else:
+            yield _calibrate_table(repair, step) if isinstance(step, CalibrateRecord) else _lift_table(step)
+
+
+def _even_out_table(repair: Repair, rule: RuleRecord) -> Table:
+    rows = [
+        [
+            _plain_group(repair, group.name),
+            *(f"× {group.factor[name]:.3g} {decimal(group.offset[name], signed=True)}" for name in rule.classes),
+        ]
+        for group in rule.groups
+    ]
+    weights = ["weight", *(f"{rule.weights[name]:.3g}" for name in rule.classes)]
+    return Table(RULE_READS, ["Group", *rule.classes], [*rows, weights])
+
+
+def _calibrate_table(repair: Repair, step: CalibrateRecord) -> Table:
+    rows = [
+        [
+            _plain_group(repair, group.name),
+            f"{group.temperature:.3g}",
+            *(decimal(each, signed=True) for each in group.bias),
+        ]
+        for group in step.groups
+    ]
+    header = ["Group", "Temperature", *(f"Bias of {name}" for name in repair.rule.classes)]
+    return Table("Calibrate: the new scores are softmax(logits / temperature + bias).", header, rows)
+
+
+def _lift_table(step: LiftRecord) -> Table:
+    weights = {} if step.blend is None else step.blend.weights
+    rows = [
+        [capitalised(SOURCE_TITLES[source]), hundredths(gain, signed=True), decimal(weights.get(source, [None])[0], 2)]
+        for source, gain in step.fitted.gain_by_source.items()
+    ]
+    caption = "Lift: the points of accuracy that each source alone adds to the model, in cross-validation."
+    return Table(caption, ["Source", "Gain", "Weight in the blend"], rows)
+
+
+def _plain_group(repair: Repair, group: str) -> str:
+    """A rule names its groups by their axes' keys."""
+    for axis in repair.rule.axes:
+        title = "degree" if axis.name == "degree_quantiles" else axis_title(axis.name)
+        group = group.replace(f"{axis.name} ", f"{title} ", 1)
+    return group

@@ -1,0 +1,212 @@
+"""A comparison's figures with their sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import UNSET
+
+from evenhop.measures.gaps import ALL_GAPS
+from evenhop.report.wording.gates import allowance_in_words
+from evenhop.report.wording.phrases import (
+    axis_title,
+    capitalised,
+    gap_label,
+    gap_title,
+    group_phrase,
+    joined,
+    measure_title,
+    percent,
+    plural,
+)
+from evenhop.report.wording.units import Unit
+from evenhop.results.comparison import Change, ComparisonFigures, ComparisonRecord, TaskComparisonRecord
+from evenhop.results.record import extended
+from evenhop.results.task_audit import ITEM_DEGREE
+
+_OPENINGS = {
+    "better": "The new predictions are better, and nothing is shown to be worse.",
+    "worse": "The new predictions are worse, and nothing is shown to be better.",
+    "mixed": "The new predictions are better in some ways and worse in others.",
+    "unchanged": "The new predictions are not shown to be better or worse.",
+}
+_NO_DIRECTION = "A measured column has no better direction, so only its gaps count as better or worse."
+_HEADLINES = ("recall", "precision", "accuracy", "balanced_accuracy", "auc")
+_QUOTED_GAPS = ("accuracy", "opportunity_max", "parity_max", "precision", "auc")
+
+
+class Shifted(NamedTuple):
+    change: Change
+    text: str
+    about: Literal["all", "group", "gap"]
+
+    @property
+    def brief(self) -> str:
+        """Without its interval."""
+        return f"{self.text.rpartition(' (')[0]}."
+
+
+class Terms:
+    """How a comparison's measures are named and written. A classifier's own are shares, and it describes none."""
+
+    def __init__(self, comparison: ComparisonFigures) -> None:
+        self._about = comparison.measures or {}
+        self.are_of_classes = comparison.task in (UNSET, "classes")
+        self.are_shares = not self._about
+        self.gaps = [*(ALL_GAPS if self.are_of_classes else ()), *self._about]
+        self.overall = [name for name in comparison.differences if name in self._about or "." not in name]
+
+    def title(self, measure: str) -> str:
+        return self._about[measure].title if measure in self._about else measure_title(measure)
+
+    def gap_title(self, gap: str) -> str:
+        return f"gap in {self.title(gap)}" if gap in self._about else gap_title(gap)
+
+    def gap_label(self, gap: str) -> str:
+        return f"{capitalised(self.title(gap))} gap" if gap in self._about else gap_label(gap)
+
+    def is_ratio(self, gap: str) -> bool:
+        return gap not in self._about and ALL_GAPS[gap].is_ratio
+
+    def unit(self, measure: str) -> Unit:
+        return Unit(measure not in self._about or self._about[measure].is_share)
+
+
+def comparison_in_words(
+    comparison: ComparisonFigures,
+    warnings: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    inputs: Mapping[str, str] = {},
+) -> ComparisonRecord:
+    """`warnings` and `notes` are what was remarked when the inputs were read."""
+    warnings = [*warnings, *_warnings(comparison)]
+    return extended(
+        comparison,
+        TaskComparisonRecord if comparison.task else ComparisonRecord,
+        verdict=_verdict(comparison),
+        gates=[allowance_in_words(gate) for gate in comparison.gates],
+        warnings=warnings,
+        notes=[*warnings, *_notes(comparison), *notes],
+        inputs=dict(inputs),
+    )
+
+
+def shifts(comparison: ComparisonFigures) -> list[Shifted]:
+    """The changes beyond chance: harm first, and within that overall figures, then groups, then gaps."""
+    terms = Terms(comparison)
+    overall = sorted(
+        terms.overall,
+        key=lambda name: _HEADLINES.index(name) if name in _HEADLINES else len(_HEADLINES),
+    )
+    found = [
+        Shifted(change, _of_rate(f"overall {terms.title(name)}", change, terms.unit(name)), "all")
+        for name in overall
+        if (change := comparison.differences[name]) and change.shift
+    ]
+    found += sorted(_group_shifts(comparison), key=_least_size, reverse=True)
+    found += sorted(_gap_shifts(comparison), key=_least_size, reverse=True)
+    order = {"worse": 0, "better": 1}
+    return sorted(dict.fromkeys(found), key=lambda each: order.get(each.change.shift or "", 2))
+
+
+def _least_size(shifted: Shifted) -> float:
+    return min(abs(shifted.change.low), abs(shifted.change.high))
+
+
+def _group_shifts(comparison: ComparisonFigures) -> Iterator[Shifted]:
+    said, terms = set(), Terms(comparison)
+    for name, axis in comparison.axes.items():
+        for group in axis.groups:
+            noun = "items" if name == ITEM_DEGREE else "nodes"
+            who = f"{noun} with {group_phrase(name, group.name, comparison.hops, comparison.degree)}"
+            if group.name in ("undefined", "missing"):
+                who = f"nodes whose {axis_title(name)} is {group.name}"
+            for measure, change in group.measures.items():
+                # The outer quantiles of degree are often its tails.
+                if change and change.shift and (who, measure) not in said:
+                    said.add((who, measure))
+                    yield Shifted(
+                        change, _of_rate(f"{terms.title(measure)} for {who}", change, terms.unit(measure)), "group"
+                    )
+
+
+def _gap_shifts(comparison: ComparisonFigures) -> Iterator[Shifted]:
+    terms = Terms(comparison)
+    for name in comparison.axes:
+        shifted = {
+            gap: change
+            for gap in terms.gaps
+            if (change := comparison.differences.get(f"{name}.{gap}")) and change.shift
+        }
+        # Most gaps restate one another, so the others are quoted only for a shift that these do not show.
+        shown = {shifted[gap].shift for gap in _QUOTED_GAPS if gap in shifted}
+        for gap, change in shifted.items():
+            if gap in _QUOTED_GAPS or change.shift not in shown:
+                unit = terms.unit(gap)
+                before, after = unit.bare(change.before), unit.gap(change.after)
+                if terms.is_ratio(gap):
+                    before, after = percent(change.before), percent(change.after)
+                what = f"by {axis_title(name)}, the {terms.gap_title(gap)}"
+                yield Shifted(
+                    change, f"{capitalised(what)} went from {before} to {after} ({_interval(change, unit)}).", "gap"
+                )
+
+
+def _of_rate(what: str, change: Change, unit: Unit) -> str:
+    before, after = (unit.level(rate, change.value) for rate in (change.before, change.after))
+    return f"{capitalised(what)} went from {before} to {after} ({_interval(change, unit)})."
+
+
+def _interval(change: Change, unit: Unit) -> str:
+    value, low, high = map(unit.signed, (change.value, change.low, change.high))
+    return f"{value}{unit.suffix}, 95% interval {low} to {high}"
+
+
+def _verdict(comparison: ComparisonFigures) -> str:
+    found = shifts(comparison)
+    quoted = [next((each.text for each in found if each.change.shift == way), "") for way in ("worse", "better")]
+    if comparison.status == "unchanged":
+        terms = Terms(comparison)
+        leading = (*_HEADLINES, "selection_rate") if terms.are_of_classes else terms.overall
+        names = [name for name in leading if comparison.differences.get(name)]
+        quoted = [
+            _of_rate(f"overall {terms.title(name)}", change, terms.unit(name))
+            for name in names[:1]
+            if (change := comparison.differences[name])
+        ]
+    return " ".join(filter(None, [_OPENINGS[comparison.status], *quoted]))
+
+
+def _warnings(comparison: ComparisonFigures) -> Iterator[str]:
+    if comparison.left_out:
+        yield (
+            f"The comparison leaves out {plural(comparison.left_out, 'node')} that only one model predicts. The old "
+            f"one predicts {comparison.audited.before:,}, and the new one {comparison.audited.after:,}."
+        )
+    if comparison.task == "measure":
+        yield _NO_DIRECTION
+    if comparison.other_settings:
+        flags = joined([f"--{name.replace('_', '-')}" for name in comparison.other_settings])
+        yield f"The audits were made with different {flags}, which may account for the changes."
+
+
+def _notes(comparison: ComparisonFigures) -> Iterator[str]:
+    if comparison.task == "classes":
+        yield _NO_DIRECTION
+    if not comparison.paired:
+        yield (
+            "The audits are taken as independent samples. If they are of the same nodes, compare the predictions "
+            "themselves, which gives far narrower intervals."
+        )
+    if not comparison.allows_for_links:
+        yield "Nodes are assumed to be independent, for want of edges or of a stored allowance for them."
+    for name, axis in comparison.axes.items():
+        if not axis.same_groups:
+            moved = [
+                f"{group.name_before} became {group.name}" for group in axis.groups if group.name != group.name_before
+            ]
+            how = f"its cut points differ: {joined(moved)}" if moved else "its groups or cut points differ"
+            advice = " Give both audits the same --cuts to compare like with like." if name == "degree" else ""
+            yield f"By {axis_title(name)}: {how}. Its gaps are between other groups in each audit.{advice}"
+    if comparison.lone_axes:
+        lone = joined([axis_title(name) for name in comparison.lone_axes])
+        yield f"In only one of the audits, and so not compared: {lone}."

@@ -1,0 +1,178 @@
+"""What a reader must know before drawing a conclusion from an audit."""
+
+from collections.abc import Iterator, Sequence
+
+from evenhop.measures.axes import kind_of
+from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
+from evenhop.results.audit import AuditFigures
+from evenhop.results.context import GraphSummary, Settings
+from evenhop.results.gates import GateFigures
+from evenhop.results.groups import Axis, GroupCoverage
+from evenhop.results.record import present
+from evenhop.support.errors import listing
+
+_NEAR_CONSTANT = 0.05
+_NOTABLE_PARITY = 0.05
+_NEARLY_ALL = 0.95
+INDEPENDENCE = "Without the edges, nodes are assumed to be independent, so intervals may be too narrow."
+HINDSIGHT = "Local homophily comes from true labels: it explains errors, and is not known when a decision is made."
+NO_SPLIT = "No split is known, so training nodes may be among the audited ones, which flatters a model."
+UNINFORMATIVE = {"one_group": "it has one group", "label_determines_it": "the label all but determines the group"}
+
+
+def audit_warnings(audit: AuditFigures) -> Iterator[str]:
+    for name, axis in audit.axes.items():
+        # The quantiles of degree say what its tails do.
+        if axis.uneven_coverage and not (name == "degree" and audit.axes["degree_quantiles"].uneven_coverage):
+            yield uneven_coverage_text(name, *axis.uneven_coverage, audit.settings)
+    if not audit.gates:
+        return
+    if _is_no_better_than_a_constant(audit):
+        yield (
+            "The model is no better than a constant, as far as these nodes show, and a constant has no gap. Add a "
+            "floor to the gates, such as --fail-below balanced_accuracy=0.6."
+        )
+    yield from unseen_by_gates(audit.audited / present(audit.scope).due, audit.gates, _due(audit))
+
+
+def uneven_coverage_text(axis: str, least: GroupCoverage, best: GroupCoverage, settings: Settings) -> str:
+    fewest, most = (group_phrase(axis, each.group, settings.hops, settings.degree) for each in (least, best))
+    return (
+        f"Missing predictions depend on the group: {percent(least.predicted / least.due)} of the nodes with {fewest} "
+        f"have one, against {percent(best.predicted / best.due)} of those with {most}. The gaps say nothing of the "
+        "others."
+    )
+
+
+def unseen_by_gates(covered: float, gates: Sequence[GateFigures], due: str) -> Iterator[str]:
+    if covered < _NEARLY_ALL and all(gate.gap != "coverage" for gate in gates):
+        yield (
+            f"The gates saw only the {percent(covered)} of {due} that have a prediction, and a sample passes "
+            f"more easily than the whole. --fail-below coverage={_NEARLY_ALL} would catch that."
+        )
+
+
+def _is_no_better_than_a_constant(audit: AuditFigures) -> bool:
+    labelled, predicted = _class_sizes(audit)
+    balanced, classes = present(audit.overall)["balanced_accuracy"], sum(map(bool, labelled))
+    return sum(map(bool, predicted)) == 1 or (balanced is not None and classes > 1 and balanced.low <= 1 / classes)
+
+
+def _class_sizes(audit: AuditFigures) -> tuple[list[int], list[int]]:
+    codes, groups = range(len(audit.classes)), audit.all_groups
+    labelled = [sum(group.classes[code].labelled for group in groups) for code in codes]
+    return labelled, [sum(group.predicted(code) for group in groups) for code in codes]
+
+
+def _due(audit: AuditFigures) -> str:
+    return "test nodes" if present(audit.scope).has_split else "nodes"
+
+
+def audit_notes(audit: AuditFigures) -> Iterator[str]:
+    yield from _overall_notes(audit)
+    yield from _scope_notes(audit)
+    if audit.shift is not None and audit.shift.emd is not None:
+        yield (
+            f"Training and test homophily are {audit.shift.emd:.3f} apart (EMD); {audit.shift.barely_covered:,} test "
+            "nodes are in bins that training barely covers."
+        )
+    if audit.leaked:
+        yield (
+            f"Test nodes with the same neighbours and label as a training node, so easy to get right: {audit.leaked:,}."
+        )
+    yield from homophily_notes(audit.graph)
+    for name, axis in audit.axes.items():
+        if reason := present(audit.uninformative).get(name):
+            yield (
+                f"By {axis_title(name)}: uninformative, because {UNINFORMATIVE[reason]}. It does not count in the "
+                "verdict."
+            )
+        # With many types of edge, these would bury the rest.
+        if kind_of(name) is None or axis.status == "gaps":
+            yield from _axis_notes(audit, name, axis)
+    if audit.graph.edges is None:
+        yield f"{INDEPENDENCE} There is no design effect, so no finding can be marked robust."
+
+
+def homophily_notes(graph: GraphSummary) -> Iterator[str]:
+    yield HINDSIGHT
+    if graph.things:
+        yield "Across things, local homophily compares a node with the other nodes that share a thing with it."
+    if graph.edges == 0:
+        yield "The graph has no edges, so there is no structure to judge, and nodes are assumed to be independent."
+    if graph.labelled_neighbours is not None and graph.labelled_neighbours < 0.5:
+        yield (
+            f"Only {percent(graph.labelled_neighbours)} of the labelled nodes' neighbours are labelled, so local "
+            "homophily rests on few neighbours and may just echo the label. --min-known sets how many it needs."
+        )
+
+
+def _overall_notes(audit: AuditFigures) -> Iterator[str]:
+    labelled, predicted = _class_sizes(audit)
+    if audit.accuracy is None or audit.constant_accuracy is None or audit.balanced_accuracy is None:
+        yield "No audited node has a label, so only parity is judged, and class mix cannot be told from bias."
+    else:
+        yield (
+            f"Always predicting the largest class would score {100 * audit.constant_accuracy:.2f}%, against this "
+            f"model's {100 * audit.accuracy:.2f}%, with no parity or opportunity gap."
+        )
+        if (classes := sum(map(bool, labelled))) == 1:
+            yield "The audited nodes' labels are all of one class."
+        elif audit.balanced_accuracy < 1 / classes + _NEAR_CONSTANT:
+            yield (
+                f"Balanced accuracy is {percent(audit.balanced_accuracy)}, close to or under a constant "
+                f"predictor's {percent(1 / classes)}. Small gaps say little about a model that weak."
+            )
+        if audit.labelled < audit.audited:
+            yield (
+                f"Audited nodes without a label: {audit.audited - audit.labelled:,}. They count in how often each "
+                "class is predicted, and in no other rate."
+            )
+    if never := [name for name, total in zip(audit.classes, predicted, strict=True) if not total]:
+        yield f"Never predicted for an audited node: class {listing(never)}."
+
+
+def _scope_notes(audit: AuditFigures) -> Iterator[str]:
+    scope = present(audit.scope)
+    if not scope.has_split:
+        yield NO_SPLIT
+    if left_out := scope.due - audit.audited:
+        yield (
+            f"{_due(audit).capitalize()} without a prediction, left out: {left_out:,}. The audit covers "
+            f"{percent(audit.audited / scope.due)} of them all."
+        )
+    if scope.positive_is_assumed:
+        yield f"The rarer class, {audit.positive!r}, is taken as the positive one; --positive names another."
+
+
+def _axis_notes(audit: AuditFigures, name: str, axis: Axis) -> Iterator[str]:
+    least, parity = audit.settings.min_count, axis.gaps["parity_mean"]
+    by = f"By {axis_title(name)}"
+    if parity is None:
+        yield f"{by}: fewer than two groups have {least} audited nodes or more, so its gaps are undefined."
+        return
+    if small := [group.name for group in axis.groups if 0 < group.nodes < least]:
+        yield f"{by}: too small to judge, with under {least} nodes: {listing(small)}."
+    if axis.undefined:
+        yield f"{by}: unknown for {axis.undefined:,} audited nodes, which are listed outside the gaps."
+    if any(group.labelled for group in axis.groups):
+        by_class = zip(*(group.classes for group in axis.groups if group.in_gaps), strict=True)
+        thin = [cells[0].name for cells in by_class if sum(cell.labelled >= least for cell in cells) < 2]
+        if audit.positive in thin:
+            yield (
+                f"{by}: the positive class has {least} labels in fewer than two groups. Its gaps rest on the few "
+                "that there are, and no gate on them can pass."
+            )
+        if others := [each for each in thin if each != audit.positive]:
+            yield (
+                f"{by}: class {listing(others)} has {least} nodes in fewer than two groups. It is left out of the "
+                "opportunity gaps' values, and only widens their intervals."
+            )
+    if axis.label_parity is not None and min(parity.value, axis.label_parity) >= _NOTABLE_PARITY:
+        if any(each.axis == name and present(each.contrast).class_mix for each in audit.findings):
+            return
+        yield (
+            f"{by}: outcomes differ by {points(parity.value)}, and the labels themselves by "
+            f"{points(axis.label_parity)}. Class mix and noise alone would give {points(parity.chance)}: that "
+            "much is no finding about the model, but it is still unequal outcomes."
+        )

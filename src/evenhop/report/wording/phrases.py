@@ -1,0 +1,87 @@
+"""Figures, groups and measures as words."""
+
+from collections.abc import Sequence
+
+from evenhop.measures.axes import STRENGTH, TENURE, attribute_of, kind_of
+from evenhop.measures.gaps import ALL_GAPS
+from evenhop.measures.measure import MEASURES
+
+_AXES = {"degree_quantiles": "degree quantile", "homophily": "local homophily", "item_degree": "item degree"}
+_SIDES = {"in": "incoming ", "out": "outgoing "}
+_OVER_CLASSES = {"mean": ", averaged over classes", "max": " of any class"}
+_OVER_CLASSES_IN_SHORT = {"mean": " (class mean)", "max": " (worst class)"}
+
+
+def percent(rate: float) -> str:
+    return f"{100 * rate:.{2 if 0 < rate < 0.01 else 1 if 0 < rate < 0.1 or 0.99 < rate < 1 else 0}f}%"
+
+
+def points(gap: float) -> str:
+    return f"{in_points(gap)} points"
+
+
+def in_points(gap: float) -> str:
+    return f"{100 * gap:z.{2 if 0 < abs(gap) < 0.01 else 1}f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def joined(parts: Sequence[str], last: str = "and") -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} {last} {parts[-1]}"
+
+
+def axis_title(axis: str) -> str:
+    if (kind := kind_of(axis)) is not None:
+        return f"{axis_title(axis.partition(':')[0])} over {kind!r} edges"
+    return attribute_of(axis) or _AXES.get(axis, axis.removeprefix("control:"))
+
+
+def measure_title(name: str) -> str:
+    return MEASURES[name].title if name in MEASURES else name.replace("_", " ")
+
+
+def gap_title(name: str) -> str:
+    kind = ALL_GAPS[name]
+    over = _OVER_CLASSES.get(kind.over, "") if kind.measure.by_class else ""
+    return f"{'ratio' if kind.is_ratio else 'gap'} in {kind.measure.title}{over}"
+
+
+def gap_label(name: str) -> str:
+    """Short enough for a column or an axis."""
+    if (kind := ALL_GAPS.get(name)) is None:
+        return capitalised(measure_title(name))
+    over = _OVER_CLASSES_IN_SHORT.get(kind.over, "") if kind.measure.by_class else ""
+    return f"{capitalised(kind.measure.title)} {'ratio' if kind.is_ratio else 'gap'}{over}"
+
+
+def figure_title(name: str) -> str:
+    """Of a name as gates and claims spell it: AXIS.GAP, or one without an axis."""
+    axis, _, gap = name.rpartition(".")
+    if axis and gap in ALL_GAPS:
+        return f"{gap_title(gap)}, by {axis_title(axis)}"
+    return gap_title(name) if name in ALL_GAPS and name not in MEASURES else measure_title(name)
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
+
+
+def group_phrase(axis: str, group: str, hops: float = 1, direction: str = "both") -> str:
+    """It completes "nodes with …"."""
+    if (attribute := attribute_of(axis)) is not None:
+        return f"{attribute} {group}" if group[:1] in "≤>" else f"{attribute} = {group}"
+    if (kind := kind_of(axis)) is not None:
+        return f"{group_phrase(axis.partition(':')[0], group, 1, direction)} over {kind!r} edges"
+    if axis in ("homophily", TENURE):
+        return f"{axis_title(axis)} {group}"
+    if axis == "item_degree":
+        return group_phrase("degree", group).replace("neighbour", "training edge")
+    if axis == STRENGTH:
+        return f"{_SIDES.get(direction, '')}strength {group}"
+    side = _SIDES.get(direction, "")
+    amount = "no" if group == "≤ 0" else group.replace("≤", "at most").replace(">", "over")
+    ending = "" if group in ("≤ 1", "> 1") else "s"
+    return f"{amount} {side}neighbour{ending}" if hops == 1 else f"{amount} {side}walk{ending} of {hops} steps"

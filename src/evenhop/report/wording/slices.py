@@ -1,0 +1,33 @@
+"""A slice as a sentence."""
+
+from evenhop.graph.groups import range_name
+from evenhop.measures.measure import ACCURACY
+from evenhop.report.wording.phrases import axis_title, group_phrase, in_points, joined, percent, points
+from evenhop.results.audit import AuditFigures
+from evenhop.results.findings import Condition, SliceFigures
+
+
+def slice_text(audit: AuditFigures, found: SliceFigures) -> str:
+    inside, outside = found.contrast.lower, found.contrast.higher
+    what = "is right for" if found.contrast.measure == ACCURACY.name else "recognises"
+    of_what = "them" if found.contrast.measure == ACCURACY.name else f"those labelled {found.contrast.name!r}"
+    who = joined([_condition(audit, each) for each in found.conditions])
+    return (
+        f"Nodes with {who} ({found.nodes:,} nodes). The model "
+        f"{what} {percent(inside.value)} of {of_what} ({inside.hits:,} of {inside.nodes:,} that were kept for this "
+        f"check), against {percent(outside.value)} elsewhere. The gap is {points(found.value)}, and very likely "
+        f"between {in_points(found.low)} and {in_points(found.high)}."
+    )
+
+
+def _condition(audit: AuditFigures, condition: Condition) -> str:
+    title = axis_title(condition.column)
+    if condition.values is not None:
+        return f"{title} = {joined(condition.values, 'or')}"
+    if condition.column == "degree":
+        amount = range_name(condition.above, condition.at_most, whole=True)
+        return group_phrase("degree", amount, audit.settings.hops, audit.settings.degree)
+    low, high = (None if bound is None else f"{bound:.6g}" for bound in (condition.above, condition.at_most))
+    under = "under" if condition.column == "homophily" else "at most"
+    over = "at least" if condition.column == "homophily" else "over"
+    return f"{title} {joined([f'{word} {bound}' for word, bound in ((over, low), (under, high)) if bound])}"

@@ -1,0 +1,111 @@
+"""A study's answer: which method holds up. It claims no more than the means and ranks show."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from evenhop.measures.gaps import ALL_GAPS
+from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joined, plural
+from evenhop.results.document import Document
+
+_UNTESTED = "This order is of means over seeds, and is not tested: close methods may differ only by noise."
+
+
+def study_answer(study: Document) -> str:
+    sentences = [_claims(study["claims"])]
+    if study["grids"] and (answer := grid_answer(study["grids"][0])):
+        sentences.append(f"{study['grids'][0]['title']}: {answer}" if study["grids"][1:] else answer)
+    if study["failures"]:
+        sentences.append(f"Results missing: {len(study['failures']):,}.")
+    return " ".join(filter(None, sentences)) or "No method has a result to judge."
+
+
+def grid_answer(grid: Document) -> str:
+    judged = [cell for cell in grid["cells"] if cell["accuracy"] and cell["method"] != "constant"]
+    if not judged:
+        return ""
+    sentences = _under_shift(grid) if grid["changes"] and grid["ranks"] else _without_shift(judged, grid["gaps"][0])
+    if len({cell["method"] for cell in judged}) > 1:
+        sentences.append(_UNTESTED)
+    if collapsed := list(dict.fromkeys(str(cell["method"]) for cell in judged if cell["collapsed"])):
+        sentences.append(f"In some runs {joined(collapsed)} predicted a single class, which leaves no gap.")
+    return " ".join(filter(None, sentences))
+
+
+def _claims(claims: list[Document]) -> str:
+    if not claims:
+        return ""
+    verdicts = Counter(claim["overall"]["verdict"] for claim in claims)
+    counts = [f"{times:,} {verdict}" for verdict, times in verdicts.most_common()]
+    return f"Of {plural(len(claims), 'test')} of the claims: {joined(counts)}."
+
+
+def _under_shift(grid: Document) -> list[str]:
+    low, high = grid["gammas"]
+    accurate, even = (
+        _least({each["method"]: each[key][1] for each in grid["ranks"]}) for key in ("accuracy_ranks", "sp_ranks")
+    )
+    under = f"Under the strongest shift (γ = {high:g})"
+    if len(grid["ranks"]) == 1:
+        opening = f"Only {grid['ranks'][0]['method']} is ranked, under a shift of up to γ = {high:g}."
+    elif len(accurate) == 1 and accurate == even:
+        opening = (
+            f"{under}, {accurate[0]} holds up best: it ranks first in accuracy, and first for the smallest gap "
+            "between groups."
+        )
+    elif accurate:
+        opening = f"{under}, {_rank_first(accurate)} in accuracy"
+        opening += f", and {_rank_first(even)} for the smallest gap between groups." if even else "."
+    else:
+        return [f"{under}, no method has a result."]
+    return [opening, *(_accuracy_change(grid, method, low) for method in accurate[:1])]
+
+
+def _accuracy_change(grid: Document, method: str, low: float) -> str:
+    levels = [[level[0] for level in each["raw"]["levels"]] for each in grid["changes"] if each["method"] == method]
+    pairs = [(start["mean"], end["mean"]) for start, end in levels if start and end]
+    if not pairs:
+        return ""
+    start, end = (in_points(sum(each) / len(pairs)) for each in zip(*pairs, strict=True))
+    over = f", averaged over {len(pairs)} graphs or rewirings" if pairs[1:] else ""
+    return f"The accuracy of {method} there is {end}%, against {start}% at γ = {low:g}{over}."
+
+
+def _without_shift(cells: list[Document], gap: str) -> list[str]:
+    places: dict[tuple[object, ...], list[Document]] = {}
+    for cell in cells:
+        places.setdefault((cell["graph"], cell["rewiring"], cell["split"]), []).append(cell)
+    accurate, even = Counter[str](), Counter[str]()
+    for members in places.values():
+        accurate.update(_least({cell["method"]: -cell["accuracy"]["mean"] for cell in members}))
+        even.update(_least({cell["method"]: _first_gap(cell, gap) for cell in members}))
+    if len({cell["method"] for cell in cells}) == 1:
+        mean = sum(cell["accuracy"]["mean"] for cell in cells) / len(cells)
+        return [f"The mean accuracy of {cells[0]['method']} is {in_points(mean)}%. No other method is ranked."]
+    sentences = [f"Most accurate: {_leaders(accurate, len(places))}."]
+    if even:
+        axes = joined(list(dict.fromkeys(axis_title(next(iter(cell["axes"]))) for cell in cells)), "or")
+        sentences.append(
+            f"Smallest {gap_title(gap) if gap in ALL_GAPS else gap}, by {axes}: {_leaders(even, len(places))}."
+        )
+    return sentences
+
+
+def _first_gap(cell: Document, gap: str) -> float | None:
+    figure = next(iter(cell["axes"].values()))["gaps"][gap]
+    return figure["mean"] if figure else None
+
+
+def _least(figures: Mapping[object, float | None]) -> list[str]:
+    """All that tie."""
+    known = {str(method): figure for method, figure in figures.items() if figure is not None}
+    return [method for method, figure in known.items() if figure == min(known.values())]
+
+
+def _rank_first(methods: list[str]) -> str:
+    return f"{joined(methods)} tie for first" if methods[1:] else f"{methods[0]} ranks first"
+
+
+def _leaders(wins: Counter[str], places: int) -> str:
+    if places == 1:
+        return joined(list(wins))
+    return joined([f"{method} in {times} of {places} settings" for method, times in wins.most_common(3)])
