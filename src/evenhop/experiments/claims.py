@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from evenhop.experiments.measures import Measured, change, grouped, measured, minus
 from evenhop.experiments.spec import Claim
-from evenhop.fairness.document import Document
+from evenhop.results.document import Document
 
 
 def judge(claim: Claim, rows: list[Document], baseline: str | None) -> Iterator[Document]:

@@ -3,13 +3,17 @@
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import msgspec
 
-from evenhop.fairness.counts import GAPS
-from evenhop.fairness.document import Document
+from evenhop.measures.gaps import GAPS
+from evenhop.results.document import Document
+from evenhop.results.record import Count, NotNegative, Record, Share
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic
+from evenhop.support.stored import decode
 
 STUDY_RESULTS_FORMAT = 1
 GAP_COLUMNS = {gap: "accuracy_gap" if gap == "accuracy" else gap for gap in GAPS}
@@ -21,6 +25,12 @@ NUMBER_COLUMNS = (
     *(f"{column}_chance" for column in GAP_COLUMNS.values()),
 )
 COLUMNS = dict.fromkeys(_TEXT, "VARCHAR") | dict.fromkeys(_WHOLE, "BIGINT") | dict.fromkeys(NUMBER_COLUMNS, "DOUBLE")
+_NEVER_NULL = ("grid", "graph", "rewiring", "split", "method", "axis", "group", "seed")
+_TYPES: dict[str, Any] = dict.fromkeys(_TEXT, str) | dict.fromkeys(_WHOLE, Count) | dict.fromkeys(NUMBER_COLUMNS, Share)
+_TYPES["gamma"] = NotNegative
+_Row = msgspec.defstruct(
+    "Row", [(name, kind if name in _NEVER_NULL else kind | None) for name, kind in _TYPES.items()], bases=(Record,)
+)
 
 
 def write_table(path: Path, rows: list[Document]) -> None:
@@ -36,6 +46,9 @@ def read_table(path: Path) -> list[Document]:
         # A copy, because DuckDB would take `*` or `[` in the path for a pattern.
         with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
             table = database.read_parquet(str(shutil.copy(path, folder)), hive_partitioning=False)
-            return [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
-    except (OSError, duckdb.Error) as error:
+            rows = [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
+    except (OSError, UnicodeError, duckdb.Error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
+    for number, row in enumerate(rows, 1):
+        decode({name: row[name] for name in COLUMNS if name in row}, _Row, f"Row {number} of {path}")
+    return rows

@@ -4,17 +4,18 @@ import json
 
 import numpy as np
 
+from evenhop.engines.audited import Audited
 from evenhop.experiments.columns import COLUMNS, GAP_COLUMNS
 from evenhop.experiments.plan import Trial
 from evenhop.experiments.spec import StudySpec
 from evenhop.experiments.store import RunStore
-from evenhop.fairness.audited import Audited
-from evenhop.fairness.axes import Axis, make_axes
-from evenhop.fairness.chance import shuffled
-from evenhop.fairness.counts import gap_values
-from evenhop.fairness.document import Document
 from evenhop.graph import TEST, TRAIN, VAL, Categories, Graph, Predictions
 from evenhop.graph.structure import emd
+from evenhop.inference.chance import shuffled
+from evenhop.measures.axes import Axis, make_axes
+from evenhop.measures.gaps import GAPS, gap_values
+from evenhop.measures.margins import Margins
+from evenhop.results.document import Document
 from evenhop.rules.fitting import RepairSettings, RuleFitter
 from evenhop.support.errors import InputError
 
@@ -37,7 +38,7 @@ class Evaluator:
             return [common | {"axis": name, "error": str(error)} for name in axes]
         audited, bins = Audited.select(graph, predictions), axes["homophily"].groups
         by_bin = audited.counts(bins.codes[audited.rows], len(bins.names))[:, :-1]
-        sizes = audited.overall_counts()[:-1].sum(axis=1)
+        sizes = Categories(audited.labels, audited.classes).sizes()
         seen = np.flatnonzero((graph.split == TRAIN) | (graph.split == VAL))
         common |= facts | {
             "classes": len(audited.classes),
@@ -55,7 +56,7 @@ class Evaluator:
         """The candidate that is best on validation nodes. A failed one leaves a hole: the search was not whole."""
         graph, tried = trial.graph, []
         for key, settings in trial.jobs.items():
-            outcome = self.store.load(key)
+            outcome = self.store.load(key, graph.nodes)
             if outcome.scores is None:
                 raise InputError(outcome.facts["error"])
             scores = outcome.scores.astype(np.float64)
@@ -88,14 +89,13 @@ class Evaluator:
     def _gaps(self, axis: Axis, audited: Audited) -> Document:
         min_count = self.spec.audit.min_count
         counts = audited.counts(axis.groups.codes[audited.rows], len(axis.groups.names))
-        by_chance = shuffled(counts, min_count, np.random.default_rng(0), _CHANCE_DRAWS)
+        observed, by_chance = Margins.of_counts(counts), shuffled(counts, np.random.default_rng(0), _CHANCE_DRAWS)
         figures: Document = {}
         for gap, value in gap_values(counts, min_count).items():
             if value is not None:
-                figures |= {
-                    GAP_COLUMNS[gap]: value,
-                    f"{GAP_COLUMNS[gap]}_chance": float(by_chance.rates(gap).gap(gap).mean()),
-                }
+                measure = GAPS[gap].measure
+                simulated = GAPS[gap].of(measure.rates(observed, min_count), measure.rates(by_chance, min_count).values)
+                figures |= {GAP_COLUMNS[gap]: value, f"{GAP_COLUMNS[gap]}_chance": float(simulated.mean())}
         return figures
 
 

@@ -16,14 +16,13 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from evenhop.datasets.sources import open_with_predictions
 from evenhop.graph import TRAIN, VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.classes import probabilities
-from evenhop.io.options import Reading
 from evenhop.methods.base import Method
 from evenhop.methods.fitting import Recipe, fit
 from evenhop.methods.loop import seeded
 from evenhop.methods.registry import BUILT_IN, find_method, import_named
+from evenhop.sources import Options, read_graph_and_predictions
 from evenhop.support.errors import InputError
 from evenhop.support.version import __version__
 
@@ -126,7 +125,7 @@ def _predict(job: Job, graph: Graph, device: str) -> tuple[Predictions, dict[str
     blinded = graph.with_labels_of((job.split == TRAIN) | (job.split == VAL))
     with seeded(job.seed, torch.device(device)):
         outputs = function(blinded, job.seed, **job.settings)
-    predictions = open_with_predictions(blinded, outputs, Reading(), None, None)[1]
+    predictions = read_graph_and_predictions(blinded, outputs, Options())[1]
     if (predictions.predicted.codes < 0).any():
         raise InputError("A training function must return a prediction for every node.")
     return predictions, {}

@@ -4,7 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from evenhop.fairness.document import Document
+from evenhop.results.document import Document
 
 Measured = list[tuple[Document, float | None]]
 """Rows, each with a figure. None is a hole."""

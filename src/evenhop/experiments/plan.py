@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from evenhop.datasets.catalog import is_dataset, is_on_disk, standard_split
-from evenhop.datasets.sources import open_graph
+from evenhop.datasets.catalog import is_dataset, is_on_disk, look_up, standard_split
 from evenhop.experiments.jobs import Job, graph_key, resolve
-from evenhop.experiments.spec import Arm, Grid, Rewiring, Shift, StudySpec, build
-from evenhop.fairness.document import Document
+from evenhop.experiments.spec import Arm, Grid, Rewiring, Shift, StudySpec
 from evenhop.graph import TEST, VAL, Array, Graph
-from evenhop.io.options import Reading
 from evenhop.methods.fitting import with_split
 from evenhop.methods.groups import Group, default_axis
+from evenhop.results.document import Document
 from evenhop.shift.goals import goal_histogram
 from evenhop.shift.rewiring import rewire
 from evenhop.shift.splits import shifted_split
+from evenhop.sources import Options, read_graph
+from evenhop.sources.options import KEYWORDS
+from evenhop.support.conversion import require_keys
 from evenhop.support.errors import InputError, listing, require_choice
 
 
@@ -134,7 +135,8 @@ class Planner:
                 self._loaded[identity] = (str(source), None)
                 return self._loaded[identity]
             is_name = isinstance(source, str) and is_dataset(source)
-            graph = open_graph(source if is_name else self._path(source), build(Reading, options, "A graph"))
+            require_keys("A graph", options, KEYWORDS)
+            graph = read_graph(look_up(source if is_name else self._path(source)), Options.of(options))
             graph.require_edges("A study")
             label = entry.get("label", graph.name)
             if label in (other for other, _ in self._loaded.values()):

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from evenhop.experiments.evaluation import Evaluator
 from evenhop.experiments.executors import run_locally, run_on_ray
+from evenhop.experiments.extension import require_extension
 from evenhop.experiments.plan import Planner
 from evenhop.experiments.spec import StudySpec
 from evenhop.experiments.store import RunStore
 from evenhop.experiments.summary import summarise
-from evenhop.fairness.document import Document
 from evenhop.methods.loop import choose_device
-from evenhop.support.errors import require_choice, require_range
+from evenhop.results.document import Document
+from evenhop.support.errors import as_whole, require_choice
+from evenhop.support.outputs.folders import OutputFolder
 from evenhop.support.progress import say, showing, track
 
 
@@ -20,7 +22,7 @@ def list_runs(spec: StudySpec, folder: Path | None) -> Document:
     runs = {
         key: trial.place
         | {"run": key, "settings": json.dumps(settings) if settings else ""}
-        | {"state": "done" if store and store.finished(key) else "to do"}
+        | {"state": "done" if store and store.finished(key, trial.graph.nodes) else "to do"}
         for trial in reversed(plan.trials)
         for key, settings in trial.jobs.items()
     }
@@ -34,17 +36,19 @@ def list_runs(spec: StudySpec, folder: Path | None) -> Document:
 
 
 def run_study(
-    spec: StudySpec, folder: Path, *, device: str, workers: int | None, ray: str | None, force: bool
+    spec: StudySpec, output: OutputFolder, *, device: str, workers: int | None, ray: str | None, only_extend: bool
 ) -> tuple[Document, list[Document]]:
-    """The study document and the tidy table."""
-    require_range("--workers", 1 if workers is None else workers, 1, 1024)
+    """The study document and the tidy table. With `only_extend`, it may drop no result from the folder's tables."""
+    workers = None if workers is None else as_whole("--workers", workers, 1, 1024)
     if ray is None:
         choose_device(device)
     else:
         require_choice("--device with --ray", device, ("cpu", "cuda"))
-    store, plan = RunStore(folder, spec.name, force), Planner(spec).build()
-    store.claim()
-    missing = {key: job for key, job in plan.jobs.items() if not store.finished(key)}
+    store, plan = RunStore(output.path, spec.name, output.force), Planner(spec).build()
+    if only_extend:
+        require_extension(output.path, plan)
+    store.claim(output)
+    missing = {key: job for key, job in plan.jobs.items() if not store.finished(key, len(job.split))}
     say(f"{spec.name}: {len(missing):,} of {len(plan.jobs):,} runs to do")
     if missing:
         finished = (

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from evenhop.experiments.columns import COLUMNS, NUMBER_COLUMNS
-from evenhop.fairness.axes import AuditSettings
+from evenhop.measures.axes import AuditSettings
+from evenhop.results.study import Label
+from evenhop.support import defaults
+from evenhop.support.conversion import require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice
 
-T = TypeVar("T")
+Search = Mapping[str, Annotated[list[Any], Meta(min_length=1)]]
+_Value = str | int | float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,28 +26,30 @@ class Rewiring:
     beta: list[float] | None = None
     histogram: list[float] | None = None
     bins: int | None = None
-    mode: str = "keep-degrees"
-    seed: int = 0
+    mode: str = defaults.REWIRING_MODE
+    seed: int = defaults.SEED
 
     @property
     def label(self) -> str:
         goal = (
             f"{'Beta' if self.beta else 'histogram'}({', '.join(f'{n:g}' for n in self.beta or self.histogram or [])})"
         )
-        details = [self.mode] * (self.mode != "keep-degrees") + [f"{self.bins} bins"] * bool(self.bins)
+        details = [self.mode] * (self.mode != defaults.REWIRING_MODE) + [f"{self.bins} bins"] * bool(self.bins)
         return ", ".join([goal, *details, *[f"seed {self.seed}"] * bool(self.seed)])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Shift:
     gamma: float
-    by: str = "homophily"
-    bins: int = 5
-    scaled: bool = True
+    by: str = defaults.SHIFT_BY
+    bins: int = defaults.BINS
+    scaled: bool = defaults.SHIFT_IS_SCALED
 
     @property
     def label(self) -> str:
-        details = [f"by {self.by}"] * (self.by != "homophily") + [f"{self.bins} bins"] * (self.bins != 5)
+        details = [f"by {self.by}"] * (self.by != defaults.SHIFT_BY) + [f"{self.bins} bins"] * (
+            self.bins != defaults.BINS
+        )
         return ", ".join([f"γ={self.gamma:g}", *details, *["bare"] * (not self.scaled)])
 
 
@@ -50,18 +58,20 @@ class Arm:
     """One row of a results table."""
 
     method: Any
-    label: str = ""
+    label: Label | None = None
     backbone: str | None = None
     set: Mapping[str, Any] = field(default_factory=dict)
-    search: Mapping[str, list[Any]] | None = None
-    fit_on: str = "held-out"
+    search: Search | None = None
+    fit_on: str | None = "held-out"
     tolerance: float | None = None
 
     @property
     def name(self) -> str:
         method = self.method if isinstance(self.method, str) else getattr(self.method, "__name__", "function")
         details = [*filter(None, [self.backbone]), *(f"{key}={value}" for key, value in self.set.items())]
-        return self.label or (f"{method} ({', '.join(details)})" if details else method)
+        if self.label:
+            return str(self.label)
+        return f"{method} ({', '.join(details)})" if details else method
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +83,7 @@ class Grid:
     arms: list[Arm]
     seeds: list[int]
     set: Mapping[str, Any]
-    search: Mapping[str, list[Any]]
+    search: Search
     group: str | None
     axes: list[str]
     gaps: list[str]
@@ -83,8 +93,6 @@ class Grid:
         if arm.method == "constant":
             return [{}]
         search = self.search if arm.search is None else arm.search
-        if not all(isinstance(values, list) and values for values in search.values()):
-            raise InputError("Each entry of `search` must be a list of values to try.")
         if both := set(search) & set(arm.set):
             raise InputError(f"{arm.name} both sets and searches {listing(both)}. Give it a `search` of its own.")
         choices = itertools.product(*search.values())
@@ -97,21 +105,19 @@ class Claim:
 
     text: str
     metrics: list[str]
-    lower: Mapping[str, Any]
-    higher: Mapping[str, Any]
-    where: Mapping[str, Any] = field(default_factory=dict)
-    each: Mapping[str, list[Any]] = field(default_factory=dict)
+    lower: Mapping[str, _Value | list[_Value]]
+    higher: Mapping[str, _Value | list[_Value]]
+    where: Mapping[str, _Value | list[_Value]] = field(default_factory=dict)
+    each: Mapping[str, list[_Value | list[_Value]]] = field(default_factory=dict)
     relative: bool = False
-    change: str | None = None
+    change: Literal["signed", "absolute"] | None = None
 
     def __post_init__(self) -> None:
         for metric in self.metrics:
             require_choice("A claim's metric", metric, ("sp", *NUMBER_COLUMNS))
         for table in (self.lower, self.higher, self.where, self.each):
             require_keys("A claim's selection", table, COLUMNS)
-        require_choice("A claim's `change`", self.change or "signed", ("signed", "absolute"))
-        if not all(isinstance(values, list) for values in self.each.values()):
-            raise InputError("Each entry of a claim's `each` must be a list.")
+            require_finite("A claim's selection", table)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,15 +132,3 @@ class StudySpec:
     claims: list[Claim]
     folder: Path
     """What paths in the file are relative to."""
-
-
-def require_keys(what: str, table: Any, allowed: Collection[str]) -> None:
-    if not isinstance(table, Mapping):
-        raise InputError(f"{what} must be a table with the keys {listing(allowed, 40)}, not {table!r}.")
-    if unknown := [key for key in table if key not in allowed]:
-        raise InputError(f"{what} has no key {listing(unknown)}. Its keys are {listing(allowed, 40)}.")
-
-
-def build(kind: type[T], table: Any, what: str) -> T:
-    require_keys(what, table, [each.name for each in fields(kind)])  # type: ignore[arg-type]
-    return kind(**table)

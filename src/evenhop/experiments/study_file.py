@@ -2,125 +2,153 @@
 
 from __future__ import annotations
 
+import os
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from evenhop.experiments.spec import Arm, Claim, Grid, Rewiring, Shift, StudySpec, build, require_keys
-from evenhop.fairness.axes import AuditSettings
-from evenhop.fairness.counts import GAPS
+from msgspec import Meta
+
+from evenhop.experiments.spec import Arm, Claim, Grid, Rewiring, Search, Shift, StudySpec
+from evenhop.measures.axes import AuditSettings
+from evenhop.measures.gaps import GAPS
+from evenhop.results.study import Label
 from evenhop.rules.fitting import RepairSettings
-from evenhop.support.errors import InputError, listing, require_choice, require_seed
+from evenhop.support import defaults
+from evenhop.support.conversion import build, convert, require_finite, require_keys
+from evenhop.support.errors import InputError, listing, require_choice, require_range
 
 STUDY_FORMAT = 1
 BUILT_IN = ("degree-fairness", "homophily-shift")
 BUDGETS = ("quick", "standard", "full")
-_GRID_KEYS = (
-    "title",
-    "graphs",
-    "rewirings",
-    "splits",
-    "methods",
-    "seeds",
-    "set",
-    "search",
-    "group",
-    "axes",
-    "gaps",
-    "skip",
-)
-_STUDY_KEYS = ("format", "name", "audit", "variations", "baseline", "published", "claims", "grid")
-_PUBLISHED_DEPTHS = {"results": 3, "changes": 3, "levels": 3, "rewirings": 2}
+_NOT_EMPTY = Meta(min_length=1)
+_Figures = dict[str, dict[str, dict[str, list[int | float]]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _GridTable:
+    """The keys of a grid. At the top of the file, they stand for every grid."""
+
+    title: str
+    graphs: Annotated[list[Any], _NOT_EMPTY]
+    rewirings: Annotated[list[Any], _NOT_EMPTY] = field(default_factory=lambda: ["none"])
+    splits: Annotated[list[Any], _NOT_EMPTY] = field(default_factory=lambda: ["default"])
+    methods: list[Any] = field(default_factory=list)
+    seeds: Annotated[list[int], _NOT_EMPTY] = field(default_factory=lambda: list(range(defaults.STUDY_SEEDS)))
+    set: dict[str, Any] = field(default_factory=dict)
+    search: Search = field(default_factory=dict)
+    group: str | None = None
+    axes: Annotated[list[str], _NOT_EMPTY] = field(default_factory=lambda: ["group", "degree", "homophily"])
+    gaps: Annotated[list[str], _NOT_EMPTY] = field(default_factory=lambda: ["parity_mean", "opportunity_mean"])
+    skip: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class _StudyTable:
+    format: int = STUDY_FORMAT
+    name: Label
+    audit: dict[str, Any] = field(default_factory=dict)
+    variations: dict[str, dict[str, Any]] = field(default_factory=dict)
+    baseline: Label | None = None
+    published: dict[str, Any] = field(default_factory=dict)
+    claims: list[Any] = field(default_factory=list)
+    grid: list[dict[str, Any]] = field(default_factory=lambda: [{}])
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Published:
+    results: _Figures = field(default_factory=dict)
+    changes: _Figures = field(default_factory=dict)
+    levels: _Figures = field(default_factory=dict)
+    rewirings: dict[str, dict[str, int | float]] = field(default_factory=dict)
+
+
+_GRID_KEYS = [each.name for each in fields(_GridTable)]
+_STUDY_KEYS = [each.name for each in fields(_StudyTable)]
 
 
 def read_study(source: Any, budget: str) -> StudySpec:
     """`source` is a built-in name, a TOML file, or what such a file would hold."""
     require_choice("--budget", budget, BUDGETS)
     if isinstance(source, Mapping):
-        document, name, folder = source, "study", Path()
-    else:
-        file = resources.files(__package__) / "studies" / f"{source}.toml" if source in BUILT_IN else Path(source)
-        try:
-            document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read the study {source}: {error}. Built in: {listing(BUILT_IN)}.") from error
-        name, folder = Path(source).stem, Path(source).parent
+        return _parse(source, "study", budget, Path())
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A study is a built-in name, a TOML file or a mapping, not {source!r}.")
+    file = resources.files(__package__) / "studies" / f"{source}.toml" if source in BUILT_IN else Path(source)
     try:
-        return _parse(_for_budget(document, budget), name, budget, folder)
-    except (TypeError, AttributeError) as error:
-        raise InputError(f"A value in the study has the wrong type: {error}") from error
+        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the study {source}: {error}. Built in: {listing(BUILT_IN)}.") from error
+    try:
+        return _parse(document, Path(source).stem, budget, Path(source).parent)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
 
 
 def _for_budget(table: Mapping[str, Any], budget: str) -> dict[str, Any]:
-    require_keys("`budget`", table.get("budget", {}), BUDGETS)
-    return {key: value for key, value in table.items() if key != "budget"} | dict(
-        table.get("budget", {}).get(budget, {})
-    )
+    by_budget = convert("`budget`", table.get("budget", {}), dict[str, dict[str, Any]])
+    require_keys("`budget`", by_budget, BUDGETS)
+    overrides: dict[str, Any] = by_budget.get(budget, {})
+    return {key: value for key, value in table.items() if key != "budget"} | overrides
 
 
-def _parse(document: Mapping[str, Any], name: str, budget: str, folder: Path) -> StudySpec:
-    require_keys("The study", document, (*_STUDY_KEYS, *_GRID_KEYS))
-    require_choice("The study's format", document.get("format", STUDY_FORMAT), range(1, STUDY_FORMAT + 1))
-    shared = {key: document[key] for key in _GRID_KEYS if key in document}
-    tables = [shared | _for_budget(table, budget) for table in document.get("grid", [{}])]
-    grids = [_grid(table, f"Grid {i}") for i, table in enumerate(tables, 1) if not table.get("skip")]
+def _parse(document: Mapping[str, Any], default_name: str, budget: str, folder: Path) -> StudySpec:
+    keys = {"name": default_name} | _for_budget(document, budget)
+    require_keys("The study", keys, (*_STUDY_KEYS, *_GRID_KEYS))
+    study = build(_StudyTable, {key: keys[key] for key in _STUDY_KEYS if key in keys}, "The study")
+    require_choice("The study's `format`", study.format, range(1, STUDY_FORMAT + 1))
+    shared = {key: keys[key] for key in _GRID_KEYS if key in keys}
+    grids = []
+    for number, own in enumerate(study.grid, 1):
+        what = f"Grid {number}"
+        table: dict[str, Any] = {"title": what} | shared | _for_budget(own, budget)
+        if not convert(f"{what}: `skip`", table.get("skip") or False, bool):
+            grids.append(_grid(build(_GridTable, table, what if "grid" in keys else "The study")))
     _require_distinct("grid titles", [grid.title for grid in grids])
-    audit, published = document.get("audit", {}), document.get("published", {})
-    require_keys("`published`", published, _PUBLISHED_DEPTHS)
-    for kind, table in published.items():
-        _require_figures(f"published.{kind}", table, _PUBLISHED_DEPTHS[kind], kind != "rewirings")
-    if "baseline" in document:
-        require_choice("`baseline`", document["baseline"], [arm.name for grid in grids for arm in grid.arms])
+    baseline = None if study.baseline is None else str(study.baseline)
+    if baseline is not None:
+        require_choice("`baseline`", baseline, [arm.name for grid in grids for arm in grid.arms])
+    published = vars(build(_Published, study.published, "`published`"))
+    require_finite("`published`", published)
     return StudySpec(
-        name=document.get("name", name),
+        name=str(study.name),
         budget=budget,
         grids=grids,
-        audit=build(AuditSettings, audit, "`audit`"),
+        audit=build(AuditSettings, study.audit, "`audit`"),
         variations={
-            label: build(AuditSettings, audit | changes, "A variation")
-            for label, changes in document.get("variations", {}).items()
+            label: build(AuditSettings, study.audit | changes, f"`variations.{label}`")
+            for label, changes in study.variations.items()
         },
-        baseline=document.get("baseline"),
+        baseline=baseline,
         published=published,
-        claims=[build(Claim, claim, "A claim") for claim in document.get("claims", [])],
+        claims=[_claim(entry) for entry in study.claims],
         folder=folder,
     )
 
 
-def _grid(table: Mapping[str, Any], default_title: str) -> Grid:
-    require_keys("A grid", table, _GRID_KEYS)
-
-    def entries(key: str, default: list[Any]) -> list[Any]:
-        values = table.get(key, default)
-        if not isinstance(values, list) or (not values and key != "methods"):
-            raise InputError(f"`{key}` must be a list with at least one entry.")
-        return values
-
+def _grid(table: _GridTable) -> Grid:
     grid = Grid(
-        title=table.get("title", default_title),
-        graphs=[entry if isinstance(entry, Mapping) else {"graph": entry} for entry in entries("graphs", [])],
-        rewirings=[None if e == "none" else build(Rewiring, e, "A rewiring") for e in entries("rewirings", ["none"])],
-        splits=[
-            e if e in ("default", "standard") else build(Shift, e, "A split") for e in entries("splits", ["default"])
-        ],
-        arms=[build(Arm, e if isinstance(e, Mapping) else {"method": e}, "A method") for e in entries("methods", [])],
-        seeds=entries("seeds", [0, 1, 2]),
-        set=table.get("set", {}),
-        search=table.get("search", {}),
-        group=table.get("group"),
-        axes=entries("axes", ["group", "degree", "homophily"]),
-        gaps=entries("gaps", ["parity_mean", "opportunity_mean"]),
+        title=table.title,
+        graphs=[_graph(entry) for entry in table.graphs],
+        rewirings=[_rewiring(entry) for entry in table.rewirings],
+        splits=[_split(entry) for entry in table.splits],
+        arms=[_arm(entry) for entry in table.methods],
+        seeds=table.seeds,
+        set=table.set,
+        search=table.search,
+        group=table.group,
+        axes=table.axes,
+        gaps=table.gaps,
     )
     if not grid.arms and not any(grid.rewirings):
         raise InputError("`methods` must be a list with at least one entry.")
     for seed in grid.seeds:
-        require_seed(seed)
+        require_range("A seed in `seeds`", seed, 0, 2**32 - 1)
     for gap in grid.gaps:
         require_choice("A gap in `gaps`", gap, GAPS)
-    for arm in grid.arms:
-        RepairSettings(axes=("degree",), tolerance=arm.tolerance, fit_on=arm.fit_on)
     _require_distinct("seeds", grid.seeds)
     _require_distinct("method labels", [arm.name for arm in grid.arms])
     _require_distinct("splits", [getattr(split, "label", split) for split in grid.splits])
@@ -130,12 +158,51 @@ def _grid(table: Mapping[str, Any], default_title: str) -> Grid:
     return grid
 
 
-def _require_figures(where: str, value: Any, depth: int, as_list: bool) -> None:
-    if depth:
-        for key, inner in value.items():
-            _require_figures(f"{where}.{key}", inner, depth - 1, as_list)
-    elif not all(isinstance(figure, int | float) for figure in (value if as_list else [value])):
-        raise InputError(f"{where} must be {'a list of numbers' if as_list else 'a number'}.")
+def _graph(entry: Any) -> dict[str, Any]:
+    """Its other keys are reading options, which are checked when it is loaded."""
+    table = dict(entry) if isinstance(entry, Mapping) else {"graph": entry}
+    if "label" in table:
+        table["label"] = str(convert("An entry of `graphs`: `label`", table["label"], Label))
+    if "if_on_disk" in table:
+        table["if_on_disk"] = convert("An entry of `graphs`: `if_on_disk`", table["if_on_disk"], bool)
+    return table
+
+
+def _rewiring(entry: Any) -> Rewiring | None:
+    if isinstance(entry, str) and entry == "none":
+        return None
+    return build(Rewiring, entry, "An entry of `rewirings` other than 'none'")
+
+
+def _split(entry: Any) -> Shift | str:
+    if isinstance(entry, str) and entry in ("default", "standard"):
+        return entry
+    return build(Shift, entry, "An entry of `splits` other than 'default' or 'standard'")
+
+
+def _arm(entry: Any) -> Arm:
+    arm = build(Arm, entry if isinstance(entry, Mapping) else {"method": entry}, "An entry of `methods`")
+    if not isinstance(arm.method, str) and not callable(arm.method):
+        raise InputError(
+            f"An entry of `methods`: `method` is {arm.method!r}; it must be a name, a class or a function."
+        )
+    RepairSettings(axes=("degree",), tolerance=arm.tolerance, fit_on=arm.fit_on)
+    return arm
+
+
+def _claim(entry: Any) -> Claim:
+    claim = build(Claim, entry, "An entry of `claims`")
+    selections = {key: _labels_as_text(getattr(claim, key)) for key in ("lower", "higher", "where", "each")}
+    return replace(claim, **selections)
+
+
+def _labels_as_text(selection: Mapping[str, Any]) -> Any:
+    """A graph or a method may be labelled by a number, which the tidy table holds as text."""
+
+    def as_text(value: Any) -> Any:
+        return [as_text(each) for each in value] if isinstance(value, list) else str(value)
+
+    return {column: as_text(value) if column in ("graph", "method") else value for column, value in selection.items()}
 
 
 def _require_distinct(what: str, values: list[Any]) -> None:

@@ -11,7 +11,7 @@ from evenhop.experiments.columns import GAP_COLUMNS, STUDY_RESULTS_FORMAT
 from evenhop.experiments.measures import Measured, change, extreme_splits, grouped, mean_and_deviation, measured, minus
 from evenhop.experiments.plan import Plan, describe_place
 from evenhop.experiments.spec import Grid, StudySpec
-from evenhop.fairness.document import Document
+from evenhop.results.document import Document
 from evenhop.support.version import __version__
 
 _CELL = ("graph", "rewiring", "split", "method")

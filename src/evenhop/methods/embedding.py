@@ -47,7 +47,10 @@ class EmbeddingMethod(Method):
 
         vectors = self.embed(data).to(self.embedding)
         self.embedding.copy_((vectors - vectors.mean(0)) / vectors.std(0).clamp(min=1e-6))
-        train, val = ((self.embedding[rows].double().cpu(), data.y[rows].cpu()) for rows in (data.train, data.val))
+        # As NumPy arrays: scikit-learn 1.6.0 cannot score tensors.
+        train, val = (
+            (self.embedding[rows].double().cpu().numpy(), data.y[rows].cpu().numpy()) for rows in (data.train, data.val)
+        )
         strengths = _INVERSE_L2_STRENGTHS if len(data.val) else (1.0,)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)

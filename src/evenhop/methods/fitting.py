@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from evenhop.fairness.axes import AuditSettings
 from evenhop.graph import TRAIN, VAL, Graph, Predictions
+from evenhop.graph.encoding import Encoding
 from evenhop.graph.splits import stratified_split
+from evenhop.measures.axes import AuditSettings
 from evenhop.methods.base import Method, Task
-from evenhop.methods.encoding import Encoding
 from evenhop.methods.groups import Group, default_axis
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.loop import choose_device, run_epochs, seeded
@@ -21,8 +21,13 @@ from evenhop.methods.memory import require_memory
 from evenhop.methods.registry import choose_backbone, find_method
 from evenhop.methods.settings import Settings, parse_settings
 from evenhop.methods.trained import Trained, node_fingerprint
+from evenhop.report.wording.rule_cautions import cautions
 from evenhop.rules.fitting import RepairSettings, RuleFitter
+from evenhop.support import defaults
 from evenhop.support.errors import InputError, require_seed
+
+NOT_REPAIRED = "The predictions were not repaired."
+"""Saved models without their rule are told from damaged ones by this note, so its words must stay."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Recipe:
         method = find_method(name)
         name = name if isinstance(name, str) else f"{name.__module__}:{name.__qualname__}"
         backbone = choose_backbone(name, method, backbone)
+        if not isinstance(given, Mapping):
+            raise InputError(f"The settings must be a mapping, such as {{'epochs': 200}}, not {given!r}.")
         settings = parse_settings(method.settings_class(), {**method.defaults(benchmark, backbone), **given}, name)
         if settings.batch_size and not method.batchable:
             raise InputError(f"{name} trains on the whole graph only; leave out --batch-size.")
@@ -108,8 +115,8 @@ def fit(
     recipe: Recipe,
     *,
     group: str | None = None,
-    seed: int = 0,
-    device: str = "cpu",
+    seed: int = defaults.SEED,
+    device: str = defaults.DEVICE,
     audit: AuditSettings | None = None,
 ) -> tuple[Trained, Predictions]:
     """Train, and predict every node of the graph. `audit` gives the groups of a repair."""
@@ -137,7 +144,7 @@ def _with_rule(trained: Trained, graph: Graph, predictions: Predictions, axis: s
     try:
         fitter = RuleFitter(graph, predictions, repair, audit)
     except InputError as error:
-        return replace(trained, notes=(*trained.notes, f"The predictions were not repaired. {error}"))
+        return replace(trained, notes=(*trained.notes, f"{NOT_REPAIRED} {error}"))
     note = f"The predictions were repaired for {repair.gap} by {axis}, with a rule fitted without the test nodes."
     rule = fitter.rule()
-    return replace(trained, rule=rule, notes=(*trained.notes, note, *fitter.notes, *rule.cautions()))
+    return replace(trained, rule=rule, notes=(*trained.notes, note, *fitter.notes, *cautions(rule.axes)))

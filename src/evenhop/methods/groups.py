@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array, Graph
+from evenhop.graph.encoding import Encoding
 from evenhop.graph.groups import Grouping, attribute_groups
-from evenhop.methods.encoding import Encoding
 
 
 def default_axis(graph: Graph) -> str:

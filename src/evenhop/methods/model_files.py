@@ -1,23 +1,25 @@
 """A model on disk: `model.safetensors` and `model.json`. Opening one runs no code from it."""
 
 import hashlib
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import safetensors.torch
 import torch
 
-from evenhop.graph.groups import Grouping
 from evenhop.methods.base import Method, Task
-from evenhop.methods.encoding import Encoding
 from evenhop.methods.fitting import Recipe
-from evenhop.methods.groups import Group
 from evenhop.methods.loop import seeded
-from evenhop.methods.registry import is_known
+from evenhop.methods.model_record import ModelRecord, layout_digest
+from evenhop.methods.registry import BUILT_IN, find_method, is_known
+from evenhop.methods.settings import Settings
 from evenhop.methods.trained import Trained
 from evenhop.rules.rule import Rule
-from evenhop.support.errors import InputError
-from evenhop.support.files import atomic, read_versioned_json, write_json
+from evenhop.support.errors import InputError, listing
+from evenhop.support.files import atomic, write_json
+from evenhop.support.stored import damaged, read_stored
 from evenhop.support.version import __version__
 
 MODEL_FORMAT = 1
@@ -28,19 +30,21 @@ def save_model(trained: Trained, folder: Path) -> None:
     weights = safetensors.torch.save(state)
     with atomic(folder / "model.safetensors") as scratch:
         scratch.write_bytes(weights)
+    task = trained.network.task
     document = {
         "kind": "model",
         "format": MODEL_FORMAT,
         "version": __version__,
         "method": trained.name,
         "settings": asdict(trained.network.settings),
-        "task": asdict(trained.network.task),
+        "task": asdict(task),
         "classes": trained.classes,
         "group": trained.group and asdict(trained.group),
         "seed": trained.seed,
         "selected_epoch": trained.selected_epoch,
         "fingerprint": trained.fingerprint,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
+        "layout_sha256": layout_digest(trained.classes, trained.encoding, trained.group, task.group_columns),
         "notes": trained.notes,
         "rule": trained.rule and trained.rule.to_dict(),
         "encoding": asdict(trained.encoding),
@@ -50,39 +54,78 @@ def save_model(trained: Trained, folder: Path) -> None:
 
 def load_model(folder: Path, method: str | type[Method] | None = None, backbone: str | None = None) -> Trained:
     """`method` and `backbone` name the caller's own code, which a model file alone never imports."""
-    document = read_versioned_json(folder / "model.json", "model", MODEL_FORMAT)
+    file = folder / "model.json"
+    record = read_stored(file, "model", MODEL_FORMAT, ModelRecord)
+    if method is None and not is_known(record.method):
+        raise _needs_own_code(file, "method", record.method)
+    if backbone is None and ":" in (record.task.backbone or ""):
+        raise _needs_own_code(file, "backbone", record.task.backbone)
+    task = replace(Task(**msgspec.structs.asdict(record.task)), backbone=backbone or record.task.backbone)
+    recipe = _recipe(file, method or record.method, task.backbone, record.settings)
+    network = _network(file, recipe, task)
+    if network.tied_to_nodes and record.fingerprint is None:
+        raise damaged(f"The model file {file}", f"{recipe.name} has weights for each node, and `fingerprint` is null")
+    _load_weights(network, folder / "model.safetensors", record.weights_sha256, built_in=recipe.name in BUILT_IN)
+    return Trained(
+        name=recipe.name,
+        network=network.eval(),
+        classes=record.classes,
+        encoding=record.encoding.to_encoding(),
+        group=record.group.to_group() if record.group else None,
+        seed=record.seed,
+        fingerprint=record.fingerprint,
+        selected_epoch=record.selected_epoch,
+        rule=Rule.from_record(record.rule) if record.rule else None,
+        notes=record.notes,
+    )
+
+
+def _recipe(file: Path, method: str | type[Method], backbone: str | None, settings: dict[str, Any]) -> Recipe:
+    found = find_method(method)
+    # A default would silently stand in for a lost setting. But a user's own class may have gained fields since.
+    needed = fields(found.settings_class() if method in BUILT_IN else Settings)
+    if missing := [field.name for field in needed if field.name not in settings]:
+        raise damaged(f"The model file {file}", f"`settings` lacks {listing(missing)}")
+    if backbone is None and method in BUILT_IN and found.backbones:
+        raise damaged(f"The model file {file}", f"{method} has a backbone, and `task.backbone` is null")
     try:
-        if method is None and not is_known(document["method"]):
-            raise _needs_own_code("method", document["method"])
-        if backbone is None and ":" in (document["task"]["backbone"] or ""):
-            raise _needs_own_code("backbone", document["task"]["backbone"])
-        task = Task(**{**document["task"], "backbone": backbone or document["task"]["backbone"]})
-        recipe = Recipe.resolve(method or document["method"], task.backbone, document["settings"], None)
-        weights = (folder / "model.safetensors").read_bytes()
-        if hashlib.sha256(weights).hexdigest() != document["weights_sha256"]:
-            raise InputError(f"model.safetensors in {folder} is damaged, or belongs to another model.json.")
+        return Recipe.resolve(method, backbone, settings, None)
+    except InputError as error:
+        raise InputError(f"The `settings` or `task.backbone` in {file} do not fit its `method`. {error}") from error
+
+
+def _network(file: Path, recipe: Recipe, task: Task) -> Method:
+    try:
         with seeded(0, torch.device("cpu")):
-            network = recipe.method(recipe.settings, task)
-        network.load_state_dict(safetensors.torch.load(weights))
-        group = document["group"]
-        return Trained(
-            name=recipe.name,
-            network=network.eval(),
-            classes=tuple(document["classes"]),
-            encoding=Encoding(**document["encoding"]),
-            group=group and Group(group["attribute"], Grouping.from_json(group["grouping"])),
-            seed=document["seed"],
-            fingerprint=document["fingerprint"],
-            selected_epoch=document["selected_epoch"],
-            rule=document["rule"] and Rule.from_dict(document["rule"]),
-            notes=tuple(document["notes"]),
-        )
-    except (KeyError, TypeError, OSError, RuntimeError, safetensors.SafetensorError) as error:
-        raise InputError(f"The model in {folder} is incomplete or does not fit its method: {error!r}") from error
+            return recipe.method(recipe.settings, task)
+    except (ArithmeticError, LookupError, MemoryError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"{recipe.name} cannot be built from the `task` and `settings` in {file}: {error}") from error
 
 
-def _needs_own_code(what: str, name: str) -> InputError:
+def _load_weights(network: Method, file: Path, sha256: str, *, built_in: bool) -> None:
+    try:
+        content = file.read_bytes()
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise InputError(f"{file} is damaged, or belongs to another model.json: `weights_sha256` is not its own.")
+        weights = safetensors.torch.load(content)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"Cannot read the weights file {file}: {error}") from error
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        fault = " ".join(str(error).split())
+        raise InputError(f"{file} does not fit the `method`, `settings` and `task` in model.json. {fault}") from error
+    parameters = dict(network.named_parameters())
+    for name, loaded in network.state_dict().items():
+        if loaded.is_floating_point() != weights[name].is_floating_point():
+            raise damaged(f"The weights file {file}", f"`{name}` is of type {weights[name].dtype}")
+        # A user's own buffer may be infinite on purpose, as a mask is.
+        if (built_in or name in parameters) and not loaded.isfinite().all():
+            raise damaged(f"The weights file {file}", f"`{name}` holds a number that is not finite")
+
+
+def _needs_own_code(file: Path, what: str, name: str | None) -> InputError:
     return InputError(
-        f"This model was trained with the {what} {name!r}, which is not part of evenhop. A model file never "
+        f"The model in {file} was trained with the {what} {name!r}, which is not part of evenhop. A model file never "
         f"imports code: if you trust that code, name it with --{what} module:Class."
     )

@@ -74,7 +74,7 @@ def find_method(name: str | type[Method]) -> type[Method]:
 def choose_backbone(name: str, method: type[Method], backbone: str | None) -> str | None:
     if backbone is None:
         return method.backbones[0] if method.backbones else None
-    if ":" in backbone and method.takes_custom_backbone:
+    if ":" in str(backbone) and method.takes_custom_backbone:
         layer_factory(backbone)
     elif backbone not in method.backbones:
         choices = [*method.backbones, *["module:Class"] * method.takes_custom_backbone]

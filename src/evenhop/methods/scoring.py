@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from evenhop.fairness.counts import count_tensor, gap_values
-from evenhop.fairness.group_rates import auc
+from evenhop.engines.ranking import auc
+from evenhop.measures.cells import count_tensor
+from evenhop.measures.gaps import gap_values
 from evenhop.methods.base import Task
 from evenhop.methods.inputs import Inputs
 

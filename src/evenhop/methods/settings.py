@@ -1,18 +1,20 @@
 """Typed settings, and reading them from `--set`, a study file or a model file."""
 
-import math
-import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
+from pathlib import PurePath
+from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
-from evenhop.support.errors import InputError, listing, require_choice, require_range
+from msgspec import Meta
+
+from evenhop.support.conversion import convert, require_finite
+from evenhop.support.errors import InputError, listing
 
 
-@dataclass(frozen=True)
-class Between:
-    low: float
-    high: float
+def Between(low: float, high: float) -> Meta:
+    """The limits of a number, both included, for `Annotated`."""
+    return Meta(ge=low, le=high)
 
 
 Count = Annotated[int, Between(0, 10**9)]
@@ -51,38 +53,27 @@ S = TypeVar("S", bound=Settings)
 
 def parse_settings(kind: type[S], given: Mapping[str, object], method: str) -> S:
     hints = get_type_hints(kind, include_extras=True)
-    names = [field.name for field in fields(kind)]
+    defaults = {field.name: field.default for field in fields(kind) if field.init}
     values = {}
     for written, value in given.items():
-        name = written.replace("-", "_")
-        if name not in names:
-            raise InputError(f"{method} has no setting {written!r}. Its settings are {listing(names, 60)}.")
-        values[name] = _convert(f"The setting {name}", value, hints[name])
+        name = str(written).replace("-", "_")
+        if name not in defaults:
+            raise InputError(f"{method} has no setting {written!r}. Its settings are {listing(defaults, 60)}.")
+        values[name] = _setting(f"The setting {name}", value, hints[name], defaults[name])
+    for field in fields(kind):
+        if field.init and field.name not in values and field.default is field.default_factory is MISSING:
+            raise InputError(f"{method} needs the setting {field.name}, which has no default.")
     return kind(**values)
 
 
-def _convert(what: str, value: object, hint: Any) -> Any:
-    if get_origin(hint) is Annotated:
-        kind, bounds = get_args(hint)
-        number = _convert(what, value, kind)
-        require_range(what, number, bounds.low, bounds.high)
-        return number
-    if get_origin(hint) is Literal:
-        require_choice(what, value, get_args(hint))
+def _setting(what: str, value: object, hint: Any, default: object) -> Any:
+    """Nothing checks the annotations of a user's own class, so their usual slips are taken as they were meant."""
+    if value is None and default is None:
+        return None
+    if isinstance(value, PurePath) and hint in (str, str | None):
         return value
-    if hint is bool:
-        require_choice(what, str(value).lower(), ("true", "false"))
-        return str(value).lower() == "true"
-    if hint in (int, float):
-        return _number(what, value, hint)
-    return value
-
-
-def _number(what: str, value: object, kind: type) -> Any:
-    try:
-        number = float(value) if isinstance(value, str | numbers.Real) and not isinstance(value, bool) else math.nan
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number) or (kind is int and not number.is_integer()):
-        raise InputError(f"{what} is {value!r}; it must be a {'whole ' if kind is int else ''}number.")
-    return kind(number)
+    if get_origin(hint) is tuple and len(get_args(hint)) == 1:
+        hint = GenericAlias(tuple, (*get_args(hint), ...))
+    converted = convert(what, value, hint)
+    require_finite(what, converted)
+    return tuple(converted) if isinstance(value, tuple) and isinstance(converted, list) else converted

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from evenhop.graph import Categories, Graph, Predictions
+from evenhop.graph.encoding import Encoding, row_normalised
 from evenhop.methods.base import Method
-from evenhop.methods.encoding import Encoding, row_normalised
 from evenhop.methods.groups import Group
 from evenhop.methods.inputs import Inputs, make_inputs
 from evenhop.methods.loop import choose_device, seeded
 from evenhop.nn.sparse import as_features
 from evenhop.rules.rule import Rule
+from evenhop.support import defaults
 from evenhop.support.errors import InputError, TrainingError
 
 
@@ -48,7 +49,7 @@ class Trained:
         relabelled = replace(graph, labels=graph.labels.recoded(self.classes))
         return make_inputs(relabelled, as_features(matrix, device), group, device), notes
 
-    def predict(self, graph: Graph, device: str = "cpu") -> Predictions:
+    def predict(self, graph: Graph, device: str = defaults.DEVICE) -> Predictions:
         graph.require_edges("Prediction")
         if self.fingerprint is not None and self.fingerprint != node_fingerprint(graph):
             raise InputError(
@@ -71,5 +72,5 @@ class Trained:
             raise TrainingError(f"{self.name} gave logits of shape {tuple(logits.shape)}, not (nodes, classes).")
         if not logits.isfinite().all():
             raise TrainingError(f"{self.name} gave scores that are not finite. Lower the learning rate.")
-        scores = logits.double().softmax(1).cpu().numpy()
+        scores = logits.detach().double().softmax(1).cpu().numpy()
         return Predictions(Categories(scores.argmax(1).astype(np.int32), self.classes), scores, graph.split)

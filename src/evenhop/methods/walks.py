@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array
 from evenhop.graph.adjacency import entry_rows
+from evenhop.support.compiling import compiled
 
 
 class Neighbourhoods(NamedTuple):
@@ -36,7 +36,7 @@ def walk(around: Neighbourhoods, length: int, random: np.random.Generator) -> Ar
     return np.ascontiguousarray(walks.T)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _advance(walks: Array, first_run: Array, run_starts: Array, neighbours: Array, random: np.random.Generator) -> None:
     for step in range(1, len(walks)):
         for walker, node in enumerate(walks[step - 1]):
@@ -64,7 +64,7 @@ def make_noise(group: Array, between_groups: Array, copies: Array) -> Noise:
     return Noise(group.astype(np.int64), cumulative, starts, np.repeat(order, copies[order]).astype(np.int32))
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def draw_negative(noise: Noise, centre: int, random: np.random.Generator) -> int:
     group = 0
     if len(noise.cumulative) > 1:
@@ -73,7 +73,7 @@ def draw_negative(noise: Noise, centre: int, random: np.random.Generator) -> int
     return int(noise.pool[noise.pool_starts[group] + int(random.random() * size)])
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def skip_gram(
     walks: Array,
     centres: Array,

@@ -7,7 +7,8 @@ from scipy.special import betainc
 
 from evenhop.graph import Array
 from evenhop.graph.structure import MAX_BINS, emd, histogram
-from evenhop.support.errors import InputError, require_range
+from evenhop.support import defaults
+from evenhop.support.errors import InputError, as_list, as_whole, is_number, require_range
 
 _RANK_LEVELS = 200
 
@@ -15,17 +16,20 @@ _RANK_LEVELS = 200
 def goal_histogram(beta: Sequence[float] | None, weights: Sequence[float] | None, bins: int | None) -> Array:
     if (beta is None) == (weights is None):
         raise InputError("Give one goal: --beta A B, or --histogram with a weight for each bin.")
+    if bins is not None:
+        bins = as_whole("--bins", bins, 2, MAX_BINS)
     if weights is None:
-        if beta is None or len(beta) != 2 or not all(0 < shape < 1e6 for shape in beta):
+        shapes = as_list("--beta", beta)
+        if len(shapes) != 2 or not all(is_number(shape) and 0 < shape < 1e6 for shape in shapes):
             raise InputError(f"--beta needs two positive numbers, not {beta}.")
-        require_range("--bins", 5 if bins is None else bins, 2, MAX_BINS)
-        return np.asarray(np.diff(betainc(*beta, np.linspace(0, 1, (bins or 5) + 1))))
+        return np.asarray(np.diff(betainc(*shapes, np.linspace(0, 1, (bins or defaults.BINS) + 1))))
+    weights = as_list("--histogram", weights)
+    require_range("The number of weights in --histogram", len(weights), 2, MAX_BINS)
+    if bins not in (None, len(weights)):
+        raise InputError(f"--histogram has {len(weights)} weights, and --bins is {bins}.")
+    if not all(is_number(weight) and weight >= 0 for weight in weights) or not any(weights):
+        raise InputError(f"--histogram needs numbers of 0 or more, and at least one above 0, not {weights}.")
     goal = np.array(weights, float)
-    require_range("The number of weights in --histogram", len(goal), 2, MAX_BINS)
-    if bins not in (None, len(goal)):
-        raise InputError(f"--histogram has {len(goal)} weights, and --bins is {bins}.")
-    if not np.isfinite(goal).all() or (goal < 0).any() or not goal.any():
-        raise InputError("--histogram needs weights of 0 or more, and at least one above 0.")
     return np.asarray(goal / goal.sum())
 
 

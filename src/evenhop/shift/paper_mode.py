@@ -11,6 +11,7 @@ from evenhop.graph.adjacency import entry_rows
 from evenhop.graph.structure import neighbour_labels
 from evenhop.shift.goals import paper_bins
 from evenhop.shift.partners import Pool, make_pool, pool_member, pool_size
+from evenhop.support.compiling import compiled
 
 _PARTNERS_TRIED = 256
 
@@ -59,7 +60,7 @@ def rewire_as_paper(
     return np.concatenate([rows[once], new_sources]), np.concatenate([state.indices[once], new_targets])
 
 
-@numba.njit(cache=True)
+@compiled()
 def _keys(added: dict[Any, bool]) -> Array:
     keys = np.empty(len(added), np.int64)
     for place, key in enumerate(added):
@@ -67,7 +68,7 @@ def _keys(added: dict[Any, bool]) -> Array:
     return keys
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _gains(state: _State, node: int, way: int, more_same: int, more_known: int) -> bool:
     """Whether the node must move this way, and would then be nearer its goal."""
     same, known, goal = state.same[node], state.known[node], state.goal[node]
@@ -76,7 +77,7 @@ def _gains(state: _State, node: int, way: int, more_same: int, more_known: int) 
     return bool(abs((same + more_same) / (known + more_known) - goal) < abs(same / known - goal))
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _entry(state: _State, row: int, column: int) -> int:
     """Where the original graph stores this edge, or -1."""
     low, high = state.indptr[row], state.indptr[row + 1]
@@ -89,7 +90,7 @@ def _entry(state: _State, row: int, column: int) -> int:
     return int(low) if low < state.indptr[row + 1] and state.indices[low] == column else -1
 
 
-@numba.njit(cache=True)
+@compiled()
 def _sweep(
     state: _State,
     added: dict[Any, bool],

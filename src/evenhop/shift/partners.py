@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.support.compiling import compiled
 
 
 class Pool(NamedTuple):
@@ -23,13 +23,13 @@ def make_pool(chosen: Array, labels: Array, shuffle: np.random.Generator | None 
     return Pool(members[np.argsort(theirs, kind="stable")], np.append(0, sizes.cumsum()))
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def pool_size(pool: Pool, label: int, same: bool) -> int:
     own = int(pool.starts[label + 1] - pool.starts[label])
     return own if same else len(pool.members) - own
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def pool_member(pool: Pool, label: int, same: bool, place: int) -> int:
     """`place` is below `pool_size`."""
     if same:

@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from evenhop.fairness.document import Document
 from evenhop.graph import Array, Graph
 from evenhop.graph.structure import bin_names, histogram
+from evenhop.results.document import Document
 from evenhop.shift.goals import distance, ranked_bins, reachable_bins, same_label_range
 from evenhop.shift.keep_degrees import rewire_keeping_degrees
 from evenhop.shift.paper_mode import rewire_as_paper
+from evenhop.support import defaults
 from evenhop.support.errors import InputError, require_choice, require_seed
 
 MODES = {"keep-degrees": rewire_keeping_degrees, "paper": rewire_as_paper}
 _MET = 0.005
 
 
-def rewire(graph: Graph, goal: Array, mode: str = "keep-degrees", seed: int = 0) -> tuple[Graph, Document]:
+def rewire(
+    graph: Graph, goal: Array, mode: str = defaults.REWIRING_MODE, seed: int = defaults.SEED
+) -> tuple[Graph, Document]:
     require_choice("--mode", mode, MODES)
     require_seed(seed)
     graph.require_edges("Rewiring")

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.special import expit
 
-from evenhop.fairness.document import Document, share
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories, Graph
 from evenhop.graph.structure import MAX_BINS, bin_names, emd
-from evenhop.support.errors import InputError, require_choice, require_range, require_seed
+from evenhop.results.document import Document, share
+from evenhop.support import defaults
+from evenhop.support.errors import InputError, as_whole, require_choice, require_range, require_seed
 
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.2
 MAX_GAMMA = 1000
@@ -40,11 +41,18 @@ def degree_bins(degree: Array, bins: int) -> Categories:
 
 
 def shifted_split(
-    graph: Graph, gamma: float, *, by: str = "homophily", bins: int = 5, scaled: bool = True, seed: int = 0
+    graph: Graph,
+    gamma: float,
+    *,
+    by: str = defaults.SHIFT_BY,
+    bins: int = defaults.BINS,
+    scaled: bool = defaults.SHIFT_IS_SCALED,
+    seed: int = defaults.SEED,
 ) -> tuple[Array, Document]:
     require_range("--gamma", gamma, 0, MAX_GAMMA)
     require_choice("--by", by, ("homophily", "degree"))
-    require_range("--bins", bins, 2, MAX_BINS)
+    require_choice("`scaled`", scaled, (True, False))
+    bins = as_whole("--bins", bins, 2, MAX_BINS)
     require_seed(seed)
     labelled = np.flatnonzero(graph.labels.codes >= 0)
     if not len(labelled):

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from evenhop.graph import Array
 from evenhop.shift.partners import Pool, pool_member, pool_size
+from evenhop.support.compiling import compiled
 from evenhop.support.prefetch import prefetch
 
 ALL_FOUR_GAIN, NONE_LOSES, NET_GAIN = 0, 1, 2
@@ -30,19 +30,19 @@ class Wiring(NamedTuple):
     """For each entry, where the same edge is stored at its other end."""
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _shortfall(node: Array, change: int) -> int:
     same = node["same"] + change
     return int(max(node["fewest"] - same, same - node["most"], 0))
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _gain(node: Array, change: int) -> float:
     """How much nearer its bin the node's homophily would be."""
     return float((_shortfall(node, 0) - _shortfall(node, change)) / node["degree"])
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _accepts(node: Array, change: int, level: int) -> bool:
     if level == NET_GAIN:
         return True
@@ -52,7 +52,7 @@ def _accepts(node: Array, change: int, level: int) -> bool:
     return bool(change != 0 and change * (node["same"] - node["original"]) >= 0)
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _linked(wiring: Wiring, u: int, v: int) -> bool:
     if wiring.nodes[u]["degree"] > wiring.nodes[v]["degree"]:
         u, v = v, u
@@ -63,7 +63,7 @@ def _linked(wiring: Wiring, u: int, v: int) -> bool:
     return found > 0
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _partner_entry(wiring: Wiring, v: int, a: int, w: int, way: int, level: int, offset: int) -> int:
     """An entry w–b that is worth exchanging with v–a, or -1."""
     nodes = wiring.nodes
@@ -91,7 +91,7 @@ def _partner_entry(wiring: Wiring, v: int, a: int, w: int, way: int, level: int,
     return -1
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _exchange(wiring: Wiring, at_v: int, at_w: int) -> None:
     nodes, neighbours, twins = wiring
     at_a, at_b = twins[at_v], twins[at_w]
@@ -107,7 +107,7 @@ def _exchange(wiring: Wiring, at_v: int, at_w: int) -> None:
         neighbours[entry], twins[entry] = new, twin
 
 
-@numba.njit(cache=True)
+@compiled()
 def sweep(
     wiring: Wiring, order: Array, up: Pool, down: Pool, level: int, patience: int, random: np.random.Generator
 ) -> int:

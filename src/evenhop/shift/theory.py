@@ -5,25 +5,27 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from evenhop.fairness.document import Document
-from evenhop.support.errors import InputError, require_range, require_seed
+from evenhop.results.document import Document
+from evenhop.support import defaults
+from evenhop.support.errors import InputError, as_whole, require_range, require_seed
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinearModel:
     """(A + I)XW fitted by least squares on nodes of one degree and one homophily."""
 
-    nodes: int = 2000
-    class_zero: int = 800
-    degree: int = 10
-    homophily: float = 0.8
-    label_signal: float = 1.0
-    attribute_signal: float = 0.7
-    noise: float = 0.1
+    nodes: int = defaults.THEOREM_NODES
+    class_zero: int = defaults.THEOREM_CLASS_ZERO
+    degree: int = defaults.THEOREM_DEGREE
+    homophily: float = defaults.THEOREM_HOMOPHILY
+    label_signal: float = defaults.THEOREM_LABEL_SIGNAL
+    attribute_signal: float = defaults.THEOREM_ATTRIBUTE_SIGNAL
+    noise: float = defaults.THEOREM_NOISE
 
     def __post_init__(self) -> None:
-        require_range("--nodes", self.nodes, 10, 100_000)
-        require_range("--class-zero", self.class_zero, 1, self.nodes - 1)
+        object.__setattr__(self, "nodes", as_whole("--nodes", self.nodes, 10, 100_000))
+        object.__setattr__(self, "class_zero", as_whole("--class-zero", self.class_zero, 1, self.nodes - 1))
+        # The formulas hold for a mean degree too, so it need not be whole.
         require_range("--degree", self.degree, 0, 10**6)
         require_range("--homophily", self.homophily, 0, 1)
         require_range("--label-signal", self.label_signal, 0.001, 1000)
@@ -60,7 +62,7 @@ class LinearModel:
 
 
 def gap_curve(model: LinearModel, fits: int, seed: int) -> Document:
-    require_range("--fits", fits, 2, 100_000)
+    fits = as_whole("--fits", fits, 2, 100_000)
     require_seed(seed)
     alphas = (np.linspace(0, 1, 11) - model.homophily).round(10).tolist()
     points = [
