@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from evenhop import methods as methods
     from evenhop import nn as nn
     from evenhop.api.auditing import Audit, audit, inspect, load_audit
+    from evenhop.api.comparing import Comparison, compare
     from evenhop.api.demo import demo
     from evenhop.api.graphs import export, list_datasets, load, to_pyg
     from evenhop.api.prediction_table import PredictionTable
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `evenhop --help` loads no numerical library and an audit needs no torch.
 _HOMES = {
     "api.auditing": ("Audit", "audit", "inspect", "load_audit"),
+    "api.comparing": ("Comparison", "compare"),
     "api.demo": ("demo",),
     "api.graphs": ("export", "list_datasets", "load", "to_pyg"),
     "api.prediction_table": ("PredictionTable",),
@@ -35,10 +37,10 @@ _HOMES = {
 }
 
 __all__ = [
-    "Audit", "Graph", "InputError", "Model", "PredictionTable", "Repair", "Report", "Rewiring", "ShiftedSplit",
-    "Split", "Study", "TrainingError", "__version__", "audit", "demo", "export", "inspect", "list_datasets",
-    "list_runs", "load", "load_audit", "load_model", "load_study", "predict", "repair", "rewire", "split", "stress",
-    "study", "theorem", "to_pyg", "train",
+    "Audit", "Comparison", "Graph", "InputError", "Model", "PredictionTable", "Repair", "Report", "Rewiring",
+    "ShiftedSplit", "Split", "Study", "TrainingError", "__version__", "audit", "compare", "demo", "export", "inspect",
+    "list_datasets", "list_runs", "load", "load_audit", "load_model", "load_study", "predict", "repair", "rewire",
+    "split", "stress", "study", "theorem", "to_pyg", "train",
 ]  # fmt: skip
 
 

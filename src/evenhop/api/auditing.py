@@ -1,102 +1,139 @@
 """Auditing predictions, and inspecting a graph before there are any."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Literal, Unpack
 
-from evenhop.api.options import reading_and_auditing
+from msgspec import structs
+
+from evenhop.analyses import inspection
+from evenhop.analyses.audit import audit as run_audit
+from evenhop.analyses.gates import Limit
+from evenhop.analyses.task_audit import audit_task
+from evenhop.analyses.task_gates import check_limit, names_a_mean
+from evenhop.analyses.tasks import Task
+from evenhop.api import node_export
+from evenhop.api.audit_results import Audit as Audit
+from evenhop.api.audit_results import load_audit as load_audit
+from evenhop.api.config import configurable
+from evenhop.api.invocation import invocation_of
+from evenhop.api.keywords import AuditKeywords
+from evenhop.api.options import named_inputs, reading_and_auditing, texts
 from evenhop.api.results import Report
-from evenhop.datasets.sources import open_graph, open_with_predictions
-from evenhop.fairness import inspection
-from evenhop.fairness.audit import audit as run_audit
-from evenhop.fairness.document import AUDIT_FORMAT, Document, Finding, Gap
-from evenhop.fairness.gates import Gate, find_gap
-from evenhop.io.options import Reading, as_names
-from evenhop.support.files import PathLike, read_versioned_json
+from evenhop.datasets.catalog import look_up
+from evenhop.engines.metrics import named_metrics
+from evenhop.graph import Predictions
+from evenhop.report.wording.audit import audit_in_words, with_measured
+from evenhop.report.wording.inspection import inspection_in_words
+from evenhop.report.wording.notes import audit_warnings
+from evenhop.report.wording.task_audit import task_audit_in_words
+from evenhop.results.audit import AuditRecord
+from evenhop.results.document import Document, to_document
+from evenhop.results.task_audit import TaskAuditRecord
+from evenhop.sources import Asked, Deciding, read_graph, read_graph_and_answers, task_of
+from evenhop.support import defaults
+from evenhop.support.errors import require_choice
+from evenhop.support.files import PathLike
+from evenhop.support.warning import warn
+
+_Gates = Sequence[tuple[str, Literal["above", "below"]]]
 
 
-class Audit(Report):
-    """Who a model fails, and how sure that is. Rates are fractions, and what is undefined is None."""
-
-    @property
-    def verdict(self) -> str:
-        return str(self._document["verdict"])
-
-    @property
-    def accuracy(self) -> float | None:
-        accuracy: float | None = self._document["accuracy"]
-        return accuracy
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding.copy() for finding in self._document["findings"]]
-
-    @property
-    def passed(self) -> bool:
-        """Whether every gate passed."""
-        return all(gate["passed"] for gate in self._document.get("gates", []))
-
-    def gap(self, path: str) -> Gap | None:
-        """`value`, `low`, `high`, `chance` and `p_value` of AXIS.GAP, such as "degree.accuracy"."""
-        gap = find_gap(self._document, path)
-        return None if gap is None else gap.copy()
-
-
+@configurable
 def audit(
     graph: Any = None,
     predictions: Any = None,
     *,
     positive: str | int | None = None,
     threshold: float | None = None,
+    top_k: int | None = None,
+    control: Any = None,
+    measure: Any = None,
+    metrics: Any = None,
+    truth: Any = None,
+    k: int | None = None,
+    export_nodes: PathLike | None = None,
     fail_above: str | Iterable[str] = (),
     fail_below: str | Iterable[str] = (),
-    gate_on: str = "interval",
-    **options: Any,
+    gate_on: Literal["interval", "value"] = defaults.GATE_ON,
+    **options: Unpack[AuditKeywords],
 ) -> Audit:
-    """Audit a classifier's predictions by degree, local homophily and each `sensitive` attribute.
+    """Audit a model's predictions by degree, local homophily and each `sensitive` attribute.
 
     Args:
         graph: anything that `load` takes.
         predictions: a file or data frame with an `id` column, a mapping from id, or a class or a row of scores for
             each node in order. Leave it out if the node table holds them.
-        positive: of two classes, the one that matters.
+        positive: the class that matters. Among many, it is judged against the rest.
         threshold: a node is positive from this score on.
-        fail_above: gates such as "degree.accuracy=0.1". `Audit.passed` gives the outcome.
-        fail_below: gates on ratios, such as "gender.selection_ratio=0.8".
+        top_k: in place of a threshold, this many audited nodes are positive: those that score highest.
+        control: further columns that may explain a gap or define a slice, given as `sensitive` is.
+        measure: columns of numbers to audit too, such as a loss or a wait: their names, or a mapping to their values.
+        metrics: functions of the labels and the predictions, or a mapping from names to them, as Fairlearn takes.
+        truth: for `task="ranking"`, the held-out edges. The predictions are then rows of id, item, and rank or score.
+        k: how many places of a ranking count. By default 10.
+        export_nodes: a .csv or .parquet file for a row for each audited node, with its groups and findings.
+        fail_above: gates on gaps, such as "degree.accuracy=0.1". `Audit.passed` gives the outcome.
+        fail_below: floors, such as "recall=0.6", "degree.worst_recall=0.5" or "gender.selection_ratio=0.8".
         gate_on: "interval" fails a gate only when the whole interval is past it; "value" uses the estimate.
-        options: those of `load`, and `hops`, `tails`, `cuts`, `degree`, `bins`, `min_count`, `min_known`, `seed`.
+        options: those of `load`, among them `task`, and `hops`, `tails`, `cuts`, `degree`, `bins`, `min_count`,
+            `min_known`, `seed`, `config`.
     """
     reading, settings = reading_and_auditing(options)
-    gates = [
-        Gate.parse(text, above=above, gate_on=gate_on)
-        for above, texts in ((True, fail_above), (False, fail_below))
-        for text in as_names(texts)
+    require_choice("--gate-on", gate_on, ("interval", "value"))
+    source, functions = look_up(graph), named_metrics(metrics)
+    gates: _Gates = [
+        *((text, "above") for text in texts("--fail-above", fail_above)),
+        *((text, "below") for text in texts("--fail-below", fail_below)),
     ]
-    document = run_audit(*open_with_predictions(graph, predictions, reading, positive, threshold), settings)
-    document["inputs"] = named_inputs(reading, predictions)
-    document["gates"] = [gate.check(document) for gate in gates]
-    return Audit(document)
+    has_means = task_of(source, reading) != "classes" or measure is not None or bool(functions)
+    if not has_means:
+        _limits(gates, gate_on)  # A classifier's gates can be refused before anything is read.
+    deciding, inputs = Deciding.of(positive, threshold, top_k), (graph, predictions, truth, *options.values())
+    export = None if export_nodes is None else node_export.check_export(export_nodes, *inputs)
+    asked = Asked(measure, truth, k, control)
+    loaded, (answers,) = read_graph_and_answers(source, [predictions], reading, deciding, asked)
+    task, decided = Task(loaded, answers), answers.predicted
+
+    means = audit_task(task, settings, functions, deciding.threshold) if has_means else None
+    if means is not None:
+        of_means = [gate for gate in gates if not isinstance(decided, Predictions) or names_a_mean(gate[0], means)]
+        means = structs.replace(means, gates=[check_limit(*gate, gate_on, means) for gate in of_means])
+        gates = [gate for gate in gates if gate not in of_means]
+    record: AuditRecord | TaskAuditRecord
+    if isinstance(decided, Predictions):
+        figures = run_audit(loaded, decided, settings)
+        figures = structs.replace(figures, gates=[limit.check(figures) for limit in _limits(gates, gate_on)])
+        keywords = {"predictions": predictions, **options, **asdict(deciding)}
+        invocation = None if decided.against_the_rest else invocation_of(graph, reading, keywords, loaded.nodes)
+        record = audit_in_words(figures, loaded, decided, invocation)
+        record = record if means is None else with_measured(record, task_audit_in_words(means))
+    else:
+        assert means is not None
+        record = task_audit_in_words(means, loaded.warnings, loaded.notes)
+    if export is not None:
+        node_export.export_nodes(export, record, task, settings)
+    for warning in (record.warnings or [])[len(loaded.warnings) :]:
+        warn(warning)
+    named = named_inputs(reading, predictions=predictions, truth=truth)
+    return Audit(to_document(structs.replace(record, inputs=named)))._made_from(*inputs)
 
 
-def named_inputs(reading: Reading, predictions: Any) -> Document:
-    """File names without their folders: the page gets forwarded."""
-    given = {
-        "node file": reading.nodes,
-        "edge file": reading.edges,
-        "split file": reading.split,
-        "predictions": predictions,
-    }
-    return {role: Path(source).name for role, source in given.items() if isinstance(source, str | os.PathLike)}
+def _limits(gates: _Gates, on: Literal["interval", "value"]) -> list[Limit]:
+    return [Limit.parse(text, fails, on) for text, fails in gates]
 
 
-def load_audit(path: PathLike) -> Audit:
-    """Open a saved audit.json, or the folder that holds one."""
-    file = Path(path) / "audit.json" if Path(path).is_dir() else path
-    return Audit(read_versioned_json(file, "audit", AUDIT_FORMAT))
+def audit_document(record: AuditRecord, inputs: Mapping[str, Any]) -> Document:
+    """Of an audit that was just made. Its own warnings are raised, as those about its input have been."""
+    for warning in audit_warnings(record):
+        warn(warning)
+    return to_document(structs.replace(record, inputs=dict(inputs)))
 
 
-def inspect(graph: Any = None, **options: Any) -> Report:
+@configurable
+def inspect(graph: Any = None, **options: Unpack[AuditKeywords]) -> Report:
     """Degree and homophily by class and attribute, and whom they put at risk. `options` are those of `audit`."""
     reading, settings = reading_and_auditing(options)
-    return Report(inspection.inspect(open_graph(graph, reading), settings))
+    loaded = read_graph(look_up(graph), reading, any_task=True)
+    record = inspection_in_words(*inspection.inspect(loaded, settings), loaded, settings)
+    return Report(to_document(record))._made_from(graph, *options.values())

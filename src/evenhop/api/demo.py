@@ -1,20 +1,23 @@
-"""The whole path on a generated graph: train, audit, repair, report."""
+"""The whole path on a generated graph: train, audit, lift, compare."""
 
-from evenhop.api.graphs import export
 from evenhop.api.repairing import Repair, repair
 from evenhop.api.training import train
 from evenhop.datasets.generated import planted_bias
-from evenhop.support.files import PathLike, check_output_folder
+from evenhop.sources.write import write_graph
+from evenhop.support.files import PathLike
+from evenhop.support.outputs.folders import claim_folder
 from evenhop.support.progress import say
 
 
 def demo(out: PathLike, *, force: bool = False) -> Repair:
-    """Find planted bias in a GCN and repair it. `out` gets the folders graph, model and repaired."""
-    folder, graph = check_output_folder(out, force), planted_bias()
-    say(f"Generated {graph.nodes:,} nodes with planted degree and homophily bias; training a GCN on them")
-    model = train(graph, "gcn", settings={"epochs": 200, "select": "last"})
-    repaired = repair(graph, model.predictions, axis="degree_quantiles", tolerance=0)
-    export(graph, out=folder / "graph", force=force)
-    model.save(folder / "model", force=force)
-    repaired.save(folder / "repaired", force=force)
+    """Find planted bias in a GCN and lift the failed groups. `out` gets the folders graph, model and repaired."""
+    with claim_folder(out, force) as output:
+        graph = planted_bias()
+        say(f"Generated {graph.nodes:,} nodes with planted degree and homophily bias; training a GCN on them")
+        model = train(graph, "gcn", settings={"epochs": 200, "select": "last"})
+        repaired = repair(graph, model.predictions, fix="lift")
+        with output.publishing() as folder:
+            write_graph(folder / "graph", graph)
+            model._write_folder(folder / "model")
+            repaired._write_folder(folder / "repaired")
     return repaired

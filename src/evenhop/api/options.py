@@ -2,33 +2,37 @@
 
 import importlib.util
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
-from evenhop.fairness.axes import AuditSettings
-from evenhop.io.options import Reading
-from evenhop.support.errors import InputError, listing
+from evenhop.measures.axes import AuditSettings
+from evenhop.sources.options import KEYWORDS, Options, require_known
+from evenhop.support.errors import InputError, as_list
 
-_READING = [field.name for field in fields(Reading)]
 _AUDITING = [field.name for field in fields(AuditSettings)]
 _TRAINING_PACKAGES = ("torch", "safetensors", "sklearn", "psutil", "loky")
 
 
-def reading_of(options: Mapping[str, Any]) -> Reading:
-    _require_known(options, _READING)
-    return Reading(**options)
+def reading_and_auditing(keywords: Mapping[str, Any]) -> tuple[Options, AuditSettings]:
+    require_known(keywords, (*KEYWORDS, *_AUDITING))
+    reading = {name: value for name, value in keywords.items() if name not in _AUDITING}
+    return Options.of(reading), AuditSettings(**{name: keywords[name] for name in _AUDITING if name in keywords})
 
 
-def reading_and_auditing(options: Mapping[str, Any]) -> tuple[Reading, AuditSettings]:
-    _require_known(options, [*_READING, *_AUDITING])
-    reading, auditing = ({name: options[name] for name in names if name in options} for names in (_READING, _AUDITING))
-    return Reading(**reading), AuditSettings(**auditing)
+def named_inputs(reading: Options, **more: Any) -> dict[str, str]:
+    """File names without their folders: the page gets forwarded."""
+    given = {"node file": reading.tables.nodes, "edge file": reading.tables.edges, "split file": reading.values.split}
+    return {role: Path(each).name for role, each in (given | more).items() if isinstance(each, str | os.PathLike)}
 
 
-def _require_known(options: Mapping[str, Any], names: list[str]) -> None:
-    if unknown := [name for name in options if name not in names]:
-        raise InputError(f"There is no option {listing(unknown)}. The further options are {listing(names, 60)}.")
+def texts(flag: str, value: str | Iterable[str]) -> tuple[str, ...]:
+    """One text or several."""
+    entries = [value] if isinstance(value, str) else as_list(flag, value)
+    if not all(isinstance(entry, str) for entry in entries):
+        raise InputError(f"{flag} takes text, not {value!r}.")
+    return tuple(entries)
 
 
 def require_training_extra() -> None:

@@ -4,22 +4,29 @@ from functools import cached_property
 from pathlib import Path
 
 from evenhop.graph import Array, Categories, Predictions
-from evenhop.io.write import prediction_columns, write_csv
+from evenhop.graph.columns import as_categories
+from evenhop.sources.write import prediction_columns, write_csv
 from evenhop.support.files import PathLike
 
 
 class PredictionTable:
     """The columns of `predictions.csv`: `id`, `split` if known, `prediction`, and `score_<class>` for each class.
 
+    A repair's also has `decision_score`.
+
     `table["prediction"]` is an array of class names. Any verb that takes predictions takes this table.
     """
 
-    def __init__(self, ids: Array, predictions: Predictions) -> None:
-        self._columns = prediction_columns(ids, predictions)
+    def __init__(self, ids: Array, predictions: Predictions, decision_score: Array | None = None) -> None:
+        self._columns = prediction_columns(ids, predictions, decision_score)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(self._columns)
+
+    @property
+    def _predicted(self) -> Categories:
+        return as_categories(self._columns["prediction"])
 
     def __getitem__(self, name: str) -> Array:
         column = self._columns[name]

@@ -1,90 +1,179 @@
-"""Repairing predictions with a rule."""
+"""Repairing predictions with a remedy."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from evenhop.api.auditing import Audit, named_inputs
-from evenhop.api.options import reading_and_auditing
+import numpy as np
+
+from evenhop.api.auditing import Audit, audit_document
+from evenhop.api.comparing import Comparison
+from evenhop.api.config import configurable
+from evenhop.api.keywords import AuditKeywords
+from evenhop.api.options import named_inputs, reading_and_auditing, texts
 from evenhop.api.prediction_table import PredictionTable
-from evenhop.datasets.sources import open_with_predictions
-from evenhop.fairness.audited import split_of
-from evenhop.fairness.document import Document
-from evenhop.io.options import as_names
-from evenhop.rules.account import apply_and_audit
-from evenhop.rules.fitting import RepairSettings, RuleFitter
-from evenhop.rules.rule import Rule
+from evenhop.datasets.catalog import look_up
+from evenhop.graph import Array, Graph, Predictions
+from evenhop.graph.classes import class_values
+from evenhop.graph.columns import value_key
+from evenhop.report.wording.repair import repair_in_words, repair_warnings
+from evenhop.results.document import Document
+from evenhop.rules.account import Account, account_of
+from evenhop.rules.fitting import RepairSettings
+from evenhop.rules.remedy import Remedy
+from evenhop.rules.remedy_fitting import apply_remedy, fit_remedy, require_fixes
+from evenhop.sources import Deciding, read_graph_and_models
+from evenhop.sources.node_roles import names_among
+from evenhop.support import defaults
 from evenhop.support.errors import InputError
-from evenhop.support.files import PathLike, write_json
+from evenhop.support.files import PathLike, strict_json, write_json, write_text
+from evenhop.support.warning import warn
+
+_Inputs = tuple[Graph, Predictions, Predictions | None]
+"""The graph, the model, and the second model if there is one."""
 
 
 class Repair(Audit):
     """The audit of the repaired predictions, with those predictions, the rule, and the audit before."""
+
+    sql: str | None = None
+    """What rule.sql holds: one expression that gives the same decisions. A lift has none."""
+    _remedy: Remedy | None = None
+    _labels_are_texts = False
 
     def __init__(self, document: Document, predictions: PredictionTable) -> None:
         super().__init__(document)
         self.predictions = predictions
 
     @property
+    def decisions(self) -> Array:
+        """The class of each row of `predictions`, in the labels' own type: Boolean, whole number or text."""
+        predicted = self.predictions._predicted
+        return np.asarray(class_values(predicted.names, self._labels_are_texts)[predicted.codes])
+
+    @property
     def before(self) -> Audit:
         return Audit(self._document["repair"]["before"])
 
     @property
+    def comparison(self) -> Comparison:
+        """The predictions before and after, as `compare` gives them."""
+        return Comparison(self._document["repair"]["comparison"])
+
+    @property
     def rule(self) -> Document:
         """What rule.json holds. Pass it as `rule` to repair later predictions."""
-        rule: Document = self.to_dict()["repair"]["rule"]
+        whole = self._document["repair"]["rule"] if self._remedy is None else self._remedy.to_dict()
+        rule: Document = json.loads(strict_json(whole))
         return rule
 
     def _write_folder(self, folder: Path) -> None:
         write_json(folder / "rule.json", self.rule)
+        if self.sql is not None:
+            write_text(folder / "rule.sql", self.sql)
         self.predictions.save(folder / "predictions.csv")
         super()._write_folder(folder)
 
 
+@configurable
 def repair(
     graph: Any = None,
     predictions: Any = None,
     *,
+    fix: str | Iterable[str] = (),
     axis: str | Iterable[str] = (),
     gap: str | None = None,
     tolerance: float | None = None,
     fit_on: str | None = None,
     costs: Mapping[Any, float] | None = None,
+    reference: Any = None,
     rule: PathLike | Mapping[str, Any] | None = None,
     positive: str | int | None = None,
     threshold: float | None = None,
-    **options: Any,
+    top_k: int | None = None,
+    **options: Unpack[AuditKeywords],
 ) -> Repair:
-    """Fit a rule that evens out a gap at the least cost, or apply a saved one. It needs scores.
+    """Fit a rule that repairs a model's decisions without retraining it, or apply a saved one. It needs scores.
 
     Args:
-        axis: "degree", "degree_quantiles", "homophily" or an attribute. Several are crossed.
-        gap: "parity" (the default) or "opportunity".
+        fix: "even-out" (the default), "calibrate" or "lift". Several are applied in the order given.
+        axis: "degree", "degree_quantiles", "homophily" or an attribute. Several are crossed. A lift needs none.
+        gap: what even-out evens: "parity" (the default), "opportunity" or "false-positive".
         tolerance: the spread allowed in each class. By default, the sampling error of the nodes fitted on.
         fit_on: "held-out" (the default where there are validation nodes) or "decided".
         costs: what a right prediction of each class is worth; 1 for those left out.
+        reference: for a lift, a second model's scores, in any form that `predictions` takes.
         rule: a rule.json, or `Repair.rule`, to apply in place of fitting one.
+        top_k: exactly this many audited nodes are positive, before and after.
 
     The other arguments are those of `audit`.
     """
     reading, settings = reading_and_auditing(options)
-    fitter, axes = None, as_names(axis)
+    fixes, axes, deciding = texts("--fix", fix), texts("--axis", axis), Deciding.of(positive, threshold, top_k)
+    of_even_out = {"--gap": gap, "--tolerance": tolerance, "--fit-on": fit_on}
+
+    def read(deciding: Deciding, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
+        models = [predictions] if reference is None else [predictions, reference]
+        loaded, (given, *second) = read_graph_and_models(
+            look_up(graph), models, reading, deciding, classes=classes, audited_by=attributes
+        )
+        if given.against_the_rest:
+            raise InputError(f"A repair takes --positive with two classes, and there are {len(loaded.classes)}.")
+        return loaded, given, second[0] if second else None
+
     if rule is None:
-        wanted = RepairSettings(axes=axes, gap=gap or "parity", tolerance=tolerance, fit_on=fit_on, costs=costs)
-        loaded, before = open_with_predictions(graph, predictions, reading, positive, threshold)
-        fitter = RuleFitter(loaded, before, wanted, settings)
-        chosen, before = fitter.rule(), fitter.before
+        fixes = fixes or (defaults.REPAIR_FIX,)
+        require_fixes(fixes)
+        _refuse_unused("even-out", fixes, of_even_out)
+        _refuse_unused("lift", fixes, {"--reference": reference})
+        axes = axes or (("degree_quantiles",) if fixes == ("lift",) else ())
+        gap = defaults.REPAIR_GAP if gap is None else gap
+        wanted = RepairSettings(axes=axes, gap=gap, tolerance=tolerance, fit_on=fit_on, costs=costs)
+        inputs = read(deciding, (), [name.removeprefix("attribute:") for name in axes])
+        run = fit_remedy(*inputs, fixes, wanted, settings)
     else:
-        if axes or any(value is not None for value in (gap, tolerance, fit_on, costs)):
+        if fixes or axes or any(value is not None for value in (*of_even_out.values(), costs)):
             raise InputError(
-                "--rule applies a rule as it was fitted. Leave out --axis, --gap, --tolerance, --fit-on and --cost."
+                "--rule applies a rule as it was fitted. Leave out --axis, --fix, --gap, --tolerance, --fit-on and "
+                "--cost."
             )
-        chosen = Rule.from_dict(rule) if isinstance(rule, Mapping) else Rule.load(rule)
-        if threshold not in (None, chosen.threshold):
-            raise InputError(f"The rule was fitted with --threshold {chosen.threshold}. Fit a new one for another.")
-        named = chosen.positive if positive is None else positive
-        loaded, before = open_with_predictions(graph, predictions, reading, named, chosen.threshold, chosen.classes)
-    after, document = apply_and_audit(loaded, before, chosen, settings, fitter)
-    document["inputs"] = named_inputs(reading, predictions)
-    return Repair(document, PredictionTable(loaded.ids, replace(after, split=split_of(loaded, before))))
+        remedy = Remedy.from_dict(rule) if isinstance(rule, Mapping) else Remedy.load(rule)
+        if reference is not None and (remedy.lift is None or "reference" not in remedy.lift.calibrations):
+            raise InputError("The rule was fitted without a second model. Leave out --reference, or fit a new lift.")
+        run = apply_remedy(remedy, *read(_as_fitted(remedy, deciding), remedy.classes, remedy.attributes))
+
+    id_column = reading.columns.prediction_id_column or next(iter(names_among(reading.columns.id_column)), "id")
+    account = account_of(run, settings, id_column)
+    result = _result(account, named_inputs(reading, predictions=predictions, reference=reference))
+    return result._made_from(graph, predictions, reference, rule, *options.values())
+
+
+def _refuse_unused(fix: str, fixes: tuple[str, ...], flags: Mapping[str, Any]) -> None:
+    for flag, value in flags.items():
+        if value is not None and fix not in fixes:
+            raise InputError(f"{flag} is for --fix {fix}. Add that fix, or leave {flag} out.")
+
+
+def _as_fitted(remedy: Remedy, asked: Deciding) -> Deciding:
+    """The rule's own operating point. Only the length of a queue may be another."""
+    if asked.threshold not in (None, remedy.threshold):
+        raise InputError(f"The rule was fitted with --threshold {remedy.threshold}. Fit a new one for another.")
+    if asked.positive and remedy.scored_class and value_key(asked.positive) != value_key(remedy.scored_class):
+        raise InputError(f"The rule was fitted with --positive {remedy.scored_class}. Fit a new one for another.")
+    if asked.top_k is None:
+        return Deciding(asked.positive or remedy.positive, remedy.threshold, remedy.top_k)
+    if remedy.costs is not None:
+        raise InputError("The rule was fitted with --cost. Fit a new one for --top-k.")
+    return Deciding(asked.positive or remedy.positive or remedy.scored_class, None, asked.top_k)
+
+
+def _result(account: Account, inputs: Mapping[str, str]) -> Repair:
+    for warning in repair_warnings(account):
+        warn(warning)
+    graph, decided = account.graph, account.decided
+    table = PredictionTable(graph.ids, replace(decided.predictions, split=graph.split), decided.decision_score)
+    result = Repair(audit_document(repair_in_words(account), inputs), table)
+    result.sql, result._remedy, result._labels_are_texts = account.sql, account.run.remedy, graph.labels_are_texts
+    return result

@@ -2,19 +2,31 @@
 
 import html
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
-from evenhop.fairness.document import Document
+import msgspec
+
 from evenhop.report.audit_page import audit_page
+from evenhop.report.comparison_page import comparison_page
 from evenhop.report.documents import to_latex, to_markdown
 from evenhop.report.graph_pages import datasets_page, inspection_page, rewiring_page, split_page, theorem_page
 from evenhop.report.page import Page
 from evenhop.report.study_page import runs_page, study_page
+from evenhop.report.task_page import task_page
 from evenhop.report.terminal import to_text
-from evenhop.support.files import PathLike, check_output_folder, strict_json, write_json, write_text
+from evenhop.results.audit import AuditRecord
+from evenhop.results.comparison import ComparisonRecord, TaskComparisonRecord
+from evenhop.results.document import Document
+from evenhop.results.task_audit import TaskAuditRecord
+from evenhop.support.files import PathLike, strict_json, write_json, write_text
+from evenhop.support.outputs.folders import OutputFolder, claim_folder
+from evenhop.support.outputs.superseded import input_files
 
-_PAGES = {
-    "audit": audit_page,
+_PAGES: dict[str, Callable[[Document], Page]] = {
+    "audit": lambda document: audit_page(msgspec.convert(document, AuditRecord)),
+    "comparison": lambda document: comparison_page(msgspec.convert(document, ComparisonRecord)),
     "datasets": datasets_page,
     "inspection": inspection_page,
     "plan": runs_page,
@@ -23,10 +35,14 @@ _PAGES = {
     "study": study_page,
     "theorem": theorem_page,
 }
+_TASK_PAGES: dict[str, Callable[[Document], Page]] = {
+    "audit": lambda document: task_page(msgspec.convert(document, TaskAuditRecord)),
+    "comparison": lambda document: comparison_page(msgspec.convert(document, TaskComparisonRecord)),
+}
 
 
 def page_of(document: Document) -> Page:
-    return _PAGES[document["kind"]](document)
+    return (_TASK_PAGES if "task" in document else _PAGES)[document["kind"]](document)
 
 
 def _to_html(page: Page) -> str:
@@ -35,14 +51,22 @@ def _to_html(page: Page) -> str:
     return to_html(page)
 
 
+_FRAME = "width:100%;height:720px;border:0"
 _RENDERERS = {".html": _to_html, ".md": to_markdown, ".tex": to_latex}
 
 
 class Report:
     """A result. Print it for the short form; a notebook shows the whole page."""
 
+    _inputs: frozenset[Path] = frozenset()
+
     def __init__(self, document: Document) -> None:
         self._document = document
+
+    def _made_from(self, *sources: object) -> Self:
+        """Note the files among a verb's arguments, so that saving into their folder loses none of them."""
+        self._inputs = input_files(*sources)
+        return self
 
     def to_dict(self) -> Document:
         """The JSON document, as `--json` prints it."""
@@ -52,7 +76,7 @@ class Report:
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write one file if `path` ends in .html, .json, .md or .tex, and otherwise a folder of everything.
 
-        A named file is replaced. A folder that holds files is refused without `force`.
+        A named file is replaced. A folder that holds files is refused without `force`. Either appears whole.
         """
         suffix = Path(path).suffix.lower()
         if suffix == ".json":
@@ -60,7 +84,12 @@ class Report:
         elif suffix in _RENDERERS:
             write_text(path, _RENDERERS[suffix](page_of(self._document)))
         else:
-            self._write_folder(check_output_folder(path, force))
+            with claim_folder(path, force) as output:
+                self._publish(output)
+
+    def _publish(self, output: OutputFolder) -> None:
+        with output.publishing(self._inputs) as folder:
+            self._write_folder(folder)
 
     def _write_folder(self, folder: Path) -> None:
         self.save(folder / f"{self._document['kind']}.json")
@@ -75,4 +104,4 @@ class Report:
 
     def _repr_html_(self) -> str:
         page = html.escape(_to_html(page_of(self._document)))
-        return f'<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" srcdoc="{page}"></iframe>'
+        return f'<iframe sandbox="allow-scripts allow-downloads" style="{_FRAME}" srcdoc="{page}"></iframe>'

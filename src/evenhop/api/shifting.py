@@ -4,13 +4,15 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from evenhop.api.graphs import load
+from evenhop.api.graphs import load_with_classes
+from evenhop.api.keywords import ReadingKeywords
 from evenhop.api.results import Report
-from evenhop.fairness.document import Document
 from evenhop.graph import SPLIT_NAMES, Array, Graph
-from evenhop.io.write import write_graph, write_split
+from evenhop.results.document import Document
+from evenhop.sources.write import write_graph, write_split
+from evenhop.support import defaults
 from evenhop.support.files import PathLike
 
 
@@ -45,11 +47,11 @@ def split(
     graph: Any = None,
     *,
     gamma: float,
-    by: str = "homophily",
-    bins: int = 5,
-    scaled: bool = True,
-    seed: int = 0,
-    **options: Any,
+    by: str = defaults.SHIFT_BY,
+    bins: int = defaults.BINS,
+    scaled: bool = defaults.SHIFT_IS_SCALED,
+    seed: int = defaults.SEED,
+    **options: Unpack[ReadingKeywords],
 ) -> Split:
     """Put the common kinds of node in training and the rare kinds in test.
 
@@ -60,9 +62,9 @@ def split(
     """
     from evenhop.shift.splits import shifted_split
 
-    loaded = load(graph, **options)
+    loaded = load_with_classes(graph, **options)
     codes, document = shifted_split(loaded, gamma, by=by, bins=bins, scaled=scaled, seed=seed)
-    return Split(document, loaded.ids, codes)
+    return Split(document, loaded.ids, codes)._made_from(graph, *options.values())
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,10 @@ class ShiftedSplit:
     """`split` as a PyG transform: a shallow copy of the `Data` gets three masks. A `y` of -1 is unlabelled."""
 
     gamma: float
-    by: str = "homophily"
-    bins: int = 5
-    scaled: bool = True
-    seed: int = 0
+    by: str = defaults.SHIFT_BY
+    bins: int = defaults.BINS
+    scaled: bool = defaults.SHIFT_IS_SCALED
+    seed: int = defaults.SEED
 
     def __call__(self, data: Any) -> Any:
         import torch
@@ -85,7 +87,7 @@ class ShiftedSplit:
             shifted, gamma=self.gamma, by=self.by, bins=self.bins, scaled=self.scaled, seed=self.seed, unlabelled=-1
         )
         for part, mask in result.masks.items():
-            shifted[f"{part}_mask"] = torch.tensor(mask, device=data.edge_index.device)
+            shifted[f"{part}_mask"] = torch.tensor(mask, device=data.y.device)
         return shifted
 
 
@@ -107,9 +109,9 @@ def rewire(
     beta: Sequence[float] | None = None,
     histogram: Sequence[float] | None = None,
     bins: int | None = None,
-    mode: str = "keep-degrees",
-    seed: int = 0,
-    **options: Any,
+    mode: str = defaults.REWIRING_MODE,
+    seed: int = defaults.SEED,
+    **options: Unpack[ReadingKeywords],
 ) -> Rewiring:
     """Move edges until local homophily follows Beta(`*beta`) over `bins` bins (5), or a `histogram` of weights.
 
@@ -118,21 +120,21 @@ def rewire(
     from evenhop.shift import goals, rewiring
 
     goal = goals.goal_histogram(beta, histogram, bins)
-    rewired, document = rewiring.rewire(load(graph, **options), goal, mode, seed)
-    return Rewiring(document, rewired)
+    rewired, document = rewiring.rewire(load_with_classes(graph, **options), goal, mode, seed)
+    return Rewiring(document, rewired)._made_from(graph, *options.values())
 
 
 def theorem(
     *,
-    nodes: int = 2000,
-    class_zero: int = 800,
-    degree: int = 10,
-    homophily: float = 0.8,
-    label_signal: float = 1.0,
-    attribute_signal: float = 0.7,
-    noise: float = 0.1,
-    fits: int = 2000,
-    seed: int = 0,
+    nodes: int = defaults.THEOREM_NODES,
+    class_zero: int = defaults.THEOREM_CLASS_ZERO,
+    degree: int = defaults.THEOREM_DEGREE,
+    homophily: float = defaults.THEOREM_HOMOPHILY,
+    label_signal: float = defaults.THEOREM_LABEL_SIGNAL,
+    attribute_signal: float = defaults.THEOREM_ATTRIBUTE_SIGNAL,
+    noise: float = defaults.THEOREM_NOISE,
+    fits: int = defaults.THEOREM_FITS,
+    seed: int = defaults.SEED,
 ) -> Report:
     """A linear model's gap against the shift α: as Loveland and Koutra print it, corrected, and simulated."""
     from evenhop.shift.theory import LinearModel, gap_curve

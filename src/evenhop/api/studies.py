@@ -1,16 +1,25 @@
 """Studies, and the ready-made study of one graph under shift."""
 
+import errno
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from evenhop.api.graphs import load
+import duckdb
+
+from evenhop.api.graphs import load_with_classes
+from evenhop.api.keywords import ReadingKeywords
 from evenhop.api.options import require_training_extra
 from evenhop.api.results import Report
-from evenhop.experiments.columns import STUDY_RESULTS_FORMAT, read_table, write_table
+from evenhop.experiments.columns import write_table
+from evenhop.experiments.spec import StudySpec
 from evenhop.experiments.study_file import read_study
-from evenhop.fairness.document import Document
-from evenhop.support.files import PathLike, read_versioned_json
+from evenhop.experiments.study_results import read_results
+from evenhop.results.document import Document
+from evenhop.support import defaults
+from evenhop.support.errors import as_list, as_whole
+from evenhop.support.files import PathLike
+from evenhop.support.outputs.folders import claim_folder
 from evenhop.support.progress import showing
 
 
@@ -27,7 +36,11 @@ class Study(Report):
         return [dict(failure) for failure in self._document["failures"]]
 
     def _write_folder(self, folder: Path) -> None:
-        write_table(folder / "results.parquet", self.rows)
+        try:
+            write_table(folder / "results.parquet", self.rows)
+        except duckdb.IOException as error:
+            # DuckDB has no errno, but ends its message with the system's own words.
+            raise OSError(errno.EIO, str(error).rpartition(": ")[2]) from error
         self.save(folder / "tables.md")
         self.save(folder / "tables.tex")
         super()._write_folder(folder)
@@ -37,8 +50,8 @@ def study(
     source: PathLike | Mapping[str, Any],
     *,
     out: PathLike,
-    budget: str = "standard",
-    device: str = "cpu",
+    budget: str = defaults.BUDGET,
+    device: str = defaults.DEVICE,
     workers: int | None = None,
     ray: str | None = None,
     force: bool = False,
@@ -53,18 +66,35 @@ def study(
         ray: the address of a Ray cluster, or "local" to start one.
         force: go on in a folder that holds something else.
     """
+    with showing(progress):
+        return _run(read_study(source, budget), out, device=device, workers=workers, ray=ray, force=force)
+
+
+def _run(
+    spec: StudySpec,
+    out: PathLike,
+    *,
+    device: str,
+    workers: int | None,
+    ray: str | None,
+    force: bool,
+    only_extend: bool = False,
+) -> Study:
     require_training_extra()
     from evenhop.experiments.runner import run_study
+    from evenhop.experiments.store import write_owner
 
-    with showing(progress):
-        result = Study(
-            *run_study(read_study(source, budget), Path(out), device=device, workers=workers, ray=ray, force=force)
-        )
-    result._write_folder(Path(out))
+    with claim_folder(out, force, resume=True) as output:
+        result = Study(*run_study(spec, output, device=device, workers=workers, ray=ray, only_extend=only_extend))
+        with output.publishing() as folder:
+            result._write_folder(folder)
+            write_owner(folder, spec.name)
     return result
 
 
-def list_runs(source: PathLike | Mapping[str, Any], *, out: PathLike | None = None, budget: str = "standard") -> Report:
+def list_runs(
+    source: PathLike | Mapping[str, Any], *, out: PathLike | None = None, budget: str = defaults.BUDGET
+) -> Report:
     """Check a study and list its runs, with those that `out` already holds. Nothing is trained or written."""
     require_training_extra()
     from evenhop.experiments import runner
@@ -74,8 +104,7 @@ def list_runs(source: PathLike | Mapping[str, Any], *, out: PathLike | None = No
 
 def load_study(folder: PathLike) -> Study:
     """Open the tables of a finished study."""
-    document = read_versioned_json(Path(folder) / "study.json", "study", STUDY_RESULTS_FORMAT)
-    return Study(document, read_table(Path(folder) / "results.parquet"))
+    return Study(*read_results(Path(folder)))
 
 
 def stress(
@@ -86,34 +115,39 @@ def stress(
     backbone: str | None = None,
     group: str | None = None,
     settings: Mapping[str, Any] | None = None,
-    gammas: Sequence[float] = (0, 1, 2, 3),
-    betas: Sequence[Sequence[float]] = ((3, 10), (10, 3)),
-    seeds: int = 3,
-    device: str = "cpu",
+    gammas: Sequence[float] = defaults.STRESS_GAMMAS,
+    betas: Sequence[Sequence[float]] = defaults.STRESS_BETAS,
+    seeds: int = defaults.STUDY_SEEDS,
+    device: str = defaults.DEVICE,
     workers: int | None = None,
     ray: str | None = None,
     force: bool = False,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[ReadingKeywords],
 ) -> Study:
     """Show how accuracy and gaps degrade as the split shifts, on the graph as it is and rewired to each Beta.
 
     `method` is one or a list of: what `train` takes, or a function `(graph, seed)` that gets a `Graph` without its
     test labels and returns a class or a row of scores for each node.
+
+    Run again in the same `out`, it may add to the tables. Dropping or changing a result there needs `force`.
     """
-    loaded = load(graph, **options)
+    loaded = load_with_classes(graph, **options)
     methods = method if isinstance(method, list | tuple) else [method]
     arms = [{"method": each, "backbone": backbone} for each in methods if each != "constant"]
     grid = {
         "name": f"{loaded.name} under shift",
         "title": "Accuracy and gaps under shift",
         "graphs": [{"graph": loaded}],
-        "rewirings": ["none", *({"beta": list(beta)} for beta in betas)],
-        "splits": [{"gamma": gamma} for gamma in gammas],
+        "rewirings": ["none", *({"beta": as_list("--beta", beta)} for beta in as_list("--beta", betas))],
+        "splits": [{"gamma": gamma} for gamma in as_list("--gamma", gammas)],
         "methods": [*arms, "constant"],
-        "seeds": list(range(seeds)),
+        "seeds": list(range(as_whole("--seeds", seeds, 1, 10_000))),
         "set": settings or {},
         "group": group,
         "gaps": ["parity_max", "opportunity_max"],
     }
-    return study(grid, out=out, device=device, workers=workers, ray=ray, force=force, progress=progress)
+    spec = read_study(grid, defaults.BUDGET)
+    with showing(progress):
+        # Every stress test of a graph has the same name, so the name cannot tell whether this is the same one.
+        return _run(spec, out, device=device, workers=workers, ray=ray, force=force, only_extend=not force)

@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from evenhop.api.auditing import Audit
-from evenhop.api.graphs import load
+from evenhop.analyses.audit import audit
+from evenhop.api.auditing import Audit, audit_document
+from evenhop.api.keywords import GroupKeywords, ReadingKeywords
 from evenhop.api.options import reading_and_auditing, require_training_extra
 from evenhop.api.prediction_table import PredictionTable
-from evenhop.datasets.sources import open_graph
-from evenhop.fairness.audit import audit
+from evenhop.datasets.catalog import look_up
 from evenhop.graph import TEST
 from evenhop.graph.classes import choose_positive
-from evenhop.io.options import IF_PRESENT
+from evenhop.graph.predictions import against_the_rest
+from evenhop.report.wording.audit import audit_in_words
+from evenhop.sources import Options, read_graph
+from evenhop.support import defaults
 from evenhop.support.errors import InputError
-from evenhop.support.files import PathLike, check_output_folder
+from evenhop.support.files import PathLike
+from evenhop.support.outputs.folders import OutputFolder, claim_folder
 from evenhop.support.progress import say, showing
 
 if TYPE_CHECKING:
@@ -57,13 +61,20 @@ class Model:
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write model.json and model.safetensors, and after `train` the predictions, audit and report too."""
+        with claim_folder(folder, force) as output:
+            self._publish(output)
+
+    def _publish(self, output: OutputFolder) -> None:
+        with output.publishing(() if self._results is None else self.audit._inputs) as folder:
+            self._write_folder(folder)
+
+    def _write_folder(self, folder: Path) -> None:
         from evenhop.methods.model_files import save_model
 
-        out = check_output_folder(folder, force)
-        save_model(self._trained, out)
+        save_model(self._trained, folder)
         if self._results is not None:
-            self.predictions.save(out / "predictions.csv")
-            self.audit._write_folder(out)
+            self.predictions.save(folder / "predictions.csv")
+            self.audit._write_folder(folder)
 
     def __repr__(self) -> str:
         return f"Model({self._trained.name!r}, classes={self._trained.classes})"
@@ -79,11 +90,11 @@ def train(
     backbone: str | None = None,
     group: str | None = None,
     settings: Mapping[str, Any] | None = None,
-    seed: int = 0,
-    device: str = "cpu",
+    seed: int = defaults.SEED,
+    device: str = defaults.DEVICE,
     positive: str | int | None = None,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[GroupKeywords],
 ) -> Model:
     """Train a method without its seeing a test label, and audit it on the test nodes.
 
@@ -101,24 +112,30 @@ def train(
     reading, auditing = reading_and_auditing(options)
     Recipe.resolve(method, backbone, settings or {}, None)
     with showing(progress):
-        loaded = with_split(open_graph(graph, reading), seed)
+        attributes = [] if group in (None, "degree") else [str(group).removeprefix("attribute:")]
+        loaded = with_split(read_graph(look_up(graph), reading, audited_by=attributes), seed)
         if not np.any(loaded.split == TEST):
             raise InputError(f"The split of {loaded.name} has no test nodes to audit. Mark some as `test`.")
-        if group not in (None, "degree"):
-            loaded = loaded.with_sensitive(str(group).removeprefix("attribute:"))
+        loaded = loaded.with_sensitive(*attributes)
         named = None if positive is None else choose_positive(loaded.classes, str(positive))
         recipe = Recipe.resolve(method, backbone, settings or {}, loaded.benchmark)
         trained, predictions = fit(loaded, recipe, group=group, seed=seed, device=device, audit=auditing)
-        document = audit(loaded, replace(predictions, positive=named), auditing)
+        judged = replace(predictions, positive=named)
+        if named is not None and len(loaded.classes) > 2:
+            judged = against_the_rest(predictions, named)
+        figures = audit(loaded, judged, auditing)
     chosen = ", ".join(f"{name}={value}" for name, value in asdict(trained.network.settings).items())
-    document["inputs"] = {
+    inputs = {
         "method": recipe.name,
         "backbone": recipe.backbone,
         "training seed": seed,
         "selected epoch": trained.selected_epoch,
         "method settings": chosen,
     }
-    return Model(trained, (PredictionTable(loaded.ids, predictions), Audit(document)))
+    audited = Audit(audit_document(audit_in_words(figures, loaded, judged), inputs))._made_from(
+        graph, *options.values()
+    )
+    return Model(trained, (PredictionTable(loaded.ids, predictions), audited))
 
 
 def load_model(folder: PathLike, *, method: str | type[Method] | None = None, backbone: str | None = None) -> Model:
@@ -129,10 +146,13 @@ def load_model(folder: PathLike, *, method: str | type[Method] | None = None, ba
     return Model(model_files.load_model(Path(folder), method, backbone))
 
 
-def predict(model: Model | PathLike, graph: Any = None, *, device: str = "cpu", **options: Any) -> PredictionTable:
+def predict(
+    model: Model | PathLike, graph: Any = None, *, device: str = defaults.DEVICE, **options: Unpack[ReadingKeywords]
+) -> PredictionTable:
     """Predict every node of a graph, which needs no labels, with a `Model` or a model's folder."""
     trained = (model if isinstance(model, Model) else load_model(model))._trained
-    loaded = load(graph, **({"unlabelled": "none", "label_column": IF_PRESENT} | options))
+    with showing():
+        loaded = read_graph(look_up(graph), Options.of(options), needs_labels=False)
     predictions = trained.predict(loaded, device)
     for note in predictions.notes:
         say(note)

@@ -1,14 +1,19 @@
 """The command line: arguments, one verb, output."""
 
+import io
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
-from evenhop.cli import auditing, graphs, studies, training
-from evenhop.cli.output import BAD_INPUT, CRASHED, complain
+from evenhop.cli import auditing, graphs, repairing, studies, training
+from evenhop.cli.config import with_config
+from evenhop.cli.output import BAD_INPUT, CRASHED, complain, show_input_warnings
+from evenhop.cli.several import with_flags_repeated
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.progress import showing
 from evenhop.support.version import __version__
@@ -18,25 +23,43 @@ app = App(
     help="Find, test and remove degree and homophily bias in node classifiers.\n\n"
     "Example: evenhop audit --nodes nodes.csv --edges edges.csv --predictions predictions.csv --out audit\n\n"
     "Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a crash or a failed run.",
+    help_epilogue="--config FILE.toml holds any flags, such as min-count = 20. The command line wins over it.",
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., int | None], ...] = (
-    *(training.demo, auditing.inspect, auditing.audit, auditing.repair, training.train, training.predict),
+    *(training.demo, auditing.inspect, auditing.audit, auditing.compare, repairing.repair),
+    *(training.train, training.predict),
     *(graphs.split, graphs.rewire, graphs.theorem, studies.stress, studies.study, graphs.datasets, graphs.export),
 )
 for _position, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_position)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def _prepare_process() -> None:
     # POT would import torch, where it is installed, for a backend that rewiring never uses.
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
+    # Redirected on Windows, a stream is in a code page that lacks γ, ≤ and many of the names in users' data.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # A container's user may have no home at all. Altair would crash on import, and caches would go to a folder
+    # called "~" in the working one. A home that cannot be written only turns the caches off.
     try:
-        with showing():
-            return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+        Path.home()
+    except RuntimeError:
+        os.environ["HOME"] = os.devnull
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    _prepare_process()
+    try:
+        with showing(), warnings.catch_warnings():
+            show_input_warnings()
+            tokens = with_config(app, with_flags_repeated(sys.argv[1:] if arguments is None else arguments))
+            return int(app(tokens, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InputError) as error:
         return complain(error, BAD_INPUT)
     except BrokenPipeError:

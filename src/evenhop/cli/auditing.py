@@ -1,24 +1,32 @@
-"""Commands on a model that was trained elsewhere."""
+"""Commands that judge a model that was trained elsewhere."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import evenhop
 from evenhop.cli.flags import (
-    Assignments,
     AuditFlags,
     Force,
     GraphArgument,
     GraphFlags,
     Json,
+    Measures,
+    Places,
     PredictionFlags,
     Seed,
     StructureFlags,
-    assignments,
+    TopK,
+    Truth,
     given,
 )
-from evenhop.cli.output import DONE, GATE_FAILED, check_folder, save_and_present
-from evenhop.support.errors import InputError
+from evenhop.cli.output import DONE, GATE_FAILED, run_and_present
+from evenhop.support import defaults
+from evenhop.support.files import atomic, check_output_file
 
 
 def inspect(
@@ -38,8 +46,8 @@ def inspect(
     Args:
         out: A folder for inspection.json and report.html.
     """
-    check_folder(out, force)
-    save_and_present(evenhop.inspect(graph, **given(reading, structure)), out, json)
+    options = given(reading, structure)
+    run_and_present(partial(evenhop.inspect, graph, **options), out, force, json)
 
 
 def audit(
@@ -49,8 +57,14 @@ def audit(
     out: Path | None = None,
     fail_above: list[str] | None = None,
     fail_below: list[str] | None = None,
-    gate_on: Literal["interval", "value"] = "interval",
-    seed: Seed = 0,
+    gate_on: Literal["interval", "value"] = defaults.GATE_ON,
+    top_k: TopK = None,
+    measure: Measures = None,
+    truth: Truth = None,
+    k: Places = None,
+    control: list[str] | None = None,
+    export_nodes: Path | None = None,
+    seed: Seed = defaults.SEED,
     json: Json = False,
     force: Force = False,
     reading: GraphFlags | None = None,
@@ -64,63 +78,89 @@ def audit(
     Args:
         out: A folder for audit.json and report.html.
         fail_above: Exit with 1 if a gap is above a fraction: degree.accuracy=0.1. Repeatable.
-        fail_below: Exit with 1 if a ratio is below a fraction: gender.selection_ratio=0.8. Repeatable.
+        fail_below: Exit with 1 if a measure, a worst group or a ratio is below a fraction: recall=0.6, coverage=0.95,
+            degree.worst_recall=0.5, gender.selection_ratio=0.8. Repeatable.
         gate_on: Fail when the whole interval is past the limit, or when the value is.
+        control: Further columns that may explain a gap or define a slice, and are not audited themselves.
+        export_nodes: A .csv or .parquet file for each audited node's degree, homophily, groups and findings.
     """
-    check_folder(out, force)
     options = given(reading, scores, auditing)
-    result = evenhop.audit(
-        graph, fail_above=fail_above or (), fail_below=fail_below or (), gate_on=gate_on, seed=seed, **options
+    work = partial(
+        evenhop.audit,
+        graph,
+        fail_above=fail_above or (),
+        fail_below=fail_below or (),
+        gate_on=gate_on,
+        top_k=top_k,
+        measure=measure,
+        truth=truth,
+        k=k,
+        control=control,
+        seed=seed,
+        **options,
     )
-    save_and_present(result, out, json)
+    with _written_last(export_nodes, force, graph, truth, *options.values()) as scratch:
+        result = run_and_present(partial(work, export_nodes=scratch), out, force, json)
     return DONE if result.passed else GATE_FAILED
 
 
-def repair(
+@contextmanager
+def _written_last(path: Path | None, force: bool, *inputs: object) -> Iterator[Path | None]:
+    """The file may be meant for the folder `--out`, which must appear first."""
+    if path is None:
+        yield None
+        return
+    from evenhop.api.node_export import check_export
+
+    check_output_file(check_export(path, *inputs), force, "--export-nodes")
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder) / path.name
+        with atomic(path) as scratch:
+            shutil.copyfile(Path(folder) / path.name, scratch)
+
+
+def compare(
     graph: GraphArgument = None,
     /,
     *,
-    out: Path,
-    axis: list[str] | None = None,
-    gap: Literal["parity", "opportunity"] | None = None,
-    tolerance: float | None = None,
-    fit_on: Literal["held-out", "decided"] | None = None,
-    cost: Assignments = None,
-    rule: Path | None = None,
-    seed: Seed = 0,
+    against: Path | None = None,
+    audits: tuple[Path, Path] | None = None,
+    out: Path | None = None,
+    fail_if_worse: list[str] | None = None,
+    top_k: TopK = None,
+    measure: Measures = None,
+    truth: Truth = None,
+    k: Places = None,
+    seed: Seed = defaults.SEED,
     json: Json = False,
     force: Force = False,
     reading: GraphFlags | None = None,
     scores: PredictionFlags | None = None,
     auditing: AuditFlags | None = None,
-) -> None:
-    """Even out a gap with a readable rule on the model's scores, without retraining.
+) -> int:
+    """Is the new model better than the old one, and for whom?
 
-    Example: evenhop repair my-graph --predictions scores.csv --axis degree --out repaired
+    Example: evenhop compare my-graph --predictions new.csv --against old.csv --out comparison
 
     Args:
-        out: A folder for rule.json, predictions.csv, audit.json and report.html.
-        axis: degree, degree_quantiles, homophily or a column. Repeat it to cross several.
-        gap: What to even out. By default parity.
-        tolerance: The spread allowed, as a fraction. By default the sampling error.
-        fit_on: By default held-out where there are validation nodes, and otherwise the nodes being decided.
-        cost: What a right prediction of a class is worth: fraud=20.
-        rule: Apply this rule.json in place of fitting one.
+        against: The old model's predictions, on the same nodes. They are read as --predictions are.
+        audits: Two stored audits, the old and the new, in place of a graph and predictions.
+        out: A folder for comparison.json and report.html.
+        fail_if_worse: Exit with 1 if the whole interval is worse by more than a fraction: recall=0.02,
+            degree.accuracy=0.02. Repeatable.
     """
-    check_folder(out, force)
-    try:
-        costs = {name: float(value) for name, value in assignments("--cost", cost).items()}
-    except ValueError as error:
-        raise InputError(f"--cost takes CLASS=NUMBER: {error}") from error
-    result = evenhop.repair(
+    work = partial(
+        evenhop.compare,
         graph,
-        axis=axis or (),
-        gap=gap,
-        tolerance=tolerance,
-        fit_on=fit_on,
-        costs=costs or None,
-        rule=rule,
+        against=against,
+        audits=audits,
+        fail_if_worse=fail_if_worse or (),
+        top_k=top_k,
+        measure=measure,
+        truth=truth,
+        k=k,
         seed=seed,
         **given(reading, scores, auditing),
     )
-    save_and_present(result, out, json)
+    result = run_and_present(work, out, force, json)
+    return DONE if result.passed else GATE_FAILED

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from evenhop.support import defaults
 from evenhop.support.errors import InputError
 
 _READING, _SCORES, _AUDIT = (
@@ -13,10 +14,16 @@ _READING, _SCORES, _AUDIT = (
 )
 _SEVERAL = Parameter(consume_multiple=True, allow_repeating=True)
 
-GraphArgument = Annotated[str | None, Parameter(help="A dataset name, an .npz, or a folder with nodes.* and edges.*.")]
+GraphArgument = Annotated[
+    str | None, Parameter(help="A dataset name, a folder with nodes.* and edges.*, or an .npz, .gml, .graphml or .mtx.")
+]
 Json = Annotated[bool, Parameter(help="Print one JSON document.", show_default=False)]
 Force = Annotated[bool, Parameter(help="Overwrite what is in --out.", show_default=False)]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+TopK = Annotated[int | None, Parameter(help="Flag this many nodes, those that score highest.", group=_SCORES)]
+Measures = Annotated[list[str] | None, Parameter(help="Columns of numbers to audit, such as a loss.", group=_SCORES)]
+Truth = Annotated[Path | None, Parameter(help="For a ranking: the held-out edges.", group=_SCORES)]
+Places = Annotated[int | None, Parameter(help="For a ranking: how many places count. By default 10.", group=_SCORES)]
 Device = Annotated[str, Parameter(help="cpu, cuda or cuda:N.")]
 Assignments = Annotated[list[str] | None, _SEVERAL]
 Names = Annotated[list[str] | None, _SEVERAL]
@@ -33,17 +40,19 @@ MethodSettings = Annotated[Assignments, Parameter(name="--set", help="The method
 @dataclass(kw_only=True)
 class GraphFlags:
     nodes: Path | None = None
-    """The node table, in place of GRAPH: CSV, TSV, text or Parquet."""
+    """The node table, in place of GRAPH: CSV, TSV, text, Parquet, a workbook, or a folder of parts."""
     edges: Path | None = None
-    """The edge list."""
+    """The edge list, in the same forms, or a Matrix Market, GML, GraphML, .npy or .npz file."""
     split: Annotated[Path | None, Parameter(name="--split-file")] = None
-    """A table with the columns id and split."""
+    """A table with the columns id and split, or an .npz of masks."""
     split_index: int | None = None
     """Which of a dataset's or archive's numbered splits to use."""
     sensitive: list[str] | None = None
-    """An attribute to audit by. Repeat it for several."""
+    """One or more attributes to audit by."""
+    task: Literal["classes", "number", "labels", "ranking"] | None = None
+    """What the model predicts: a class, a number, a set of labels such as a|b, or ranked items. By default classes."""
     id_column: str | None = None
-    """By default `id`; `none` goes by row number."""
+    """By default `id`; `none` goes by row number. Any column may be given by its number, from 1."""
     label_column: str | None = None
     """By default `label`; `none` if there are no labels."""
     split_column: str | None = None
@@ -52,14 +61,36 @@ class GraphFlags:
     """By default `source`."""
     target_column: str | None = None
     """By default `target`."""
+    edge_type_column: str | None = None
+    """The edges' types. Each gets its own degree and homophily."""
+    edge_type: list[str] | None = None
+    """The types of edge that count. By default, all."""
+    weight_column: str | None = None
+    """The edges' weights, which add up to a node's strength."""
+    time_column: str | None = None
+    """The edges' times, as dates or numbers. They give each node a tenure."""
+    as_of: str | None = None
+    """Only earlier edges count: a date, a number, or the node column that holds each node's own time."""
+    since: str | None = None
+    """Only edges from this time on count."""
+    bipartite: Annotated[bool, Parameter(show_default=False)] = False
+    """The edges' targets are things, such as items or devices, with ids of their own."""
     unlabelled: str | None = None
     """The label that means no label, such as -1, or `none`."""
     add_unknown_nodes: Annotated[bool, Parameter(show_default=False)] = False
     """Take edge ends that the node table lacks as unlabelled nodes."""
     encoding: str | None = None
     """Of text files. By default UTF-8."""
+    delimiter: str | None = None
+    """What stands between cells, such as ';', tab or space. By default it is found."""
+    skip_rows: int | None = None
+    """How many lines to leave out at the top of a text file."""
+    no_header: Annotated[bool, Parameter(show_default=False)] = False
+    """The first line of a text file is a row, so its columns go by number."""
     categorical: list[str] | None = None
-    """A column of numbers that are category codes. Repeatable."""
+    """Columns whose values are codes, to be taken as written: 01 is not 1, and NA is a value."""
+    missing: list[str] | None = None
+    """Values of attributes that mean no value, such as NA or -999."""
     features: Names = None
     """The columns to train on. By default, all that have no other role."""
     drop: Names = None
@@ -73,10 +104,14 @@ class GraphFlags:
 class PredictionFlags:
     predictions: Path | None = None
     """A table with id and prediction or scores. By default, the node table's own columns."""
+    prediction_id_column: str | None = None
+    """The ids in the predictions. By default, called as in the node table, or `id`."""
     prediction_column: str | None = None
     """By default `prediction`; `none` goes by the scores."""
     score_column: str | None = None
-    """A single score for the positive class."""
+    """A single score for the positive class, or a vector with a score for each class."""
+    classes: Names = None
+    """The class of each entry in a vector of scores."""
     threshold: float | None = None
     """A node is positive from this score on."""
 
@@ -84,19 +119,19 @@ class PredictionFlags:
 @Parameter(name="*", group=_AUDIT)
 @dataclass(kw_only=True)
 class StructureFlags:
-    hops: int = 1
+    hops: int = defaults.HOPS
     """Count walks of this many steps as the degree."""
-    tails: float = 0.2
+    tails: float = defaults.TAILS
     """The share of nodes in each degree tail."""
     cuts: Annotated[list[int] | None, _SEVERAL] = None
     """Degrees at which groups start, in place of the tails."""
-    degree: Literal["both", "in", "out"] = "both"
+    degree: Literal["both", "in", "out"] = defaults.DEGREE
     """Which edges count in a degree."""
-    bins: int = 5
+    bins: int = defaults.BINS
     """Bins of local homophily."""
-    min_count: int = 10
+    min_count: int = defaults.MIN_COUNT
     """The fewest nodes that a rate is judged on."""
-    min_known: int = 1
+    min_known: int = defaults.MIN_KNOWN
     """The fewest labelled neighbours that give a node a homophily."""
 
 
@@ -104,7 +139,7 @@ class StructureFlags:
 @dataclass(kw_only=True)
 class AuditFlags(StructureFlags):
     positive: str | None = None
-    """Of two classes, the one that matters."""
+    """The class that matters. Among many, it is judged against the rest."""
 
 
 def given(*groups: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Commands on graphs alone."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,8 +8,8 @@ from cyclopts import Parameter
 
 import evenhop
 from evenhop.cli.flags import Force, GraphArgument, GraphFlags, Json, Numbers, Seed, given
-from evenhop.cli.output import announce, check_folder, present, save_and_present
-from evenhop.support.files import check_output_csv, check_output_file
+from evenhop.cli.output import announce, present, run_and_present
+from evenhop.support import defaults
 
 
 def datasets(*, json: Json = False) -> None:
@@ -35,9 +36,9 @@ def export(
     Args:
         out: The graph folder to write.
     """
-    check_folder(out, force)
-    loaded = evenhop.load(graph, **given(reading))
-    evenhop.export(loaded, out=out, force=force)
+    from evenhop.api.graphs import load_and_export
+
+    loaded = load_and_export(graph, out, force, **given(reading))
     announce("Graph", out, loaded.nodes, json)
 
 
@@ -47,10 +48,10 @@ def split(
     *,
     gamma: float,
     out: Path,
-    by: Literal["homophily", "degree"] = "homophily",
-    bins: int = 5,
+    by: Literal["homophily", "degree"] = defaults.SHIFT_BY,
+    bins: int = defaults.BINS,
     bare: Annotated[bool, Parameter(show_default=False)] = False,
-    seed: Seed = 0,
+    seed: Seed = defaults.SEED,
     json: Json = False,
     force: Force = False,
     reading: GraphFlags | None = None,
@@ -66,11 +67,14 @@ def split(
         bins: The number of bins.
         bare: Use the paper's formula as it is, without keeping the test share at 20%.
     """
-    table, page = check_output_csv(out, force), check_output_file(out.with_suffix(".html"), force)
-    result = evenhop.split(graph, gamma=gamma, by=by, bins=bins, scaled=not bare, seed=seed, **given(reading))
-    result._write_csv(table)
-    result.save(page)
-    present(result, json, page)
+    from evenhop.support.outputs.tables import claim_table
+
+    with claim_table(out, force, with_page=True) as output:
+        result = evenhop.split(graph, gamma=gamma, by=by, bins=bins, scaled=not bare, seed=seed, **given(reading))
+        with output.publishing() as folder:
+            result._write_csv(folder / out.name)
+            result.save(folder / out.with_suffix(".html").name)
+    present(result, json, output.page)
 
 
 def rewire(
@@ -81,8 +85,8 @@ def rewire(
     beta: tuple[float, float] | None = None,
     histogram: Numbers = None,
     bins: int | None = None,
-    mode: Literal["keep-degrees", "paper"] = "keep-degrees",
-    seed: Seed = 0,
+    mode: Literal["keep-degrees", "paper"] = defaults.REWIRING_MODE,
+    seed: Seed = defaults.SEED,
     json: Json = False,
     force: Force = False,
     reading: GraphFlags | None = None,
@@ -98,23 +102,23 @@ def rewire(
         bins: The number of bins. By default 5.
         mode: Exchange edge ends, or use the paper's method, which changes degrees.
     """
-    check_folder(out, force)
-    result = evenhop.rewire(graph, beta=beta, histogram=histogram, bins=bins, mode=mode, seed=seed, **given(reading))
-    save_and_present(result, out, json)
+    options = given(reading)
+    work = partial(evenhop.rewire, graph, beta=beta, histogram=histogram, bins=bins, mode=mode, seed=seed, **options)
+    run_and_present(work, out, force, json)
 
 
 def theorem(
     *,
     out: Path | None = None,
-    nodes: int = 2000,
-    class_zero: int = 800,
-    degree: int = 10,
-    homophily: float = 0.8,
-    label_signal: float = 1.0,
-    attribute_signal: float = 0.7,
-    noise: float = 0.1,
-    fits: int = 2000,
-    seed: Seed = 0,
+    nodes: int = defaults.THEOREM_NODES,
+    class_zero: int = defaults.THEOREM_CLASS_ZERO,
+    degree: int = defaults.THEOREM_DEGREE,
+    homophily: float = defaults.THEOREM_HOMOPHILY,
+    label_signal: float = defaults.THEOREM_LABEL_SIGNAL,
+    attribute_signal: float = defaults.THEOREM_ATTRIBUTE_SIGNAL,
+    noise: float = defaults.THEOREM_NOISE,
+    fits: int = defaults.THEOREM_FITS,
+    seed: Seed = defaults.SEED,
     json: Json = False,
     force: Force = False,
 ) -> None:
@@ -133,8 +137,8 @@ def theorem(
         noise: The features' standard deviation.
         fits: Simulated training sets.
     """
-    check_folder(out, force)
-    result = evenhop.theorem(
+    work = partial(
+        evenhop.theorem,
         nodes=nodes,
         class_zero=class_zero,
         degree=degree,
@@ -145,4 +149,4 @@ def theorem(
         fits=fits,
         seed=seed,
     )
-    save_and_present(result, out, json)
+    run_and_present(work, out, force, json)

@@ -3,28 +3,46 @@
 from __future__ import annotations
 
 import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from evenhop.support.files import check_output_folder, strict_json
+from evenhop.support.files import strict_json
 from evenhop.support.progress import say
+from evenhop.support.warning import InputWarning
 
 if TYPE_CHECKING:
     from evenhop.api.results import Report
 
 DONE, GATE_FAILED, BAD_INPUT, CRASHED = range(4)
+R = TypeVar("R", bound="Report")
 
 
 def complain(error: Exception, status: int) -> int:
-    from evenhop.report.page import printable
-
-    print(f"evenhop: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+    _tell(str(error))
     return status
 
 
-def check_folder(out: Path | None, force: bool) -> None:
-    if out is not None:
-        check_output_folder(out, force)
+def show_input_warnings() -> None:
+    """Each as one line, without Python's file and line number. Other warnings show as they did."""
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, InputWarning):
+            _tell(f"warning: {message}")
+        else:
+            show_other(message, category, *where, **more)
+
+    warnings.simplefilter("always", InputWarning)
+    warnings.showwarning = show
+
+
+def _tell(message: str) -> None:
+    from evenhop.report.page import printable
+
+    print(f"evenhop: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
 
 
 def present(result: Report, as_json: bool, report: Path | None = None) -> None:
@@ -34,7 +52,10 @@ def present(result: Report, as_json: bool, report: Path | None = None) -> None:
     from evenhop.report.terminal import show
 
     if as_json:
-        sys.stdout.write(strict_json(result.to_dict()))
+        sys.stdout.write(strict_json(result._document))
+    elif sys.stdout.isatty() and sys.stderr.isatty():
+        # The warnings are on this screen already.
+        show(replace(page_of(result.to_dict()), warnings=()), Console())
     else:
         show(page_of(result.to_dict()), Console(width=None if sys.stdout.isatty() else 120))
     if report is not None:
@@ -48,8 +69,15 @@ def announce(what: str, out: Path, nodes: int, as_json: bool) -> None:
     say(f"{what} of {nodes:,} nodes: {out}")
 
 
-def save_and_present(result: Report, out: Path | None, as_json: bool) -> None:
-    """`out` was checked before the work began."""
-    if out is not None:
-        result._write_folder(out)
+def run_and_present(work: Callable[[], R], out: Path | None, force: bool, as_json: bool) -> R:
+    """Any `out` is claimed before the work begins, and gets the result."""
+    if out is None:
+        result = work()
+    else:
+        from evenhop.support.outputs.folders import claim_folder
+
+        with claim_folder(out, force) as output:
+            result = work()
+            result._publish(output)
     present(result, as_json, out and out / "report.html")
+    return result

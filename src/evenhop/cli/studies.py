@@ -23,6 +23,7 @@ from evenhop.cli.flags import (
     given,
 )
 from evenhop.cli.output import CRASHED, DONE, present
+from evenhop.support import defaults
 from evenhop.support.errors import InputError
 
 Workers = Annotated[int | None, Parameter(help="Local processes. By default one for each core.")]
@@ -34,11 +35,11 @@ def study(
     /,
     *,
     out: Path | None = None,
-    budget: Literal["quick", "standard", "full"] = "standard",
+    budget: Literal["quick", "standard", "full"] = defaults.BUDGET,
     list_only: Annotated[bool, Parameter(name="--list", show_default=False)] = False,
     workers: Workers = None,
     ray: Ray = None,
-    device: Device = "cpu",
+    device: Device = defaults.DEVICE,
     json: Json = False,
     force: Force = False,
 ) -> int:
@@ -74,10 +75,10 @@ def stress(
     gamma: Numbers = None,
     beta: list[tuple[float, float]] | None = None,
     no_rewiring: Annotated[bool, Parameter(show_default=False)] = False,
-    seeds: int = 3,
+    seeds: int = defaults.STUDY_SEEDS,
     workers: Workers = None,
     ray: Ray = None,
-    device: Device = "cpu",
+    device: Device = defaults.DEVICE,
     json: Json = False,
     force: Force = False,
     reading: GraphFlags | None = None,

@@ -19,13 +19,13 @@ from evenhop.cli.flags import (
     assignments,
     given,
 )
-from evenhop.cli.output import announce, check_folder, present
-from evenhop.support.files import check_output_csv
+from evenhop.cli.output import announce, present
+from evenhop.support import defaults
 from evenhop.support.progress import say
 
 
 def demo(*, out: Path = Path("evenhop-demo"), json: Json = False, force: Force = False) -> None:
-    """Train on a generated graph with planted bias, find the bias and repair it. It needs no network.
+    """Plant a bias in a generated graph, find it and its cause, and lift the failed groups. It needs no network.
 
     Example: evenhop demo --out evenhop-demo
 
@@ -39,7 +39,7 @@ def demo(*, out: Path = Path("evenhop-demo"), json: Json = False, force: Force =
     if json:
         present(result, json)
     else:
-        print(to_text(demo_page(result.to_dict())))
+        print(to_text(demo_page(result._record)))
     say(f"Before: {out / 'model' / 'report.html'}\nAfter:  {out / 'repaired' / 'report.html'}")
 
 
@@ -53,8 +53,8 @@ def train(
     group: GroupAxis = None,
     settings: MethodSettings = None,
     batch_size: int | None = None,
-    seed: Seed = 0,
-    device: Device = "cpu",
+    seed: Seed = defaults.SEED,
+    device: Device = defaults.DEVICE,
     json: Json = False,
     force: Force = False,
     reading: GraphFlags | None = None,
@@ -70,13 +70,15 @@ def train(
         out: A folder for the model, predictions.csv, audit.json and report.html.
         batch_size: Train on sampled neighbourhoods of this many nodes, for a graph that does not fit.
     """
-    check_folder(out, force)
+    from evenhop.support.outputs.folders import claim_folder
+
     chosen = assignments("--set", settings) | ({} if batch_size is None else {"batch_size": str(batch_size)})
     options = given(reading, auditing)
-    model = evenhop.train(
-        graph, method, backbone=backbone, group=group, settings=chosen, seed=seed, device=device, **options
-    )
-    model.save(out, force=True)
+    with claim_folder(out, force) as output:
+        model = evenhop.train(
+            graph, method, backbone=backbone, group=group, settings=chosen, seed=seed, device=device, **options
+        )
+        model._publish(output)
     present(model.audit, json, out / "report.html")
 
 
@@ -88,7 +90,7 @@ def predict(
     out: Path,
     method: str | None = None,
     backbone: str | None = None,
-    device: Device = "cpu",
+    device: Device = defaults.DEVICE,
     json: Json = False,
     force: Force = False,
     reading: GraphFlags | None = None,
@@ -103,8 +105,11 @@ def predict(
         method: module:Class, if the model was trained with your own method.
         backbone: module:Class, if it was trained with your own backbone.
     """
-    check_output_csv(out, force)
-    loaded = evenhop.load_model(model, method=method, backbone=backbone)
-    predictions = evenhop.predict(loaded, graph, device=device, **given(reading))
-    predictions.save(out)
+    from evenhop.support.outputs.tables import claim_table
+
+    with claim_table(out, force) as output:
+        loaded = evenhop.load_model(model, method=method, backbone=backbone)
+        predictions = evenhop.predict(loaded, graph, device=device, **given(reading))
+        with output.publishing() as folder:
+            predictions.save(folder / out.name)
     announce("Predictions", out, len(predictions), json)

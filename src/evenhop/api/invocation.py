@@ -1,0 +1,42 @@
+"""A verb's arguments as the command line would give them, for the commands that a report suggests."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from numbers import Real
+from typing import Any
+
+from evenhop.measures.axes import AuditSettings
+from evenhop.report.wording.steps import Invocation
+from evenhop.sources.options import KEYWORDS, Options, flag_of
+
+_ONLY_IN_PYTHON = ("labels",)
+_FILES = ("nodes", "edges", "split", "predictions")
+
+
+def invocation_of(graph: Any, reading: Options, keywords: Mapping[str, Any], nodes: int) -> Invocation | None:
+    """None where an input is held in memory, which no command can name."""
+    defaults = asdict(AuditSettings())
+    given = {
+        name: value
+        for name, value in keywords.items()
+        if value is not None and (name in reading.given or name not in KEYWORDS)
+    }
+    if not isinstance(graph, str | os.PathLike | None):
+        return None
+    arguments = [] if graph is None else [os.fspath(graph)]
+    for name, value in sorted(given.items()):
+        values = list(value) if isinstance(value, list | tuple) and name not in _FILES else [value]
+        is_for_each_node = name in _ONLY_IN_PYTHON or len(values) == nodes
+        if is_for_each_node or not all(isinstance(each, str | os.PathLike | Real) for each in values):
+            return None
+        if values != [defaults.get(name)]:
+            arguments += [token for each in values for token in _tokens(flag_of(name), each)]
+    return Invocation(arguments)
+
+
+def _tokens(flag: str, value: Any) -> list[str]:
+    if value is True and flag in ("--no-header", "--add-unknown-nodes", "--bipartite"):
+        return [flag]
+    text = os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    return [f"{flag}={text}"] if text.startswith("-") else [flag, text]

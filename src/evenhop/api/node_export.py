@@ -1,0 +1,90 @@
+"""A row for each audited node, with the groups and the findings that it falls under."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from msgspec import UNSET
+
+from evenhop.analyses.tasks import Task
+from evenhop.engines.audited import Audited
+from evenhop.graph import Array, Categories, Column, Predictions
+from evenhop.graph.label_sets import LabelSets
+from evenhop.measures.axes import AuditSettings, make_axes
+from evenhop.report.wording.task_findings import failed_and_other
+from evenhop.results.audit import AuditRecord
+from evenhop.results.record import present
+from evenhop.results.task_audit import TaskAuditRecord
+from evenhop.sources.values import spread
+from evenhop.sources.write import write_csv, write_parquet
+from evenhop.support.errors import InputError
+from evenhop.support.files import PathLike
+from evenhop.support.outputs.superseded import input_files
+
+_WRITERS = {".csv": write_csv, ".parquet": write_parquet, ".pq": write_parquet}
+
+
+def check_export(path: PathLike, *inputs: object) -> Path:
+    if not isinstance(path, str | Path) or Path(path).suffix.lower() not in _WRITERS or Path(path).is_dir():
+        raise InputError(f"--export-nodes is {str(path)!r}; give a file name that ends in .csv or .parquet.")
+    if Path(path).resolve() in input_files(*inputs):
+        raise InputError(f"--export-nodes is {path}, which this audit reads. Choose another name.")
+    return Path(path)
+
+
+def export_nodes(path: Path, audit: AuditRecord | TaskAuditRecord, task: Task, settings: AuditSettings) -> None:
+    graph, rows = task.graph, task.select(task.split).rows
+    axes = [axis for axis in make_axes(graph, rows, settings) if axis.name in audit.axes]
+    groups = {axis.name: axis.groups[rows] for axis in axes}
+    structure = [axis for axis in axes if axis.name != "degree_quantiles"]
+    columns: dict[str, Column] = {
+        "id": graph.ids[rows],
+        **{axis.name: axis.values[rows] for axis in structure if axis.values is not None},
+        **_labels_and_predictions(task, rows),
+    }
+    for scored in task.score(rows):
+        if scored.measure.weight == 1:
+            columns[f"measure:{scored.measure.name}"] = spread(scored.values, scored.rows, len(rows), np.nan)
+    columns |= {f"group:{name}": each for name, each in groups.items()}
+    columns["findings"] = _findings_of_nodes(_failed_groups(audit), groups, len(rows))
+    _WRITERS[path.suffix.lower()](path, columns)
+
+
+def _labels_and_predictions(task: Task, rows: Array) -> dict[str, Column]:
+    if isinstance(task.answers.predicted, Predictions):
+        audited = Audited.select(task.graph, task.answers.predicted)
+        codes = {"label": audited.labels, "prediction": audited.predicted}
+        return {name: Categories(each, audited.classes) for name, each in codes.items()}
+    values = {"label": task.graph.target, "prediction": task.answers.predicted}
+    return {
+        name: each[rows].spelt() if isinstance(each, LabelSets) else each[rows]
+        for name, each in values.items()
+        if isinstance(each, LabelSets | np.ndarray)
+    }
+
+
+def _failed_groups(audit: AuditRecord | TaskAuditRecord) -> Iterator[dict[str, str]]:
+    """For each finding, the group on each axis that a node must be in."""
+    if isinstance(audit, TaskAuditRecord):
+        yield from ({each.axis: failed_and_other(audit, each)[0].group} for each in audit.findings)
+        return
+    for each in audit.findings:
+        within = {} if each.within is UNSET else {each.within: present(each.group)}
+        yield {each.axis: present(each.contrast).lower.group} | within
+    if audit.measured is not UNSET:
+        yield from _failed_groups(audit.measured)
+
+
+def _findings_of_nodes(failed: Iterable[dict[str, str]], groups: dict[str, Categories], nodes: int) -> Categories:
+    """Such as "1;3": the numbers, from 1, of the findings whose failed group holds the node."""
+    codes, names = np.zeros(nodes, np.int64), [""]
+    for number, place_of in enumerate(failed, 1):
+        if not set(place_of) <= set(groups):
+            continue  # It is about items.
+        falls_under = np.all(
+            [groups[axis].codes == groups[axis].names.index(name) for axis, name in place_of.items()], axis=0
+        )
+        earlier, place = np.unique(codes[falls_under], return_inverse=True)
+        codes[falls_under] = len(names) + place
+        names += [f"{names[code]};{number}".lstrip(";") for code in earlier]
+    return Categories(codes - 1, tuple(names[1:]))
