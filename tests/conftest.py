@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from evenhop.cli import main
 from evenhop.datasets.catalog import is_on_disk, load_dataset
+from evenhop.datasets.fetch import find_local, remote
 
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -40,6 +41,14 @@ def dataset(needs, own_cache):
         return load_dataset(name)
 
     return load
+
+
+@pytest.fixture(scope="session")
+def data_file(needs):
+    def find(path):
+        return needs(find_local(remote(path)), f"{path}, under EVENHOP_DATA,")
+
+    return find
 
 
 @dataclass

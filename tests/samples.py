@@ -95,7 +95,7 @@ AUDIT = f"audit {FILES} --predictions predictions.csv --min-count 3 --json"
 
 
 def figures(audit):
-    """An audit's numbers, without what depends on how the input was spelt."""
+    """An audit's numbers, without what depends on how the input was spelt, or on its having scores."""
     return {
         "graph": {key: value for key, value in audit["graph"].items() if key != "name"},
         "accuracy": audit["accuracy"],
@@ -103,7 +103,7 @@ def figures(audit):
         "axes": [
             (
                 sorted((g["nodes"], g["accuracy"] or 0) for g in axis["groups"]),
-                {k: v and round(v["value"], 12) for k, v in axis["gaps"].items()},
+                {k: v and round(v["value"], 12) for k, v in axis["gaps"].items() if "auc" not in k},
             )
             for axis in audit["axes"].values()
         ],

@@ -12,12 +12,14 @@ COMMANDS = [name for name in app if not name.startswith("-")]
 
 
 def imported_by(*arguments):
-    code = "import sys; from evenhop.cli import main; main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
-    return set(
-        subprocess.run(
-            [sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True
-        ).stderr.split()
+    """The modules that a command has loaded once it has succeeded."""
+    code = (
+        "import sys; from evenhop.cli import main; status = main(sys.argv[1:]); "
+        "print(*sys.modules, file=sys.stderr); sys.exit(status)"
     )
+    ran = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return set(ran.stderr.split())
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -53,10 +55,10 @@ def test_training_without_the_extra_names_it(cli, monkeypatch):
     cli("study degree-fairness --out run").refused("[train]")
 
 
-def test_the_demo_finds_the_planted_bias_and_removes_it(cli):
+def test_the_demo_finds_the_planted_bias_and_lifts_the_failed_groups(cli):
     shown = cli("demo").out
     before, after = (evenhop.load_audit(Path("evenhop-demo") / name) for name in ("model", "repaired"))
     assert {"degree", "homophily"} <= {finding["axis"] for finding in before.findings if finding["robust"]}
     for gap in ("degree.parity_mean", "degree.opportunity_mean"):
         assert after.gap(gap)["value"] < 0.06 < 0.2 < before.gap(gap)["value"]
-    assert shown.index("Found") < shown.index("Removed")
+    assert shown.index("Found") < shown.index("Why") < shown.index("Lifted") < shown.index("Before and after")

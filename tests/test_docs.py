@@ -1,5 +1,5 @@
-"""The manual's examples run. A `python` or `sh` block is run, a block with a title is saved under that name, and a
-`console` block is left alone."""
+"""The manual's examples run. A `python` or `sh` block is run, a block with a title is saved under that name, an
+`output` block must be in what the last command printed, and a `console` block is left alone."""
 
 import re
 import shlex
@@ -22,10 +22,13 @@ PAGES = [
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if re.search("^```(python|sh)", page.read_text(), re.MULTILINE)
 ]
+DOWNLOADED = ("bitcoin_otc/soc-sign-bitcoinotc.csv", "movielens/ml-100k.inter", "movielens/ml-100k.user")
 
 
 @pytest.fixture
-def users_files(cli):
+def users_files(cli, data_file):
+    for path in map(data_file, DOWNLOADED):
+        Path(path.name).symlink_to(path)
     graph = planted_bias(1500, 7000)
     ids, split = np.char.add("u", graph.ids.astype(str)), np.array(["train", "val", "test"])[graph.split]
     columns = [ids, graph.labels.texts(), split, graph.attributes["region"].texts(), *graph.features[:, :2].T]
@@ -40,7 +43,7 @@ def users_files(cli):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, cli, users_files, dataset, monkeypatch):
-    dataset("chameleon")
+    dataset("chameleon"), dataset("crocodile")
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
     namespace = {"__name__": "example"}
     for language, title, code in BLOCK.findall(page.read_text()):
@@ -53,6 +56,8 @@ def test_examples(page, cli, users_files, dataset, monkeypatch):
                 program, *arguments = shlex.split(line, comments=True)
                 ran = cli("", *arguments)
                 assert program == "evenhop" and ran.status in (0, int("--fail" in line)), f"{line}\n{ran.err}"
+        elif language == "output":
+            assert " ".join(code.split()) in " ".join(ran.out.split())
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from calibration import neighbour_vote
+from linked_errors import neighbour_vote
 
 import evenhop
 

@@ -320,3 +320,16 @@ def test_even_weighs_a_node_by_the_rarity_of_its_cell():
     assert large.sum() >= 3 and float(values[0]) < float(values[-1]) / 3
     same((values * nodes)[large].min(), (values * nodes)[0])
     assert even.cell_weights(data, data.train, data.train, power=0).unique().numel() == 1
+
+
+def test_embedding_methods_give_scikit_learn_arrays(monkeypatch):
+    """Version 1.6.0, which our bound allows, fails on tensors."""
+    given, score = [], LogisticRegression.score
+
+    def recording_score(model, *arrays):
+        given.extend(arrays)
+        return score(model, *arrays)
+
+    monkeypatch.setattr(LogisticRegression, "score", recording_score)
+    trained("fairadj", GRAPH, epochs=1)
+    assert {type(array) for array in given} == {np.ndarray}

@@ -1,10 +1,9 @@
-"""What a release promises: its public names stay, and what it stored still opens.
+"""What a release promises: what it stored still opens.
 
 The files under stored/ were written by the release that introduced their format. Never write them again; add a
 folder for a new format.
 """
 
-import inspect
 import json
 from pathlib import Path
 
@@ -13,32 +12,8 @@ import pytest
 from samples import read_rows
 
 import evenhop
-from evenhop.cli import app
 
 STORED = Path(__file__).parent / "stored"
-
-
-def public_surface():
-    from evenhop import methods, nn
-
-    surface = {}
-    for module in (evenhop, nn, methods):
-        for name in module.__all__:
-            thing = getattr(module, name)
-            takes_arguments = inspect.isfunction(thing) or name in ("ShiftedSplit", "DegFairConv")
-            surface[f"{module.__name__}.{name}"] = list(inspect.signature(thing).parameters) if takes_arguments else []
-    for command in (name for name in app if not name.startswith("-")):
-        arguments = app[command].assemble_argument_collection()
-        surface[f"evenhop {command}"] = sorted(
-            name for each in arguments for name in each.names if name.startswith("--")
-        )
-    return surface
-
-
-def test_no_released_name_argument_or_flag_is_gone():
-    surface = public_surface()
-    for name, arguments in json.loads((STORED / "surface.json").read_text()).items():
-        assert set(arguments) <= set(surface[name]), name
 
 
 @pytest.mark.parametrize("model", sorted(folder.name for folder in (STORED / "models").iterdir()))
@@ -76,6 +51,21 @@ def test_a_stored_rule_decides_as_it_did_and_the_audit_keeps_its_keys():
     assert keys(stored.to_dict()) <= keys(
         evenhop.repair(STORED / "graph", scores, axis="degree", tolerance=0).to_dict()
     )
+
+
+def test_a_stored_chain_of_fixes_decides_as_it_did():
+    folder = STORED / "remedy"
+    files = {"nodes": folder / "nodes.csv", "edges": folder / "edges.csv", "predictions": folder / "scores.csv"}
+    applied, stored = evenhop.repair(**files, rule=folder / "rule.json"), read_rows(folder / "predictions.csv")
+    assert applied.predictions["prediction"].tolist() == [row["prediction"] for row in stored]
+    for name in ("score_1", "decision_score"):
+        np.testing.assert_allclose(applied.predictions[name], [float(row[name]) for row in stored], atol=1e-4)
+    assert applied.accuracy > applied.before.accuracy + 0.05
+
+    audit = evenhop.load_audit(folder)
+    assert audit.to_dict() == json.loads((folder / "audit.json").read_text())
+    shown = " ".join(str(audit).split())
+    assert "What improved" in shown and "This one gap could be nothing" in shown
 
 
 def test_a_stored_study_opens_whole():

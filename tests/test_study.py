@@ -168,8 +168,11 @@ def test_claims_are_judged_by_a_paired_interval(shift, verdict):
 def test_the_built_in_studies_are_valid_at_every_budget(name, dataset):
     graph = dataset("chameleon")
     for budget in BUDGETS:
-        for grid in read_study(name, budget).grids:
-            assert all(
-                resolve(arm.method, arm.backbone, each, graph) for arm in grid.arms for each in grid.candidates(arm)
-            )
+        grids = read_study(name, budget).grids
+        candidates = [(arm, given) for grid in grids for arm in grid.arms for given in grid.candidates(arm)]
+        assert candidates, budget
+        for arm, given in candidates:
+            _, backbone, settings = resolve(arm.method, arm.backbone, given, graph)
+            assert {key: settings[key] for key in given} == given
+            assert arm.backbone in (None, backbone)
     assert len(evenhop.list_runs(name, budget="quick").to_dict()["runs"]) > 50

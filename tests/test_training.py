@@ -41,7 +41,7 @@ def test_what_train_writes_audits_and_predicts_the_same_again(cli):
 
 
 def test_predicting_needs_no_labels_and_finds_columns_by_name(cli):
-    cli(TRAIN, "--method", "gcn")
+    assert cli(TRAIN, "--method", "gcn").status == 0
     nodes, *others = tables()
     write_tables(([[row[4], row[3], row[0]] for row in nodes], *others))
     assert cli(f"predict run {FILES} --out again.csv").status == 0
@@ -97,7 +97,7 @@ def test_a_model_file_never_imports_code(cli, monkeypatch):
 
 
 def test_a_damaged_or_newer_model_is_refused(cli):
-    cli(TRAIN, "--method", "gcn")
+    assert cli(TRAIN, "--method", "gcn").status == 0
     Path("run/model.safetensors").write_bytes(Path("run/model.safetensors").read_bytes()[:-1] + b"x")
     cli(f"predict run {FILES} --out again.csv").refused("damaged")
     Path("run/model.json").write_text(json.dumps({"kind": "model", "format": 99}))

@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+from samples import write_tables
+
+import evenhop
+
+CONFIG = """
+nodes = "nodes.csv"
+edges = "edges.csv"
+sensitive = ["region"]
+min-count = 3
+
+[audit]
+predictions = "predictions.csv"
+cuts = [0, 5]
+threshold = 0.4
+fail_below = { recall = 0.99, degree.worst_recall = 0.1 }
+json = true
+
+[rewire]
+beta = [3, 3]
+"""
+TYPED = (
+    "audit --nodes nodes.csv --edges edges.csv --sensitive region --min-count 3 --predictions predictions.csv "
+    "--cuts 0 5 --json --fail-below recall=0.99 degree.worst_recall=0.1"
+)
+
+
+@pytest.fixture(autouse=True)
+def files(cli):
+    write_tables()
+    Path("flags.toml").write_text(CONFIG)
+
+
+def test_a_file_gives_what_its_flags_would(cli):
+    ran = cli("audit --config flags.toml")
+    assert ran.status == 1 and ran.json == cli(TYPED, "--threshold", 0.4).json
+    assert evenhop.audit(config="flags.toml").to_dict() == ran.json
+    assert cli("inspect --config=flags.toml").status == 0
+
+
+def test_the_command_line_wins(cli):
+    ran = cli("audit --min-count=5 --config flags.toml --fail-below recall=0.01 --top-k 9")
+    assert ran.status == 0 and [gate["gap"] for gate in ran.json["gates"]] == ["recall"]
+    assert [ran.json["settings"][key] for key in ("min_count", "threshold", "top_k")] == [5, None, 9]
+    assert evenhop.audit(config="flags.toml", min_count=5, fail_below="recall=0.01", top_k=9).to_dict() == ran.json
+
+
+def test_the_graph_and_flags_of_several_values(cli):
+    assert cli("export --nodes nodes.csv --edges edges.csv --out mine").status == 0
+    Path("flags.toml").write_text('graph = "mine"\njson = true\nbeta = [3, 3]\nout = "rewired"')
+    assert cli("rewire --config flags.toml").json["kind"] == "rewiring"
+    cli("rewire absent --config flags.toml --force").refused("absent")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("fail-abov = 'degree.accuracy=0.1'", "'fail_abov'"),
+        ("[audt]\nseed = 1", "'audt'"),
+        ("json = 'yes'", "true or false"),
+        ("min-count = 3\nmin_count = 4", "twice"),
+        ("seed = { a = 1 }", "a value or a list"),
+        ("seed: 1", "Cannot read"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(cli, text, words):
+    Path("bad.toml").write_text(text)
+    cli("audit --nodes nodes.csv --edges edges.csv --config bad.toml").refused("bad.toml", words)
