@@ -1,6 +1,6 @@
 """The audit and the repair: beside NetworkX with Fairlearn, as the graph grows, and from the shell.
 
-python benchmarks/audit_speed.py [peer] [scaling] [shell] [huge] [repair]
+python benchmarks/audit_speed.py [peer] [scaling] [wide] [shell] [huge] [repair]
 """
 
 import resource
@@ -15,14 +15,14 @@ from typing import Any
 
 import duckdb
 import numpy as np
+from simulated import blind_predictions
 from timing import alone, interleaved_medians, peak_gigabytes, run_tables, seconds
 
 import evenhop
 from evenhop.datasets.generated import planted_bias
-from evenhop.datasets.sources import open_with_predictions
-from evenhop.fairness.axes import AuditSettings
-from evenhop.io.options import Reading
+from evenhop.measures.axes import AuditSettings
 from evenhop.rules.fitting import RepairSettings, RuleFitter
+from evenhop.sources import Deciding, Options, read_graph_and_predictions
 
 RESAMPLES, TIMED_RESAMPLES = 1000, 5
 MEMORY_CAP = 6 * 10**9
@@ -82,6 +82,23 @@ def scaling() -> Iterator[list[object]]:
     small, large = arrays(10**6), arrays(10**7)
     times = interleaved_medians({"small": lambda: evenhop.audit(**small), "large": lambda: evenhop.audit(**large)}, 3)
     yield [f"{times['small']:.2f}", f"{times['large']:.2f}", f"{times['large'] / times['small']:.1f}×"]
+
+
+def wide() -> Iterator[list[object]]:
+    """40 classes by 50 groups on 20,000 nodes, beside 2 by 2. The model ignores the groups, or is far worse in half."""
+    graph, random = planted_bias(20_000, 100_000), np.random.default_rng(0)
+    edges = np.column_stack(graph.edge_list())
+
+    def timed(classes: int, groups: int, gap: float) -> float:
+        labels, group = random.integers(classes, size=graph.nodes), random.integers(groups, size=graph.nodes)
+        predicted = blind_predictions(labels, classes, 0.7 - gap * (group % 2), random)
+        sensitive = {"group": np.char.add("g", group.astype(str))}
+        return seconds(lambda: evenhop.audit(edges, predicted, labels=labels, sensitive=sensitive))
+
+    timed(2, 2, 0)
+    for gap in (0, 0.4):
+        small, large = timed(2, 2, gap), timed(40, 50, gap)
+        yield [gap, f"{small:.2f}", f"{large:.1f}", f"{large / small:.0f}×"]
 
 
 def write_parquet(folder: str, nodes: int, edges: int) -> None:
@@ -145,7 +162,7 @@ def repair() -> Iterator[list[object]]:
     for gap in ("parity", "opportunity"):
 
         def rule_alone(gap: str = gap) -> None:
-            loaded, before = open_with_predictions(graph, score, Reading(), None, 0.5)
+            loaded, before = read_graph_and_predictions(graph, score, Options(), Deciding(threshold=0.5))
             fitter = RuleFitter(loaded, before, RepairSettings(axes=("degree_quantiles",), gap=gap), AuditSettings())
             fitter.rule().apply(loaded, before)
 
@@ -158,6 +175,7 @@ if __name__ == "__main__":
         {
             "peer": (["evenhop, s", "NetworkX and Fairlearn, s", "Ratio"], peer),
             "scaling": (["1M edges, s", "10M edges, s", "Ratio"], scaling),
+            "wide": (["Gap", "2 by 2, s", "40 by 50, s", "Ratio"], wide),
             "shell": (["Command", "Seconds"], shell),
             "huge": (["100M edges, s", "Peak GB"], huge),
             "repair": (["10M nodes", "Fit and apply, s", "With both audits and the frontier, s"], repair),

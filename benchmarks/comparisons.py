@@ -1,0 +1,101 @@
+"""False alarms and intervals of `compare`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from simulated import AUDITS_OF_A_GRAPH, GROUP, Communities, audited, coin_for_each, probes_of, with_group, with_labels
+
+from evenhop.analyses.compare import compare
+from evenhop.analyses.compare_audits import compare_audits
+from evenhop.analyses.gates import Allowance
+from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.measures.axes import AuditSettings
+
+_GATES = [Allowance.parse(f"{name}=0") for name in ("accuracy", "recall", "degree.accuracy", "group.opportunity_max")]
+
+
+@dataclass(frozen=True)
+class TwoModels:
+    """Each scores a node by its class, times a signal, plus noise. They are equally good unless `fixed`."""
+
+    shared: float
+    """The share of the noise's variance that the two have in common."""
+    nodes: int = 3000
+    positives: float = 0.3
+    biased: bool = False
+    """Whether both have a weaker signal in one group."""
+    fixed: bool = False
+    """Whether the new one has lost that bias."""
+    communities: int = 1
+    """With several, each model has its own signal in each."""
+
+    def scores(self, labels: Array, group: Array, community: Array, random: np.random.Generator) -> list[Array]:
+        common, scores = random.standard_normal(len(labels)), []
+        for is_biased in (self.biased, self.biased and not self.fixed):
+            signal = 0.9 - 0.5 * group * is_biased
+            if self.communities > 1:
+                signal = signal + random.normal(0, 0.25, self.communities)[community]
+            noise = np.sqrt(self.shared) * common + np.sqrt(1 - self.shared) * random.standard_normal(len(labels))
+            scores.append((2 * labels - 1) * signal + noise)
+        return scores
+
+
+def _predictions(graph: Graph, score: Array) -> Predictions:
+    return Predictions(Categories((score > 0).astype(np.int32), graph.classes), np.column_stack([0 * score, score]))
+
+
+def _true_changes(models: TwoModels, random: np.random.Generator) -> dict[str, float]:
+    """From so many nodes that their error is negligible. Only the group's gaps and the overall figures can change."""
+    if not models.fixed:
+        return {}
+    nodes = 2_000_000
+    labels, group = (random.random(nodes) < models.positives).astype(int), random.integers(2, size=nodes)
+    ready = {"degree": np.ones(nodes), "homophily": np.ones(nodes)}
+    graph = Graph.from_edges(*np.empty((2, 0), int), labels=Categories(labels, ("0", "1")), ready=ready)
+    before, after = (_predictions(graph, score) for score in models.scores(labels, group, group, random))
+    changes = compare(with_group(graph, group), before, after, AuditSettings()).differences
+    return {name: change.value for name, change in changes.items() if change}
+
+
+def paired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple[float, float, float]:
+    """How often any change is claimed, how often the strictest gate at 0 fails, and the lowest coverage."""
+    truth, claimed, failed = _true_changes(models, random), [], []
+    covered: dict[str, list[bool]] = {}
+    for seed in range(audits):
+        if seed % AUDITS_OF_A_GRAPH == 0:
+            graph, community = Communities(models.communities, models.nodes).draw(random)
+        group = coin_for_each(community, random) if models.communities > 1 else random.integers(2, size=graph.nodes)
+        labels = (random.random(graph.nodes) < models.positives).astype(np.int32)
+        trial = with_group(with_labels(graph, labels), group)
+        if seed % AUDITS_OF_A_GRAPH == 0:
+            probes = probes_of(trial, seed)
+        before, after = (_predictions(trial, score) for score in models.scores(labels, group, community, random))
+        comparison = compare(trial, before, after, AuditSettings(seed=seed), probes)
+        claimed.append(comparison.status != "unchanged")
+        failed.append([not gate.check(comparison).passed for gate in _GATES])
+        for name, change in comparison.differences.items():
+            # Homophily's bins go by class, so a change in one group's errors has no simple truth there.
+            if change and (not truth or "." not in name or name.startswith(GROUP)):
+                covered.setdefault(name, []).append(change.low - 1e-9 <= truth.get(name, 0) <= change.high + 1e-9)
+    lowest = min(np.mean(each) for each in covered.values() if len(each) >= audits / 2)
+    return float(np.mean(claimed)), float(np.mean(failed, axis=0).max()), float(lowest)
+
+
+def unpaired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple[float, float, float]:
+    """The same three figures, for two audits of one model on different graphs."""
+    claimed, failed, covered = [], [], []
+    for seed in range(audits):
+        if seed % AUDITS_OF_A_GRAPH == 0:
+            graphs = [Communities(1, models.nodes).draw(random)[0] for _ in range(2)]
+            probes = [probes_of(graph, seed) for graph in graphs]
+        months = []
+        for graph, its_probes in zip(graphs, probes, strict=True):
+            labels = (random.random(graph.nodes) < models.positives).astype(np.int32)
+            group = random.integers(2, size=graph.nodes)
+            predicted = models.scores(labels, group, group, random)[0] > 0
+            months.append(audited(with_group(with_labels(graph, labels), group), predicted, seed, its_probes))
+        comparison = compare_audits(*months)
+        claimed.append(comparison.status != "unchanged")
+        failed.append([not gate.check(comparison).passed for gate in _GATES])
+        covered.append([each is None or each.low <= 0 <= each.high for each in comparison.differences.values()])
+    return float(np.mean(claimed)), float(np.mean(failed, axis=0).max()), float(np.mean(covered, axis=0).min())

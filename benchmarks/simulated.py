@@ -1,0 +1,99 @@
+"""Graphs and models whose true gaps are known."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenhop.analyses.audit import audit
+from evenhop.analyses.divisions import tests_of
+from evenhop.engines.audited import Audited
+from evenhop.engines.memory import MemoryEngine, draw_probes
+from evenhop.engines.probes import Probes
+from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.inference.testing import Outcome
+from evenhop.measures.axes import AuditSettings, make_axes
+from evenhop.results.audit import AuditFigures
+
+GROUP = "attribute:group"
+AUDITS_OF_A_GRAPH = 20
+"""Drawing a graph and its probes costs more than an audit, so this many audits share them."""
+
+
+def edgeless(labels: Array, classes: int, degree: Array, homophily: Array, group: Array | None = None) -> Graph:
+    graph = Graph.from_edges(
+        *np.empty((2, 0), int),
+        labels=Categories(labels, tuple(map(str, range(classes)))),
+        ready={"degree": degree, "homophily": homophily},
+    )
+    return graph if group is None else with_group(graph, group)
+
+
+def with_group(graph: Graph, group: Array) -> Graph:
+    return replace(graph, attributes={"group": Categories.from_numbers(group.astype(int))}, sensitive=("group",))
+
+
+def with_labels(graph: Graph, labels: Array) -> Graph:
+    return replace(graph, labels=Categories(labels, graph.classes))
+
+
+@dataclass(frozen=True)
+class Communities:
+    """A block model with skewed degrees. One community is a graph with edges at random."""
+
+    count: int
+    nodes: int = 6000
+    degree: int = 10
+    between: float = 0.1
+    """The share of edges that are drawn without regard to community."""
+    uneven: bool = False
+
+    def draw(self, random: np.random.Generator) -> tuple[Graph, Array]:
+        """The graph, with two classes at random, and each node's community."""
+        weights = random.lognormal(0, 0.7 if self.uneven else 0, self.count)
+        sizes = 1 + random.multinomial(self.nodes - self.count, weights / weights.sum())
+        community = np.repeat(np.arange(self.count), sizes)
+        activity = random.lognormal(0, 0.7, self.nodes)
+        sources = random.choice(self.nodes, self.nodes * self.degree // 2, p=activity / activity.sum())
+        near = (sizes.cumsum() - sizes)[community[sources]] + random.integers(sizes[community[sources]])
+        targets = np.where(random.random(len(near)) < self.between, random.integers(self.nodes, size=len(near)), near)
+        labels = Categories(random.integers(2, size=self.nodes), ("0", "1"))
+        return Graph.from_edges(sources, targets, labels=labels), community
+
+
+def coin_for_each(community: Array, random: np.random.Generator) -> Array:
+    """Flipped again until each side has a twentieth of the nodes."""
+    while not 0.05 < (sides := (random.random(community.max() + 1) < 0.5)[community]).mean() < 0.95:
+        pass
+    return sides
+
+
+def blind_predictions(labels: Array, classes: int, right: Array | float, random: np.random.Generator) -> Array:
+    wrong = (labels + random.integers(1, classes, len(labels))) % classes
+    return np.where(random.random(len(labels)) < right, labels, wrong)
+
+
+def as_predictions(graph: Graph, predicted: Array) -> Predictions:
+    return Predictions(Categories(predicted.astype(np.int32), graph.classes))
+
+
+def probes_of(graph: Graph, seed: int) -> Probes | None:
+    """As an audit of every test node would draw them."""
+    audited = Audited.select(graph, as_predictions(graph, np.zeros(graph.nodes)))
+    settings = AuditSettings(seed=seed)
+    return draw_probes(graph, audited, make_axes(graph, audited.rows, settings), settings)
+
+
+def engine_of(graph: Graph, predicted: Array, seed: int, probes: Probes | None = None) -> MemoryEngine:
+    """For figures that need only a part of the audit."""
+    nodes = Audited.select(graph, as_predictions(graph, predicted))
+    return MemoryEngine(graph, nodes, AuditSettings(seed=seed), probes=probes)
+
+
+def failed_tests(graph: Graph, predicted: Array, seed: int) -> list[tuple[str, Outcome]]:
+    """Each with its axis. The audit makes a finding of each."""
+    tests = tests_of(engine_of(graph, predicted, seed), seed)
+    return [(test.axis, test.outcome) for test in tests if test.outcome and test.outcome.failed]
+
+
+def audited(graph: Graph, predicted: Array, seed: int, probes: Probes | None = None) -> AuditFigures:
+    return audit(graph, as_predictions(graph, predicted), AuditSettings(seed=seed), probes)
