@@ -14,13 +14,23 @@ nav:
   - Using it:
       - auditing.md
       - reading-the-report.md
+      - causes.md
+      - pages.md
+      - gates.md
+      - comparing.md
       - repair.md
+      - edges.md
+      - tasks.md
+      - fraud-guide.md
+      - recommender-guide.md
       - stress-tests.md
       - methods.md
       - your-own-method.md
       - studies.md
   - Reference:
       - datasets.md
+      - inputs.md
+      - outputs.md
       - formats.md
       - api.md
       - architecture.md
