@@ -34,6 +34,13 @@ def repaired(graph: Graph, scores: Array, seed: int, **options: str) -> Array:
     return np.array([graph.classes.index(name) for name in result.predictions["prediction"]])
 
 
+def evened_out(graph: Graph, scores: Array, seed: int) -> Array:
+    # On a grid nearly every node has one degree, so there are no groups to even out.
+    if np.ptp(np.quantile(graph.degree(), (0.1, 0.9))) == 0:
+        return scores.argmax(axis=1)
+    return repaired(graph, scores, seed, axis="degree_quantiles")
+
+
 def correct_and_smooth(graph: Graph, scores: Array, _seed: int) -> Array:
     """Tuned on validation nodes with the training labels. It then gets the validation labels too, as lift does."""
     edges = torch.from_numpy(np.array(graph.adjacency.nonzero(), np.int64))
@@ -65,7 +72,7 @@ FIXES: dict[str, Callable[[Graph, Array, int], Array]] = {
     "before": lambda _graph, scores, _seed: scores.argmax(axis=1),
     "lift": partial(repaired, fix="lift"),
     "correct-and-smooth": correct_and_smooth,
-    "even-out": partial(repaired, axis="degree_quantiles"),
+    "even-out": evened_out,
 }
 
 
