@@ -43,6 +43,9 @@ def _walks_at_own_times(view: EdgeView) -> Callable[[Array], Array]:
     _, place = np.unique(node[by_time] * view.ends + thing[by_time], return_index=True)
     node, start = node[by_time[place]], thing[by_time[place]] * (len(by_time) + 1)
     now = np.searchsorted(view.times[by_time], np.nan_to_num(view.as_of, nan=-np.inf))[node]
+    # Binary searches that come in order stay in the processor's cache.
+    asking_order = np.argsort(start + now)
+    node, start, place, now = (each[asking_order] for each in (node, start, place, now))
 
     def within(members: Array) -> Array:
         arrivals, asks = np.sort((start + place)[members[node]]), members[node] & (place < now)
