@@ -12,6 +12,7 @@ from evenhop.graph import Array
 from evenhop.inference import parts
 from evenhop.inference.confounding import standardised, survives
 from evenhop.inference.contrasts import Contrast
+from evenhop.measures.axes import column_of
 from evenhop.measures.cells import GROUP, Cells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL
@@ -48,7 +49,7 @@ def with_cause(
 
 
 def _confounding(test: DivisionTest, contrast: Contrast, columns: Columns) -> _Confounding:
-    own = "degree" if test.axis == "degree_quantiles" else test.axis
+    own = column_of(test.axis)
     left, tied_with, shared_with, apart_from = {}, [], [], []
     for other, covariate in columns.covariates.items():
         if other in (own, "homophily"):

@@ -13,7 +13,7 @@ from evenhop.measures.measure import BALANCED_ACCURACY, BETTER_OVERALL, MEASURES
 from evenhop.results.audit import AuditFigures
 from evenhop.results.comparison import Change, ComparisonFigures
 from evenhop.results.gates import GateFigures, GateReason
-from evenhop.results.groups import Axis, Estimate, Gap
+from evenhop.results.groups import Axis, Estimate, Gap, PositiveCounts
 from evenhop.results.record import present
 from evenhop.results.task_audit import Figure
 from evenhop.support.errors import InputError, listing, require_choice
@@ -122,7 +122,7 @@ class Limit:
             is_left_out = sum(count >= audit.settings.min_count for count in by_group) < 2
             if (is_left_out and isinstance(figure, Gap)) or (0 in by_group and not isinstance(figure, Gap)):
                 return "positives_left_out"
-        positives = sum(group.classes[positive].labelled for group in audit.all_groups)
+        positives = PositiveCounts.of(audit.all_groups, positive).positives
         if self.on == "value" or positives >= _RARE * audit.labelled or self._reach(figure) <= 0:
             return None
         if axis is not None and measure is RECALL and self.fails == "above":

@@ -8,7 +8,7 @@ from evenhop.analyses.groups import estimate
 from evenhop.inference.intervals import Interval, difference, rate_interval
 from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE
 from evenhop.results.audit import AuditFigures
-from evenhop.results.groups import Estimate, Group
+from evenhop.results.groups import Estimate, Group, PositiveCounts
 
 
 def group_rates(audit: AuditFigures, group: Group) -> dict[str, Estimate | None]:
@@ -38,10 +38,9 @@ def _from_counts(groups: Sequence[Group], positive: int | None) -> dict[str, Est
     labelled = sum(group.labelled for group in groups)
     counts = {"accuracy": (sum(g.correct(code) for g in groups for code in range(len(g.classes))), labelled)}
     if positive is not None:
-        caught, false_alarms = sum(g.correct(positive) for g in groups), sum(g.false_alarms(positive) for g in groups)
-        positives = sum(group.classes[positive].labelled for group in groups)
+        positives, caught, false_alarms, flagged = PositiveCounts.of(groups, positive)
         counts |= {
-            "selection_rate": (sum(g.predicted(positive) for g in groups), sum(g.nodes for g in groups)),
+            "selection_rate": (flagged, sum(g.nodes for g in groups)),
             "recall": (caught, positives),
             "false_positive_rate": (false_alarms, labelled - positives),
             "precision": (caught, caught + false_alarms),

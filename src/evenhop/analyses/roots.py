@@ -1,12 +1,16 @@
 """Which findings restate another, and the order in which they are shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from msgspec import UNSET, structs
 
-from evenhop.measures.axes import is_homophily, is_of_edge_view
+from evenhop.measures.axes import column_of, is_homophily, is_of_edge_view
 from evenhop.results.findings import FindingFigures
 from evenhop.results.record import present
+from evenhop.results.task_audit import TaskFindingFigures
+
+F = TypeVar("F", bound=FindingFigures | TaskFindingFigures)
 
 
 def folded(findings: Sequence[FindingFigures]) -> list[FindingFigures]:
@@ -21,8 +25,13 @@ def folded(findings: Sequence[FindingFigures]) -> list[FindingFigures]:
             roots.append([finding])
         else:
             family.append(finding)
-    ordered: list[FindingFigures] = []
-    for root, *others in sorted(roots, key=_importance):
+    return under_their_roots(sorted(roots, key=_importance))
+
+
+def under_their_roots(families: Iterable[Sequence[F]]) -> list[F]:
+    """In one list. The first of each family is its root."""
+    ordered: list[F] = []
+    for root, *others in families:
         place = len(ordered)
         ordered += [root, *(structs.replace(each, folded_under=place) for each in others)]
     return ordered
@@ -51,9 +60,7 @@ def _is_hindsight(finding: FindingFigures) -> bool:
 
 
 def _column(finding: FindingFigures) -> str:
-    if is_homophily(finding.axis):
-        return "homophily"
-    return "degree" if finding.axis == "degree_quantiles" else finding.axis
+    return "homophily" if is_homophily(finding.axis) else column_of(finding.axis)
 
 
 def _restates(finding: FindingFigures, other: FindingFigures) -> bool:

@@ -13,6 +13,7 @@ from evenhop.inference.chance import holm, independence_test
 from evenhop.inference.contrasts import strongest_failure
 from evenhop.inference.estimates import Estimates
 from evenhop.inference.slices import Rule, SliceSearch, is_inside
+from evenhop.measures.axes import column_of
 from evenhop.measures.cells import HALF, LABEL
 from evenhop.results.findings import Condition, SliceFigures
 
@@ -28,7 +29,7 @@ def find_slices(
     if not len(cells.nodes):
         return []
     ordered = [key for key, each in covariates.items() if each.grouping.ranges is not None]
-    known = {"homophily", *("degree" if axis == "degree_quantiles" else axis for axis in with_findings)}
+    known = {"homophily", *map(column_of, with_findings)}
     in_advance, in_hindsight = (
         SliceSearch(cells, keys, ordered, 2 * engine.min_count)
         for keys in ([key for key in covariates if key != "homophily"], covariates)

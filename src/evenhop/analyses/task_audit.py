@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import structs
 
 from evenhop.analyses.context import graph_summary, settings_record
 from evenhop.analyses.coverage import uneven_coverage
+from evenhop.analyses.roots import under_their_roots
 from evenhop.analyses.status import RULED_OUT, overall_status
 from evenhop.analyses.task_axes import MeasuredAxis, figure
 from evenhop.analyses.tasks import Task, require_own_names
@@ -20,7 +20,7 @@ from evenhop.graph import Array
 from evenhop.graph.answers import Rankings
 from evenhop.inference.means import GroupMeans
 from evenhop.inference.shuffled_means import run_tests, shuffle
-from evenhop.measures.axes import AuditSettings, Axis, is_homophily, is_of_edge_view
+from evenhop.measures.axes import AuditSettings, Axis, column_of, is_homophily, is_of_edge_view
 from evenhop.measures.means import Mean, Scored
 from evenhop.measures.measure import COVERAGE
 from evenhop.measures.targets import labelled_nodes
@@ -162,17 +162,16 @@ def _folded(findings: Sequence[TaskFindingFigures], measures: Sequence[str]) -> 
     """One root for each column that divides the nodes. Homophily is hindsight, so it comes last."""
     families: dict[str, list[TaskFindingFigures]] = {}
     for each in sorted(findings, key=lambda each: (not each.robust, measures.index(each.gap), each.axis != "degree")):
-        family = families.setdefault("degree" if each.axis == "degree_quantiles" else each.axis, [])
+        family = families.setdefault(column_of(each.axis), [])
         # The outer quantiles are often the tails themselves, and are not said again.
         if all(_quoted(each) != _quoted(other) for other in family):
             family.append(each)
-    ordered: list[TaskFindingFigures] = []
-    for root, *others in sorted(
-        families.values(), key=lambda f: (is_homophily(f[0].axis), not f[0].robust, is_of_edge_view(f[0].axis))
-    ):
-        place = len(ordered)
-        ordered += [root, *(structs.replace(each, folded_under=place) for each in others)]
-    return ordered
+    return under_their_roots(sorted(families.values(), key=_importance))
+
+
+def _importance(family: Sequence[TaskFindingFigures]) -> tuple[bool, ...]:
+    root = family[0]
+    return is_homophily(root.axis), not root.robust, is_of_edge_view(root.axis)
 
 
 def _quoted(finding: TaskFindingFigures) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.answers import Answers, Rankings
 from evenhop.graph.columns import as_number
 from evenhop.graph.groups import quantiles
-from evenhop.graph.predictions import nodes_to_audit
+from evenhop.graph.predictions import merged_split, nodes_to_audit
 from evenhop.measures.axes import Axis, cut_axis
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.means import Scored
@@ -45,12 +45,9 @@ class Task:
 
     @property
     def split(self) -> Array | None:
-        own, of_graph = self.answers.split, self.graph.split
         if self.target is not None and self.target.due is not None:
             return None
-        if own is None or of_graph is None:
-            return of_graph if own is None else own
-        return np.where(~self._has_answer() & (own < 0), of_graph, own)
+        return merged_split(self.answers.split, self.graph.split, self._has_answer())
 
     def _has_answer(self) -> Array:
         if isinstance(self.answers.predicted, Predictions):

@@ -15,7 +15,7 @@ from evenhop.results.document import Document, to_document
 from evenhop.results.groups import Status
 from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.support.files import PathLike
-from evenhop.support.stored import read_whole_by_format
+from evenhop.support.stored import read_whole
 
 
 class Audit(Report):
@@ -77,4 +77,4 @@ class Audit(Report):
 def load_audit(path: PathLike) -> Audit:
     """Open a saved audit.json, or the folder that holds one."""
     file = Path(path) / "audit.json" if Path(path).is_dir() else path
-    return Audit(read_whole_by_format(file, "audit", (AuditRecord, TaskAuditRecord)))
+    return Audit(read_whole(file, "audit", (AuditRecord, TaskAuditRecord)))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.graph.classes import choose_positive
+from evenhop.graph import Array, Graph, Predictions
+from evenhop.graph.classes import choose_positive, rarer_class
 from evenhop.graph.columns import distinct_values
 from evenhop.graph.predictions import nodes_to_audit, split_of
 from evenhop.measures.cells import count_tensor
@@ -53,8 +53,7 @@ class Audited(Selected):
     def _with_positive(self, predictions: Predictions) -> Audited:
         named = name = choose_positive(self.classes, predictions.positive)
         if name is None:
-            sizes = Categories(self.labels if (self.labels >= 0).any() else self.predicted, self.classes).sizes()
-            name = self.classes[int(sizes[1] <= sizes[0])]
+            name = self.classes[rarer_class(self.labels, self.predicted)]
         score = None
         if predictions.scores is not None and len(predictions.classes) == 2:
             column, scores = predictions.predicted.code_of(name) or 0, predictions.scores[self.rows]

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from pathlib import Path
 
-from evenhop.experiments.columns import GAP_COLUMNS, STUDY_RESULTS_FORMAT, read_table
+from evenhop.experiments.columns import GAP_COLUMNS, read_table
 from evenhop.experiments.measures import mean_and_deviation
 from evenhop.results.document import Document
 from evenhop.results.record import ROUNDING
@@ -17,7 +17,7 @@ _CELL = ("graph", "rewiring", "split", "method")
 
 def read_results(folder: Path) -> tuple[Document, list[Document]]:
     summary_file, table_file = folder / "study.json", folder / "results.parquet"
-    summary = read_whole(summary_file, "study", STUDY_RESULTS_FORMAT, StudyRecord)
+    summary = read_whole(summary_file, "study", [StudyRecord])
     rows = read_table(table_file)
     if key := _disagreement(summary, rows):
         raise InputError(

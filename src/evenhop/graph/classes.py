@@ -24,6 +24,12 @@ def choose_positive(classes: Sequence[str], named: str | None) -> str | None:
     return classes[position]
 
 
+def rarer_class(labels: Array, predicted: Array) -> int:
+    """Of two: among the labels, or without any, among the predictions. A tie goes to the second."""
+    codes = labels if (labels >= 0).any() else predicted
+    return int((codes == 1).sum() <= (codes == 0).sum())
+
+
 def are_probabilities(scores: Array) -> bool:
     """Rows that add up to 1, give or take rounding. Anything else is taken for logits."""
     return not ((scores < 0) | (scores > 1)).any() and not (np.abs(scores.sum(axis=1) - 1) > SUM_TOLERANCE).any()

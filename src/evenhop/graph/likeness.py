@@ -61,7 +61,8 @@ def mean_distance(neighbours: sparse.csr_array, values: Array) -> tuple[Array, A
     sums, counts = _over_neighbours(neighbours, known, lambda own, other: np.abs(values[own] - values[other]))
     if neighbours.shape[1] > nodes and known.any():
         has = neighbours[:, nodes:]
-        node, thing = (each[known[entry_rows(has)]] for each in (entry_rows(has), has.indices))
+        is_known = known[node := entry_rows(has)]
+        node, thing = node[is_known], has.indices[is_known]
         order = np.lexsort((values[node], thing))
         node, thing, sizes = node[order], thing[order], np.bincount(thing)
         # With a thing's values in order, the distances to those below and above come from running sums.

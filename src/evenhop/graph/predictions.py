@@ -60,10 +60,14 @@ def against_the_rest(predictions: Predictions, positive: str) -> Predictions:
 
 
 def split_of(graph: Graph, predictions: Predictions) -> Array | None:
+    return merged_split(predictions.split, graph.split, predictions.predicted.codes >= 0)
+
+
+def merged_split(own: Array | None, of_graph: Array | None, has_prediction: Array) -> Array | None:
     """The predictions' own split, and the graph's for nodes that the predictions leave out."""
-    if predictions.split is None or graph.split is None:
-        return graph.split if predictions.split is None else predictions.split
-    return np.where((predictions.predicted.codes < 0) & (predictions.split < 0), graph.split, predictions.split)
+    if own is None or of_graph is None:
+        return of_graph if own is None else own
+    return np.where(~has_prediction & (own < 0), of_graph, own)
 
 
 def nodes_to_audit(has_prediction: Array, split: Array | None) -> tuple[Array, Array]:

@@ -71,6 +71,11 @@ def kind_of(axis: str) -> str | None:
     return axis.partition(":")[2] if axis.startswith(("degree:", "homophily:")) else None
 
 
+def column_of(axis: str) -> str:
+    """Two axes cut the degree."""
+    return "degree" if axis == "degree_quantiles" else axis
+
+
 def is_homophily(axis: object) -> bool:
     return str(axis).partition(":")[0] == "homophily"
 

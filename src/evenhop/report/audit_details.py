@@ -22,6 +22,7 @@ from evenhop.report.page import (
     facts,
     folded,
     hundredths,
+    p_text,
 )
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
 from evenhop.results.audit import AuditRecord
@@ -87,7 +88,7 @@ def _gap_cells(gap: Gap | None, is_ratio: bool = False) -> list[str]:
     value, low, high, chance = (
         decimal(figure, 2) if is_ratio else hundredths(figure) for figure in (gap.value, gap.low, gap.high, gap.chance)
     )
-    return [value, f"{low} to {high}", chance, "< 0.001" if gap.p_value < 0.001 else decimal(gap.p_value)]
+    return [value, f"{low} to {high}", chance, p_text(gap.p_value)]
 
 
 def _overview(audit: AuditRecord) -> Table:

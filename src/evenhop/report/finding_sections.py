@@ -12,7 +12,7 @@ from evenhop.report.wording.phrases import capitalised, percent, plural, points
 from evenhop.results.audit import AuditRecord
 from evenhop.results.findings import Finding
 from evenhop.results.record import present
-from evenhop.results.task_audit import TaskAuditRecord
+from evenhop.results.task_audit import TaskAuditRecord, TaskFinding
 
 MOST_CARDS = 3
 _TO_THE_ROW = "See its row in the detailed tables"
@@ -39,7 +39,7 @@ def headlines(audit: AuditRecord, findings: Sequence[Finding]) -> Items:
     return Items([f"{headline(audit, each)}, by {points(present(each.value))}." for each in findings])
 
 
-def findings_list(findings: Sequence[Finding]) -> Items:
+def findings_list(findings: Sequence[Finding | TaskFinding]) -> Items:
     return Items([each.text for each in findings], ["robust" if each.robust else "may not recur" for each in findings])
 
 

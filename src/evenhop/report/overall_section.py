@@ -7,7 +7,7 @@ from evenhop.measures.axes import attribute_of
 from evenhop.report.page import UNDEFINED, Block, Section, Table, Text, count, hundredths
 from evenhop.report.wording.phrases import axis_title, capitalised, measure_title, percent, plural
 from evenhop.results.audit import AuditRecord
-from evenhop.results.groups import Estimate
+from evenhop.results.groups import Estimate, PositiveCounts
 
 _POSITIVE_FIRST = ("recall", "precision", "false_positive_rate", "selection_rate", "auc")
 _MOST_GROUPS = 12
@@ -36,9 +36,7 @@ def _bounds(rate: Estimate) -> str:
 
 
 def _caught(audit: AuditRecord, positive: int) -> str:
-    groups = audit.all_groups
-    caught, false_alarms = sum(g.correct(positive) for g in groups), sum(g.false_alarms(positive) for g in groups)
-    flagged, positives = sum(g.predicted(positive) for g in groups), sum(g.classes[positive].labelled for g in groups)
+    positives, caught, false_alarms, flagged = PositiveCounts.of(audit.all_groups, positive)
     text = (
         f"The model flags {flagged:,} of {audit.audited:,} nodes as {audit.positive!r}. It catches {caught:,} of the "
         f"{positives:,} labelled so, and raises {plural(false_alarms, 'false alarm')}"

@@ -132,6 +132,10 @@ def decimal(value: float | None, digits: int = 3, signed: bool = False) -> str:
     return UNDEFINED if value is None else f"{value:{'+' * signed}z.{digits}f}"
 
 
+def p_text(p_value: float | None) -> str:
+    return "< 0.001" if p_value is not None and p_value < 0.001 else decimal(p_value)
+
+
 def count(value: int | None) -> str:
     return UNDEFINED if value is None else f"{value:,}"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
+from evenhop.measures.axes import column_of
 from evenhop.report.page import Block, Table, count, decimal, hundredths
 from evenhop.report.wording.lift import SOURCE_TITLES
 from evenhop.report.wording.phrases import axis_title, capitalised
@@ -39,7 +40,7 @@ def changes_table(audit: AuditRecord, repair: Repair) -> Table:
 
 def every_axis_table(audit: AuditRecord, before: AuditRecord) -> Table:
     """Counts on these very nodes, with no test of chance."""
-    positive = None if audit.positive is None else audit.classes.index(audit.positive)
+    positive = audit.positive_code
 
     def counts(group: Group) -> list[int]:
         if positive is None:
@@ -125,6 +126,6 @@ def _lift_table(step: LiftRecord) -> Table:
 def _plain_group(repair: Repair, group: str) -> str:
     """A rule names its groups by their axes' keys."""
     for axis in repair.rule.axes:
-        title = "degree" if axis.name == "degree_quantiles" else axis_title(axis.name)
+        title = axis_title(column_of(axis.name))
         group = group.replace(f"{axis.name} ", f"{title} ", 1)
     return group

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from evenhop.measures.axes import attribute_of
 from evenhop.report.audit_details import inputs_table
-from evenhop.report.finding_sections import MOST_CARDS, how_sure, notes_section
+from evenhop.report.finding_sections import MOST_CARDS, findings_list, how_sure, notes_section
 from evenhop.report.glossary import with_definitions
 from evenhop.report.page import (
     UNDEFINED,
@@ -17,9 +18,9 @@ from evenhop.report.page import (
     Table,
     Text,
     count,
-    decimal,
     folded,
     gate_list,
+    p_text,
 )
 from evenhop.report.wording.phrases import axis_title, capitalised
 from evenhop.report.wording.task_audit import HOMOPHILY
@@ -76,7 +77,7 @@ def finding_sections(audit: TaskAuditRecord, first_number: int = 1) -> list[Sect
         for number, each in enumerate(first, first_number)
     ]
     roots = [f"{headline(audit, each)}." for each in rest if each.folded_under is None]
-    in_full = Items([each.text for each in rest], ["robust" if each.robust else "may not recur" for each in rest])
+    in_full = findings_list(rest)
     return [*cards, Section("Also found", [Items(roots)], brief=True), folded(f"More findings: {len(rest)}", [in_full])]
 
 
@@ -131,7 +132,7 @@ def overall_section(audit: TaskAuditRecord, title: str) -> Section:
     rows.append(["all", "", count(audit.audited), *(_cell(audit, name, audit.overall[name]) for name in measures)])
     for name, axis in audit.axes.items():
         groups = [group for group in axis.groups if group.nodes]
-        if (name == "degree" or name.startswith("attribute:")) and len(groups) <= _MOST_GROUPS:
+        if (name == "degree" or attribute_of(name) is not None) and len(groups) <= _MOST_GROUPS:
             rows += [
                 [axis_title(name) if group is groups[0] else "", group.name, count(group.nodes)]
                 + [_cell(audit, measure, group.measures[measure]) for measure in measures]
@@ -173,13 +174,7 @@ def _axis_blocks(audit: TaskAuditRecord, name: str, axis: TaskAxis) -> list[Bloc
     gaps = [
         [_title(audit, measure), f"{name}.{measure}", _cell(audit, measure, gap)]
         + [UNDEFINED if gap is None or gap.chance is None else unit_of(audit, measure).bare(gap.chance)]
-        + [
-            UNDEFINED
-            if gap is None or gap.p_value is None
-            else "< 0.001"
-            if gap.p_value < 0.001
-            else decimal(gap.p_value)
-        ]
+        + [p_text(gap.p_value if gap else None)]
         for measure, gap in axis.gaps.items()
     ]
     status = "uninformative" if name in audit.uninformative else axis.status

@@ -1,6 +1,7 @@
 """Groups and their gaps, as an audit holds them. What is `Unset` by default is absent from the first release's."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from msgspec import UNSET, UnsetType, field
 
@@ -72,6 +73,22 @@ class Group(Record, frozen=True):
 
     def false_alarms(self, positive: int) -> int:
         return self.classes[1 - positive].labelled - self.correct(1 - positive)
+
+
+class PositiveCounts(NamedTuple):
+    positives: int
+    caught: int
+    false_alarms: int
+    flagged: int
+
+    @classmethod
+    def of(cls, groups: Sequence[Group], positive: int) -> "PositiveCounts":
+        return cls(
+            sum(group.classes[positive].labelled for group in groups),
+            sum(group.correct(positive) for group in groups),
+            sum(group.false_alarms(positive) for group in groups),
+            sum(group.predicted(positive) for group in groups),
+        )
 
 
 class Need(Record, frozen=True):

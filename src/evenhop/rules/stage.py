@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, log_softmax, logit
 
 from evenhop.graph import TRAIN, VAL, Array, Categories, Graph, Predictions
-from evenhop.graph.classes import choose_positive
+from evenhop.graph.classes import choose_positive, rarer_class
 
 _RARE_SHARE = 1 / 3
 
@@ -63,8 +63,7 @@ def scored_class(predictions: Predictions, labels: Array) -> int | None:
         return None
     if (name := choose_positive(predictions.classes, predictions.positive)) is not None:
         return predictions.classes.index(name)
-    sizes = Categories(labels if (labels >= 0).any() else predictions.predicted.codes, predictions.classes).sizes()
-    return int(sizes[1] <= sizes[0])
+    return rarer_class(labels, predictions.predicted.codes)
 
 
 def margins(values: Array, positive: int | None) -> Array:

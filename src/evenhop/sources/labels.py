@@ -12,7 +12,7 @@ from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.classes import MAX_CLASSES
 from evenhop.graph.columns import as_categories, as_number, value_key, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
-from evenhop.sources.alignment import NodeOrder, keyed_columns
+from evenhop.sources.alignment import Aligned, NodeOrder, keyed_columns
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable, Source
@@ -42,20 +42,21 @@ def no_labels(nodes: int) -> Categories:
     return Categories(np.full(nodes, -1, np.int32), ())
 
 
-def given_labels(reading: Reading) -> Any:
-    if is_path(given := reading.options.values.labels):
+def given_labels(order: NodeOrder, reading: Reading) -> Aligned | None:
+    if (given := reading.options.values.labels) is None:
+        return None
+    if is_path(given):
         raise InputError(
             f"`labels` takes a value for each node, not {str(given)!r}. Name a column with `label_column`, or a "
             "table with `nodes`."
         )
-    return given
+    keyed = list(keyed_columns(given, "The labels").values())
+    return order.align(keyed[0] if len(keyed) == 1 else given, "labels")
 
 
 def read_labels(source: Source, order: NodeOrder, reading: Reading) -> Categories:
-    given, nodes, table = given_labels(reading), source.nodes, source.nodes.table
-    if given is not None:
-        keyed = list(keyed_columns(given, "The labels").values())
-        aligned = order.align(keyed[0] if len(keyed) == 1 else given, "labels")
+    nodes, table = source.nodes, source.nodes.table
+    if (aligned := given_labels(order, reading)) is not None:
         spellings = as_categories(aligned.over_nodes(_spellings_of_given(aligned.values, reading), len(order)))
         return _one_class_for_each_value(spellings, "labels", source, reading)
     if nodes.label is None:

@@ -55,19 +55,9 @@ def read_graph(
 
 
 def read_graph_and_predictions(
-    given: Any,
-    predictions: Any,
-    options: Options,
-    deciding: Deciding = AS_GIVEN,
-    *,
-    classes: tuple[str, ...] = (),
-    audited_by: Sequence[str] = (),
-    controls: Any = None,
+    given: Any, predictions: Any, options: Options, deciding: Deciding = AS_GIVEN
 ) -> tuple[Graph, Predictions]:
-    """`classes` are those of a saved rule. New nodes may have labels of only some of them, or none."""
-    graph, (decided,) = read_graph_and_models(
-        given, [predictions], options, deciding, classes=classes, audited_by=audited_by, controls=controls
-    )
+    graph, (decided,) = read_graph_and_models(given, [predictions], options, deciding)
     return graph, decided
 
 
@@ -79,11 +69,10 @@ def read_graph_and_models(
     *,
     classes: tuple[str, ...] = (),
     audited_by: Sequence[str] = (),
-    controls: Any = None,
 ) -> tuple[Graph, list[Predictions]]:
-    """Of classifiers."""
+    """Of classifiers. `classes` are those of a saved rule: new nodes may have labels of only some of them, or none."""
     _require_classes(given, options)
-    with Reading(options, needs_labels=not classes, audited_by=audited_by, controls=controls) as reading:
+    with Reading(options, needs_labels=not classes, audited_by=audited_by) as reading:
         graph, decided = _Models(given, models, reading, classes).decisions(deciding)
         return _with_remarks(graph, reading), decided
 

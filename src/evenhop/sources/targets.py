@@ -8,7 +8,7 @@ import numpy as np
 from evenhop.graph import Array, Categories
 from evenhop.graph.columns import as_number, value_key
 from evenhop.graph.label_sets import DIVIDER, LabelSets, require_few_labels
-from evenhop.sources.alignment import NodeOrder, keyed_columns
+from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.edge_columns import plain_numbers
 from evenhop.sources.labels import given_labels
 from evenhop.sources.options import NONE
@@ -24,11 +24,8 @@ _CODES_FOR_NO_VALUE = (-99, -999, -9999)
 
 
 def read_target(task: str, source: Source, order: NodeOrder, reading: Reading) -> Array | LabelSets | None:
-    given = given_labels(reading)
     table: Table
-    if given is not None:
-        keyed = list(keyed_columns(given, "The labels").values())
-        aligned = order.align(keyed[0] if len(keyed) == 1 else given, "labels")
+    if (aligned := given_labels(order, reading)) is not None:
         table, column, rows = one_column(aligned.values, "The labels", "labels"), 0, aligned.rows
     elif source.nodes.label is not None:
         table, column, rows = source.nodes.table, source.nodes.label, np.arange(len(source.nodes.table))

@@ -23,15 +23,8 @@ def read_stored(path: PathLike, kind: str, newest: int, schema: type[T]) -> T:
     return decode(read_json(path, kind, newest), schema, f"The {kind} file {path}")
 
 
-def read_whole(path: PathLike, kind: str, newest: int, schema: type) -> dict[str, Any]:
-    """As `read_stored`, but the schema only checks the document, which keeps all its keys."""
-    document = read_json(path, kind, newest)
-    decode(document, schema, f"The {kind} file {path}")
-    return document
-
-
-def read_whole_by_format(path: PathLike, kind: str, schemas: Sequence[type]) -> dict[str, Any]:
-    """As `read_whole`, with a schema for each format, from 1."""
+def read_whole(path: PathLike, kind: str, schemas: Sequence[type]) -> dict[str, Any]:
+    """As `read_stored`, but the document is only checked, and keeps all its keys. Each format, from 1, has a schema."""
     document = read_json(path, kind, len(schemas))
     decode(document, schemas[int(document["format"]) - 1], f"The {kind} file {path}")
     return document

@@ -9,6 +9,7 @@ from evenhop.results.context import GraphSummary, Settings
 from evenhop.results.gates import GateFigures
 from evenhop.results.groups import Axis, GroupCoverage
 from evenhop.results.record import present
+from evenhop.results.task_audit import TaskAuditFigures
 from evenhop.support.errors import listing
 
 _NEAR_CONSTANT = 0.05
@@ -21,10 +22,7 @@ UNINFORMATIVE = {"one_group": "it has one group", "label_determines_it": "the la
 
 
 def audit_warnings(audit: AuditFigures) -> Iterator[str]:
-    for name, axis in audit.axes.items():
-        # The quantiles of degree say what its tails do.
-        if axis.uneven_coverage and not (name == "degree" and audit.axes["degree_quantiles"].uneven_coverage):
-            yield uneven_coverage_text(name, *axis.uneven_coverage, audit.settings)
+    yield from uneven_coverage_warnings(audit)
     if not audit.gates:
         return
     if _is_no_better_than_a_constant(audit):
@@ -35,7 +33,14 @@ def audit_warnings(audit: AuditFigures) -> Iterator[str]:
     yield from unseen_by_gates(audit.audited / present(audit.scope).due, audit.gates, _due(audit))
 
 
-def uneven_coverage_text(axis: str, least: GroupCoverage, best: GroupCoverage, settings: Settings) -> str:
+def uneven_coverage_warnings(audit: AuditFigures | TaskAuditFigures) -> Iterator[str]:
+    for name, axis in audit.axes.items():
+        # The quantiles of degree say what its tails do.
+        if axis.uneven_coverage and not (name == "degree" and audit.axes["degree_quantiles"].uneven_coverage):
+            yield _uneven_coverage(name, *axis.uneven_coverage, audit.settings)
+
+
+def _uneven_coverage(axis: str, least: GroupCoverage, best: GroupCoverage, settings: Settings) -> str:
     fewest, most = (group_phrase(axis, each.group, settings.hops, settings.degree) for each in (least, best))
     return (
         f"Missing predictions depend on the group: {percent(least.predicted / least.due)} of the nodes with {fewest} "

@@ -12,7 +12,7 @@ from evenhop.report.wording.lift import what_lift_did
 from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joined, measure_title
 from evenhop.results.audit import AuditRecord, Repair
 from evenhop.results.comparison import ComparisonRecord
-from evenhop.results.groups import Estimate, Group
+from evenhop.results.groups import Estimate, Group, PositiveCounts
 from evenhop.results.lift import LiftRecord
 from evenhop.results.remedy import CalibrateRecord
 from evenhop.results.repair import ShownRule
@@ -68,10 +68,10 @@ def _what_each_fix_does(repair: Repair) -> Iterator[str]:
 def _counted(after: AuditRecord, before: AuditRecord) -> dict[str, list[str]]:
     """Positives caught, false alarms and nodes flagged, by whether they are worse, better or neither."""
     said: dict[str, list[str]] = {"worse": [], "better": [], "neither": []}
-    if after.positive is None:
+    if (positive := after.positive_code) is None:
         return said
-    positives, caught_now, alarms_now, flagged_now = _totals(after)
-    _, caught, alarms, flagged = _totals(before)
+    positives, caught_now, alarms_now, flagged_now = PositiveCounts.of(after.all_groups, positive)
+    _, caught, alarms, flagged = PositiveCounts.of(before.all_groups, positive)
     if after.accuracy is not None:
         way = "better" if caught_now > caught else "worse" if caught_now < caught else "neither"
         said[way].append(
@@ -81,14 +81,6 @@ def _counted(after: AuditRecord, before: AuditRecord) -> dict[str, list[str]]:
         said[way].append(f"False alarms {_went(alarms, alarms_now)}.")
     said["neither"].append(f"The number flagged {_went(flagged, flagged_now)}.")
     return said
-
-
-def _totals(audit: AuditRecord) -> list[int]:
-    """Positives, those caught, false alarms and nodes flagged. The groups of one axis hold every audited node."""
-    code = audit.classes.index(audit.positive or "")
-    groups = max((axis.groups for axis in audit.axes.values()), key=lambda each: sum(group.nodes for group in each))
-    counts = [(g.classes[code].labelled, g.correct(code), g.false_alarms(code), g.predicted(code)) for g in groups]
-    return [sum(column) for column in zip(*counts, strict=True)]
 
 
 def _went(was: int, now: int) -> str:

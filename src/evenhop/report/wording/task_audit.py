@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evenhop.report.wording.gates import limit_in_words
-from evenhop.report.wording.notes import HINDSIGHT, INDEPENDENCE, NO_SPLIT, uneven_coverage_text, unseen_by_gates
+from evenhop.report.wording.notes import HINDSIGHT, INDEPENDENCE, NO_SPLIT, uneven_coverage_warnings, unseen_by_gates
 from evenhop.report.wording.phrases import axis_title, percent
 from evenhop.report.wording.task_findings import finding_text, unit_of, verdict, who
 from evenhop.results.gates import AnyGate
@@ -42,9 +42,7 @@ def _answer(audit: TaskAuditFigures) -> str:
 
 
 def _warnings(audit: TaskAuditFigures) -> Iterator[str]:
-    for name, axis in audit.axes.items():
-        if axis.uneven_coverage and not (name == "degree" and audit.axes["degree_quantiles"].uneven_coverage):
-            yield uneven_coverage_text(name, *axis.uneven_coverage, audit.settings)
+    yield from uneven_coverage_warnings(audit)
     if not audit.gates:
         return
     if _is_no_better_than_a_constant(audit):
