@@ -13,7 +13,7 @@ from scipy import sparse
 
 import evenhop
 from evenhop.datasets.generated import planted_bias
-from evenhop.graph import Categories, Graph, Predictions
+from evenhop.graph import Array, Graph
 from evenhop.graph.splits import stratified_split
 
 GRAPHS = (
@@ -56,12 +56,11 @@ def _with_feature_lists(stem: Path, id_column: str, label_column: str) -> Graph:
     return replace(graph, features=features, attributes={}, feature_columns=())
 
 
-def predictions_of(name: str, graph: Graph, model: str, seed: int) -> Predictions:
+def scores_of(name: str, graph: Graph, model: str, seed: int) -> Array:
     """Trained once, and kept in CACHE."""
     path = CACHE / f"{name.replace(':', '-')}-{model}-{seed}.npy"
     if not path.exists():
         table = evenhop.train(graph, model, settings={"epochs": 200}, seed=seed, progress=False).predictions
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, np.column_stack([table[f"score_{each}"] for each in graph.classes]))
-    scores = np.load(path)
-    return Predictions(Categories(scores.argmax(axis=1).astype(np.int32), graph.classes), scores, graph.split)
+    return np.load(path)

@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from simulated import AUDITS_OF_A_GRAPH, GROUP, Communities, audited, coin_for_each, probes_of, with_group, with_labels
+from simulated import (
+    AUDITS_OF_A_GRAPH,
+    GROUP,
+    Communities,
+    audited,
+    coin_for_each,
+    edgeless,
+    probes_of,
+    with_group,
+    with_labels,
+)
 
 from evenhop.analyses.compare import compare
 from evenhop.analyses.compare_audits import compare_audits
@@ -50,10 +60,9 @@ def _true_changes(models: TwoModels, random: np.random.Generator) -> dict[str, f
         return {}
     nodes = 2_000_000
     labels, group = (random.random(nodes) < models.positives).astype(int), random.integers(2, size=nodes)
-    ready = {"degree": np.ones(nodes), "homophily": np.ones(nodes)}
-    graph = Graph.from_edges(*np.empty((2, 0), int), labels=Categories(labels, ("0", "1")), ready=ready)
+    graph = edgeless(labels, 2, np.ones(nodes), np.ones(nodes), group)
     before, after = (_predictions(graph, score) for score in models.scores(labels, group, group, random))
-    changes = compare(with_group(graph, group), before, after, AuditSettings()).differences
+    changes = compare(graph, before, after, AuditSettings()).differences
     return {name: change.value for name, change in changes.items() if change}
 
 

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
-from simulated import blind_predictions, edgeless, failed_tests
+from simulated import blind_predictions, edgeless, failed_tests, without_edges
 
 from evenhop.datasets.catalog import load_dataset
 from evenhop.graph import TEST, Array
@@ -70,8 +70,7 @@ def false_alarms(joint: Array, nodes: int, audits: int, random: np.random.Genera
 
 def real_false_alarms(name: str, predictor: str, audits: int, random: np.random.Generator) -> float:
     """On a random fifth of a real graph. The design effect only marks findings, so the edges are not needed."""
-    graph = load_dataset(name)
-    graph = replace(graph, ready={"degree": graph.degree(), "homophily": graph.local_homophily()})
+    graph = without_edges(load_dataset(name))
     labels, alarms = graph.labels.codes, 0
     for seed in range(audits):
         predicted = {

@@ -16,6 +16,7 @@ from simulated import (
     failed_tests,
     probes_of,
     with_group,
+    without_edges,
 )
 
 import evenhop
@@ -56,10 +57,6 @@ def covers(found: Gaps, gap: float = 0) -> list[bool]:
     """For each gap of the group. The two classes are as common and as well predicted, so parity has no gap."""
     truths = {name: 0 if name.startswith("parity") else gap for name in GAPS}
     return [(each := found[name]) is None or each.low <= truth <= each.high for name, truth in truths.items()]
-
-
-def without_edges(graph: Graph) -> Graph:
-    return replace(graph, ready={"degree": graph.degree(), "homophily": graph.local_homophily()})
 
 
 def community_coverage(

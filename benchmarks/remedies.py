@@ -4,14 +4,13 @@ python benchmarks/remedies.py [gains] [other] [large]
 """
 
 import itertools
-import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import torch
-from base_models import CACHE, GRAPHS, MODELS, OTHER_GRAPHS, SEEDS, graph_of, predictions_of
+from base_models import CACHE, GRAPHS, MODELS, OTHER_GRAPHS, SEEDS, graph_of, scores_of
 from timing import alone, peak_gigabytes, run_tables, seconds
 from torch_geometric.nn import CorrectAndSmooth
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
@@ -87,16 +86,16 @@ def accuracies(graph: Graph, decided: Array) -> Array:
 
 def measured(name: str, fix: str) -> Array:
     """[model, seed, group]. It is kept beside the base models, so that a run can be resumed."""
-    path = CACHE / f"{name.replace(':', '-')}-{fix}.pickle"
+    path = CACHE / f"{name.replace(':', '-')}-{fix}.npy"
     if not path.exists():
         found = np.empty((len(MODELS), len(SEEDS), len(GROUPS)))
         for seed in SEEDS:
             graph = graph_of(name, seed)
             for place, model in enumerate(MODELS):
-                scores = predictions_of(name, graph, model, seed).scores
+                scores = scores_of(name, graph, model, seed)
                 found[place, seed] = accuracies(graph, FIXES[fix](graph, scores, seed))
-        path.write_bytes(pickle.dumps(found))
-    return pickle.loads(path.read_bytes())
+        np.save(path, found)
+    return np.load(path)
 
 
 def headline(found: Array) -> Array:

@@ -28,6 +28,10 @@ def edgeless(labels: Array, classes: int, degree: Array, homophily: Array, group
     return graph if group is None else with_group(graph, group)
 
 
+def without_edges(graph: Graph) -> Graph:
+    return replace(graph, ready={"degree": graph.degree(), "homophily": graph.local_homophily()})
+
+
 def with_group(graph: Graph, group: Array) -> Graph:
     return replace(graph, attributes={"group": Categories.from_numbers(group.astype(int))}, sensitive=("group",))
 

@@ -108,3 +108,7 @@ def figures(audit):
             for axis in audit["axes"].values()
         ],
     }
+
+
+def words(result):
+    return " ".join(str(result).split())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import graphs
+from samples import graphs, words
 
 import evenhop
 from evenhop.graph import Categories
@@ -43,7 +43,7 @@ def test_an_audit_and_a_comparison_of_any_graph(graph, seed):
         audits = [evenhop.audit(graph, scores, control="x", **GATES, **options) for scores in (old, new)]
         results = [*audits, evenhop.compare(graph, new, old, **options), evenhop.compare(audits=audits)]
     for result in results:
-        assert result.to_dict()["verdict"] in " ".join(str(result).split())
+        assert result.to_dict()["verdict"] in words(result)
     for finding in audits[0].findings:
         assert finding["next"] and finding["value"] > 0
         assert finding["parts"] is None or np.isclose(sum(finding["parts"].values()), finding["value"])

@@ -6,8 +6,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from samples import FILES, learnable, scores_for, write_tables
+from samples import FILES, learnable, scores_for, words, write_tables
 from scipy import stats
+from simulated import without_edges
 from sklearn import metrics
 
 import evenhop
@@ -16,7 +17,7 @@ from evenhop.support.warning import InputWarning
 
 STORED = Path(__file__).parent / "stored"
 LINKED = replace(learnable(4000, classes=2), split=None)
-GRAPH = replace(LINKED, ready={"degree": LINKED.degree(), "homophily": LINKED.local_homophily()})
+GRAPH = without_edges(LINKED)
 LABELS, OLD, NEW = GRAPH.labels.codes, scores_for(GRAPH), scores_for(GRAPH, signal=2)
 
 
@@ -142,4 +143,4 @@ def test_from_the_shell(cli):
 
 def test_a_stored_comparison_still_fits_its_schema():
     document = json.loads((STORED / "comparison.json").read_text())
-    assert msgspec.convert(document, ComparisonRecord).verdict in " ".join(str(evenhop.Comparison(document)).split())
+    assert msgspec.convert(document, ComparisonRecord).verdict in words(evenhop.Comparison(document))

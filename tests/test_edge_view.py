@@ -129,8 +129,9 @@ def test_kinds_can_be_chosen_and_a_gap_on_a_new_axis_is_found():
     people["label"] = np.where(people.id % 2, "a", "b")
     graph = evenhop.load(nodes=people, edges=edges, **COLUMNS)
     only = evenhop.load(nodes=people, edges=edges, edge_type="pays", edge_type_column="kind")
-    assert only.degree().tolist() == columns_of(graph)["degree:pays"].tolist()
-    is_new = columns_of(graph)["tenure"] < 22
+    columns = columns_of(graph)
+    assert only.degree().tolist() == columns["degree:pays"].tolist()
+    is_new = columns["tenure"] < 22
     predicted = np.where(np.random.default_rng(0).random(3000) < 0.1 + 0.5 * is_new, "a", people.label)
     audit = evenhop.audit(graph, predicted, fail_above=["tenure.accuracy=0.1", "degree:pays.accuracy=0.5"])
     assert audit.findings[0]["axis"] == "tenure" and "tenure ≤" in audit.verdict

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import read_rows
+from samples import read_rows, words
 
 import evenhop
 
@@ -47,7 +47,7 @@ def test_a_stored_rule_decides_as_it_did_and_the_audit_keeps_its_keys():
     assert applied.rule == json.loads((STORED / "repair" / "rule.json").read_text()) | {"version": evenhop.__version__}
 
     stored = evenhop.load_audit(STORED / "repair")
-    assert stored.accuracy == applied.accuracy and stored.verdict in " ".join(str(stored).split())
+    assert stored.accuracy == applied.accuracy and stored.verdict in words(stored)
     assert keys(stored.to_dict()) <= keys(
         evenhop.repair(STORED / "graph", scores, axis="degree", tolerance=0).to_dict()
     )
@@ -64,7 +64,7 @@ def test_a_stored_chain_of_fixes_decides_as_it_did():
 
     audit = evenhop.load_audit(folder)
     assert audit.to_dict() == json.loads((folder / "audit.json").read_text())
-    shown = " ".join(str(audit).split())
+    shown = words(audit)
     assert "What improved" in shown and "This one gap could be nothing" in shown
 
 

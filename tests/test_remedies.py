@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import FILES, graph_of, learnable, read_rows, scores_for, tables, write_rows, write_tables
+from samples import FILES, graph_of, learnable, read_rows, scores_for, tables, words, write_rows, write_tables
 from scipy.special import expit, logit, softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -60,10 +60,6 @@ def with_labels(graph, codes):
 
 def caught(graph, decisions):
     return int(((decisions == 1) & (graph.labels.codes == 1))[graph.split == TEST].sum())
-
-
-def words(result):
-    return " ".join(str(result).split())
 
 
 def test_lift_raises_the_worst_groups_and_lowers_none():

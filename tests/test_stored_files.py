@@ -292,8 +292,10 @@ def unlabelled(graph):
 
 
 AUDITS = {
-    "gates": lambda: evenhop.audit(
-        GRAPH, SCORES, fail_above="degree.accuracy=0", fail_below="g.recall_ratio=0.1", gate_on="value"
+    "gates": cache(
+        lambda: evenhop.audit(
+            GRAPH, SCORES, fail_above="degree.accuracy=0", fail_below="g.recall_ratio=0.1", gate_on="value"
+        )
     ),
     "no labels": lambda: evenhop.audit(unlabelled(GRAPH), SCORES),
     "no edges": lambda: evenhop.audit(GRAPH.with_edges(*np.empty((2, 0), int)), SCORES),

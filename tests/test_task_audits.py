@@ -7,7 +7,7 @@ import numpy as np
 import other_tasks
 import pandas as pd
 import pytest
-from samples import learnable
+from samples import learnable, words
 from simulated import Communities
 from task_samples import TASKS, as_flags, linked, numbers
 
@@ -168,10 +168,10 @@ STORED = Path(__file__).parent / "stored" / "tasks"
 @pytest.mark.parametrize("name", ["number", "labels", "ranking", "measure", "measured-classes"])
 def test_a_stored_audit_opens_whole_and_can_be_compared(name):
     audit, document = evenhop.load_audit(STORED / f"{name}.json"), json.loads((STORED / f"{name}.json").read_text())
-    assert audit.to_dict() == document and audit.verdict in " ".join(str(audit).split())
+    assert audit.to_dict() == document and audit.verdict in words(audit)
     assert audit.status == "gaps" and evenhop.compare(audits=[audit, audit]).status == "unchanged"
 
 
 def test_a_stored_comparison_of_numbers_still_fits_its_schema():
     comparison = evenhop.Comparison(json.loads((STORED / "comparison.json").read_text()))
-    assert comparison.differences["mae"]["before"] > 1 and comparison.verdict in " ".join(str(comparison).split())
+    assert comparison.differences["mae"]["before"] > 1 and comparison.verdict in words(comparison)

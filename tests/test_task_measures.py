@@ -65,7 +65,8 @@ def test_items_are_grouped_by_their_training_edges():
 
 def test_a_ranking_means_the_same_in_any_form():
     given = rankings(60)
-    lists, expected = given.pop("predictions"), evenhop.audit(**rankings(60)).by_group["ndcg_at_k"]
+    expected = evenhop.audit(**given).by_group["ndcg_at_k"]
+    lists = given.pop("predictions")
     ranks = lists.groupby("id").score.rank(ascending=False)
     for form in (lists.sample(frac=1, random_state=0), lists.assign(rank=ranks), lists.assign(rank=ranks - 1)):
         form = form.drop(columns="score") if "rank" in form else form
@@ -75,8 +76,9 @@ def test_a_ranking_means_the_same_in_any_form():
     expected = evenhop.audit(**given, predictions=lists).by_group
     named = {name: given[name].assign(target="film " + given[name].target.astype(str)) for name in ("edges", "truth")}
     lists = lists.assign(item="film " + lists["item"].astype(str))
-    assert evenhop.audit(**given | named, predictions=lists).by_group["nodes"] == expected["nodes"]
-    assert evenhop.audit(**given | named, predictions=lists).by_group["ndcg_at_k"] == expected["ndcg_at_k"]
+    found = evenhop.audit(**given | named, predictions=lists).by_group
+    assert found["nodes"] == expected["nodes"]
+    assert found["ndcg_at_k"] == expected["ndcg_at_k"]
 
 
 def test_links_among_nodes_are_ranked_too():

@@ -3,6 +3,8 @@
 import numpy as np
 from samples import write_rows
 
+import evenhop
+
 IDS = list(range(1, 31))
 LABELS = [(node - 1) // 2 % 2 for node in IDS]
 EDGES = [(node, node % 30 + 1) for node in IDS] + [(node, node + 7) for node in range(1, 13)]
@@ -33,3 +35,7 @@ def assert_is(graph, ids=IDS, labels=LABELS, edges=EDGES):
 
 def assert_is_from_zero(graph):
     assert_is(graph, range(30), LABELS, FROM_ZERO.tolist())
+
+
+def load(**options):
+    return evenhop.load(**{"nodes": "nodes.csv", "edges": "edges.csv", **options})

@@ -15,7 +15,7 @@ from samples import FILES, write_rows
 from scipy import io, sparse
 from torch_geometric.data import Data
 from torch_geometric.transforms import ToSparseTensor
-from toy import ACCURACY, EDGES, FROM_ZERO, IDS, LABELS, PREDICTED, assert_is, assert_is_from_zero
+from toy import ACCURACY, EDGES, FROM_ZERO, IDS, LABELS, PREDICTED, assert_is, assert_is_from_zero, load
 
 import evenhop
 
@@ -23,10 +23,6 @@ pytestmark = pytest.mark.usefixtures("toy")
 NODES = pd.DataFrame({"id": IDS, "label": LABELS})
 LINKS = pd.DataFrame(EDGES, columns=["source", "target"])
 PARTS = [0] * 10 + [1] * 10 + [2] * 10
-
-
-def load(**options):
-    return evenhop.load(**{"nodes": "nodes.csv", "edges": "edges.csv", **options})
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv", "csv without headers", "csv with one header"])

@@ -11,16 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import FILES, write_rows
-from toy import EDGES, FROM_ZERO, IDS, LABELS, assert_is, assert_is_from_zero, lines
-
-import evenhop
+from toy import EDGES, FROM_ZERO, IDS, LABELS, assert_is, assert_is_from_zero, lines, load
 
 pytestmark = pytest.mark.usefixtures("toy")
 NODES = list(zip(IDS, LABELS, strict=True))
-
-
-def load(**options):
-    return evenhop.load(**{"nodes": "nodes.csv", "edges": "edges.csv", **options})
 
 
 def with_edges(text, **options):
@@ -38,9 +32,8 @@ def test_an_edge_that_spells_the_column_numbers_is_an_edge(first, options):
         assert not any("header" in note or "title" in note for note in graph.notes)
 
 
-def test_bitcoin_otc_by_column_number(needs):
-    path = Path(os.environ.get("EVENHOP_DATA", "")) / "bitcoin_otc" / "soc-sign-bitcoinotc.csv"
-    needs(path.exists(), "Bitcoin OTC")
+def test_bitcoin_otc_by_column_number(data_file):
+    path = data_file("bitcoin_otc/soc-sign-bitcoinotc.csv")
     nodes = {"id": np.unique(np.loadtxt(path, delimiter=",", usecols=(0, 1), dtype=int))}
     graph = load(nodes=nodes, edges=path, label_column="none", source_column=1, target_column=2)
     assert (graph.nodes, graph.edges) == (5881, 21_492)
