@@ -15,6 +15,7 @@ min-count = 3
 predictions = "predictions.csv"
 cuts = [0, 5]
 threshold = 0.4
+prediction-column = "none"
 fail_below = { recall = 0.99, degree.worst_recall = 0.1 }
 json = true
 
@@ -23,7 +24,7 @@ beta = [3, 3]
 """
 TYPED = (
     "audit --nodes nodes.csv --edges edges.csv --sensitive region --min-count 3 --predictions predictions.csv "
-    "--cuts 0 5 --json --fail-below recall=0.99 degree.worst_recall=0.1"
+    "--prediction-column none --cuts 0 5 --json --fail-below recall=0.99 degree.worst_recall=0.1"
 )
 
 
@@ -48,11 +49,33 @@ def test_inspect_shares_a_file_that_describes_a_model_and_no_command_drops_a_gat
     cli("inspect --config gate.toml").refused("fail_below")
 
 
-def test_the_command_line_wins(cli):
+def test_the_command_line_wins_but_gates_add_up(cli):
+    Path("flags.toml").write_text('fail-below = "precision=0.98"\n' + CONFIG)
     ran = cli("audit --min-count=5 --config flags.toml --fail-below recall=0.01 --top-k 9")
-    assert ran.status == 0 and [gate["gap"] for gate in ran.json["gates"]] == ["recall"]
-    assert [ran.json["settings"][key] for key in ("min_count", "threshold", "top_k")] == [5, None, 9]
+    limits = [(gate["gap"], gate["limit"]) for gate in ran.json["gates"]]
+    assert limits == [("recall", 0.01), ("precision", 0.98), ("recall", 0.99), ("degree.worst_recall", 0.1)]
+    assert ran.status == 1 and [ran.json["settings"][key] for key in ("min_count", "threshold", "top_k")] == [
+        5,
+        None,
+        9,
+    ]
     assert evenhop.audit(config="flags.toml", min_count=5, fail_below="recall=0.01", top_k=9).to_dict() == ran.json
+    assert len(evenhop.audit(config="flags.toml", fail_below=()).to_dict()["gates"]) == 3
+
+
+@pytest.mark.parametrize("command", ["audit", "compare", "inspect", "repair", "datasets"])
+@pytest.mark.parametrize(
+    ("table", "advice"),
+    [
+        ("[compare]\nfail-below = ['recall=0.9']", "Move it to [audit]"),
+        ("[repair]\nfail_above.degree.recall = 0.1", "Move it to [audit]"),
+        ("[audit]\nfail-if-worse = 'recall=0.02'", "Move it to [compare]"),
+        ("[train]\nfail-belwo = 'recall=0.9'", "spelling"),
+    ],
+)
+def test_every_command_refuses_a_gate_that_would_never_run(cli, command, table, advice):
+    Path("bad.toml").write_text(table)
+    cli(f"{command} --config bad.toml").refused("bad.toml", "never runs", advice)
 
 
 def test_the_graph_and_flags_of_several_values(cli):

@@ -37,7 +37,7 @@ def test_the_queue_replaces_the_predicted_classes_and_leads_the_summary(cli):
     write_tables()
     rows = pd.read_csv("predictions.csv").merge(pd.read_csv("nodes.csv")).query("split == 'test'")
     caught = (rows.nlargest(7, "score_yes").label == "yes").sum()
-    command = f"audit {FILES} --predictions predictions.csv --top-k 7"
+    command = f"audit {FILES} --predictions predictions.csv --prediction-column none --top-k 7"
     audit = cli(command, "--json").json
     assert audit["overall"]["precision"]["value"] == pytest.approx(caught / 7) and audit["settings"]["top_k"] == 7
     assert f"flags 7 of {len(rows)} nodes as 'yes'. It catches {caught} of" in cli(command).out

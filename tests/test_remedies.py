@@ -305,7 +305,7 @@ def test_what_a_fix_cannot_use_is_explained(cli):
         ("--fix lift lift", "twice"),
         ("--fix lift --gap parity", "--gap is for --fix even-out"),
         ("--axis degree --reference predictions.csv", "--reference is for --fix lift"),
-        ("--fix lift --top-k 5 --cost yes=2", "not both"),
+        ("--fix lift --top-k 5 --prediction-column none --cost yes=2", "not both"),
         ("--fix lift --top-k 500", "only 40 audited"),
     ]:
         cli(f"{REPAIR} {flags} --out out").refused(named)

@@ -9,8 +9,8 @@ from evenhop.analyses.changes import ChangeEstimate, ChangeEstimates, ChangeTest
 from evenhop.engines.audited import Audited, Selected
 from evenhop.engines.engine import Engine
 from evenhop.engines.probes import Probes
-from evenhop.graph import TEST, Array, Graph, Predictions
-from evenhop.graph.predictions import split_of
+from evenhop.graph import Array, Graph, Predictions
+from evenhop.graph.predictions import joint_split
 from evenhop.inference.intervals import Interval
 from evenhop.inference.paired import PairedEstimates
 from evenhop.measures.axes import AuditSettings
@@ -100,28 +100,18 @@ def change_of_coverage(before: Selected, after: Selected) -> ChangeEstimate:
     return ChangeEstimate(before.coverage, after.coverage, Interval(change, change, change), "higher")
 
 
-def common_split(splits: list[Array | None]) -> Array | None:
-    """Each node's earliest part in any of the splits: a node that either model was trained on is no test of them."""
-    given = [split for split in splits if split is not None]
-    if not given:
-        return None
-    parts = np.column_stack(given)
-    earliest = np.where(parts >= 0, parts, TEST).min(axis=1)
-    return np.where((parts < 0).all(axis=1), -1, earliest)
-
-
 def _audited_alike(graph: Graph, before: Predictions, after: Predictions) -> tuple[Audited, Audited]:
     """The audited nodes before and after, with one split, one list of classes and one positive class."""
-    split = common_split([split_of(graph, model) for model in (before, after)])
+    split = joint_split(graph.split, before.split, after.split)
     positives = {model.positive for model in (before, after)} - {None}
     if len(positives) > 1 or before.against_the_rest != after.against_the_rest:
         raise InputError(
             f"The models' scores speak for different classes, {listing(positives)}. Name one with --positive."
         )
-    graph, positive = replace(graph, split=split), next(iter(positives), None)
-    new = Audited.select(graph, replace(after, split=None, positive=positive), before.classes)
+    positive = next(iter(positives), None)
+    new = Audited.select(graph, replace(after, split=split, positive=positive), before.classes)
     positive = None if new.positive is None else new.classes[new.positive]
-    return Audited.select(graph, replace(before, split=None, positive=positive), after.classes), new
+    return Audited.select(graph, replace(before, split=split, positive=positive), after.classes), new
 
 
 def _rates(paired: PairedEstimates, group: int) -> ChangeEstimates:

@@ -13,7 +13,7 @@ from evenhop.analyses.changes import (
     GroupEstimates,
     independent_change,
 )
-from evenhop.analyses.compare import change_of_coverage, common_split, in_common, paired_figures
+from evenhop.analyses.compare import change_of_coverage, in_common, paired_figures
 from evenhop.analyses.compare_audits import independent_figures, matched
 from evenhop.analyses.task_audit import ABOUT_COVERAGE, about_measure, defined_axes
 from evenhop.analyses.tasks import Task, require_own_names
@@ -22,11 +22,12 @@ from evenhop.engines.grouped import Grouped
 from evenhop.engines.probes import Probes
 from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
+from evenhop.graph.answers import labelled_nodes
+from evenhop.graph.predictions import joint_split
 from evenhop.inference.means import GroupMeans, change_of_gap
 from evenhop.measures.axes import AuditSettings, Axis
 from evenhop.measures.means import Scored
 from evenhop.measures.measure import COVERAGE
-from evenhop.measures.targets import labelled_nodes
 from evenhop.relational.rowwise import filled, positions
 from evenhop.results.comparison import ComparisonFigures, Sizes
 from evenhop.results.task_audit import Figure, MeasureDescription, TaskAuditFigures
@@ -37,7 +38,7 @@ def compare_tasks(
     before: Task, after: Task, settings: AuditSettings, probes: Probes | None = None
 ) -> ComparisonFigures:
     """The paired comparison, on the audited nodes that both models answer for."""
-    graph, split = after.graph, common_split([before.split, after.split])
+    graph, split = after.graph, joint_split(before.split, after.split)
     old, new = before.select(split), after.select(split)
     rows = in_common(old.rows, new.rows)
     grouped = Grouped(graph, Selected(rows, new.due), settings, probes)

@@ -10,10 +10,10 @@ from msgspec import UNSET
 from evenhop.engines.audited import Audited
 from evenhop.engines.engine import Engine
 from evenhop.graph import TRAIN, Graph
+from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.structure import emd
 from evenhop.measures.axes import AuditSettings, Axis
 from evenhop.measures.cells import LABEL, PREDICTION
-from evenhop.measures.targets import labelled_nodes
 from evenhop.results.context import GraphSummary, Histograms, MapCell, Settings, Shift
 from evenhop.results.document import share
 

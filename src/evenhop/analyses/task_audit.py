@@ -17,13 +17,12 @@ from evenhop.engines.metrics import Arguments, Metric, resample
 from evenhop.engines.probes import Probes
 from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
-from evenhop.graph.answers import Rankings
+from evenhop.graph.answers import Rankings, labelled_nodes
 from evenhop.inference.means import GroupMeans
 from evenhop.inference.shuffled_means import permutation_test, run_axis_tests
 from evenhop.measures.axes import AuditSettings, Axis, column_of, is_homophily, is_of_edge_view
 from evenhop.measures.means import Mean, Scored
 from evenhop.measures.measure import COVERAGE
-from evenhop.measures.targets import labelled_nodes
 from evenhop.relational.rowwise import filled, positions
 from evenhop.results.context import Scope
 from evenhop.results.task_audit import (

@@ -13,7 +13,7 @@ from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.answers import Answers, Rankings
 from evenhop.graph.columns import as_number
 from evenhop.graph.groups import quantiles
-from evenhop.graph.predictions import merged_split, nodes_to_audit
+from evenhop.graph.predictions import joint_split, nodes_to_audit
 from evenhop.measures.axes import Axis, cut_axis
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.means import Scored
@@ -49,7 +49,7 @@ class Task:
         """None also for a target that says by itself who is due an answer, as a ranking does."""
         if self.target is not None and self.target.due is not None:
             return None
-        return merged_split(self.answers.split, self.graph.split, self._has_answer())
+        return joint_split(self.graph.split, self.answers.split)
 
     def _has_answer(self) -> Array:
         if isinstance(self.answers.predicted, Predictions):
@@ -62,7 +62,7 @@ class Task:
     def select(self, split: Array | None) -> Selected:
         """The nodes to audit."""
         if self.target is None or self.target.due is None:
-            return Selected(*nodes_to_audit(self._has_answer(), split))
+            return Selected(*nodes_to_audit(self._has_answer(), split, self.graph))
         due = self.target.due(self.answers.predicted)
         rows = np.flatnonzero(due & self._has_answer())
         if not rows.size:

@@ -1,7 +1,6 @@
 """Auditing a model's predictions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any, Literal, NamedTuple, Unpack
 
 from msgspec import structs
@@ -141,7 +140,8 @@ def audit(
     inputs = (graph, predictions, truth, *options.values())
     export = None if export_nodes is None else node_export.check_export(export_nodes, *inputs)
     extras = ExtraInputs(measure, truth, k, control)
-    keywords = {"predictions": predictions, **options, **asdict(deciding)}
+    keywords = {"predictions": predictions, **options, "positive": deciding.positive}
+    keywords |= {"threshold": deciding.threshold, "top_k": deciding.top_k}
 
     def work(attempt: Attempt) -> AuditRecord | TaskAuditRecord:
         if is_url(export):

@@ -6,8 +6,10 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from evenhop.api.keywords import AuditKeywords
+from evenhop.api.options import texts
 from evenhop.graph.columns import as_number
-from evenhop.support.config import REPLACES, read_config
+from evenhop.sources.options import flag_of
+from evenhop.support.config import GATES, REPLACES, read_config
 from evenhop.support.spelling import KEYWORD_OF_FLAG
 
 P = ParamSpec("P")
@@ -16,7 +18,7 @@ _OF_THE_SHELL = ("out", "json", "force")
 
 
 def configurable(verb: Callable[P, T]) -> Callable[P, T]:
-    """Let the verb take `config=`. An argument of the call wins over the same one in the file."""
+    """Let the verb take `config=`. An argument of the call wins over the same one in the file, but gates add up."""
     signature = inspect.signature(verb)
     keywords = {*signature.parameters, *AuditKeywords.__annotations__} - {"options", "config"}
     flags = [*keywords, *_OF_THE_SHELL, *(flag for flag, keyword in KEYWORD_OF_FLAG.items() if keyword in keywords)]
@@ -33,6 +35,8 @@ def configurable(verb: Callable[P, T]) -> Callable[P, T]:
             for flag, value in read_config(path, verb.__name__, flags).items()
             if flag not in overridden
         }
+        for name in GATES.keys() & values.keys() & named.keys():
+            named[name] = [*texts(flag_of(name), named[name]), *values[name]]
         call: Callable[..., T] = verb
         return call(**values | named)
 

@@ -229,10 +229,12 @@ def _as_fitted(remedy: Remedy, asked: DecisionRule) -> DecisionRule:
     if asked.positive and remedy.scored_class and value_key(asked.positive) != value_key(remedy.scored_class):
         raise InputError(f"The rule was fitted with --positive {remedy.scored_class}. Fit a new one for another.")
     if asked.top_k is None:
-        return DecisionRule(asked.positive or remedy.positive, remedy.threshold, remedy.top_k)
+        return DecisionRule(asked.positive or remedy.positive, remedy.threshold, remedy.top_k, is_of_saved_rule=True)
     if remedy.costs is not None:
         raise InputError("The rule was fitted with --cost. Fit a new one for --top-k.")
-    return DecisionRule(asked.positive or remedy.positive or remedy.scored_class, None, asked.top_k)
+    return DecisionRule(
+        asked.positive or remedy.positive or remedy.scored_class, None, asked.top_k, is_of_saved_rule=True
+    )
 
 
 def _result(account: Account, inputs: Mapping[str, str]) -> Repair:

@@ -15,7 +15,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from evenhop.cli import auditing, graphs, repairing, studies, training
 from evenhop.cli.config import with_config
-from evenhop.cli.output import BAD_INPUT, CRASHED, INTERRUPTED, complain, show_input_warnings
+from evenhop.cli.output import BAD_INPUT, CRASHED, INTERRUPTED, complain, outliving_readers, show_input_warnings
 from evenhop.cli.several import with_flags_repeated
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.progress import showing
@@ -73,23 +73,24 @@ def _stopping_cleanly() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     _prepare_process()
+    with outliving_readers():
+        return _run(sys.argv[1:] if arguments is None else arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
         with showing(), keeping_flags(), _stopping_cleanly(), warnings.catch_warnings():
             show_input_warnings()
-            tokens = with_config(app, with_flags_repeated(sys.argv[1:] if arguments is None else arguments))
+            tokens = with_config(app, with_flags_repeated(arguments))
             return int(app(tokens, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InputError) as error:
         return complain(error, BAD_INPUT)
     except KeyboardInterrupt:
         return complain(InterruptedError("Interrupted."), INTERRUPTED)
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would try the pipe again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return CRASHED
     except (PermissionError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
         return complain(error, BAD_INPUT)
     except (TrainingError, OSError) as error:
         return complain(error, CRASHED)
-    except Exception:
+    except (Exception, SystemExit):  # A library or a user's method that exits must not pass for a gate's outcome.
         traceback.print_exc()
         return CRASHED

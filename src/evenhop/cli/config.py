@@ -5,14 +5,14 @@ from typing import Any
 
 from cyclopts import App
 
-from evenhop.support.config import COMMANDS, REPLACES, read_config
+from evenhop.support.config import COMMANDS, GATES, REPLACES, read_config
 from evenhop.support.errors import InputError
 
 _SEVERAL_AT_ONCE = ("audits", "beta")
 
 
 def with_config(app: App, arguments: Sequence[str]) -> list[str]:
-    """A flag on the command line wins over the same flag in the file."""
+    """A flag on the command line wins over the same flag in the file, but gates add up."""
     arguments, paths = _without_config(arguments)
     if not paths:
         return arguments
@@ -27,7 +27,7 @@ def with_config(app: App, arguments: Sequence[str]) -> list[str]:
     typed |= {REPLACES[name] for name in typed & set(REPLACES)}
     added = []
     for name, value in values.items():
-        if name in flags and name not in typed:
+        if name in flags and (name in GATES or name not in typed):
             added += _arguments(flags[name].name, value, paths[0], is_switch=flags[name].hint is bool)
     whole = [*arguments, *added]
     if "graph" in values and not typed & {"nodes", "help"}:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from evenhop.support.files import strict_json
 from evenhop.support.progress import say
@@ -19,6 +21,45 @@ if TYPE_CHECKING:
 DONE, GATE_FAILED, BAD_INPUT, CRASHED = range(4)
 INTERRUPTED = 130
 R = TypeVar("R", bound="Report")
+
+
+class _Unread:
+    """A stream that goes on without its reader."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._discarding_once_closed():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._discarding_once_closed():
+            self._stream.flush()
+
+    @contextmanager
+    def _discarding_once_closed(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            # Python would try the pipe again on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+
+@contextmanager
+def outliving_readers() -> Iterator[None]:
+    """A reader that leaves early, as `head` does, changes neither the work nor its exit status.
+
+    Rich would exit with 1, which means a failed gate.
+    """
+    streams: list[Any] = [_Unread(sys.stdout), _Unread(sys.stderr)]
+    with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
+        yield
+        sys.stdout.flush()
 
 
 def complain(error: Exception, status: int) -> int:

@@ -49,7 +49,7 @@ class Audited(Selected):
     def select(cls, graph: Graph, predictions: Predictions, other_classes: Sequence[str] = ()) -> Audited:
         """`other_classes` are those of a model that this one is compared with."""
         split = split_of(graph, predictions)
-        rows, due = nodes_to_audit(predictions.predicted.codes >= 0, split)
+        rows, due = nodes_to_audit(predictions.predicted.codes >= 0, split, graph)
         if predictions.against_the_rest:
             classes, known = predictions.classes, predictions.in_own_classes(graph.labels[rows]).codes
         else:

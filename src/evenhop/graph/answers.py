@@ -8,6 +8,7 @@ import numpy as np
 
 from evenhop.graph.columns import Array
 from evenhop.graph.label_sets import LabelSets
+from evenhop.graph.model import Graph
 from evenhop.graph.predictions import Predictions
 from evenhop.relational.rowwise import filled, spread, sums_to
 from evenhop.relational.tables import keep
@@ -74,3 +75,10 @@ class Answers:
     columns: Mapping[str, Array] = field(default_factory=dict)
     """Further numbers to audit, by name. Each is [node]."""
     split: Array | None = None
+
+
+def labelled_nodes(graph: Graph) -> Array:
+    """[node]: whether its true class, number or set of labels is known."""
+    if isinstance(graph.target, LabelSets):
+        return graph.target.known
+    return graph.labels.codes >= 0 if graph.target is None else ~np.isnan(graph.target)

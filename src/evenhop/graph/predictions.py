@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhop.graph.classes import are_probabilities, probabilities
 from evenhop.graph.columns import Array, Categories
-from evenhop.graph.model import TEST, Graph
+from evenhop.graph.model import NO_SPLIT, TEST, Graph
 from evenhop.graph.rounding import without_noise
 from evenhop.relational.ordering import order_statistics, ranks
 from evenhop.relational.rowwise import filled
@@ -71,20 +71,28 @@ def against_the_rest(predictions: Predictions, positive: str) -> Predictions:
 
 
 def split_of(graph: Graph, predictions: Predictions) -> Array | None:
-    return merged_split(predictions.split, graph.split, predictions.predicted.codes >= 0)
+    return joint_split(graph.split, predictions.split)
 
 
-def merged_split(own: Array | None, of_graph: Array | None, has_prediction: Array) -> Array | None:
-    """The predictions' own split, and the graph's for nodes that the predictions leave out."""
-    if own is None or of_graph is None:
-        return of_graph if own is None else own
-    return np.where(~has_prediction & (own < 0), of_graph, own)
+def joint_split(*splits: Array | None) -> Array | None:
+    """Each node's earliest part in any of the splits: a node that any marks for training or validation is no test."""
+    given = [split for split in splits if split is not None]
+    if len(given) < 2:
+        return given[0] if given else None
+    parts = np.column_stack(given)
+    earliest = np.where(parts >= 0, parts, TEST).min(axis=1)
+    return np.where((parts < 0).all(axis=1), NO_SPLIT, earliest).astype(np.int8)
 
 
-def nodes_to_audit(has_prediction: Array, split: Array | None) -> tuple[Array, Array]:
-    """The rows of the nodes to audit, and the mask of the nodes that should have a prediction."""
+def nodes_to_audit(has_prediction: Array, split: Array | None, graph: Graph | None = None) -> tuple[Array, Array]:
+    """The rows of the nodes to audit, and the mask of the nodes that should be among them.
+
+    The `graph`'s own test nodes should, even where a model's split has taken them for training.
+    """
     due = filled(has_prediction, True) if split is None else split == TEST
     is_audited = due & has_prediction
+    if graph is not None and graph.split is not None and graph.split is not split:
+        due = due | (graph.split == TEST)
     if is_audited.any():
         return np.flatnonzero(is_audited), due
     if split is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhop.graph import Array, Graph
+from evenhop.graph import Array
 from evenhop.graph.answers import Rankings
 from evenhop.graph.columns import distinct_values
 from evenhop.graph.label_sets import LabelSets
@@ -194,10 +194,3 @@ def score_columns(columns: Mapping[str, Array], rows: Array) -> Iterator[Scored]
     for name, column in columns.items():
         known = np.flatnonzero(~np.isnan(column[rows]))
         yield Scored(Mean(name, name), known, column[rows[known]])
-
-
-def labelled_nodes(graph: Graph) -> Array:
-    """[node]: whether its true class, number or set of labels is known."""
-    if isinstance(graph.target, LabelSets):
-        return graph.target.known
-    return graph.labels.codes >= 0 if graph.target is None else ~np.isnan(graph.target)

@@ -11,11 +11,10 @@ from evenhop.graph.label_sets import LabelSets, require_few_labels
 from evenhop.relational.rowwise import spread
 from evenhop.sources import outputs
 from evenhop.sources.alignment import NodeOrder
-from evenhop.sources.deciding import DecisionRule
+from evenhop.sources.deciding import AS_GIVEN, DecisionRule, require_same_decisions
 from evenhop.sources.foreign import Values
 from evenhop.sources.options import as_names
 from evenhop.sources.reading import Reading
-from evenhop.sources.split_names import split_codes
 from evenhop.sources.tables.table import Table
 from evenhop.sources.targets import finite_numbers, label_matrix, one_column, over_nodes, read_sets
 from evenhop.support.errors import InputError, listing
@@ -33,14 +32,14 @@ class ModelTable:
     split: Array | None = None
     """The model's own split, in the order of the graph's nodes."""
 
+    @property
+    def where(self) -> str:
+        return self.table.where
+
     @classmethod
     def of_file(cls, table: Table, order: NodeOrder, reading: Reading) -> "ModelTable":
         rows = order.index.join(table, outputs.id_column(table, reading))
-        column = outputs.split_column(table, reading)
-        if column is None:
-            return cls(table, rows)
-        split = split_codes(table.categories(column), f"The split in {table.where}")
-        return cls(table, rows, spread(split, rows, order.ids, -1))
+        return cls(table, rows, outputs.split_in(table, rows, order, reading))
 
     @classmethod
     def of_values(cls, values: Values, order: NodeOrder) -> "ModelTable":
@@ -75,7 +74,11 @@ def _sets_in(table: Table, true_names: tuple[str, ...], deciding: DecisionRule, 
         column_of_label = families[0]
         require_few_labels(len(column_of_label), table.where)
         scores = np.column_stack([finite_numbers(table, column) for column in column_of_label.values()])
-        return _from_scores(scores, tuple(column_of_label), true_names, deciding, table.where)
+        by_score = _from_scores(scores, tuple(column_of_label), true_names, deciding, table.where)
+        if prediction is not None:
+            differs = _differ(_sets_in(table, true_names, AS_GIVEN, reading), by_score, scores == deciding.threshold)
+            require_same_decisions(int(differs.sum()), table.where, deciding)
+        return by_score
     column = score if prediction is None else prediction
     if column is None:
         raise table.lacks("prediction", "Name it with --prediction-column, or give a column score_<label> for each.")
@@ -84,6 +87,15 @@ def _sets_in(table: Table, true_names: tuple[str, ...], deciding: DecisionRule, 
     if deciding.threshold is not None or prediction is None:
         raise InputError(f"{table.where} needs a score for each label, as columns score_<label>, to go by a threshold.")
     return read_sets(table, column, reading, are_true=False)
+
+
+def _differ(own: LabelSets, by_score: LabelSets, is_on_threshold: Array) -> Array:
+    """[row]: whether its sets differ in a scored label. One that was rounded onto the threshold may go either way."""
+    scored = set(map(value_key, by_score.names))
+    names = [*by_score.names, *(name for name in own.names if value_key(name) not in scored)]
+    members = own.over(names).members[:, np.arange(len(by_score.names))]
+    differs: Array = ((members != by_score.members) & ~is_on_threshold).any(axis=1) & own.known & by_score.known
+    return differs
 
 
 def _check_label_names(names: tuple[str, ...], true_names: tuple[str, ...], where: str, reading: Reading) -> None:

@@ -1,18 +1,18 @@
 """From a model's outputs to a decision for each node."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhop.graph import NO_SPLIT, Array, Categories, Graph, Predictions
+from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.graph.classes import MAX_CLASSES, are_probabilities, choose_positive, probabilities
 from evenhop.graph.columns import as_categories, as_number, distinct_values, value_key
 from evenhop.graph.predictions import against_the_rest, rest_and_positive
 from evenhop.graph.rounding import without_noise
 from evenhop.relational.rowwise import few_values, filled, spread
-from evenhop.sources.deciding import DecisionRule, in_queue
-from evenhop.sources.outputs import Outputs
+from evenhop.sources.deciding import DecisionRule, Undecided, flag_high_scores
+from evenhop.sources.outputs import Outputs, Repaired
 from evenhop.sources.reading import Reading
 from evenhop.sources.score_order import classes_of_columns
 from evenhop.sources.scores import are_from_0_to_1, checked_class_scores, require_finite, two_columns
@@ -47,15 +47,26 @@ class _ScoredClasses:
     """The positive class, where it is one of more than two, and is judged against the rest."""
 
 
-def decide(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> Predictions:
+def decide(models: Sequence[Outputs], graph: Graph, deciding: DecisionRule, reading: Reading) -> list[Predictions]:
     """A class for each node: by a threshold or a queue if one is asked for, else the model's own or its best scored.
 
-    Classes are matched to the labels by value; scores are never taken for classes.
+    Several `models` are to be compared. Classes are matched to the labels by value; scores are never taken for classes.
     """
+    read = [_read(outputs, graph, deciding, reading) for outputs in models]
+    compared = [each.predictions if isinstance(each, Undecided) else each for each in read]
+    return [
+        flag_high_scores(each, compared, graph, deciding, reading) if isinstance(each, Undecided) else each
+        for each in read
+    ]
+
+
+def _read(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> Predictions | Undecided:
+    if deciding.flag is not None and outputs.repaired is not None:
+        return _of_repair(outputs, outputs.repaired, graph, deciding, reading)
     model = _interpret(outputs, graph, deciding, reading)
     scored = _score_classes(model, outputs, graph, deciding, reading)
     if deciding.flag is not None:
-        return _decide_by_score(model.score, scored, outputs, graph, deciding, reading)
+        return _undecided(model, scored, outputs, graph, deciding, reading)
     if model.predicted is not None:
         return _predictions(model.predicted.recoded(scored.classes).codes, scored, outputs, graph)
     if model.class_scores and scored.scores is not None:
@@ -65,6 +76,24 @@ def decide(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Read
         "--threshold, or how many do with --top-k, or give a column `score_<class>` for each class. "
         + _NUMBER_TASK_ADVICE
     )
+
+
+def _of_repair(
+    outputs: Outputs, repaired: Repaired, graph: Graph, deciding: DecisionRule, reading: Reading
+) -> Predictions | Undecided:
+    """A repair has had the user's threshold already, and its scores alone do not give its decisions."""
+    own = _read(replace(outputs, prediction=repaired.prediction), graph, DecisionRule(deciding.positive), reading)
+    assert isinstance(own, Predictions)
+    if deciding.top_k is None or own.against_the_rest or len(own.classes) != 2:
+        reading.note(f"{outputs.where} is a repair's output, so it keeps its decisions whatever {deciding.flag} says.")
+        return own
+    reading.note(f"{outputs.where} is a repair's output, so its queue goes by its `decision_score`.")
+    positive = _class_of_score(own.classes, own.positive, None, None)
+    score = spread(repaired.decision_score, outputs.rows, graph.ids, np.nan)
+    is_decided, is_positive = own.predicted.codes >= 0, own.predicted.codes == own.classes.index(positive)
+    # The score is from 0 up for the class that the repair took as the positive one, which may be the other.
+    is_of_positive = not (is_decided & (is_positive != (score >= 0))).any()
+    return Undecided(outputs.where, replace(own, positive=positive), score if is_of_positive else -score, None)
 
 
 def _interpret(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> _Interpreted:
@@ -120,24 +149,32 @@ def _score_classes(
     return _ScoredClasses(classes=classes, scores=scores, positive=positive, one_of_many=one_of_many)
 
 
-def _decide_by_score(
-    score: Array | None,
+def _undecided(
+    model: _Interpreted,
     scored: _ScoredClasses,
     outputs: Outputs,
     graph: Graph,
     deciding: DecisionRule,
     reading: Reading,
-) -> Predictions:
-    """Decide by a threshold or a queue. Without a single `score`, they go by the positive class's probability."""
+) -> Undecided:
+    """Without a single score, a threshold or a queue goes by the positive class's probability."""
     if scored.scores is None:
         raise InputError(f"{deciding.flag} needs scores, and {outputs.where} has none for a positive class.")
     positive = scored.one_of_many or _class_of_score(scored.classes, scored.positive, None, None)
+    score = model.score
     if score is None:
         score = _probability_of(scored.classes.index(positive), scored.scores, deciding, reading)
-    # Until the scores have decided, every node that has them is in the first class.
-    codes = np.where(np.isfinite(scored.scores).all(axis=1), 0, -1)
-    undecided = _predictions(codes, replace(scored, positive=positive), outputs, graph)
-    return _flag_high_scores(undecided, spread(score, outputs.rows, graph.ids, np.nan), graph, deciding, reading)
+    has_score = np.isfinite(scored.scores).all(axis=1)
+    own_flags = None
+    if model.predicted is not None:
+        flags = np.where(model.predicted.codes < 0, -1, model.predicted.recoded([positive]).codes == 0)
+        own_flags = spread(flags, outputs.rows, graph.ids, -1)
+    return Undecided(
+        where=outputs.where,
+        predictions=_predictions(np.where(has_score, 0, -1), replace(scored, positive=positive), outputs, graph),
+        score=spread(np.where(has_score, score, np.nan), outputs.rows, graph.ids, np.nan),
+        own_flags=own_flags,
+    )
 
 
 def _predictions(codes: Array, scored: _ScoredClasses, outputs: Outputs, graph: Graph) -> Predictions:
@@ -146,7 +183,7 @@ def _predictions(codes: Array, scored: _ScoredClasses, outputs: Outputs, graph: 
     predictions = Predictions(
         predicted=Categories(spread(codes.astype(np.int32), rows, graph.ids, -1), classes),
         scores=None if scored.scores is None else spread(scored.scores, rows, graph.ids, np.nan),
-        split=None if outputs.split is None else spread(outputs.split, rows, graph.ids, NO_SPLIT),
+        split=outputs.split,
         positive=None if scored.positive is None else choose_positive(classes, scored.positive),
         against_the_rest=scored.one_of_many is not None,
         score_columns=_score_columns(outputs, classes, graph.labels.keeps_zeros),
@@ -164,20 +201,6 @@ def _score_columns(outputs: Outputs, classes: tuple[str, ...], keep_zeros: bool)
     if not names:
         return () if outputs.score_name is None else (outputs.score_name,)
     return tuple(names.get(value_key(name, keep_zeros), f"score_{name}") for name in classes)
-
-
-def _flag_high_scores(
-    scored: Predictions, score: Array, graph: Graph, deciding: DecisionRule, reading: Reading
-) -> Predictions:
-    has_score = scored.predicted.codes >= 0
-    positive_code = scored.classes.index(scored.positive or "")
-    if deciding.top_k is None:
-        flagged = score >= deciding.threshold
-    else:
-        flagged = in_queue(np.where(has_score, score, np.nan), deciding.top_k, graph, scored, reading)
-    codes = np.where(has_score, np.where(flagged, positive_code, 1 - positive_code), -1).astype(np.int32)
-    predicted = Categories(codes, scored.classes)
-    return replace(scored, predicted=predicted, threshold=deciding.threshold, top_k=deciding.top_k)
 
 
 def _classes_or_score(outputs: Outputs, graph: Graph, *, by_score: bool) -> tuple[Categories | None, Array | None]:

@@ -70,7 +70,7 @@ def read_graph_and_models(
     """
     _require_classes(given, options)
     with Reading(options, needs_labels=not classes, audited_by=audited_by, backend=backend) as reading:
-        graph, decided = ModelReader(given, models, reading, classes).decisions(deciding)
+        graph, decided = ModelReader(given, models, reading, classes).decisions(deciding, to_repair=True)
         return _finished(graph, decided, reading), decided
 
 

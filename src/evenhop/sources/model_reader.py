@@ -19,6 +19,7 @@ from evenhop.sources.rankings import read_rankings
 from evenhop.sources.readers import open_source
 from evenhop.sources.reading import Reading
 from evenhop.sources.score_order import refuse_rows_meant_by_id
+from evenhop.sources.splits import models_split
 from evenhop.sources.tables.table import Table
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, as_whole
@@ -74,17 +75,23 @@ class ModelReader:
         self._graph = built.graph
         self._order = built.order
 
-    def decisions(self, deciding: DecisionRule) -> tuple[Graph, list[Predictions]]:
-        """The graph with its classes settled, and each classifier's predictions."""
+    def decisions(self, deciding: DecisionRule, *, to_repair: bool = False) -> tuple[Graph, list[Predictions]]:
+        """The graph with its classes settled, and each classifier's predictions.
+
+        The models are to be compared, unless they are read `to_repair` the first.
+        """
         all_outputs = [self._outputs_of(model) for model in self._models]
         predicted = set(map(value_key, self._reading.options.values.classes))
         for each in all_outputs:
             predicted |= each.class_keys()
         graph = self._with_rule_classes(self._with_settled_labels(predicted))
-        for place, each in enumerate(all_outputs):
-            if each.split is not None and self._repeats_named_split(each.split, each.rows, each.where, graph):
-                all_outputs[place] = replace(each, split=None)
-        decided = [decide(each, graph, deciding, self._reading) for each in all_outputs]
+        all_outputs = [replace(each, split=self._own_split(each, graph)) for each in all_outputs]
+        if to_repair:
+            # A repair starts from the scores, even from those of an earlier repair.
+            alone = [[replace(each, repaired=None)] for each in all_outputs]
+            decided = [decide(each, graph, deciding, self._reading)[0] for each in alone]
+        else:
+            decided = decide(all_outputs, graph, deciding, self._reading)
         for each, predictions in zip(all_outputs, decided, strict=True):
             if each.by_position:
                 refuse_rows_meant_by_id(predictions, graph, self._order)
@@ -103,7 +110,7 @@ class ModelReader:
         measured = [measured_columns(extras.measure, [table, node_table], self._order) for table in tables]
         graph, predicted = self._predicted(tables, measured[0], deciding, extras)
         return graph, [
-            Answers(own_predicted, own_measured, self._split_of(table, graph))
+            Answers(own_predicted, own_measured, self._own_split(table, graph))
             for own_predicted, own_measured, table in zip(predicted, measured, tables, strict=True)
         ]
 
@@ -160,20 +167,5 @@ class ModelReader:
             return replace(graph, labels=graph.labels.recoded(self._rule_classes))
         return graph
 
-    def _split_of(self, model: ModelTable, graph: Graph) -> Array | None:
-        if model.split is None:
-            return None
-        is_repeat = self._repeats_named_split(model.split[model.rows], model.rows, model.table.where, graph)
-        return None if is_repeat else model.split
-
-    def _repeats_named_split(self, split: Array, rows: Array, where: str, graph: Graph) -> bool:
-        """Whether the user named a split, which the model's own `split` must then agree with."""
-        options = self._reading.options.values
-        if graph.split is None or (options.split is None and options.split_index is None):
-            return False
-        if (split != graph.split[rows]).any():
-            raise InputError(
-                f"The split in {where} differs from the one you named. Leave out --split-file or --split-index, "
-                "or remove that column."
-            )
-        return True
+    def _own_split(self, model: ModelTable | outputs.Outputs, graph: Graph) -> Array | None:
+        return None if model.split is None else models_split(model.split, model.rows, model.where, graph, self._reading)

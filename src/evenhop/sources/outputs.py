@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evenhop.graph import Array, Categories, Column, Graph
+from evenhop.graph import NO_SPLIT, Array, Categories, Column, Graph
 from evenhop.graph.columns import as_categories, value_key
-from evenhop.relational.rowwise import few_values
+from evenhop.relational.rowwise import few_values, spread
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.foreign import Values, is_frame, is_path
 from evenhop.sources.node_roles import NAMED_LIKE_AN_ID, chosen_column, joining_column, names_among
@@ -44,6 +44,14 @@ _AMBIGUOUS_SCORE_NAMES = (
 _WHAT = "the predictions"
 
 
+@dataclass(frozen=True, eq=False)
+class Repaired:
+    """The columns that mark a table as a repair's output."""
+
+    prediction: Column
+    decision_score: Array
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Outputs:
     """What a classifier gave, before `decisions.decide` makes predictions of it."""
@@ -62,10 +70,12 @@ class Outputs:
     matrix: Array | None = None
     """Scores without names, one column for each class."""
     split: Array | None = None
+    """The model's own split, in the order of the graph's nodes."""
     score_name: str | None = None
     """The column that one score would be in."""
     class_score_names: Mapping[str, str] = field(default_factory=dict)
     """The column that each class's scores are in."""
+    repaired: Repaired | None = None
 
     def class_keys(self) -> set[str]:
         """The `value_key` of each class that the model may have predicted."""
@@ -109,10 +119,18 @@ def open_prediction_table(given: object, reading: Reading) -> Table:
 
 def outputs_of_table(table: Table, graph: Graph, order: NodeOrder, reading: Reading) -> Outputs:
     rows = order.index.join(table, id_column(table, reading))
-    return _read(table, rows, split_column(table, reading), graph, reading)
+    return _read(table, rows, split_in(table, rows, order, reading), graph, reading)
 
 
-def split_column(table: Table, reading: Reading) -> int | None:
+def split_in(table: Table, rows: Array, order: NodeOrder, reading: Reading) -> Array | None:
+    """[node]: its part in the table's own split, if it has one. `rows` are the graph's for each of the table's."""
+    column = _split_column(table, reading)
+    if column is None:
+        return None
+    return spread(split_codes(table.categories(column), f"The split in {table.where}"), rows, order.ids, NO_SPLIT)
+
+
+def _split_column(table: Table, reading: Reading) -> int | None:
     # A number counts the columns of one table, and the node table has the first claim.
     if is_column_number(reading.options.columns.split_column or "") and reading.was_used("split_column"):
         return table.named("split")
@@ -199,7 +217,7 @@ def _way_to_ids(table: Table) -> str:
     return "add a column `id`, or pass --prediction-id-column COLUMN"
 
 
-def _read(table: Table, rows: Array, split: int | None, graph: Graph, reading: Reading) -> Outputs:
+def _read(table: Table, rows: Array, split: Array | None, graph: Graph, reading: Reading) -> Outputs:
     prediction = role_column(table, "prediction", reading)
     score = role_column(table, "score", reading)
     families = score_families(table, graph.classes) if reading.options.columns.score_column in (None, NONE) else []
@@ -218,10 +236,20 @@ def _read(table: Table, rows: Array, split: int | None, graph: Graph, reading: R
         score=None if score is None or score == vector else table.numbers(score),
         class_scores={name: table.numbers(column) for name, column in class_columns.items()},
         matrix=None if vector is None else table.matrix(vector).astype(np.float64),
-        split=None if split is None else split_codes(table.categories(split), f"The split in {table.where}"),
+        split=split,
         score_name=table.names[found[0]] if found else None,
         class_score_names={name: table.names[column] for name, column in class_columns.items()},
+        repaired=_repaired(table, score, graph),
     )
+
+
+def _repaired(table: Table, score: int | None, graph: Graph) -> Repaired | None:
+    """Some classifiers call their own one score `decision_score`. A repair's has a score for each class beside it."""
+    prediction, decision_score = table.named("prediction"), table.named("decision_score")
+    if prediction is None or decision_score in (None, score) or not score_families(table, graph.classes):
+        return None
+    assert decision_score is not None
+    return Repaired(_predicted(table, prediction, graph), table.numbers(decision_score))
 
 
 def role_column(table: Table, role: str, reading: Reading) -> int | None:

@@ -6,7 +6,8 @@ from typing import cast
 
 import numpy as np
 
-from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array
+from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph
+from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.columns import as_categories, value_key
 from evenhop.graph.splits import split_from_masks
 from evenhop.relational.rowwise import filled, is_deferred, spread
@@ -41,6 +42,37 @@ def read_split(source: Source, order: NodeOrder, reading: Reading) -> Array | No
         reading.note(f"The split was taken from {listing(nodes.table.names[column] for column in nodes.masks)}.")
         return _split_of_masks(nodes.table, nodes.masks, nodes.table.row_numbers(), order, reading)
     return _split_of_parts(source.masks, order, reading) if source.masks else None
+
+
+def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Reading) -> Array | None:
+    """What the split in a model's table adds to the graph's. `own` is [node], and the table has these `rows`."""
+    if graph.split is None:
+        if not (own == TRAIN).any():
+            return own
+        # A table that lists its training nodes speaks for all. Its hardest test nodes must not just go missing.
+        is_listed = spread(filled(rows, True), rows, graph.ids, False)
+        return np.where(labelled_nodes(graph) & ~is_listed, TEST, own).astype(own.dtype)
+
+    named = reading.options.values
+    if named.split is not None or named.split_index is not None:
+        if (own[rows] != graph.split[rows]).any():
+            raise InputError(
+                f"The split in {where} differs from the one you named. Leave out --split-file or --split-index, "
+                "or remove that column."
+            )
+        return None
+
+    is_contested = (own >= 0) & (graph.split >= 0) & ((own == TEST) != (graph.split == TEST))
+    if (graph.split == TEST).any() and not (graph.split == TRAIN).any():
+        # Where a graph marks only its test nodes, the others are its training nodes.
+        is_contested = is_contested | ((own == TEST) & (graph.split < 0))
+        own = np.where((own == TEST) & (graph.split < 0), NO_SPLIT, own).astype(own.dtype)
+    if contested := int(is_contested.sum()):
+        reading.warn(
+            f"The split in {where} and the graph's differ on whether {contested:,} nodes are test nodes, so those are "
+            "not audited. If the model was trained with its own split, give that table as --split-file too."
+        )
+    return own
 
 
 def _split_of_masks(table: Table, columns: Iterable[int], rows: Array, order: NodeOrder, reading: Reading) -> Array:
