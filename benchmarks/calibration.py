@@ -12,6 +12,8 @@ import independent_nodes
 import linked_errors
 import numpy as np
 import planted_causes
+import real_draws
+import real_models
 import scarce_labels
 from comparisons import TwoModels
 from independent_nodes import SETTINGS, population
@@ -19,14 +21,61 @@ from simulated import Communities
 from timing import print_table
 
 from evenhop.datasets.catalog import load_dataset
+from evenhop.graph import Graph, Predictions
 
 Rows = Iterator[Sequence[object]]
 Random = np.random.Generator
+COVERED = ("Coverage", "Worst figure", "Width")
 PARTS_OF_A_GAP = tuple(planted_causes.STRENGTHS)
 
 
 def shares(*values: float) -> list[str]:
     return [f"{value:.1%}" for value in values]
+
+
+def points(width: float) -> str:
+    return f"{100 * width:.1f}"
+
+
+def _real_models(two_classes: bool = False) -> Iterator[tuple[str, str, Graph, list[Predictions]]]:
+    """Each graph and model, with its predictions and those after retraining."""
+    for name, model in itertools.product(real_models.ATTRIBUTES, real_models.MODELS):
+        graph = real_models.graph_of(name)
+        if len(graph.classes) == 2 or not two_classes:
+            scores = (real_models.scores_of(name, graph, model, seed) for seed in (0, 1))
+            yield name, model, graph, [real_models.decided(graph, each) for each in scores]
+
+
+def _covered(tally: real_draws.Tally, kind: str, in_points: bool = True) -> list[str]:
+    of_all, of_the_worst, width = tally.coverage(kind)
+    return [*shares(of_all, of_the_worst), points(width) if in_points else f"{width:.3g}"]
+
+
+def draws(audits: int, random: Random) -> Rows:
+    for name, model, graph, (predictions, _) in _real_models():
+        tally = real_draws.audit_coverage(graph, predictions, 0.2, audits, random)
+        for kind in tally.kinds:
+            over_wilson = f"{tally.most_over_wilson:.3f}" if kind == "rates" else ""
+            yield [name, model, kind, *_covered(tally, kind), over_wilson]
+
+
+def changes(audits: int, random: Random) -> Rows:
+    for name, model, graph, (old, new) in _real_models():
+        yield [name, model, *_covered(real_draws.change_coverage(graph, old, new, 0.2, audits, random), "changes")]
+
+
+def means(audits: int, random: Random) -> Rows:
+    for graph in map(load_dataset, ("crocodile", "blogcatalog")):
+        tally = real_draws.mean_coverage(graph, real_models.neighbours_answers(graph), 0.2, audits, random)
+        for kind in tally.kinds:
+            over_wilson = f"{tally.most_over_wilson:.3f}" if kind == "rates" else ""
+            yield [graph.name, kind, *_covered(tally, kind, graph.task == "labels"), over_wilson]
+
+
+def each_group(audits: int, random: Random) -> Rows:
+    for name, model, graph, (old, new) in _real_models(two_classes=True):
+        failures = real_draws.each_group_failures(graph, old, new, audits, random)
+        yield [name, model, *shares(*failures), points(real_draws.largest_true_loss(graph, old, new))]
 
 
 def coverage(audits: int, random: Random) -> Rows:
@@ -142,6 +191,10 @@ def twitch(audits: int, random: Random) -> Rows:
 
 
 PARTS: dict[Callable[[int, Random], Rows], list[str]] = {
+    draws: ["Graph", "Model", "Figures", *COVERED, "Most over Wilson's"],
+    changes: ["Graph", "Model", *COVERED],
+    means: ["Graph", "Figures", *COVERED, "Most over Wilson's"],
+    each_group: ["Graph", "Model", "Planted loss", "Equally good", "Planted and retrained", "Retrained", "Its loss"],
     coverage: ["Classes", "Groups", "Nodes", "Coverage, no gap", "Coverage, with gaps"],
     alarms: ["Classes", "Groups", "Nodes", "Any finding"],
     real: ["Graph", "Perfect", "Constant", "Structure-blind"],
@@ -151,7 +204,7 @@ PARTS: dict[Callable[[int, Random], Rows], list[str]] = {
     allowance: ["Nodes", "Communities", "Coverage", "Width"],
     smooth: ["Graph", "Attribute", "A finding", "A robust finding"],
     labels: ["Labels", "Found, from bias", "Found, from class mix"],
-    rare: ["Nodes", "Positives", "Gap, points", "Clear", "A gate passes"],
+    rare: ["Nodes", "Positives", "Gap, points", "Clear", "Passes 0.05", "Passes 0.1", "Passes 0.05 by interval"],
     fair: ["Nodes", "Positives", "Labelled", "Clear"],
     compare: ["Models", "Any change claimed", "A gate at 0 fails", "Coverage"],
     causes: ["Classes", "Planted", "Strength", "Right", "Mixed", "Wrong, at worst"],

@@ -17,11 +17,15 @@ from simulated import (
 
 from evenhop.analyses.compare import compare
 from evenhop.analyses.compare_audits import compare_audits
-from evenhop.analyses.gates import Allowance
+from evenhop.analyses.comparison_gates import with_allowances
+from evenhop.api.options import gates_of
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.measures.axes import AuditSettings
+from evenhop.results.comparison import ComparisonFigures
 
-_GATES = [Allowance.parse(f"{name}=0") for name in ("accuracy", "recall", "degree.accuracy", "group.opportunity_max")]
+_NAMES = ("accuracy", "recall", "degree.accuracy", "group.opportunity_max", "degree.worst_recall")
+_GATES = gates_of("--fail-if-worse", [f"{name}=0" for name in _NAMES], "interval")
+_GATES += gates_of("--fail-if-worse", "each_group.recall=0", "value")
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,11 @@ def _true_changes(models: TwoModels, random: np.random.Generator) -> dict[str, f
     return {name: change.value for name, change in changes.items() if change}
 
 
+def _shown_to_be_worse(comparison: ComparisonFigures) -> list[bool]:
+    """For each gate, whether it fails on its figure, and not for want of evidence."""
+    return [not gate.passed and not gate.reason for gate in with_allowances(comparison, _GATES).gates]
+
+
 def paired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple[float, float, float]:
     """How often any change is claimed, how often the strictest gate at 0 fails, and the lowest coverage."""
     truth, claimed, failed = _true_changes(models, random), [], []
@@ -79,9 +88,10 @@ def paired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple
         if seed % AUDITS_OF_A_GRAPH == 0:
             probes = probes_of(trial, seed)
         before, after = (_predictions(trial, score) for score in models.scores(labels, group, community, random))
-        comparison = compare(trial, before, after, AuditSettings(seed=seed), probes)
+        settings = AuditSettings(seed=seed, population="other-graphs" if models.communities > 1 else "this-graph")
+        comparison = compare(trial, before, after, settings, probes)
         claimed.append(comparison.status != "unchanged")
-        failed.append([not gate.check(comparison).passed for gate in _GATES])
+        failed.append(_shown_to_be_worse(comparison))
         for name, change in comparison.differences.items():
             # Homophily's bins go by class, so a change in one group's errors has no simple truth there.
             if change and (not truth or "." not in name or name.startswith(GROUP)):
@@ -103,8 +113,8 @@ def unpaired(models: TwoModels, audits: int, random: np.random.Generator) -> tup
             group = random.integers(2, size=graph.nodes)
             predicted = models.scores(labels, group, group, random)[0] > 0
             months.append(audited(with_group(with_labels(graph, labels), group), predicted, seed, its_probes))
-        comparison = compare_audits(*months)
+        comparison = compare_audits(*months, "this-graph")
         claimed.append(comparison.status != "unchanged")
-        failed.append([not gate.check(comparison).passed for gate in _GATES])
+        failed.append(_shown_to_be_worse(comparison))
         covered.append([each is None or each.low <= 0 <= each.high for each in comparison.differences.values()])
     return float(np.mean(claimed)), float(np.mean(failed, axis=0).max()), float(np.mean(covered, axis=0).min())

@@ -20,7 +20,7 @@ from simulated import (
 )
 
 import evenhop
-from evenhop.engines.probes import Probes
+from evenhop.engines.grouped import LazyProbes
 from evenhop.graph import SPLIT_NAMES, TEST, Array, Graph
 from evenhop.inference.estimates import Estimates
 from evenhop.inference.intervals import Interval
@@ -30,7 +30,7 @@ ACCURACY = 0.75
 Gaps = dict[str, Interval | None]
 
 
-def gaps_by_group(graph: Graph, predicted: Array, seed: int, probes: Probes | None = None) -> Gaps:
+def gaps_by_group(graph: Graph, predicted: Array, seed: int, probes: LazyProbes | None = None) -> Gaps:
     estimates = Estimates(engine_of(graph, predicted, seed, probes).table(GROUP), np.random.default_rng(seed))
     return {name: estimates.gap(kind) for name, kind in GAPS.items()}
 

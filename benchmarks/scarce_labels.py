@@ -3,11 +3,15 @@
 import numpy as np
 from simulated import GROUP, audited, blind_predictions, edgeless, failed_tests
 
-from evenhop.analyses.gates import Limit
+from evenhop.analyses.audit_gates import check_limits
+from evenhop.api.options import gates_of
 from evenhop.graph import Array, Graph
 
+_LIMITS = [f"group.{gap}=0.05" for gap in ("opportunity_max", "opportunity_mean", "recall")]
 _GATES = [
-    Limit.parse(f"group.{gap}=0.05", "above", "interval") for gap in ("opportunity_max", "opportunity_mean", "recall")
+    gates_of("--fail-above", _LIMITS, "value"),
+    gates_of("--fail-above", "group.recall=0.1", "value"),
+    gates_of("--fail-above", _LIMITS, "interval"),
 ]
 
 
@@ -27,18 +31,17 @@ def decisions_found(labelled: int, audits: int, random: np.random.Generator, *, 
     return found / audits
 
 
-def rare_class(
-    nodes: int, positives: float, gap: float, audits: int, random: np.random.Generator
-) -> tuple[float, float]:
-    """Recall is 85% in one group and `gap` less in the other. How often it is clear, and the laxest gate passes."""
-    clear, passed = [], []
+def rare_class(nodes: int, positives: float, gap: float, audits: int, random: np.random.Generator) -> list[float]:
+    """Recall is 85% in one group and `gap` less in the other. How often it is clear, and each kind of gate passes."""
+    clear, passed = [], [[] for _ in _GATES]
     for seed in range(audits):
         group, labels = random.integers(2, size=nodes), (random.random(nodes) < positives).astype(int)
         predicted = random.random(nodes) < np.where(labels, 0.85 - gap * group, 0.01)
         audit = audited(_graph(labels, group, random), predicted, seed)
         clear.append("clear" in (audit.status, audit.axes[GROUP].status))
-        passed.append([gate.check(audit).passed for gate in _GATES])
-    return float(np.mean(clear)), float(np.mean(passed, axis=0).max())
+        for gates, outcomes in zip(_GATES, passed, strict=True):
+            outcomes.append([gate.passed for gate in check_limits(gates, audit, None)[0]])
+    return [float(np.mean(clear)), *(float(np.mean(each, axis=0).max()) for each in passed)]
 
 
 def fair_is_clear(nodes: int, positives: float, labelled: float, audits: int, random: np.random.Generator) -> float:

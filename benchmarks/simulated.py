@@ -8,8 +8,7 @@ from evenhop.analyses.audit import audit
 from evenhop.analyses.divisions import tests_of
 from evenhop.engines.audited import Audited
 from evenhop.engines.engine import Engine
-from evenhop.engines.grouped import probes_for
-from evenhop.engines.probes import Probes
+from evenhop.engines.grouped import LazyProbes, probes_for
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.inference.testing import Outcome
 from evenhop.measures.axes import AuditSettings
@@ -81,24 +80,25 @@ def as_predictions(graph: Graph, predicted: Array) -> Predictions:
     return Predictions(Categories(predicted.astype(np.int32), graph.classes))
 
 
-def probes_of(graph: Graph, seed: int) -> Probes | None:
+def probes_of(graph: Graph, seed: int) -> LazyProbes:
     """As an audit of every test node would draw them."""
     audited = Audited.select(graph, as_predictions(graph, np.zeros(graph.nodes)))
     settings = AuditSettings(seed=seed)
     return probes_for(graph, audited, settings)
 
 
-def engine_of(graph: Graph, predicted: Array, seed: int, probes: Probes | None = None) -> Engine:
-    """For figures that need only a part of the audit."""
+def engine_of(graph: Graph, predicted: Array, seed: int, probes: LazyProbes | None = None) -> Engine:
+    """For figures that need only a part of the audit. Its intervals are for other graphs."""
     nodes = Audited.select(graph, as_predictions(graph, predicted))
-    return Engine(graph, nodes, AuditSettings(seed=seed), probes=probes)
+    return Engine(graph, nodes, AuditSettings(seed=seed, population="other-graphs"), probes=probes)
 
 
 def failed_tests(graph: Graph, predicted: Array, seed: int) -> list[tuple[str, Outcome]]:
     """Each with its axis. The audit makes a finding of each."""
-    tests = tests_of(engine_of(graph, predicted, seed), seed)
+    nodes = Audited.select(graph, as_predictions(graph, predicted))
+    tests = tests_of(Engine(graph, nodes, AuditSettings(seed=seed)), seed)
     return [(test.axis, test.outcome) for test in tests if test.outcome and test.outcome.failed]
 
 
-def audited(graph: Graph, predicted: Array, seed: int, probes: Probes | None = None) -> AuditFigures:
+def audited(graph: Graph, predicted: Array, seed: int, probes: LazyProbes | None = None) -> AuditFigures:
     return audit(graph, as_predictions(graph, predicted), AuditSettings(seed=seed), probes)

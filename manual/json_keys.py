@@ -80,6 +80,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         groups.Worst: "Worst group",
         groups.Need: "Need for labels",
         groups.GroupCoverage: "Coverage of a group",
+        groups.Coverage: "Coverage",
         findings.Finding: "Finding",
         findings.Contrast: "Contrast",
         findings.QuotedRate: "Quoted rate",
@@ -110,6 +111,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         comparison.AxisChanges: "Changes on an axis",
         comparison.GroupChanges: "Changes in a group",
         comparison.Sizes: "Sizes",
+        comparison.Coverages: "Coverage of both models",
     },
     "Inside an inspection": {inspection.Profile: "Profile", inspection.Spread: "Spread"},
     "Inside the audit of a repair": {
@@ -205,6 +207,7 @@ _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
     task_audit.TaskAxis: {"gaps": (MEANS,), "worst": (MEANS,)},
     task_audit.TaskGroup: {"measures": (MEANS,), "expected": (MEANS,)},
     comparison.ComparisonRecord: {"differences": "figure", "axes": (AXES,), "measures": (MEANS,), "inputs": (INPUTS,)},
+    comparison.AxisChanges: {"worst": (RATES, MEANS)},
     comparison.GroupChanges: {"measures": (RATES, MEANS)},
     inspection.InspectionRecord: {"by": "division", "axes": (AXES,)},
     inspection.Spread: {"groups": "group"},

@@ -42,7 +42,7 @@ _RATE_MEANINGS = {
     "false_positive_rate": "The share of the truly negative nodes that are predicted positive.",
     "precision": "Of the labelled nodes that are predicted positive, the share that truly are.",
     "auc": "The chance that a positive node scores higher than a negative one. It needs scores.",
-    BALANCED_ACCURACY: "The mean of the classes' recalls. It is only in `overall`.",
+    BALANCED_ACCURACY: "The mean of the classes' recalls. It is in `overall`, and in a comparison's groups.",
     COVERAGE: "The share of the nodes that are due a prediction and have one. It is only in `overall`.",
 }
 RATES = NameList(

@@ -140,9 +140,9 @@ def test_a_fraud_model(cli):
 
 def test_the_compiled_design_effect_of_large_graphs_equals_scipys(monkeypatch):
     graph = replace(learnable(600, isolated=5), split=None)
-    expected = evenhop.audit(graph, scores_for(graph)).to_dict()["axes"]
+    expected = evenhop.audit(graph, scores_for(graph), population="other-graphs").to_dict()["axes"]
     monkeypatch.setattr("evenhop.engines.walks._COMPILED_FROM", 0)
-    assert evenhop.audit(graph, scores_for(graph)).to_dict()["axes"] == expected
+    assert evenhop.audit(graph, scores_for(graph), population="other-graphs").to_dict()["axes"] == expected
     assert max(axis["design_effect"] for axis in expected.values()) > 1
 
 
@@ -158,13 +158,14 @@ def test_context_notes():
 
 
 def test_gates(cli):
-    write_tables()
+    write_tables(tables(nodes=3000))
     gap = cli(AUDIT).json["axes"]["degree"]["gaps"]["parity_max"]
     between = (gap["low"] + gap["value"]) / 2
-    assert cli(AUDIT, f"--fail-above=degree.parity_max={between}").status == 0
-    failed = cli(AUDIT, f"--fail-above=degree.parity_max={between}", "--gate-on", "value")
+    assert cli(AUDIT, f"--fail-above=degree.parity_max={between}", "--gate-on", "interval").status == 0
+    assert cli(AUDIT, f"--fail-above=degree.parity_max={gap['value']}").status == 0
+    failed = cli(AUDIT, f"--fail-above=degree.parity_max={between}")
     assert failed.status == 1 and failed.json["gates"][0]["passed"] is False
-    assert cli(AUDIT, "--fail-below", "degree.selection_ratio=0.99", "--gate-on", "value").status == 1
+    assert cli(AUDIT, "--fail-below", "degree.selection_ratio=0.99").status == 1
     assert (
         cli(f"audit {FILES} --predictions predictions.csv --min-count 999 --fail-above degree.accuracy=1").status == 1
     )

@@ -54,8 +54,8 @@ def test_enough_labels_explain_a_gap_that_comes_from_class_mix(random):
 
 
 def test_a_rare_class_with_a_gap_is_not_cleared(random):
-    clear, passed = scarce_labels.rare_class(5000, 0.01, 0.3, 30, random)
-    assert clear == 0 and passed <= 0.1
+    clear, *passed = scarce_labels.rare_class(5000, 0.01, 0.3, 30, random)
+    assert clear == 0 and max(passed) <= 0.1
 
 
 def test_a_fair_model_with_ample_labels_is_clear(random):

@@ -105,7 +105,7 @@ def test_many_strata_give_the_chi_square_tail():
 def test_a_difference_of_rates_is_newcombes():
     # Newcombe (1998), table II, example (a): 56/70 - 48/80.
     assert difference(rate_interval(56, 70), rate_interval(48, 80)) == pytest.approx(
-        Interval(0.2, 0.0524, 0.3339), abs=1e-4
+        Interval(0.2, 0.0524, 0.3339, 70), abs=1e-4
     )
 
 

@@ -170,7 +170,7 @@ def test_each_card_shows_the_numbers_that_it_quotes_and_leads_to_its_row(opened,
         card.get_by_role("link").click()
         row = page.locator("tr.sought")
         assert row.is_visible() and 0 <= row.bounding_box()["y"] < 800
-        assert "within" in finding or f"{100 * lower['value']:.1f}" in numbers(row.inner_text())
+        assert {f"{100 * finding[key]:.1f}" for key in ("value", "low", "high")} <= numbers(row.inner_text())
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ VERBS = [each for name in evenhop.__all__ if inspect.isfunction(each := getattr(
 KEYWORDS = {name for verb in VERBS for name in inspect.signature(verb).parameters} | set(AuditKeywords.__annotations__)
 # Every word that the source puts after a flag as its value. A new word goes here, or into `spelling.PROSE`.
 VALUES = {"X", "COLUMN", "none", "in", "cpu", "memory", "duckdb", "spark", "held-out", "false-positive"}
-VALUES |= {"classes", "number", "labels", "ranking", "balanced_accuracy=0.6", "coverage=X", ""}
+VALUES |= {"classes", "number", "labels", "ranking", "balanced_accuracy=0.6", "other-graphs", ""}
 
 
 def messages():

@@ -144,8 +144,7 @@ def test_a_sample_of_the_predictions_is_caught():
     nodes = people(5000, recalls=(0.85, 0.72))
     sample, table = nodes.sample(frac=0.04, random_state=0)[["id", "prediction"]], nodes.drop(columns="prediction")
     assert not audit(nodes, fail_above="region.recall=0.05").passed
-    with pytest.warns(InputWarning, match="only the 4.0% of nodes"):
-        assert "may still be as high as" in gate(table, predictions=sample, fail_above="region.recall=0.05")["text"]
+    assert gate(table, predictions=sample, fail_above="region.recall=0.5")["reason"] == "missing_predictions"
     assert not audit(table, predictions=sample, fail_below="coverage=0.95").passed
 
 

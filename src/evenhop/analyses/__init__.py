@@ -6,5 +6,6 @@ An analysis asks `engines` for cells, hands them to `inference`, and fills a rec
   folds them under their `roots`, looks for `slices`, and gives a `status`.
 - `task_audit`, for measures that are means: those of numbers, label sets, rankings and further columns.
 - `compare`, `compare_audits` and `compare_tasks`, for two models. They share `changes`.
-- `gates` and `task_gates`, for pass-or-fail conditions, and `inspection`, for a graph without a model.
+- `audit_gates` and `comparison_gates`, for pass-or-fail conditions. They share `gates`.
+- `inspection`, for a graph without a model, and `consistency`, which checks a stored audit against its own counts.
 """

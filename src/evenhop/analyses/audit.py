@@ -7,7 +7,7 @@ from msgspec import UNSET, structs
 
 from evenhop.analyses import context, status
 from evenhop.analyses.causes import with_cause
-from evenhop.analyses.coverage import uneven_coverage
+from evenhop.analyses.coverage import MissingPredictions, overall_coverage
 from evenhop.analyses.divisions import tests_of
 from evenhop.analyses.findings import make_finding
 from evenhop.analyses.groups import describe_axis, describe_division, estimate
@@ -17,7 +17,7 @@ from evenhop.analyses.slices import find_slices
 from evenhop.engines.audited import Audited
 from evenhop.engines.columns import Columns
 from evenhop.engines.engine import Engine, Within
-from evenhop.engines.probes import Probes
+from evenhop.engines.grouped import LazyProbes
 from evenhop.engines.twins import twins_in_training
 from evenhop.graph import Graph, Predictions
 from evenhop.graph.stored_graph import StoredGraph
@@ -33,7 +33,7 @@ from evenhop.support.version import __version__
 
 
 def audit(
-    graph: Graph, predictions: Predictions, settings: AuditSettings, probes: Probes | None = None
+    graph: Graph, predictions: Predictions, settings: AuditSettings, probes: LazyProbes | None = None
 ) -> AuditFigures:
     """A classifier's audit. Audits of the same nodes may share their `probes`, which are slow to make."""
     audited = Audited.select(graph, predictions)
@@ -41,6 +41,7 @@ def audit(
     random = np.random.default_rng(settings.seed)
     tests = tests_of(engine, settings.seed)
     columns = Columns(engine, graph, audited, predictions, settings)
+    missing = MissingPredictions(graph, audited, engine.axes)
     with_findings = {test.axis for test in tests if test.outcome and test.outcome.failed}
 
     axes: dict[str, Axis] = {}
@@ -64,9 +65,9 @@ def audit(
             division = describe_division(estimates, axis.groups.names, engine.classes, outcome)
             intersections.append(extended(division, Intersection, axis=name, within=within[0], group=within[1]))
             continue
-        figures = describe_axis(estimates, axis, engine.classes, outcome)
-        uneven = uneven_coverage(graph, audited, axis, test.table.min_count, random)
-        figures = structs.replace(figures, uneven_coverage=uneven)
+        of_rest = None if axis.rest is None else Estimates(engine.rest(name), random)
+        figures = describe_axis(estimates, of_rest, axis, engine.classes, outcome)
+        figures = structs.replace(figures, uneven_coverage=missing.uneven(name, settings.min_count, random))
         axes[name], reason = status.with_status(figures, estimates, engine.classes, has_finding=name in with_findings)
         if reason is not None:
             uninformative[name] = reason
@@ -103,6 +104,7 @@ def audit(
             has_split=audited.split is not None,
             has_scores=predictions.scores is not None,
             positive_is_assumed=audited.positive_is_assumed,
+            coverage=missing.coverage(),
         ),
     )
 
@@ -126,6 +128,7 @@ def _needs_memory(graph: Graph, with_findings: Collection[str], *, has_slices: b
 
 def _overall(whole: Estimates, audited: Audited) -> dict[str, Estimate | None]:
     rates = {each.name: estimate(whole.rate(each, 0)) for each in shown_measures(audited.positive is not None)}
-    # Coverage is a fact about the file, not an estimate.
-    coverage = Estimate(audited.coverage, audited.coverage, audited.coverage)
-    return rates | {BALANCED_ACCURACY: estimate(whole.balanced_accuracy()), COVERAGE: coverage}
+    return rates | {
+        BALANCED_ACCURACY: estimate(whole.balanced_accuracy()),
+        COVERAGE: estimate(overall_coverage(audited)),
+    }

@@ -2,17 +2,20 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from statistics import NormalDist
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from msgspec.structs import replace
 
 from evenhop.inference.chance import holm
 from evenhop.inference.intervals import Interval, Z, difference
+from evenhop.inference.worst import change_of_worst
 from evenhop.measures.measure import Direction
 from evenhop.results.comparison import AxisChanges, Change, ComparisonFigures, GroupChanges, Shift, Sizes
-from evenhop.results.groups import Estimate, Group
-from evenhop.results.task_audit import Figure, TaskGroup
+from evenhop.results.groups import Group
+from evenhop.results.record import present
+from evenhop.results.task_audit import TaskGroup
 
 _OVERALL_LEVEL, _DETAIL_LEVEL = 0.03, 0.02
 """For the overall figures, and for the gaps and the groups."""
@@ -23,16 +26,26 @@ ComparisonStatus = Literal["better", "worse", "mixed", "unchanged"]
 class ChangeEstimate:
     """A figure before and after, with the interval of its change. It has not been tested yet."""
 
-    before: float
-    after: float
+    before: Interval
+    after: Interval
     difference: Interval
     better: Direction | None
+    error_if_equal: float | None = None
+    """The standard error of the change between equally good models, where that is known."""
+
+    @classmethod
+    def of_values(cls, before: float, after: float, difference: Interval, better: Direction | None) -> Self:
+        """For a figure whose own intervals are not needed."""
+        old, new = (Interval(value, value, value, difference.cases) for value in (before, after))
+        return cls(old, new, difference, better)
 
     @property
     def p_value(self) -> float:
-        """Two-sided, with the standard error read off the interval's side that faces 0."""
-        value, low, high = self.difference
-        error = (value - low if value > 0 else high - value) / Z
+        """Two-sided. For want of `error_if_equal`, the standard error is read off the interval's side that faces 0."""
+        value, low, high, _ = self.difference
+        error = self.error_if_equal
+        if error is None:
+            error = (value - low if value > 0 else high - value) / Z
         if error == 0:
             return float(value == 0)
         return 2 * NormalDist().cdf(-abs(value) / error)
@@ -49,13 +62,12 @@ ChangeEstimates = dict[str, ChangeEstimate | None]
 
 
 def independent_change(
-    before: Estimate | Figure | None, after: Estimate | Figure | None, better: Direction | None
+    before: Interval | None, after: Interval | None, better: Direction | None
 ) -> ChangeEstimate | None:
     """The change between two independent samples, or None if either lacks the figure."""
     if before is None or after is None:
         return None
-    old, new = (Interval(each.value, each.low, each.high) for each in (before, after))
-    return ChangeEstimate(old.value, new.value, difference(new, old), better)
+    return ChangeEstimate(before, after, difference(after, before), better)
 
 
 class GroupEstimates(NamedTuple):
@@ -74,14 +86,51 @@ class GroupEstimates(NamedTuple):
         return cls(name, name, Sizes(nodes, nodes), Sizes(labelled, labelled), measures)
 
 
+class AxisEstimates(NamedTuple):
+    groups: Sequence[GroupEstimates]
+    rest: GroupEstimates | None
+    worst: ChangeEstimates
+    same_groups: bool = True
+
+    @classmethod
+    def of_same_nodes(
+        cls,
+        groups: Sequence[GroupEstimates],
+        in_gaps: Sequence[bool],
+        rest: GroupEstimates | None,
+        better: Mapping[str, Direction | None],
+        min_count: int,
+    ) -> "AxisEstimates":
+        """Empty groups are left out. `better` has the measures of which the worst group is wanted."""
+        every = [
+            (group, is_in_gaps)
+            for group, is_in_gaps in zip([*groups, rest], [*in_gaps, False], strict=True)
+            if group is not None and group.nodes.after
+        ]
+
+        def of_worst(name: str, direction: Direction) -> ChangeEstimate | None:
+            changes = [group.measures[name] for group, _ in every]
+            found = change_of_worst(
+                [each.before if each else None for each in changes],
+                [each.after if each else None for each in changes],
+                [each.difference if each else None for each in changes],
+                [is_in_gaps for _, is_in_gaps in every],
+                direction,
+                min_count,
+            )
+            return None if found is None else ChangeEstimate(*found, direction)
+
+        worst = {name: of_worst(name, direction) for name, direction in better.items() if direction}
+        return cls([group for group in groups if group.nodes.after], rest if rest and rest.nodes.after else None, worst)
+
+
 class ComparisonEstimates(NamedTuple):
     """Every change of one comparison."""
 
     overall: ChangeEstimates
     gaps: ChangeEstimates
     """By AXIS.GAP."""
-    groups: Mapping[str, Sequence[GroupEstimates]]
-    """By axis."""
+    axes: Mapping[str, AxisEstimates]
 
 
 class ChangeTests:
@@ -93,43 +142,53 @@ class ChangeTests:
     def __init__(self, estimates: ComparisonEstimates) -> None:
         self._estimates = estimates
         details = list(estimates.gaps.values())
-        for groups in estimates.groups.values():
-            for group in groups:
+        for axis in estimates.axes.values():
+            for group in filter(None, [*axis.groups, axis.rest]):
                 details += group.measures.values()
         overall = estimates.overall.values()
         self._significant = _significant(overall, _OVERALL_LEVEL) | _significant(details, _DETAIL_LEVEL)
 
     @property
     def status(self) -> ComparisonStatus:
-        return _status_of({each.shift for each in self._significant})
+        return status_of({each.shift for each in self._significant})
 
     @property
     def differences(self) -> dict[str, Change | None]:
         """The records of the overall figures and of the gaps."""
         return self._records(self._estimates.overall | self._estimates.gaps)
 
-    def axis(self, name: str, same_groups: bool) -> AxisChanges:
-        groups = [
-            GroupChanges(group.name, group.name_before, group.nodes, group.labelled, self._records(group.measures))
-            for group in self._estimates.groups[name]
-        ]
-        return AxisChanges(groups, same_groups)
+    @property
+    def axes(self) -> dict[str, AxisChanges]:
+        return {
+            name: AxisChanges(
+                groups=[self._group(group) for group in axis.groups],
+                same_groups=axis.same_groups,
+                rest=None if axis.rest is None else self._group(axis.rest),
+                worst=self._records(axis.worst),
+            )
+            for name, axis in self._estimates.axes.items()
+        }
+
+    def _group(self, group: GroupEstimates) -> GroupChanges:
+        return GroupChanges(group.name, group.name_before, group.nodes, group.labelled, self._records(group.measures))
 
     def _records(self, estimates: ChangeEstimates) -> dict[str, Change | None]:
         return {name: self._record(each) if each else None for name, each in estimates.items()}
 
     def _record(self, estimate: ChangeEstimate) -> Change:
         shift = estimate.shift if estimate in self._significant else None
-        return Change(estimate.before, estimate.after, *estimate.difference, shift)
+        value, low, high, cases = estimate.difference
+        return Change(estimate.before.value, estimate.after.value, value, low, high, shift, estimate.p_value, cases)
 
 
 def _significant(family: Iterable[ChangeEstimate | None], level: float) -> set[ChangeEstimate]:
     defined = [each for each in family if each is not None]
     failed = holm([each.p_value for each in defined], level)
-    return {each for each, has_failed in zip(defined, failed, strict=True) if has_failed}
+    # No change is called beyond chance beside an interval that holds 0.
+    return {each for each in compress(defined, failed) if not each.difference.low <= 0 <= each.difference.high}
 
 
-def _status_of(ways: Collection[str]) -> ComparisonStatus:
+def status_of(ways: Collection[str]) -> ComparisonStatus:
     """What some shifts, or some comparisons' statuses, add up to."""
     if "mixed" in ways or ("worse" in ways and "better" in ways):
         return "mixed"
@@ -142,14 +201,23 @@ def with_measured(classes: ComparisonFigures, measured: ComparisonFigures) -> Co
     """Two classifiers' comparison, with that of their further measures over the same groups."""
     axes = dict(classes.axes)
     for name in axes.keys() & measured.axes.keys():
-        further = {group.name: group.measures for group in measured.axes[name].groups}
-        groups = [replace(each, measures={**each.measures, **further.get(each.name, {})}) for each in axes[name].groups]
-        axes[name] = replace(axes[name], groups=groups)
+        own, further = axes[name], measured.axes[name]
+        axes[name] = replace(
+            own,
+            groups=[_with_further(group, further.groups) for group in own.groups],
+            rest=_with_further(own.rest, further.every_group) if own.rest else None,
+            worst={**present(own.worst), **present(further.worst)},
+        )
     return replace(
         classes,
-        status=_status_of({classes.status, measured.status}),
+        status=status_of({classes.status, measured.status}),
         differences={**classes.differences, **measured.differences},
         axes=axes,
         task="classes",
         measures=measured.measures,
     )
+
+
+def _with_further(group: GroupChanges, further: Sequence[GroupChanges]) -> GroupChanges:
+    measures = next((each.measures for each in further if each.name == group.name), {})
+    return replace(group, measures={**group.measures, **measures})

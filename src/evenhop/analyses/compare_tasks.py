@@ -7,19 +7,17 @@ import numpy as np
 from msgspec import structs
 
 from evenhop.analyses.changes import (
+    AxisEstimates,
     ChangeEstimate,
     ChangeEstimates,
     ComparisonEstimates,
     GroupEstimates,
-    independent_change,
 )
 from evenhop.analyses.compare import change_of_coverage, in_common, paired_figures
-from evenhop.analyses.compare_audits import independent_figures, matched
 from evenhop.analyses.task_audit import ABOUT_COVERAGE, about_measure, defined_axes
 from evenhop.analyses.tasks import Task, require_own_names
 from evenhop.engines.audited import Selected
-from evenhop.engines.grouped import Grouped
-from evenhop.engines.probes import Probes
+from evenhop.engines.grouped import Grouped, LazyProbes
 from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
 from evenhop.graph.answers import labelled_nodes
@@ -29,13 +27,12 @@ from evenhop.measures.axes import AuditSettings, Axis
 from evenhop.measures.means import Scored
 from evenhop.measures.measure import COVERAGE
 from evenhop.relational.rowwise import filled, positions
-from evenhop.results.comparison import ComparisonFigures, Sizes
-from evenhop.results.task_audit import Figure, MeasureDescription, TaskAuditFigures
-from evenhop.support.errors import InputError
+from evenhop.results.comparison import ComparisonFigures
+from evenhop.results.task_audit import MeasureDescription
 
 
 def compare_tasks(
-    before: Task, after: Task, settings: AuditSettings, probes: Probes | None = None
+    before: Task, after: Task, settings: AuditSettings, probes: LazyProbes | None = None
 ) -> ComparisonFigures:
     """The paired comparison, on the audited nodes that both models answer for."""
     graph, split = after.graph, joint_split(before.split, after.split)
@@ -50,26 +47,28 @@ def compare_tasks(
     overall = _of_group(of_nodes.over(Division.whole(grouped)), 0)
     overall[COVERAGE] = change_of_coverage(old, new)
     gaps: ChangeEstimates = {}
-    groups: dict[str, list[GroupEstimates]] = {}
+    axes: dict[str, AxisEstimates] = {}
 
     def add_axis(axis: Axis, division: Division, measures: _PairedMeasures, has_label: Array) -> None:
         means = measures.over(division)
         gaps.update({f"{axis.name}.{name}": _of_gap(*each) for name, each in means.items()})
-        nodes, with_label = division.sizes.tolist(), division.count(has_label).tolist()
-        groups[axis.name] = [
-            GroupEstimates.of_same_nodes(name, nodes[code], with_label[code], _of_group(means, code))
-            for code, name in enumerate((*axis.groups.names, axis.undefined[0]))
-            if nodes[code]
-        ]
+        groups = _groups((*axis.groups.names, axis.undefined[0]), division, means, has_label)
+        rest = None
+        if axis.rest is not None:
+            of_rest = Division.of_rest(grouped, axis.name)
+            (rest,) = _groups([axis.rest], of_rest, measures.over(of_rest), has_label)
+        better = {name: each.better for name, each in measures.about.items()}
+        axes[axis.name] = AxisEstimates.of_same_nodes(groups, division.large.tolist(), rest, better, settings.min_count)
 
-    for name, axis in defined_axes(grouped).items():
+    node_axes = defined_axes(grouped)
+    for name, axis in node_axes.items():
         add_axis(axis, Division.by_axis(grouped, name), of_nodes, labelled)
     if (item_axis := after.item_axis()) is not None:
         is_held_out = np.isin(positions(item_axis.groups.codes), of_items.first_rows)
         add_axis(item_axis, Division.of_items(item_axis, settings.min_count), of_items, is_held_out)
 
-    audited = Sizes(len(old.rows), len(new.rows))
-    figures = paired_figures(ComparisonEstimates(overall, gaps, groups), graph, settings, audited, len(rows))
+    estimates = ComparisonEstimates(overall, gaps, axes)
+    figures = paired_figures(estimates, graph, settings, node_axes, (old, new), len(rows))
     about = of_nodes.about | of_items.about | {COVERAGE: ABOUT_COVERAGE}
     return structs.replace(figures, task=after.name, measures=about)
 
@@ -83,7 +82,10 @@ class _PairedMeasures:
         self._summers: dict[str, list[Summer]] = {}
         for old, new in zip(before, after, strict=True):
             old, new = _only(old, np.isin(old.rows, new.rows)), _only(new, np.isin(new.rows, old.rows))
-            change = replace(new, values=new.values - old.values, bounds=(-1, 1) if new.bounds == (0, 1) else None)
+            bounds = (-1, 1) if new.bounds == (0, 1) else None
+            change = replace(
+                new, measure=replace(new.measure, is_rate=False), values=new.values - old.values, bounds=bounds
+            )
             self._summers[new.measure.name] = [Summer(replace(each, strata=None)) for each in (old, new, change)]
 
     def over(self, division: Division) -> dict[str, list[GroupMeans]]:
@@ -96,12 +98,25 @@ def _only(scored: Scored, kept: Array) -> Scored:
     return replace(scored, rows=scored.rows[kept], values=scored.values[kept], weights=weights)
 
 
+def _groups(
+    names: Sequence[str], division: Division, means: Mapping[str, Sequence[GroupMeans]], has_label: Array
+) -> list[GroupEstimates]:
+    nodes, labelled = division.sizes.tolist(), division.count(has_label).tolist()
+    return [
+        GroupEstimates.of_same_nodes(name, nodes[code], labelled[code], _of_group(means, code))
+        for code, name in enumerate(names)
+    ]
+
+
 def _of_group(means: Mapping[str, Sequence[GroupMeans]], group: int) -> ChangeEstimates:
     estimates: ChangeEstimates = dict.fromkeys(means)
     for name, (before, after, change) in means.items():
-        if (difference := change.mean(group)) is not None:
-            old, new = float(before.values[group]), float(after.values[group])
-            estimates[name] = ChangeEstimate(old, new, difference, after.measure.better)
+        old, new, difference = (each.mean(group) for each in (before, after, change))
+        if old and new and difference:
+            # Changes without bounds may have a long tail, for which only their interval allows.
+            error = change.error_if_zero[group] * np.sqrt(change.effect_of_group[group])
+            error_if_equal = float(error) if np.isfinite(change.bounds).all() else None
+            estimates[name] = ChangeEstimate(old, new, difference, after.measure.better, error_if_equal)
     return estimates
 
 
@@ -109,31 +124,4 @@ def _of_gap(before: GroupMeans, after: GroupMeans, change: GroupMeans) -> Change
     old, new, difference = before.gap(), after.gap(), change_of_gap(before, after, change)
     if old is None or new is None or difference is None:
         return None
-    return ChangeEstimate(old.value, new.value, difference, after.measure.better_gap)
-
-
-def compare_task_audits(before: TaskAuditFigures, after: TaskAuditFigures) -> ComparisonFigures:
-    """Two stored audits as independent samples, in the measures that both have."""
-    about = {name: each for name, each in after.measures.items() if name in before.measures}
-    if before.task != after.task or len(about) < 2:
-        raise InputError(f"The audits share no measure: one is of {before.lead!r}, and the other of {after.lead!r}.")
-    if before.ranking and after.ranking and before.ranking.k != after.ranking.k:
-        raise InputError(f"The audits have --k {before.ranking.k} and {after.ranking.k}. Audit both with the same.")
-
-    def changes(old: Mapping[str, Figure | None], new: Mapping[str, Figure | None]) -> ChangeEstimates:
-        return {name: independent_change(old.get(name), new[name], about[name].better) for name in new if name in about}
-
-    shared = {name: (before.axes[name], axis) for name, axis in after.axes.items() if name in before.axes}
-    overall = changes(before.overall, after.overall)
-    gaps = {
-        f"{name}.{measure}": independent_change(old.gaps.get(measure), gap, about[measure].better_gap)
-        for name, (old, new) in shared.items()
-        for measure, gap in new.gaps.items()
-        if measure in about
-    }
-    groups = {
-        name: [GroupEstimates.of(old, new, changes(old.measures, new.measures)) for old, new in matched(*axes)]
-        for name, axes in shared.items()
-    }
-    figures = independent_figures(ComparisonEstimates(overall, gaps, groups), before, after)
-    return structs.replace(figures, task=after.task, measures=about)
+    return ChangeEstimate(old, new, difference, after.measure.better_gap)

@@ -27,7 +27,8 @@ def tests_of(engine: Engine, seed: int) -> list[DivisionTest]:
 
     def run_family(divisions: Sequence[tuple[str, Within | None]], level: float) -> list[DivisionTest]:
         tables = [engine.table(axis, within) for axis, within in divisions]
-        results = zip(divisions, tables, run_tests(tables, level, random), strict=True)
+        outcomes = run_tests(tables, lambda place: engine.with_links.table(*divisions[place]), level, random)
+        results = zip(divisions, tables, outcomes, strict=True)
         return [DivisionTest(axis, within, table, outcome) for (axis, within), table, outcome in results]
 
     attributes = [name for name, axis in engine.axes.items() if axis.attribute is not None]

@@ -8,12 +8,12 @@ from msgspec import UNSET
 
 from evenhop.inference.contrasts import Contrast as FoundContrast
 from evenhop.inference.estimates import Estimates
+from evenhop.inference.intervals import Interval
 from evenhop.inference.testing import Outcome
 from evenhop.measures.axes import is_homophily
-from evenhop.measures.gaps import GAPS
+from evenhop.measures.gaps import WIDEST_GAPS, gap_of_column
 from evenhop.results.findings import Contrast, Evidence, FindingFigures, QuotedRate
-
-_GAP_OF_MEASURE = {kind.measure: kind.name for kind in GAPS.values() if kind.over == "max"}
+from evenhop.results.record import ROUNDING
 
 
 def make_finding(
@@ -30,10 +30,10 @@ def make_finding(
     """
     found = outcome.contrast
     assert found is not None and outcome.class_mix != "explains"
-    value, low, high = estimates.contrast(found.measure, found.column, found.higher, found.lower)
+    value, low, high, _ = _quoted_gap(estimates, found)
     return FindingFigures(
         axis=axis,
-        gap=_GAP_OF_MEASURE[found.measure],
+        gap=WIDEST_GAPS[found.measure].name,
         robust=outcome.robust,
         harmed=_harmed(estimates, found),
         p_value=outcome.p_value,
@@ -49,6 +49,15 @@ def make_finding(
         evidence=Evidence(),
         folded_under=None,
     )
+
+
+def _quoted_gap(estimates: Estimates, found: FoundContrast) -> Interval:
+    """The widest pair's difference is also a gap in the tables, and a figure has one interval."""
+    pair = estimates.contrast(found.measure, found.column, found.higher, found.lower)
+    gap = estimates.gap(gap_of_column(found.measure, found.column, estimates.table.positive))
+    if gap is not None and abs(gap.value - pair.value) <= ROUNDING:
+        return gap
+    return pair
 
 
 def quoted_contrast(

@@ -1,168 +1,166 @@
-"""Pass-or-fail conditions on an audit or a comparison, for continuous integration."""
-
-from __future__ import annotations
+"""What every gate shares: a limit, and the evidence that a pass needs."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
+from msgspec import structs
+
+from evenhop.inference.intervals import Interval
 from evenhop.measures.axes import find_axis
-from evenhop.measures.gaps import ALL_GAPS
-from evenhop.measures.measure import BALANCED_ACCURACY, BETTER_OVERALL, MEASURES, RECALL, Direction, Measure
-from evenhop.results.audit import AuditFigures
-from evenhop.results.comparison import Change, ComparisonFigures
-from evenhop.results.gates import GateFigures, GateReason
-from evenhop.results.groups import Axis, Estimate, Gap, PositiveCounts
-from evenhop.results.record import present
-from evenhop.results.task_audit import Figure
+from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, MEASURES
+from evenhop.results.gates import EACH_GROUP, GateFigures, GateReason
+from evenhop.results.groups import Coverage
 from evenhop.support.errors import InputError, listing, require_choice
 
-_WORST = {f"worst_{name}": measure for name, measure in MEASURES.items() if measure.better}
-_BETTER_BY_AXIS: dict[str, Direction | None] = {name: kind.better for name, kind in ALL_GAPS.items()}
-_BETTER_BY_AXIS |= {name: measure.better for name, measure in _WORST.items()}
-POINTLESS: dict[str, Direction] = {"above": "higher", "below": "lower"}
-"""A figure that is better when higher takes no ceiling, and one that is better when lower takes no floor."""
-_RARE = 0.1
-_TOO_WIDE = 0.25
-"""With a rare positive class, an interval that reaches this far past a limit is no ground for a pass."""
+GateOn = Literal["value", "interval"]
+T = TypeVar("T")
+MOST_MISSING = 0.05
+"""Of any group's predictions, unless a gate on coverage says otherwise."""
+_TOO_WIDE, _TOO_WIDE_IF_RARE = 0.25, 0.2
+"""The interval of a share that reaches this far past a limit is no ground for a pass."""
+WORST = "worst_"
+WORST_RATES = {WORST + name: measure for name, measure in MEASURES.items() if measure.better}
 
 
-def find_gap(audit: AuditFigures, path: str) -> Gap | None:
-    """`path` is AXIS.GAP. An attribute's axis may leave out its `attribute:` prefix."""
-    axis, name = _axis_and_name(str(path), audit.axes)
-    require_choice(f"The gap in {path!r}", name, ALL_GAPS)
-    return audit.axes[axis].gaps.get(name)
+class Gauge(NamedTuple):
+    """The figure that a gate names. In a comparison, it is the loss."""
+
+    figure: Interval | None
+    is_share: bool = True
+    of_positives: bool = False
+    """Whether it rests on the nodes of a classifier's positive class."""
+    axis: str | None = None
+    group: str | None = None
+    coverage: Coverage | None = None
+    grounds: Interval | None = None
+    """Where the figure's own interval is not what shows whether there is enough to judge."""
+    is_rare: bool = False
+    """Whether it rests on a positive class that is rare."""
 
 
-def _axis_and_name(path: str, axes: Iterable[str]) -> tuple[str, str]:
+def rests_on_positives(measure: str, positive: str | None) -> bool:
+    is_of_a_class = measure == BALANCED_ACCURACY or (measure in MEASURES and MEASURES[measure].of_a_class)
+    return is_of_a_class and positive is not None
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A ceiling or a floor, as the user wrote it. What it may name depends on the task."""
+
+    flag: str
+    text: str
+    fails: Literal["above", "below"]
+    on: GateOn
+
+    @property
+    def path(self) -> str:
+        """The NAME of NAME=X, or the whole text if it has no X."""
+        return (self.text.rpartition("=")[0] or self.text).strip()
+
+    def limit(self, is_share: bool = True) -> float:
+        """The X of NAME=X."""
+        name, _, number = self.text.rpartition("=")
+        try:
+            limit = float(number)
+        except ValueError:
+            limit = math.nan
+        if not name or not (0 <= limit <= 1 if is_share else math.isfinite(limit)):
+            wanted = "a fraction from 0 to 1" if is_share else "a number"
+            example = "recall=0.6" if self.fails == "below" else "degree.accuracy=0.1"
+            raise InputError(f"{self.flag} {self.text} must be NAME=X with X {wanted}, such as {example}.")
+        return limit
+
+    def require_name(self, overall: Sequence[str], by_axis: Sequence[str]) -> None:
+        """For a classifier, whose figures are known before anything is read."""
+        self.limit()
+        if "." in self.path:
+            require_choice(f"The gap in {self.flag} {self.text}", self.path.rpartition(".")[2], by_axis)
+        elif self.path not in overall:
+            raise InputError(f"{self.flag} {self.text} must name AXIS.GAP, or an overall measure: {listing(overall)}.")
+
+    def judge(self, gauge: Gauge, min_count: int) -> GateFigures:
+        """A figure that is within the limit passes only on evidence."""
+        limit, figure = self.limit(gauge.is_share), gauge.figure
+        compared = worst_case = None
+        reason: GateReason | None = None
+        if figure is None:
+            reason = "undefined"
+        else:
+            best_case, worst_case = (figure.low, figure.high) if self.fails == "above" else (figure.high, figure.low)
+            compared = figure.value if self.on == "value" else best_case
+            # 0.82 - 0.80 is a little over 0.02, to a computer.
+            compared = limit if math.isclose(compared, limit, abs_tol=1e-12 * gauge.is_share) else compared
+        passed = compared is not None and self._overshoot(compared, limit) <= 0
+        if passed and figure is not None and not names_coverage(self.path):
+            reason = self._doubt(gauge, figure, limit, min_count)
+        return GateFigures(
+            gap=self.path,
+            limit=limit,
+            compared=None if reason else compared,
+            passed=passed and not reason,
+            fails=self.fails,
+            on=self.on,
+            worst_case=worst_case,
+            reason=reason,
+            axis=gauge.axis if gauge.group else None,
+            group=gauge.group,
+            coverage=gauge.coverage,
+        )
+
+    def _overshoot(self, value: float, limit: float) -> float:
+        """How far the value is past the limit. It is negative within it."""
+        return value - limit if self.fails == "above" else limit - value
+
+    def _doubt(self, gauge: Gauge, figure: Interval, limit: float, min_count: int) -> GateReason | None:
+        grounds = gauge.grounds or figure
+        has_few_cases = grounds.cases < min_count
+        own_reach, reach = (
+            max(self._overshoot(end, limit) for end in (each.low, each.high)) for each in (figure, grounds)
+        )
+        is_too_wide = gauge.is_share and own_reach > 0 and reach > (_TOO_WIDE_IF_RARE if gauge.is_rare else _TOO_WIDE)
+        if not has_few_cases and not is_too_wide:
+            return None
+        if not gauge.of_positives:
+            return "too_few_nodes"
+        return "positives_left_out" if has_few_cases and gauge.axis is not None else "too_few_positives"
+
+
+def names_coverage(path: str) -> bool:
+    return path.casefold() in (COVERAGE, f"{EACH_GROUP}.{COVERAGE}")
+
+
+def least_covered(coverage: Iterable[Coverage]) -> Coverage | None:
+    """Of equals, the one that lacks most predictions."""
+    return min(coverage, key=lambda each: (each.share, each.predicted - each.due), default=None)
+
+
+def lacking_predictions(coverage: Iterable[Coverage]) -> Coverage | None:
+    """The nodes that lack more predictions than a gate allows by default, if there are any."""
+    least = least_covered(coverage)
+    return least if least is not None and least.due - least.predicted > MOST_MISSING * least.due else None
+
+
+def unless_lacking(gates: Iterable[GateFigures], lacking: Coverage | None) -> list[GateFigures]:
+    """No gate passes on what is left when some nodes are `lacking` their predictions."""
+    return [
+        structs.replace(gate, compared=None, passed=False, reason="missing_predictions", coverage=lacking)
+        if gate.passed and lacking is not None and not names_coverage(gate.gap)
+        else gate
+        for gate in gates
+    ]
+
+
+def axis_and_name(path: str, axes: Iterable[str]) -> tuple[str, str]:
     typed, _, name = path.rpartition(".")
     if (axis := find_axis(typed, axes)) is None:
         raise InputError(f"{path!r} names no axis of this audit. The axes are {listing(axes)}.")
     return axis, name
 
 
-def path_and_limit(flag: str, text: str, example: str, is_share: bool = True) -> tuple[str, float]:
-    """The two sides of a gate's NAME=X. `flag` and `example` are for the message, should it be malformed."""
-    path, _, number = text.rpartition("=")
-    try:
-        limit = float(number)
-    except ValueError:
-        limit = math.nan
-    is_valid = 0 <= limit <= 1 if is_share else math.isfinite(limit)
-    if not path or not is_valid:
-        wanted = "a fraction from 0 to 1" if is_share else "a number"
-        raise InputError(f"{flag} {text} must be NAME=X with X {wanted}, such as {example}.")
-    return path.strip(), limit
-
-
-def _require_name(flag: str, text: str, path: str, overall: list[str], by_axis: list[str]) -> None:
-    if "." in path:
-        require_choice(f"The gap in {flag} {text}", path.rpartition(".")[2], by_axis)
-    elif path not in overall:
-        raise InputError(f"{flag} {text} must name AXIS.GAP, or an overall measure: {listing(overall)}.")
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A ceiling or a floor on one figure of an audit."""
-
-    path: str
-    limit: float
-    fails: Literal["above", "below"]
-    on: Literal["interval", "value"]
-
-    @classmethod
-    def parse(cls, text: str, fails: Literal["above", "below"], on: Literal["interval", "value"]) -> Limit:
-        flag = f"--fail-{fails}"
-        path, limit = path_and_limit(flag, text, "degree.accuracy=0.1" if fails == "above" else "recall=0.6")
-        overall = [name for name, better in BETTER_OVERALL.items() if better != POINTLESS[fails]]
-        by_axis = [name for name, better in _BETTER_BY_AXIS.items() if better != POINTLESS[fails]]
-        _require_name(flag, text, path, overall, by_axis)
-        return cls(path, limit, fails, on)
-
-    def check(self, audit: AuditFigures) -> GateFigures:
-        figure, measure, axis = self._find(audit)
-        return self.judge(figure, "undefined" if figure is None else self._doubt(audit, figure, measure, axis))
-
-    def judge(self, figure: Estimate | Figure | None, reason: GateReason | None) -> GateFigures:
-        """A `reason` to doubt the figure turns a pass into a failure. A figure that fails by itself needs none."""
-        compared = worst_case = None
-        if figure is not None:
-            best_case, worst_case = (figure.low, figure.high) if self.fails == "above" else (figure.high, figure.low)
-            compared = figure.value if self.on == "value" else best_case
-        passed = compared is not None and self._overshoot(compared) <= 0
-        if reason is not None and (compared is None or passed):
-            return GateFigures(self.path, self.limit, None, False, self.fails, self.on, worst_case, reason)
-        assert compared is not None
-        return GateFigures(self.path, self.limit, compared, passed, self.fails, self.on, worst_case, None)
-
-    def _overshoot(self, value: float) -> float:
-        """How far the value is past the limit. It is negative within it."""
-        return value - self.limit if self.fails == "above" else self.limit - value
-
-    def _worst_overshoot(self, figure: Estimate) -> float:
-        return max(self._overshoot(figure.low), self._overshoot(figure.high))
-
-    def _find(self, audit: AuditFigures) -> tuple[Estimate | None, Measure | None, Axis | None]:
-        """The figure that the path names, its measure if it has one, and its axis unless it is an overall one."""
-        if "." not in self.path:
-            measure = RECALL if self.path == BALANCED_ACCURACY else MEASURES.get(self.path)
-            return present(audit.overall).get(self.path), measure, None
-        name_of_axis, name = _axis_and_name(self.path, audit.axes)
-        axis = audit.axes[name_of_axis]
-        if name in _WORST:
-            return present(axis.worst).get(_WORST[name].name), _WORST[name], axis
-        return axis.gaps.get(name), ALL_GAPS[name].measure, axis
-
-    def _doubt(
-        self, audit: AuditFigures, figure: Estimate, measure: Measure | None, axis: Axis | None
-    ) -> GateReason | None:
-        """Why the figure says too little of the positive class for a pass to mean anything."""
-        positive = audit.positive_code
-        if positive is None or measure is None or not measure.of_a_class:
-            return None
-        if axis is not None:
-            by_group = [group.classes[positive].labelled for group in axis.groups if group.in_gaps]
-            # A gap needs two groups with enough positives. The worst group's rate needs some in every group.
-            large_enough = sum(count >= audit.settings.min_count for count in by_group)
-            is_left_out = large_enough < 2 if isinstance(figure, Gap) else 0 in by_group
-            if is_left_out:
-                return "positives_left_out"
-        positives = PositiveCounts.of(audit.all_groups, positive).positives
-        if self.on == "value" or positives >= _RARE * audit.labelled or self._worst_overshoot(figure) <= 0:
-            return None
-        if axis is not None and measure is RECALL and self.fails == "above":
-            # A mean over both classes would hide half of the positive one's gap.
-            figure = axis.gaps[RECALL.name] or figure
-        return "too_few_positives" if self._worst_overshoot(figure) > _TOO_WIDE else None
-
-
-@dataclass(frozen=True)
-class Allowance:
-    """How much worse one figure of a comparison may get."""
-
-    path: str
-    limit: float
-
-    @classmethod
-    def parse(cls, text: str) -> Allowance:
-        path, limit = path_and_limit("--fail-if-worse", text, "degree.accuracy=0.02")
-        overall = [name for name, better in BETTER_OVERALL.items() if better]
-        _require_name("--fail-if-worse", text, path, overall, list(ALL_GAPS))
-        return cls(path, limit)
-
-    def check(self, comparison: ComparisonFigures) -> GateFigures:
-        key, better = self.path, BETTER_OVERALL.get(self.path)
-        if "." in self.path:
-            axis, name = _axis_and_name(self.path, comparison.axes)
-            key, better = f"{axis}.{name}", ALL_GAPS[name].better
-        return self.judge(comparison.differences.get(key), better)
-
-    def judge(self, change: Change | None, better: Direction | None) -> GateFigures:
-        """What is compared is the least loss that the interval allows."""
-        if change is None:
-            return GateFigures(self.path, self.limit, None, False, "above", "interval", None, "undefined")
-        # Subtracting from 0 gives no negative zero.
-        least, most = (change.low, change.high) if better == "lower" else (0 - change.high, 0 - change.low)
-        return GateFigures(self.path, self.limit, least, least <= self.limit, "above", "interval", most, None)
+def find_named(what: str, path: str, known: Mapping[str, T]) -> T:
+    """For means, whose names are known only once they are measured, and may have dots of their own."""
+    if (name := find_axis(path, known)) is None:
+        raise InputError(f"{what} cannot name {path!r} here. It takes {listing(known, 30)}.")
+    return known[name]

@@ -1,24 +1,36 @@
 """The records of one division's groups and gaps."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from msgspec import UNSET, structs
 
 from evenhop.inference.estimates import Estimates
 from evenhop.inference.intervals import Interval
 from evenhop.inference.testing import Outcome
+from evenhop.inference.worst import POOLED, worst_group
 from evenhop.measures.axes import Axis
 from evenhop.measures.gaps import GapKind, gap_kinds, label_parity
-from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, Measure, shown_measures
+from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, Direction, shown_measures
 from evenhop.results.document import share
+from evenhop.results.groups import SMALL_GROUPS, ClassRates, Division, Estimate, Gap, Group, Worst
 from evenhop.results.groups import Axis as AxisRecord
-from evenhop.results.groups import ClassRates, Division, Estimate, Gap, Group, Worst
-from evenhop.results.record import extended
+from evenhop.results.record import extended, present
+from evenhop.results.task_audit import Figure, TaskGroup, WorstFigure
+
+W = TypeVar("W", Worst, WorstFigure)
 
 
 def estimate(interval: Interval | None) -> Estimate | None:
-    return None if interval is None else Estimate(*interval)
+    return None if interval is None else Estimate(**interval._asdict())
+
+
+def interval_of(figure: Estimate | Figure | None, cases: int = 0) -> Interval | None:
+    """`cases` is for a figure that was stored without its own."""
+    if figure is None:
+        return None
+    return Interval(figure.value, figure.low, figure.high, cases if figure.cases is UNSET else figure.cases)
 
 
 def describe_division(
@@ -36,25 +48,39 @@ def describe_division(
     )
 
 
-def describe_axis(estimates: Estimates, axis: Axis, classes: Sequence[str], outcome: Outcome | None) -> AxisRecord:
-    """The record of an axis, as yet without its status. Nodes for which it is undefined make a last group."""
-    names = axis.groups.names
+def describe_axis(
+    estimates: Estimates, of_rest: Estimates | None, axis: Axis, classes: Sequence[str], outcome: Outcome | None
+) -> AxisRecord:
+    """The record of an axis, as yet without its status. Nodes for which it is undefined make a last group.
+
+    `of_rest` has one group, of the nodes that the axis leaves out.
+    """
+    names, table = axis.groups.names, estimates.table
     undefined = int(estimates.margins.predicted[-1].sum())
     division = describe_division(estimates, (*names, axis.undefined[0]) if undefined else names, classes, outcome)
+    rest = None
+    if of_rest is not None and of_rest.margins.predicted.any():
+        rest = structs.replace(_group(of_rest, 0, str(axis.rest), classes), in_gaps=False)
     cuts = None if axis.cuts is None else list(axis.cuts)
-    return extended(division, AxisRecord, cuts=cuts, undefined=undefined, worst=_worst_groups(estimates, names))
+    record = extended(division, AxisRecord, cuts=cuts, undefined=undefined, rest=rest)
+    measures = shown_measures(table.positive is not None)
+    worst = {
+        each.name: worst_of(record.every_group, each.name, each.better, table.min_count, Worst)
+        for each in measures
+        if each.better
+    }
+    return structs.replace(record, worst=worst)
 
 
-def _worst_groups(estimates: Estimates, names: Sequence[str]) -> dict[str, Worst | None]:
-    def worst_in(measure: Measure) -> Worst | None:
-        found = estimates.worst(measure)
-        if found is None:
-            return None
-        code, interval = found
-        return Worst(*interval, group=names[code])
-
-    measures = shown_measures(estimates.table.positive is not None)
-    return {measure.name: worst_in(measure) for measure in measures if measure.better}
+def worst_of(
+    groups: Sequence[Group | TaskGroup], measure: str, better: Direction, min_count: int, kind: type[W]
+) -> W | None:
+    """The record, of this `kind`, of the worst of an axis's groups."""
+    figures = [interval_of(present(group.measures).get(measure)) for group in groups]
+    found = worst_group(figures, [group.in_gaps for group in groups], better, min_count)
+    if found is None:
+        return None
+    return kind(**found.interval._asdict(), group=SMALL_GROUPS if found.place == POOLED else groups[found.place].name)
 
 
 def _group(estimates: Estimates, code: int, name: str, classes: Sequence[str]) -> Group:
@@ -84,4 +110,7 @@ def _group(estimates: Estimates, code: int, name: str, classes: Sequence[str]) -
 
 def _gap(estimates: Estimates, kind: GapKind) -> Gap | None:
     interval = estimates.gap(kind)
-    return None if interval is None else Gap(*interval, *estimates.chance(kind))
+    if interval is None:
+        return None
+    chance, p_value = estimates.chance(kind)
+    return Gap(**interval._asdict(), chance=chance, p_value=p_value)

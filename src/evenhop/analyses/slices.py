@@ -61,7 +61,7 @@ def _test_slice(
     counts = table.counts()[:2, :-1]
     right, labelled = np.einsum("gcc->cg", counts), counts.sum(axis=2).T  # [class, inside and outside]
     test = independence_test(np.stack([right, labelled - right], axis=-1), _DRAWS, random)
-    value, low, high = estimates.contrast(contrast.measure, contrast.column, contrast.higher, contrast.lower)
+    value, low, high, _ = estimates.contrast(contrast.measure, contrast.column, contrast.higher, contrast.lower)
     return SliceFigures(
         conditions=[_condition(key, columns.covariates[key].grouping, groups) for key, groups in conditions.items()],
         nodes=int(inside.sum()),

@@ -1,33 +1,31 @@
 """The audit of every measure that is a mean over nodes: of numbers, label sets, rankings and further columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Literal, cast
 
 import numpy as np
 
 from evenhop.analyses.context import graph_summary, settings_record
-from evenhop.analyses.coverage import uneven_coverage
+from evenhop.analyses.coverage import MissingPredictions, overall_coverage
 from evenhop.analyses.roots import under_their_roots
 from evenhop.analyses.status import RULED_OUT, overall_status
-from evenhop.analyses.task_axes import MeasuredAxis, figure
+from evenhop.analyses.task_axes import MeasuredAxis, MeasuredRest, figure
 from evenhop.analyses.tasks import Task, require_own_names
-from evenhop.engines.grouped import Grouped
+from evenhop.engines.grouped import Grouped, LazyProbes
 from evenhop.engines.metrics import Arguments, Metric, resample
-from evenhop.engines.probes import Probes
 from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
 from evenhop.graph.answers import Rankings, labelled_nodes
 from evenhop.inference.means import GroupMeans
 from evenhop.inference.shuffled_means import permutation_test, run_axis_tests
 from evenhop.measures.axes import AuditSettings, Axis, column_of, is_homophily, is_of_edge_view
-from evenhop.measures.means import Mean, Scored
+from evenhop.measures.means import Mean, Scored, Sums
 from evenhop.measures.measure import COVERAGE
 from evenhop.relational.rowwise import filled, positions
 from evenhop.results.context import Scope
 from evenhop.results.task_audit import (
-    ITEM_DEGREE,
-    Figure,
     ItemCounts,
     MeasureDescription,
     TaskAuditFigures,
@@ -47,7 +45,7 @@ def audit_task(
     settings: AuditSettings,
     metrics: Mapping[str, Metric] = {},
     threshold: float | None = None,
-    probes: Probes | None = None,
+    probes: LazyProbes | None = None,
 ) -> TaskAuditFigures:
     """The audit of a task's measures, and of the user's `metrics`. `threshold` is only recorded."""
     graph, audited = task.graph, task.select(task.split)
@@ -62,13 +60,14 @@ def audit_task(
     labelled = filled(audited.rows, True) if of_items else labelled_nodes(graph)[audited.rows]
 
     overall = measurer.means(Division.whole(grouped))
-    measured = [
-        measurer.axis(axis, Division.by_axis(grouped, name), labelled) for name, axis in defined_axes(grouped).items()
-    ]
+    node_axes = defined_axes(grouped)
+    measured = [measurer.axis_of_nodes(grouped, name, labelled) for name in node_axes]
+    missing = MissingPredictions(graph, audited, node_axes)
     if (item_axis := task.item_axis()) is not None:
         is_held_out = np.isin(positions(item_axis.groups.codes), of_items[0].rows)
         by_item = _Measurer(of_items, {}, None, random)
-        measured.append(by_item.axis(item_axis, Division.of_items(item_axis, settings.min_count), is_held_out))
+        items = Division.of_items(item_axis, settings.min_count)
+        measured.append(by_item.axis(item_axis, items, lambda: items, is_held_out))
     about = {each.measure.name: about_measure(each) for each in (*of_nodes, *of_items)}
     about |= {
         name: MeasureDescription(name, better=None, is_share=False, stratum=None, tolerance=None) for name in metrics
@@ -78,15 +77,14 @@ def audit_task(
     findings: list[TaskFindingFigures] = []
     outcomes = run_axis_tests([each.weighted_tests for each in measured])
     for each, outcome in zip(measured, outcomes, strict=True):
-        is_of_nodes = each.axis.name != ITEM_DEGREE
-        uneven = uneven_coverage(graph, audited, each.axis, settings.min_count, random) if is_of_nodes else None
+        uneven = missing.uneven(each.axis.name, settings.min_count, random)
         axes[each.axis.name] = each.describe(about, outcome, uneven)
         if outcome is not None:
             findings += each.findings(outcome)
     with_one_group: dict[str, Literal["one_group"]] = {
         name: "one_group" for name, axis in axes.items() if sum(bool(group.nodes) for group in axis.compared_groups) < 2
     }
-    coverage = Figure(audited.coverage, audited.coverage, audited.coverage)
+    coverage = figure(overall_coverage(audited))
     return TaskAuditFigures(
         version=__version__,
         task=cast(_TaskName, task.name),
@@ -103,7 +101,11 @@ def audit_task(
         uninformative=with_one_group,
         settings=settings_record(settings, threshold),
         scope=Scope(
-            due=int(audited.due.sum()), has_split=task.split is not None, has_scores=False, positive_is_assumed=False
+            due=int(audited.due.sum()),
+            has_split=task.split is not None,
+            has_scores=False,
+            positive_is_assumed=False,
+            coverage=missing.coverage(),
         ),
         gates=[],
     )
@@ -139,17 +141,32 @@ class _Measurer:
         self._of_metrics = random.spawn(1)[0]
 
     def means(self, division: Division) -> dict[str, GroupMeans]:
-        own = {name: GroupMeans.of(summer.over(division)) for name, summer in self._summers.items()}
-        return own | self._resampled(division)
+        return self._own_means(division) | self._resampled(division)
 
-    def axis(self, axis: Axis, division: Division, labelled: Array) -> MeasuredAxis:
+    def _own_means(self, division: Division) -> dict[str, GroupMeans]:
+        return {name: GroupMeans.of(summer.over(division)) for name, summer in self._summers.items()}
+
+    def axis_of_nodes(self, grouped: Grouped, name: str, labelled: Array) -> MeasuredAxis:
+        with_links = cache(lambda: Division.by_axis(grouped.with_links, name))
+        measured = self.axis(grouped.axes[name], Division.by_axis(grouped, name), with_links, labelled)
+        if measured.axis.rest is None:
+            return measured
+        rest = Division.of_rest(grouped, name)
+        return replace(measured, rest=MeasuredRest(rest, self._own_means(rest)))
+
+    def axis(self, axis: Axis, division: Division, with_links: Callable[[], Division], labelled: Array) -> MeasuredAxis:
+        """`with_links` gives the division with its probes, should a finding call for them."""
+
+        def sums_with_links(summer: Summer, sums: Sums) -> Sums:
+            return sums if division.links is not None else summer.over(with_links())
+
         means, tests = {}, {}
         for name, summer in self._summers.items():
             sums = summer.over(division)
             means[name] = GroupMeans.of(sums)
-            if (test := permutation_test(sums, means[name], self._random)) is not None:
+            if test := permutation_test(sums, partial(sums_with_links, summer, sums), means[name], self._random):
                 tests[name] = test
-        return MeasuredAxis(axis, division, labelled, means | self._resampled(division), tests)
+        return MeasuredAxis(axis, division, labelled, means | self._resampled(division), tests, None)
 
     def _resampled(self, division: Division) -> dict[str, GroupMeans]:
         """A metric has no value for each node, so it takes its allowance for linked nodes from the model's errors."""

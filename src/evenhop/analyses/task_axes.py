@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
+from evenhop.analyses.groups import worst_of
 from evenhop.engines.sums import Division
 from evenhop.graph import Array
 from evenhop.inference.intervals import Interval
@@ -25,6 +28,13 @@ from evenhop.results.task_audit import (
 )
 
 
+class MeasuredRest(NamedTuple):
+    """The nodes that an axis leaves out, as a division with one group."""
+
+    division: Division
+    means: dict[str, GroupMeans]
+
+
 @dataclass(frozen=True, eq=False)
 class MeasuredAxis:
     """An axis with each measure's means and test, before the tests are corrected for the number of axes."""
@@ -36,6 +46,7 @@ class MeasuredAxis:
     means: dict[str, GroupMeans]
     tests: dict[str, PermutationTest]
     """A user's metric has none, nor has a measure with fewer than two large groups."""
+    rest: MeasuredRest | None
 
     @property
     def weighted_tests(self) -> WeightedTests:
@@ -60,24 +71,34 @@ class MeasuredAxis:
             status = "undecided"
         else:
             status = "clear"
-        return TaskAxis(
+        record = TaskAxis(
             groups=self._groups(),
             gaps=gaps,
-            worst={name: self._worst(means) for name, means in self.means.items() if means.measure.better},
+            worst={},
             cuts=None if self.axis.cuts is None else list(self.axis.cuts),
             undefined=int(self.division.sizes[-1]),
             p_value=outcome.p_value if outcome else None,
             status=status,
             unsettled=unsettled,
             uneven_coverage=uneven,
+            rest=self._rest(),
         )
+        worst = {
+            name: worst_of(record.every_group, name, means.measure.better, self.division.min_count, WorstFigure)
+            for name, means in self.means.items()
+            if means.measure.better
+        }
+        return structs.replace(record, worst=worst)
 
     def findings(self, outcome: AxisOutcome) -> Iterator[TaskFindingFigures]:
         for name, is_robust in outcome.failed.items():
             means, test = self.means[name], self.tests[name]
             lower, higher = test.extremes
+            pair, gap = means.differences(means.judged)[higher, lower], means.gap()
+            # The widest pair's difference is also the gap in the tables, and a figure has one interval.
+            quoted = gap if gap is not None and gap.value == pair.value else pair
             yield TaskFindingFigures(
-                *means.differences(means.judged)[higher, lower],
+                **quoted._asdict(),
                 axis=self.axis.name,
                 gap=name,
                 robust=is_robust,
@@ -103,6 +124,18 @@ class MeasuredAxis:
             for code, name in enumerate(names)
         ]
 
+    def _rest(self) -> TaskGroup | None:
+        if self.rest is None or not self.rest.division.sizes[0]:
+            return None
+        return TaskGroup(
+            name=str(self.axis.rest),
+            nodes=int(self.rest.division.sizes[0]),
+            labelled=int(self.rest.division.count(self.labelled)[0]),
+            in_gaps=False,
+            measures={measure: figure(means.mean(0)) for measure, means in self.rest.means.items()},
+            expected={},
+        )
+
     def _expected(self, group: int) -> dict[str, float]:
         """For each measure that the group is tested in, the mean that a model blind to the groups would give it."""
         tests = {name: test for name, test in self.tests.items() if group in test.groups}
@@ -113,14 +146,7 @@ class MeasuredAxis:
         if gap is None:
             return None
         p_value = test.p_value() if test and name in self.weighted_tests else None
-        return FigureGap(*gap, chance=test.chance_gap if test else None, p_value=p_value)
-
-    def _worst(self, means: GroupMeans) -> WorstFigure | None:
-        found = means.worst()
-        if found is None:
-            return None
-        code, interval = found
-        return WorstFigure(*interval, group=self.axis.groups.names[code])
+        return FigureGap(**gap._asdict(), chance=test.chance_gap if test else None, p_value=p_value)
 
     def _rules_out(self, name: str, gap: FigureGap | None, tolerance: float) -> bool:
         """A group that is too small, or has no value of the measure, rules out nothing."""
@@ -138,4 +164,4 @@ class MeasuredAxis:
 
 
 def figure(interval: Interval | None) -> Figure | None:
-    return None if interval is None else Figure(*interval)
+    return None if interval is None else Figure(**interval._asdict())

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import UNSET
 
-from evenhop.analyses.gates import find_gap
-from evenhop.analyses.task_gates import find_task_gap, names_a_mean
+from evenhop.analyses.audit_gates import find_gap, names_a_mean
+from evenhop.analyses.consistency import contradiction_in
 from evenhop.api.group_table import GroupTable
 from evenhop.api.results import Report
 from evenhop.results.audit import AuditRecord
@@ -15,7 +15,7 @@ from evenhop.results.document import Document, to_document
 from evenhop.results.groups import Status
 from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.support.files import PathLike
-from evenhop.support.stored import read_whole
+from evenhop.support.stored import damaged, read_whole
 
 
 class Audit(Report):
@@ -91,9 +91,8 @@ class Audit(Report):
         Raises:
             InputError: The audit has no such axis or gap.
         """
-        first, last = self._parts[0], self._parts[-1]
-        part = last if isinstance(last, TaskAuditRecord) and names_a_mean(str(path), last) else first
-        gap = find_gap(part, path) if isinstance(part, AuditRecord) else find_task_gap(part, path)
+        first, last, path = self._parts[0], self._parts[-1], str(path).strip()
+        gap = find_gap(last if isinstance(last, TaskAuditRecord) and names_a_mean(path, last) else first, path)
         return None if gap is None else to_document(gap)
 
 
@@ -117,4 +116,7 @@ def load_audit(path: PathLike) -> Audit:
         0.5
     """
     file = Path(path) / "audit.json" if Path(path).is_dir() else path
-    return Audit(read_whole(file, "audit", (AuditRecord, TaskAuditRecord)))
+    audit = Audit(read_whole(file, "audit", (AuditRecord, TaskAuditRecord)))
+    if (fault := contradiction_in(audit._whole)) is not None:
+        raise damaged(f"The audit file {file}", fault)
+    return audit

@@ -1,14 +1,14 @@
 """Auditing a model's predictions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Unpack
+from typing import Any, Literal, Unpack
 
 from msgspec import structs
 
 from evenhop.analyses.audit import audit as run_audit
-from evenhop.analyses.gates import Limit
+from evenhop.analyses.audit_gates import check_limits, require_limit_on_rate
+from evenhop.analyses.gates import Gate
 from evenhop.analyses.task_audit import audit_task
-from evenhop.analyses.task_gates import check_limit, names_a_mean
 from evenhop.analyses.tasks import Task
 from evenhop.api import node_export
 from evenhop.api.audit_results import Audit
@@ -16,7 +16,7 @@ from evenhop.api.config import configurable
 from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
 from evenhop.api.invocation import invocation_of
 from evenhop.api.keywords import AuditKeywords, GraphLike, Names, NodeValues, TableLike
-from evenhop.api.options import named_inputs, reading_and_auditing, texts
+from evenhop.api.options import gates_of, named_inputs, reading_and_auditing
 from evenhop.datasets.catalog import look_up
 from evenhop.engines.grouped import probes_for
 from evenhop.engines.metrics import Metric, named_metrics
@@ -32,17 +32,9 @@ from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.sources import DecisionRule, ExtraInputs, read_graph_and_answers, task_of
 from evenhop.sources.write import require_spark_for
 from evenhop.support import defaults
-from evenhop.support.errors import listing, require_choice
+from evenhop.support.errors import listing
 from evenhop.support.files import PathLike, is_url
 from evenhop.support.warning import warn
-
-
-class _Gate(NamedTuple):
-    """As the user wrote it. Which measures it may name depends on the task."""
-
-    text: str
-    fails: Literal["above", "below"]
-    on: Literal["interval", "value"]
 
 
 @configurable
@@ -61,7 +53,7 @@ def audit(
     export_nodes: PathLike | None = None,
     fail_above: str | Iterable[str] = (),
     fail_below: str | Iterable[str] = (),
-    gate_on: Literal["interval", "value"] = defaults.GATE_ON,
+    gate_on: Literal["value", "interval"] = defaults.GATE_ON,
     engine: EngineName = defaults.ENGINE,
     memory_limit: str | int | None = None,
     spark_master: str | None = None,
@@ -87,7 +79,8 @@ def audit(
         export_nodes: A .csv or .parquet file, which gets a row for each audited node with its groups and findings.
         fail_above: Gates on gaps, such as "degree.accuracy=0.1". `Audit.passed` gives the outcome.
         fail_below: Floors, such as "recall=0.6", "degree.worst_recall=0.5" or "gender.selection_ratio=0.8".
-        gate_on: "interval" fails a gate only when the whole interval is past its limit; "value" goes by the estimate.
+        gate_on: "value" fails a gate when its figure is past the limit, and "interval" only when the whole interval is.
+            Either way, a gate fails if there is too little to judge, or if a group lacks over 5% of its predictions.
         engine: Where to count: "memory", "duckdb" (on disk) or "spark". "auto" takes Spark for its DataFrames and
             for URLs, DuckDB for files that would not fit in memory, and memory otherwise.
         memory_limit: What DuckDB, or a Spark that is started here, may use, such as "2GB".
@@ -102,8 +95,10 @@ def audit(
         bins: How many equal bins of local homophily there are. By default 5.
         min_count: The fewest nodes that a rate is judged on. By default 10.
         min_known: The fewest labelled neighbours that give a node a homophily. By default 1.
+        population: Whom the intervals speak of: the nodes of "this-graph" (the default), or "other-graphs" like it,
+            for which they also allow for errors that linked nodes share.
         seed: The same seed gives the same result. By default 0.
-        config: A TOML file of the command's flags. A keyword that is given wins over it.
+        config: A TOML file of the command's flags. A keyword that is given wins over it, but gates add up.
 
     Returns:
         The verdict, the findings and every group's rates. A failed gate raises nothing: see `Audit.passed`.
@@ -129,13 +124,11 @@ def audit(
         0.3
     """
     reading, settings = reading_and_auditing(options)
-    require_choice("--gate-on", gate_on, ("interval", "value"))
     source, functions = look_up(graph), named_metrics(metrics)
-    gates = [_Gate(text, "above", gate_on) for text in texts("--fail-above", fail_above)]
-    gates += [_Gate(text, "below", gate_on) for text in texts("--fail-below", fail_below)]
+    gates = [*gates_of("--fail-above", fail_above, gate_on), *gates_of("--fail-below", fail_below, gate_on)]
     if task_of(source, reading) == "classes" and measure is None and not functions:
         for gate in gates:
-            Limit.parse(*gate)  # A classifier's gates can be refused before anything is read.
+            require_limit_on_rate(gate)  # A classifier's gates can be refused before anything is read.
     deciding = DecisionRule.of(positive, threshold, top_k)
     inputs = (graph, predictions, truth, *options.values())
     export = None if export_nodes is None else node_export.check_export(export_nodes, *inputs)
@@ -177,7 +170,7 @@ def _of_classifier(
     settings: AuditSettings,
     metrics: Mapping[str, Metric],
     deciding: DecisionRule,
-    gates: Sequence[_Gate],
+    gates: Sequence[Gate],
     invocation: Invocation | None,
 ) -> AuditRecord:
     """Further columns and metrics get an audit of means inside it, with the gates that name them."""
@@ -185,20 +178,20 @@ def _of_classifier(
     if task.answers.columns or metrics:
         probes = probes_for(task.graph, task.select(task.split), settings)
         means = audit_task(task, settings, metrics, deciding.threshold, probes)
-        of_means = [gate for gate in gates if names_a_mean(gate.text, means)]
-        means = structs.replace(means, gates=[check_limit(*gate, means) for gate in of_means])
-        gates = [gate for gate in gates if gate not in of_means]
     figures = run_audit(task.graph, decided, settings, probes)
-    figures = structs.replace(figures, gates=[Limit.parse(*gate).check(figures) for gate in gates])
+    of_classes, of_means = check_limits(gates, figures, means)
+    figures = structs.replace(figures, gates=of_classes)
     record = audit_in_words(figures, task.graph, decided, None if decided.against_the_rest else invocation)
-    return record if means is None else with_measured(record, task_audit_in_words(means))
+    if means is None:
+        return record
+    return with_measured(record, task_audit_in_words(structs.replace(means, gates=of_means)))
 
 
 def _of_other_task(
-    task: Task, settings: AuditSettings, metrics: Mapping[str, Metric], deciding: DecisionRule, gates: Sequence[_Gate]
+    task: Task, settings: AuditSettings, metrics: Mapping[str, Metric], deciding: DecisionRule, gates: Sequence[Gate]
 ) -> TaskAuditRecord:
     means = audit_task(task, settings, metrics, deciding.threshold, None)
-    means = structs.replace(means, gates=[check_limit(*gate, means) for gate in gates])
+    means = structs.replace(means, gates=check_limits(gates, None, means)[1])
     return task_audit_in_words(means, task.graph.warnings, task.graph.notes)
 
 

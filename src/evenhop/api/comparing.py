@@ -4,27 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Unpack
+from typing import Literal, Unpack
 
 import msgspec
-from msgspec import structs
 
 from evenhop.analyses.changes import with_measured
 from evenhop.analyses.compare import compare as compare_predictions
-from evenhop.analyses.compare_audits import compare_audits
-from evenhop.analyses.compare_tasks import compare_task_audits, compare_tasks
-from evenhop.analyses.gates import Allowance
-from evenhop.analyses.task_gates import check_allowance
+from evenhop.analyses.compare_audits import compare_audits, compare_task_audits
+from evenhop.analyses.compare_tasks import compare_tasks
+from evenhop.analyses.comparison_gates import require_allowance_on_rate, with_allowances
+from evenhop.analyses.gates import Gate
 from evenhop.analyses.tasks import Task
 from evenhop.api.audit_results import Audit, load_audit
 from evenhop.api.config import configurable
 from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
 from evenhop.api.keywords import AuditKeywords, GraphLike, Names, NodeValues, TableLike
-from evenhop.api.options import file_names, named_inputs, reading_and_auditing, texts
+from evenhop.api.options import file_names, gates_of, named_inputs, reading_and_auditing
 from evenhop.api.results import Report
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import Graph, Predictions
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.axes import AuditSettings, Population
 from evenhop.report.wording.comparison import comparison_in_words
 from evenhop.results.audit import AuditRecord
 from evenhop.results.comparison import ComparisonFigures, ComparisonRecord, TaskComparisonRecord
@@ -76,6 +75,7 @@ def compare(
     *,
     audits: Sequence[Audit | PathLike] | None = None,
     fail_if_worse: str | Iterable[str] = (),
+    gate_on: Literal["value", "interval"] = defaults.GATE_ON,
     positive: str | int | None = None,
     threshold: float | None = None,
     top_k: int | None = None,
@@ -97,8 +97,10 @@ def compare(
         against: The old model's, which are read with the same options.
         audits: The old audit and the new one, or their files, in place of a graph and predictions. They are taken as
             independent samples.
-        fail_if_worse: Gates such as "recall=0.02" or "degree.accuracy=0.02". One fails when the whole interval of the
-            change is worse by more than that. `Comparison.passed` gives the outcome.
+        fail_if_worse: How much worse a figure may get, such as "recall=0.02", "degree.accuracy=0.02" or
+            "degree.worst_recall=0.05". "each_group.recall=0.05" fails if any group that is known at decision time loses
+            more than that, beyond chance. `Comparison.passed` gives the outcome.
+        gate_on: "value" fails a gate when the loss is past its limit, and "interval" only when the whole interval is.
         positive: The class that matters.
         threshold: For both models, a node is positive from this score on.
         top_k: In place of a threshold, each model flags this many audited nodes.
@@ -108,7 +110,7 @@ def compare(
         engine: Where to count: "auto", "memory", "duckdb" or "spark", as in `audit`.
         memory_limit: What DuckDB, or a Spark that is started here, may use, such as "2GB".
         spark_master: Where to start Spark, if none is running.
-        **options: How to read the input, as in `load`, and how to group the nodes, as in `audit`.
+        **options: How to read the input, as in `load`, and the `population` and the groups, as in `audit`.
 
     Returns:
         Each measure and each gap before and after, with the interval of its change.
@@ -134,13 +136,14 @@ def compare(
         -0.3
     """
     reading, settings = reading_and_auditing(options)
-    gates, deciding = texts("--fail-if-worse", fail_if_worse), DecisionRule.of(positive, threshold, top_k)
+    gates, deciding = gates_of("--fail-if-worse", fail_if_worse, gate_on), DecisionRule.of(positive, threshold, top_k)
     choice = EngineChoice.of(engine, memory_limit, spark_master)
 
     if audits is not None:
         sources = as_list("--audits", audits)
         has_inputs = any(each is not None for each in (graph, predictions, against, measure, truth, k)) or reading.given
-        regroups = deciding != DecisionRule() or settings != AuditSettings(seed=settings.seed)
+        as_made = AuditSettings(seed=settings.seed, population=settings.population)
+        regroups = deciding != DecisionRule() or settings != as_made
         if len(sources) != 2 or has_inputs or regroups:
             raise InputError(
                 "--audits takes two audits, the old and the new, and compares them as they were made. Leave out the "
@@ -148,14 +151,14 @@ def compare(
             )
         old, new = (each if isinstance(each, Audit) else load_audit(each) for each in sources)
         names = file_names({"old audit": sources[0], "new audit": sources[1]})
-        return _judged(_of_audits(old._whole, new._whole), gates, names)._made_from(*sources)
+        return _judged(_of_audits(old._whole, new._whole, settings.population), gates, names)._made_from(*sources)
 
     if against is None:
         raise InputError("Give the old model's predictions with --against, or an old and a new audit with --audits.")
     source, extras = look_up(graph), ExtraInputs(measure, truth, k)
     if task_of(source, reading) == "classes" and measure is None:
-        for text in gates:
-            Allowance.parse(text)  # A classifier's gates can be refused before anything is read.
+        for gate in gates:
+            require_allowance_on_rate(gate)  # A classifier's gates can be refused before anything is read.
 
     def work(attempt: Attempt) -> tuple[Graph, ComparisonFigures]:
         models = [predictions, against]
@@ -170,14 +173,13 @@ def compare(
 
 def _judged(
     figures: ComparisonFigures,
-    gates: Sequence[str],
+    gates: Sequence[Gate],
     inputs: dict[str, str],
     warned: Sequence[str] = (),
     notes: Sequence[str] = (),
 ) -> Comparison:
     """Check the gates and word the result. The warnings in `warned` were raised as the input was read."""
-    figures = structs.replace(figures, gates=[check_allowance(text, figures) for text in gates])
-    record = comparison_in_words(figures, warned, list(notes), inputs)
+    record = comparison_in_words(with_allowances(figures, gates), warned, list(notes), inputs)
     for warning in record.warnings[len(warned) :]:
         warn(warning)
     return Comparison(to_document(record))
@@ -191,14 +193,16 @@ def _of_models(old: Task, new: Task, settings: AuditSettings) -> ComparisonFigur
     return with_measured(figures, compare_tasks(old, new, settings)) if new.answers.columns else figures
 
 
-def _of_audits(old: AuditRecord | TaskAuditRecord, new: AuditRecord | TaskAuditRecord) -> ComparisonFigures:
+def _of_audits(
+    old: AuditRecord | TaskAuditRecord, new: AuditRecord | TaskAuditRecord, population: Population
+) -> ComparisonFigures:
     if isinstance(old, TaskAuditRecord) and isinstance(new, TaskAuditRecord):
-        return compare_task_audits(old, new)
+        return compare_task_audits(old, new, population)
     if isinstance(old, TaskAuditRecord) or isinstance(new, TaskAuditRecord):
         raise InputError("One audit is of a classifier, and the other is not. Audit both with the same --task.")
-    figures = compare_audits(old, new)
+    figures = compare_audits(old, new, population)
     if old.measured and new.measured and len(old.measured.measures.keys() & new.measured.measures.keys()) > 1:
-        return with_measured(figures, compare_task_audits(old.measured, new.measured))
+        return with_measured(figures, compare_task_audits(old.measured, new.measured, population))
     if old.measured or new.measured:
         warn("The audits share no further measure, so only the classifiers are compared.")
     return figures

@@ -74,5 +74,6 @@ class GroupKeywords(ReadingKeywords, total=False):
 
 
 class AuditKeywords(GroupKeywords, total=False):
+    population: Literal["this-graph", "other-graphs"]
     seed: int
     config: str | os.PathLike[str] | None

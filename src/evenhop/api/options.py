@@ -5,11 +5,12 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
+from evenhop.analyses.gates import Gate, GateOn
 from evenhop.measures.axes import AuditSettings
 from evenhop.sources.options import KEYWORDS, Options, require_known
-from evenhop.support.errors import InputError, as_list
+from evenhop.support.errors import InputError, as_list, require_choice
 
 _AUDITING = [field.name for field in fields(AuditSettings)]
 _TRAINING_PACKAGES = ("torch", "safetensors", "sklearn", "loky")
@@ -37,6 +38,13 @@ def texts(flag: str, value: str | Iterable[str]) -> tuple[str, ...]:
     if not all(isinstance(entry, str) for entry in entries):
         raise InputError(f"{flag} takes text, not {value!r}.")
     return tuple(entries)
+
+
+def gates_of(flag: str, value: str | Iterable[str], on: GateOn) -> list[Gate]:
+    """A gate that is given twice, as in a file and on the command line, is run once."""
+    require_choice("--gate-on", on, get_args(GateOn))
+    fails: Literal["above", "below"] = "below" if flag == "--fail-below" else "above"
+    return [Gate(flag, text, fails, on) for text in dict.fromkeys(texts(flag, value))]
 
 
 def require_training_extra() -> None:

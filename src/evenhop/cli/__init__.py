@@ -27,7 +27,7 @@ app = App(
     help="Find whom a graph model fails, how sure that is, why, and what will help.\n\n"
     "Example: evenhop audit --nodes nodes.csv --edges edges.csv --predictions predictions.csv --out audit\n\n"
     "Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a crash or a failed run, 130 interrupted.",
-    help_epilogue="--config FILE.toml holds any flags, such as min-count = 20. The command line wins over it.",
+    help_epilogue="--config FILE.toml holds any flags, such as min-count = 20. Typed flags win, but gates add up.",
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False),

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import evenhop
 from evenhop.cli.flags import (
     AuditFlags,
     EngineFlags,
     Force,
+    GateOn,
     GraphArgument,
     GraphFlags,
     Json,
@@ -60,7 +60,7 @@ def audit(
     out: Path | None = None,
     fail_above: list[str] | None = None,
     fail_below: list[str] | None = None,
-    gate_on: Literal["interval", "value"] = defaults.GATE_ON,
+    gate_on: GateOn = defaults.GATE_ON,
     top_k: TopK = None,
     measure: Measures = None,
     truth: Truth = None,
@@ -84,7 +84,6 @@ def audit(
         fail_above: Exit with 1 if a gap is above a fraction: degree.accuracy=0.1. Repeatable.
         fail_below: Exit with 1 if a measure, a worst group or a ratio is below a fraction: recall=0.6, coverage=0.95,
             degree.worst_recall=0.5, gender.selection_ratio=0.8. Repeatable.
-        gate_on: Fail when the whole interval is past the limit, or when the value is.
         control: Further columns that may explain a gap or define a slice, and are not audited themselves.
         export_nodes: A .csv or .parquet file for each audited node's degree, homophily, groups and findings.
     """
@@ -132,6 +131,7 @@ def compare(
     audits: tuple[Path, Path] | None = None,
     out: Path | None = None,
     fail_if_worse: list[str] | None = None,
+    gate_on: GateOn = defaults.GATE_ON,
     top_k: TopK = None,
     measure: Measures = None,
     truth: Truth = None,
@@ -152,8 +152,8 @@ def compare(
         against: The old model's predictions, on the same nodes. They are read as --predictions are.
         audits: Two stored audits, the old and the new, in place of a graph and predictions.
         out: A folder for comparison.json and report.html.
-        fail_if_worse: Exit with 1 if the whole interval is worse by more than a fraction: recall=0.02,
-            degree.accuracy=0.02. Repeatable.
+        fail_if_worse: Exit with 1 if a figure is worse by more than a fraction: each_group.recall=0.05, recall=0.02,
+            degree.accuracy=0.02, degree.worst_recall=0.05. Repeatable.
     """
     work = partial(
         evenhop.compare,
@@ -161,6 +161,7 @@ def compare(
         against=against,
         audits=audits,
         fail_if_worse=fail_if_worse or (),
+        gate_on=gate_on,
         top_k=top_k,
         measure=measure,
         truth=truth,

@@ -29,6 +29,10 @@ GraphArgument = Annotated[
 ]
 Json = Annotated[bool, Parameter(help="Print one JSON document.", show_default=False)]
 Force = Annotated[bool, Parameter(help="Overwrite what is in --out.", show_default=False)]
+GateOn = Annotated[
+    Literal["value", "interval"],
+    Parameter(help="Fail when the figure is past the limit, or only when its interval is."),
+]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
 TopK = Annotated[int | None, Parameter(help="Flag this many nodes, those that score highest.", group=_SCORES)]
 Measures = Annotated[list[str] | None, Parameter(help="Columns of numbers to audit, such as a loss.", group=_SCORES)]
@@ -150,6 +154,8 @@ class StructureFlags:
 class AuditFlags(StructureFlags):
     positive: str | None = None
     """The class that matters. Among many, it is judged against the rest."""
+    population: Literal["this-graph", "other-graphs"] = defaults.POPULATION
+    """Whom the intervals speak of. For other graphs, they also allow for errors that linked nodes share."""
 
 
 @Parameter(name="*", group=_ENGINE)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Selected:
     due: Array
     """The mask, over the graph, of the nodes that should have a prediction."""
 
-    @property
+    @cached_property
     def coverage(self) -> float:
         """The share of the nodes that should have a prediction that do."""
         return len(self.rows) / int(self.due.sum())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenhop.engines.audited import Audited
-from evenhop.engines.grouped import Grouped
+from evenhop.engines.grouped import Grouped, LazyProbes
 from evenhop.engines.grouping import group_by
 from evenhop.engines.probes import Probes
 from evenhop.engines.ranking import Ranker
@@ -32,7 +32,7 @@ class Engine(Grouped):
         settings: AuditSettings,
         *,
         other: Audited | None = None,
-        probes: Probes | None = None,
+        probes: LazyProbes | None = None,
     ) -> None:
         """`other` is a second model on the same nodes. `probes` are those of another engine on the same nodes."""
         super().__init__(graph, audited, settings, probes)
@@ -47,13 +47,17 @@ class Engine(Grouped):
         self.sizes |= {LABEL: classes + 1} | dict.fromkeys(models, classes)
         """How many codes each axis and each outcome has."""
         self._cells: dict[tuple[str, ...], Cells] = {}
-        self._rankings: dict[tuple[str, str], AucSums] = {}
+        self._rankings: dict[tuple[str, str | None], AucSums] = {}
 
         scores = [model.score for model in models.values() if model.score is not None]
         self._ranker: Ranker | StoredRanker | None = None
         if audited.positive is not None and len(scores) == len(models):
             ranker = StoredRanker if is_deferred(self.rows) else Ranker
             self._ranker = ranker(scores, audited.labels, audited.positive, self.sides)
+
+    def _take_sides(self, probes: Probes) -> None:
+        super()._take_sides(probes)
+        self._cells, self._ranker = {}, None  # No test goes by the AUC.
 
     def cells(self, *axes: str) -> Cells:
         """Cells by the outcomes and at least these axes. Where that is cheap, one set of cells has all the axes."""
@@ -68,8 +72,16 @@ class Engine(Grouped):
         """All the audited nodes as one group."""
         cells = self.cells("degree")
         ranking = self._ranker.within(filled(self.rows, 0, np.int8), 1) if self._ranker else None
-        table = self._table(cells, np.zeros(len(cells.nodes), np.int8), 1, None, ranking)
-        return replace(table, large=np.ones(1, bool))
+        return self._one_group(cells, np.ones(len(cells.nodes), bool), ranking)
+
+    def rest(self, axis: str) -> GroupTable:
+        """As one group, the nodes that the axis leaves out, such as those between its tails."""
+        cells, size = self.cells(axis), self.sizes[axis]
+        ranking = self._ranking_with_rest(axis).of_groups(slice(size, None)) if self._ranker else None
+        return self._one_group(cells, cells.keys[axis] < 0, ranking)
+
+    def _one_group(self, cells: Cells, is_inside: Array, ranking: AucSums | None) -> GroupTable:
+        return replace(self._table(cells, np.where(is_inside, 0, -1), 1, None, ranking), large=np.ones(1, bool))
 
     def table(self, axis: str, within: Within | None = None) -> GroupTable:
         """The groups of an axis. One more, the last, holds the nodes for which the axis is undefined."""
@@ -96,13 +108,21 @@ class Engine(Grouped):
             return None
         size = self.sizes[axis]
         if within is None:
-            return self._ranker.within(self.groups[axis], size)
+            return self._ranking_with_rest(axis).of_groups(slice(size))
         outer, code = within
         if (axis, outer) not in self._rankings:
             inner, around = self.groups[axis], self.groups[outer]
             crossed = np.where((inner >= 0) & (around >= 0), around * size + inner, -1)
             self._rankings[axis, outer] = self._ranker.within(crossed, self.sizes[outer] * size)
         return self._rankings[axis, outer].of_groups(slice(code * size, (code + 1) * size))
+
+    def _ranking_with_rest(self, axis: str) -> AucSums:
+        """The AUC in each group of an axis, and last among the nodes that it leaves out."""
+        assert self._ranker is not None
+        if (axis, None) not in self._rankings:
+            group, size = self.groups[axis], self.sizes[axis]
+            self._rankings[axis, None] = self._ranker.within(np.where(group < 0, size, group), size + 1)
+        return self._rankings[axis, None]
 
     def _table(
         self, cells: Cells, group: Array, groups: int, in_graph: Array | None, ranking: AucSums | None

@@ -56,6 +56,11 @@ class Division:
         return cls.of(filled(grouped.rows, 0, np.int16), 1, 1, grouped.sides, grouped.links(None))
 
     @classmethod
+    def of_rest(cls, grouped: Grouped, name: str) -> Division:
+        """As one group, the nodes that the axis leaves out, such as those between its tails."""
+        return cls.of(np.where(grouped.groups[name] < 0, 0, -1), 1, 1, grouped.sides, grouped.links(None))
+
+    @classmethod
     def of_items(cls, axis: Axis, min_count: int) -> Division:
         group = with_undefined_last(axis, positions(axis.groups.codes))
         return cls.of(group, len(axis.groups.names), min_count, no_sides(group), None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,11 +16,11 @@ from evenhop.inference.intervals import (
     Interval,
     Z,
     count_pairs,
-    critical_value,
-    difference,
+    pair_bounds,
     rate_interval,
     ratio_bounds,
     resampling_errors,
+    weighted_mean,
 )
 from evenhop.measures.cells import PREDICTION, GroupTable
 from evenhop.measures.gaps import GapKind
@@ -49,6 +50,7 @@ class Estimates:
         self._draws = affordable_draws(self.margins.predicted.size)
         self._measured: dict[Measure, MeasureEstimates] = {}
         self._errors: dict[Measure, Array] = {}
+        self._pairs: dict[Measure, tuple[Array, Array]] = {}
         self._chance: dict[Measure, Array] = {}
 
     def of(self, measure: Measure) -> MeasureEstimates:
@@ -73,49 +75,34 @@ class Estimates:
             self._errors[measure] = measured.effects.widen(errors, self._random)
         return self._errors[measure]
 
-    def rate(self, measure: Measure, group: int, z: float = Z) -> Interval | None:
+    def rate(self, measure: Measure, group: int) -> Interval | None:
         """One group's rate with its Wilson interval, or None if its denominator is 0."""
         measured = self.of(measure)
         cell = (group, self._column(measure))
-        return rate_interval(measured.rates.hits[cell], measured.rates.totals[cell], z, measured.effects.of_group[cell])
-
-    def worst(self, measure: Measure) -> tuple[int, Interval] | None:
-        """The group with the worst rate, and bounds on the worst true rate, which may be another group's."""
-        groups = np.flatnonzero(self.table.large & (self.of(measure).rates.totals[:, self._column(measure)] > 0))
-        if not len(groups):
-            return None
-        z = critical_value(0.95, len(groups))
-        rates = np.array([self.rate(measure, group, z) for group in groups.tolist()])
-        worst_of = np.min if measure.better == "higher" else np.max
-        interval = Interval(*worst_of(rates, axis=0).tolist())
-        return int(groups[rates[:, 0] == interval.value][0]), interval
+        rate = rate_interval(measured.rates.hits[cell], measured.rates.totals[cell], Z, measured.effects.of_group[cell])
+        return rate and rate._replace(cases=int(measured.rates.cases[cell]))
 
     def contrast(self, measure: Measure, column: int, higher: int, lower: int) -> Interval:
         """One group's rate minus another's. It allows for the pair's having been picked among all pairs."""
-        measured = self.of(measure)
-        hits, totals = measured.rates.hits[:, column], measured.rates.totals[:, column]
-        z = critical_value(0.95, count_pairs(int(np.count_nonzero(totals[self.table.large]))))
-        first, second = (rate_interval(hits[g], totals[g], z, measured.effects.of_gap[column]) for g in (higher, lower))
-        assert first is not None and second is not None
-        return difference(first, second)
+        rates, (lows, highs) = self.of(measure).rates, self._pair_bounds(measure)
+        value = float(rates.values[higher, column] - rates.values[lower, column])
+        cases = int(rates.cases[[higher, lower], column].min())
+        return Interval(value, float(lows[higher, lower, column]), float(highs[higher, lower, column]), cases)
+
+    def mean_recall(self, group: int) -> Interval | None:
+        rates = self.of(RECALL).rates
+        return mean_recall(list(map(rate_interval, rates.hits[group], rates.totals[group])))
 
     def balanced_accuracy(self) -> Interval | None:
-        """The mean recall of the classes that have a label, in a table with one group."""
-        rates = self.of(RECALL).rates
-        present = rates.totals[0] > 0
-        if not present.any():
+        """The mean recall in a table with one group. Where errors are linked, the classes' may move together."""
+        if (mean := self.mean_recall(0)) is None:
             return None
-        value = float(rates.values[0, present].mean())
+        present = self.of(RECALL).rates.totals[0] > 0
         margin = Z * float(self.errors(RECALL)[:, 0, present].mean(axis=1).std())
-        return Interval(value, max(value - margin, 0), min(value + margin, 1))
+        return mean._replace(low=max(mean.value - margin, 0), high=min(mean.value + margin, 1))
 
     def compared(self, kind: GapKind) -> Rates:
-        """The rates that a gap is taken over. A rare positive class is judged on what it has, rather than left out."""
-        rates, column = self.of(kind.measure).rates, self._column(kind.measure)
-        if self.table.positive is not None and kind.measure.of_a_class and column not in rates.comparable:
-            is_positive = np.arange(rates.judged.shape[1]) == column
-            rates = replace(rates, judged=np.where(is_positive, self._filled_cells(rates), rates.judged))
-        return kind.of_its_columns(rates, self.table.positive)
+        return kind.compared(self.of(kind.measure).rates, self.table.large, self.table.positive)
 
     def gap(self, kind: GapKind) -> Interval | None:
         """The gap with its interval, or None where it is undefined.
@@ -125,17 +112,23 @@ class Estimates:
         rates = self.compared(kind)
         if not kind.is_defined(rates):
             return None
-        judged = self._gap_interval(kind, rates)
+        value = float(kind.of(rates))
         with_small_cells = kind.of_its_columns(replace(rates, judged=self._filled_cells(rates)), self.table.positive)
-        if self._a_group_lacks_the_positive_class(kind):
-            widest = Interval(judged.value, 0.0, 1.0)
+        low, high = self._gap_bounds(kind, rates)
+        if self._a_group_lacks_the_rate(kind):
+            widest = (0.0, 1.0)
         elif (with_small_cells.judged != rates.judged).any():
-            widest = self._gap_interval(kind, with_small_cells)
+            widest = self._gap_bounds(kind, with_small_cells)
         else:
-            widest = judged
-        if kind.is_ratio:
-            return judged._replace(low=min(judged.low, widest.low))
-        return judged._replace(high=max(judged.high, widest.high))
+            widest = (low, high)
+        low, high = (min(low, widest[0]), high) if kind.is_ratio else (low, max(high, widest[1]))
+        return Interval(value, max(min(low, value), 0), min(max(high, value), 1), self.fewest_cases(kind))
+
+    def fewest_cases(self, kind: GapKind) -> int:
+        """Of any rate in the value of a gap that is defined, or 0 if a group that it should cover has none."""
+        rates = self.compared(kind)
+        counted = rates.cases[:, rates.comparable][rates.judged[:, rates.comparable]]
+        return 0 if self._a_group_lacks_the_rate(kind) else int(counted.min())
 
     def chance(self, kind: GapKind) -> tuple[float, float]:
         """The gap's mean for a model that ignores the groups, and how often it would be as bad as this one."""
@@ -160,14 +153,31 @@ class Estimates:
     def _shuffled(self) -> Margins:
         return shuffled(self.table.counts() * self.table.large[:, None, None], self._random, self._draws)
 
-    def _gap_interval(self, kind: GapKind, rates: Rates) -> Interval:
-        value = float(kind.of(rates))
+    def _gap_bounds(self, kind: GapKind, rates: Rates) -> tuple[float, float]:
         if kind.is_ratio:
-            low, high = ratio_bounds(rates, self.of(kind.measure).effects.of_gap)
-            return Interval(value, min(low, value), max(high, value))
-        # A gap is a seminorm of the rates, so its error is at most the gap of their errors. It can reach 0.
-        margin = float(np.quantile(kind.of(rates, self.errors(kind.measure)), GAP_LEVEL))
-        return Interval(value, max(value - margin, 0), min(value + margin, 1))
+            return ratio_bounds(rates, self.of(kind.measure).effects.of_gap)
+        if kind.over == "mean" and min(len(rates.comparable), self._distinct_columns(kind.measure)) > 1:
+            # A gap is a seminorm of the rates, so its error is at most the gap of their errors. It can reach 0.
+            value = float(kind.of(rates))
+            margin = float(np.quantile(kind.of(rates, self.errors(kind.measure)), GAP_LEVEL))
+            return value - margin, value + margin
+        # The gap is the largest difference, so it is at least any pair's low limit, and at most the highest high one.
+        is_pair = rates.judged[:, None] & rates.judged[None] & ~np.eye(len(rates.judged), dtype=bool)[..., None]
+        lows, highs = self._pair_bounds(kind.measure)
+        return float(lows[is_pair].max()), float(highs[is_pair].max())
+
+    def _pair_bounds(self, measure: Measure) -> tuple[Array, Array]:
+        """Every gap and contrast in the measure comes from these, so that one difference has one interval."""
+        if measure not in self._pairs:
+            measured = self.of(measure)
+            comparisons = count_pairs(int(self.table.large.sum())) * self._distinct_columns(measure)
+            self._pairs[measure] = pair_bounds(measured.rates, measured.effects.of_gap, comparisons)
+        return self._pairs[measure]
+
+    def _distinct_columns(self, measure: Measure) -> int:
+        """Two columns that add up to 1 have the same differences."""
+        columns: int = self.of(measure).rates.hits.shape[1]
+        return 1 if measure.columns_add_up and columns == 2 else columns
 
     def _column(self, measure: Measure) -> int:
         return measure.column(self.table.positive)
@@ -176,7 +186,18 @@ class Estimates:
         """[group, column]: the cells of the compared groups that have any node, however few."""
         return np.asarray((rates.totals > 0) & self.table.large[:, None])
 
-    def _a_group_lacks_the_positive_class(self, kind: GapKind) -> bool:
-        if self.table.positive is None or not kind.measure.of_a_class:
-            return False
-        return bool((self.of(kind.measure).rates.totals[self.table.large, self._column(kind.measure)] == 0).any())
+    def _a_group_lacks_the_rate(self, kind: GapKind) -> bool:
+        """Among many classes, a group may lack some. Of two, it must have those that the gap speaks of."""
+        totals = self.of(kind.measure).rates.totals[self.table.large]
+        if self.table.positive is None:
+            return not totals.any(axis=1).all()
+        return not (totals[:, self._column(kind.measure)] if kind.over == "positive" else totals).all()
+
+
+def mean_recall(recalls: Sequence[Interval | None]) -> Interval | None:
+    """The balanced accuracy, from independent recalls of each class. Of two classes, it rests on the rarer."""
+    known = [each for each in recalls if each is not None]
+    if not known:
+        return None
+    mean = weighted_mean(known, [1] * len(known))
+    return mean._replace(cases=min(each.cases if each else 0 for each in recalls)) if len(recalls) == 2 else mean

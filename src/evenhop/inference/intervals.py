@@ -1,5 +1,6 @@
 """95% intervals for rates, and for differences and ratios between them."""
 
+from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from evenhop.measures.measure import Rates
 
 Z = 1.96
 GAP_LEVEL = 0.97
-"""Above 95, because a rate near 0 makes the resampled spread a little too narrow."""
+"""Above 95, because a rate near 0 makes the spread a little too narrow."""
 PSEUDO_COUNT = 2
 """Hits, and as many misses, that are added to smooth a rate (Agresti and Coull, 1998)."""
 
@@ -19,6 +20,8 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
+    cases: int
+    """The nodes that the figure rests on. For one that is made of several, it is the fewest."""
 
 
 def critical_value(level: float, comparisons: float = 1) -> float:
@@ -48,7 +51,7 @@ def rate_interval(hits: float, total: float, z: float = Z, design_effect: float 
     if not total:
         return None
     low, high = wilson(np.array(hits), np.array(total), z, design_effect)
-    return Interval(float(hits / total), float(low), float(high))
+    return Interval(float(hits / total), float(low), float(high), round(float(total)))
 
 
 def difference(first: Interval, second: Interval) -> Interval:
@@ -60,7 +63,35 @@ def difference(first: Interval, second: Interval) -> Interval:
     value = first.value - second.value
     below = float(np.hypot(first.value - first.low, second.high - second.value))
     above = float(np.hypot(first.high - first.value, second.value - second.low))
-    return Interval(value, value - below, value + above)
+    return Interval(value, value - below, value + above, min(first.cases, second.cases))
+
+
+def weighted_mean(figures: Sequence[Interval], weights: Sequence[float]) -> Interval:
+    """The mean of independent estimates, by MOVER as in `difference`. It rests on all their cases."""
+    values, lows, highs, cases = np.transpose(figures)
+    shares = np.divide(weights, sum(weights))
+    value = float(shares @ values)
+    below, above = (float(np.linalg.norm(shares * (values - ends))) for ends in (lows, highs))
+    return Interval(value, value - below, value + above, int(cases.sum()))
+
+
+def pair_bounds(rates: Rates, design_effects: Array, comparisons: float) -> tuple[Array, Array]:
+    """The low and the high limits of one group's rate minus another's, as [group, other group, column].
+
+    They are Newcombe's (1998), which is MOVER on Wilson's limits. The largest of many differences is too large by
+    luck, and seldom too small. So only the low limits get Bonferroni's correction for the `comparisons`.
+    """
+    rate = rates.values
+
+    def reach(z: float) -> tuple[Array, Array]:
+        low, high = wilson(rates.hits, rates.totals, z, design_effects)
+        return rate - low, high - rate
+
+    differences = rate[:, None] - rate[None]
+    below, above = reach(critical_value(GAP_LEVEL, comparisons))
+    lows = differences - np.hypot(below[:, None], above[None])
+    below, above = reach(critical_value(GAP_LEVEL))
+    return lows, differences + np.hypot(above[:, None], below[None])
 
 
 def resampling_errors(rates: Rates, draws: int, random: np.random.Generator, *, columns_add_up: bool) -> Array:

@@ -9,7 +9,15 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.inference.dependence import DesignEffects, Residuals, design_effects
-from evenhop.inference.intervals import PSEUDO_COUNT, Interval, Z, count_pairs, critical_value, difference
+from evenhop.inference.intervals import (
+    PSEUDO_COUNT,
+    Interval,
+    Z,
+    count_pairs,
+    critical_value,
+    difference,
+    rate_interval,
+)
 from evenhop.measures.cells import ProbeLevels
 from evenhop.measures.means import Mean, Sums
 
@@ -56,6 +64,8 @@ class GroupMeans:
     error_below: Array
     error_above: Array
     """The standard error on each side, if nodes are independent."""
+    error_if_zero: Array
+    """The standard error, had the true mean been 0. For changes, that is the spread of a sign-flip test."""
     skew: Array
     """The skewness of the mean's sampling distribution."""
     bounds: tuple[float, float]
@@ -79,6 +89,7 @@ class GroupMeans:
             values=sums.means,
             error_below=np.sqrt(sums.squares + unseen * np.square(room_below)) / weights,
             error_above=np.sqrt(sums.squares + unseen * np.square(room_above)) / weights,
+            error_if_zero=np.sqrt(sums.squares + sums.nodes * np.square(sums.means)) / weights,
             skew=sums.cubes / np.maximum(sums.squares**1.5, 1e-300),
             bounds=sums.bounds,
             nodes=sums.nodes,
@@ -115,17 +126,20 @@ class GroupMeans:
     def mean(self, group: int, comparisons: float = 1, effect: float | None = None) -> Interval | None:
         """A group's mean with its interval, or None if it has no value.
 
-        `comparisons` is for Bonferroni's correction, and `effect` stands in for the group's own design effect.
+        For a part of a gap, `comparisons` is for Bonferroni's correction, and `effect` is the gap's design effect.
         """
         if not self.nodes[group]:
             return None
-        z, value = critical_value(LEVEL, comparisons), float(self.values[group])
-        widening = np.sqrt(self.effect_of_group[group] if effect is None else effect)
+        value, nodes = float(self.values[group]), int(self.nodes[group])
+        design_effect = float(self.effect_of_group[group]) if effect is None else effect
+        if self.measure.is_rate and effect is None:
+            return rate_interval(round(value * nodes), nodes, Z, design_effect)
+        z, widening = critical_value(LEVEL, comparisons), np.sqrt(design_effect)
         # Johnson's (1978) correction for skewness, and only where it widens: a sample shows less skew than there is.
         lean = self.skew[group] * (2 * z**2 + 1) / 6
         low = value - (z + max(-lean, 0)) * self.error_below[group] * widening
         high = value + (z + max(lean, 0)) * self.error_above[group] * widening
-        return Interval(value, float(max(low, self.bounds[0])), float(min(high, self.bounds[1])))
+        return Interval(value, float(max(low, self.bounds[0])), float(min(high, self.bounds[1])), nodes)
 
     @property
     def present(self) -> list[int]:
@@ -150,19 +164,9 @@ class GroupMeans:
         """The value is over the groups that are large enough to judge. The upper bound also covers the small ones."""
         if len(self.judged) < 2:
             return None
-        value, low, _ = np.max(list(self.differences(self.judged).values()), axis=0).tolist()
+        value, low, _, _ = np.max(list(self.differences(self.judged).values()), axis=0).tolist()
         high = max(each.high for each in self.differences(self.present).values())
-        return Interval(value, max(low, 0), high)
-
-    def worst(self) -> tuple[int, Interval] | None:
-        """The group with the worst mean, and bounds on the worst true mean, which may be another group's."""
-        groups = self.present
-        if not groups:
-            return None
-        means = np.array([self.mean(group, len(groups)) for group in groups])
-        worst_of = np.min if self.measure.better == "higher" else np.max
-        worst = Interval(*worst_of(means, axis=0).tolist())
-        return groups[int((means[:, 0] == worst.value).argmax())], worst
+        return Interval(value, max(low, 0), high, int(self.nodes[self.large].min()))
 
 
 def change_of_gap(before: GroupMeans, after: GroupMeans, change: GroupMeans) -> Interval | None:
@@ -179,7 +183,7 @@ def change_of_gap(before: GroupMeans, after: GroupMeans, change: GroupMeans) -> 
     high = max(change_of_pair[pair].high for pair in _may_be_widest(after, new))
     # Where a gap is near 0, either order of a pair may be the widest, and the two gaps' own bounds say more.
     low, high = max(low, new.low - old.high), min(high, new.high - old.low)
-    return Interval(value, min(low, value), max(high, value))
+    return Interval(value, min(low, value), max(high, value), min(old.cases, new.cases))
 
 
 def _may_be_widest(means: GroupMeans, gap: Interval) -> list[Pair]:

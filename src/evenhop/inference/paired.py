@@ -28,6 +28,8 @@ class _Errors(NamedTuple):
     """Of the rate after minus the rate before, as if nodes were independent."""
     effects: DesignEffects
     """Of the change."""
+    variance_if_equal: Array
+    """[group, column]: of the change, had the two models been equally good."""
 
 
 class PairedEstimates:
@@ -50,17 +52,22 @@ class PairedEstimates:
         errors = self._errors_of(measure)
         column = measure.column(self.table.positive)
         margin = _Z * errors.of_change[:, group, column].std() * np.sqrt(errors.effects.of_group[group, column])
-        return _around(after.value - before.value, margin)
+        return _around(after.value - before.value, margin, min(before.cases, after.cases))
 
-    def balanced_accuracy(self) -> Interval | None:
-        """The change in the classes' mean recall, in a table with one group."""
-        before, after = self.before.of(RECALL).rates, self.after.of(RECALL).rates
-        present = after.totals[0] > 0
-        if not present.any():
+    def error_if_equal(self, measure: Measure, group: int) -> float:
+        """The standard error that a change is tested against. For a rate over fixed nodes, that is McNemar's test."""
+        errors, cell = self._errors_of(measure), (group, measure.column(self.table.positive))
+        return float(np.sqrt(errors.variance_if_equal[cell] * errors.effects.of_group[cell]))
+
+    def balanced_accuracy(self, group: int) -> Interval | None:
+        """The change in the mean recall of the classes that have a label in the group."""
+        before, after = self.before.mean_recall(group), self.after.mean_recall(group)
+        if before is None or after is None:
             return None
+        present = self.after.of(RECALL).rates.totals[group] > 0
         errors = self._errors_of(RECALL)
-        of_change = errors.effects.widen(errors.of_change, self._random)[:, 0, present].mean(axis=1)
-        return _around((after.values - before.values)[0, present].mean(), _Z * of_change.std())
+        of_change = errors.effects.widen(errors.of_change, self._random)[:, group, present].mean(axis=1)
+        return _around(after.value - before.value, _Z * of_change.std(), after.cases)
 
     def gap(self, kind: GapKind) -> Interval | None:
         """The change in a gap, with a basic bootstrap interval.
@@ -92,8 +99,9 @@ class PairedEstimates:
         tail = (1 - GAP_LEVEL) / 2
         quantiles = np.quantile(drawn, [tail, 1 - tail], axis=1)
         overshoot, undershoot = max(np.max(quantiles), 0), min(np.min(quantiles), 0)
+        cases = min(self.before.fewest_cases(kind), self.after.fewest_cases(kind))
         value = float(change(before.values, after.values))
-        return Interval(value, max(value - overshoot, -1), min(value - undershoot, 1))
+        return Interval(value, max(value - overshoot, -1), min(value - undershoot, 1), cases)
 
     def _resample(self, draws: int) -> tuple[Margins, Margins]:
         """How the margins before and after move, as [draw, group, class], when each cell moves by its sampling error.
@@ -127,11 +135,12 @@ class PairedEstimates:
         of_before = measure.residuals(moved_before, before.rates) / size_before
         of_after = measure.residuals(moved_after, after.rates) / size_after
 
+        variance = (of_after - of_before).var(axis=0)
         old, new = before.residuals, after.residuals
         residuals_of_change = Residuals(
             on_sides=size * (new.on_sides / size_after - old.on_sides / size_before),
             by_label=size * (new.by_label / size_after - old.by_label / size_before),
-            variance=(of_after - of_before).var(axis=0) * size**2,
+            variance=variance * size**2,
             totals=(old.totals + new.totals) / 2,
             sides=(old.sides + new.sides) / 2,
         )
@@ -143,11 +152,12 @@ class PairedEstimates:
             of_mean=wider.widen((of_before + of_after) / 2 + unseen[0], self._random),
             of_change=of_after - of_before + unseen[1],
             effects=design_effects(self.table, residuals_of_change),
+            variance_if_equal=variance + np.square(after.rates.values - before.rates.values) / size,
         )
 
 
-def _around(value: float, margin: float) -> Interval:
-    return Interval(float(value), float(max(value - margin, -1)), float(min(value + margin, 1)))
+def _around(value: float, margin: float, cases: int) -> Interval:
+    return Interval(float(value), float(max(value - margin, -1)), float(min(value + margin, 1)), cases)
 
 
 def _shrunk(values: Array, errors: Array, rates: Rates) -> Array:

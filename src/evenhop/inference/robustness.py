@@ -11,7 +11,7 @@ _MOST_STEPS = 8
 
 
 def design_effect_of_test(table: GroupTable, *, given_label: bool) -> float | None:
-    """What the statistic of a test of independence is divided by, for a finding to be robust. None without edges.
+    """What the statistic of a test of independence is divided by, for a finding to be robust. None without probes.
 
     The test is tried on the probes, which owe nothing to the model. Their inflation is scaled by how smooth the groups
     are beside them, and the largest over the levels is taken.

@@ -4,7 +4,7 @@ No shuffle is carried out. The first three moments of a group's sum under shuffl
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,11 +25,10 @@ class _ZTest:
     share_of_level: float
     z: Array
     """[group]: each against the others."""
-    design_effect: float
 
-    def p_value(self, allow_for_links: bool) -> float:
+    def p_value(self, design_effect: float = 1) -> float:
         """Two-sided, with Bonferroni's correction for the groups and for this test's share of the level."""
-        z = np.abs(self.z).max() / math.sqrt(self.design_effect if allow_for_links else 1)
+        z = np.abs(self.z).max() / math.sqrt(design_effect)
         comparisons = len(self.z) if len(self.z) > 2 else 1
         return comparisons * math.erfc(z / math.sqrt(2)) / self.share_of_level
 
@@ -46,18 +45,31 @@ class PermutationTest:
     """The mean gap of the shuffles."""
     z_tests: tuple[_ZTest, _ZTest]
     """Of the winsorised values, and of the values as they are."""
+    with_links: Callable[[], Sums]
+    """The same sums with their probes. Those are costly, so they are asked for only at need."""
 
-    def p_value(self, allow_for_links: bool = False) -> float:
-        return min(1, *(test.p_value(allow_for_links) for test in self.z_tests))
+    def p_value(self) -> float:
+        return min(1, *(test.p_value() for test in self.z_tests))
+
+    def p_value_with_links(self) -> float:
+        sums = self.with_links()
+        if sums.links is None:  # Without edges, no finding can be robust.
+            return 1
+        of_winsorised = float(design_effects_of_means(sums, *sums.unexplained).of_gap[0])
+        of_raw = max(of_winsorised, GroupMeans.of(sums).effect_of_gap)
+        winsorised, raw = self.z_tests
+        return min(1, winsorised.p_value(of_winsorised), raw.p_value(of_raw))
 
     @property
     def extremes(self) -> tuple[int, int]:
         """The groups that are furthest below and above what their strata would give."""
-        z = min(self.z_tests, key=lambda test: test.p_value(allow_for_links=False)).z
+        z = min(self.z_tests, key=_ZTest.p_value).z
         return self.groups[z.argmin()], self.groups[z.argmax()]
 
 
-def permutation_test(sums: Sums, means: GroupMeans, random: np.random.Generator) -> PermutationTest | None:
+def permutation_test(
+    sums: Sums, with_links: Callable[[], Sums], means: GroupMeans, random: np.random.Generator
+) -> PermutationTest | None:
     """None where fewer than two groups are large enough."""
     groups = means.judged
     if len(groups) < 2:
@@ -65,18 +77,13 @@ def permutation_test(sums: Sums, means: GroupMeans, random: np.random.Generator)
     expected, covariance = _moments_of_means(sums, groups)
     drawn = random.multivariate_normal(expected, covariance, _DRAWS, check_valid="ignore", method="eigh")
 
-    # Without edges, no finding can be robust.
-    effect_of_winsorised, effect_of_raw = math.inf, math.inf
-    if sums.links is not None:
-        effect_of_winsorised = float(design_effects_of_means(sums, *sums.unexplained).of_gap[0])
-        effect_of_raw = max(effect_of_winsorised, means.effect_of_gap)
     cells = sums.by_stratum
     nodes = cells.nodes[groups]
     z_tests = (
-        _ZTest(1 - _SHARE_FOR_EXTREMES, _z_scores(nodes, cells.winsorised[:, groups]), effect_of_winsorised),
-        _ZTest(_SHARE_FOR_EXTREMES, _z_scores(nodes, cells.powers[:, groups]), effect_of_raw),
+        _ZTest(1 - _SHARE_FOR_EXTREMES, _z_scores(nodes, cells.winsorised[:, groups])),
+        _ZTest(_SHARE_FOR_EXTREMES, _z_scores(nodes, cells.powers[:, groups])),
     )
-    return PermutationTest(groups, expected, float(np.ptp(drawn, axis=1).mean()), z_tests)
+    return PermutationTest(groups, expected, float(np.ptp(drawn, axis=1).mean()), z_tests, with_links)
 
 
 def _moments_of_means(sums: Sums, groups: list[int]) -> tuple[Array, Array]:
@@ -147,9 +154,13 @@ class AxisOutcome:
 def run_axis_tests(axes: Sequence[WeightedTests]) -> list[AxisOutcome | None]:
     """An outcome for each axis, or None if it has no tested measure. Holm's correction goes over the axes."""
     places = [place for place, tests in enumerate(axes) if tests]
-    plain = [_weighted_bonferroni(axes[place], allow_for_links=False) for place in places]
-    linked = [_weighted_bonferroni(axes[place], allow_for_links=True) for place in places]
+    plain = [_weighted_bonferroni(axes[place], PermutationTest.p_value) for place in places]
     failed = holm([min(p_values.values()) for p_values in plain], AXIS_LEVEL)
+    # Allowing for links only weakens the evidence, so it need not be tried on a test that did not fail.
+    linked = [
+        _weighted_bonferroni(axes[place], PermutationTest.p_value_with_links) if has_failed else p_values
+        for place, p_values, has_failed in zip(places, plain, failed, strict=True)
+    ]
     robust = holm([min(p_values.values()) for p_values in linked], AXIS_LEVEL)
 
     outcomes: list[AxisOutcome | None] = [None] * len(axes)
@@ -160,10 +171,10 @@ def run_axis_tests(axes: Sequence[WeightedTests]) -> list[AxisOutcome | None]:
     return outcomes
 
 
-def _weighted_bonferroni(tests: WeightedTests, *, allow_for_links: bool) -> dict[str, float]:
+def _weighted_bonferroni(tests: WeightedTests, p_value_of: Callable[[PermutationTest], float]) -> dict[str, float]:
     """Each measure's p-value, divided by its share of the weights."""
     total = sum(weight for weight, _ in tests.values())
-    return {name: min(test.p_value(allow_for_links) * total / weight, 1) for name, (weight, test) in tests.items()}
+    return {name: min(p_value_of(test) * total / weight, 1) for name, (weight, test) in tests.items()}
 
 
 def _to_blame(p_values: Mapping[str, float], axes: int) -> list[str]:

@@ -3,11 +3,20 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal, get_args
 
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph
-from evenhop.graph.groups import Grouping, attribute_groups, degree_cuts, quantiles, rounded_quantiles, tails
+from evenhop.graph.groups import (
+    Grouping,
+    attribute_groups,
+    degree_cuts,
+    quantiles,
+    range_name,
+    rounded_quantiles,
+    tails,
+)
 from evenhop.graph.structure import MAX_BINS, MAX_DEGREE, MAX_HOPS, bin_names, bins_of_shares
 from evenhop.relational.tables import keep
 from evenhop.support import defaults
@@ -15,6 +24,7 @@ from evenhop.support.errors import MAX_SEED, as_list, as_whole, require_choice, 
 
 _ATTRIBUTE = "attribute:"
 STRENGTH, TENURE = "strength", "tenure"
+Population = Literal["this-graph", "other-graphs"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,10 +37,12 @@ class AuditSettings:
     min_count: int = defaults.MIN_COUNT
     min_known: int = defaults.MIN_KNOWN
     seed: int = defaults.SEED
+    population: Population = defaults.POPULATION
 
     def __post_init__(self) -> None:
         require_range("--tails", self.tails, 0.001, 0.5)
         require_choice("--degree", self.degree, ("both", "in", "out"))
+        require_choice("--population", self.population, get_args(Population))
         # The fields are frozen, and 5.0 must become 5 before anything counts with it.
         set_field = partial(object.__setattr__, self)
         set_field("hops", as_whole("--hops", self.hops, 1, MAX_HOPS))
@@ -42,6 +54,11 @@ class AuditSettings:
             cuts = as_list("--cuts", self.cuts)
             set_field("cuts", tuple(as_whole("A degree in --cuts", cut, 0, MAX_DEGREE) for cut in cuts))
             degree_cuts(self.cuts)  # It refuses cuts that do not rise.
+
+    @property
+    def allows_for_links(self) -> bool:
+        """Within one graph, the draw of the test nodes is all that varies, however their errors are linked."""
+        return self.population == "other-graphs"
 
     def degree_groups(self, degree: Array) -> Grouping:
         return tails(degree, self.tails) if self.cuts is None else degree_cuts(self.cuts)
@@ -59,6 +76,8 @@ class Axis:
     cuts: tuple[float, ...] | None = None
     values: Array | None = None
     """[node]: for an axis of structure, the figure that it cuts into groups."""
+    rest: str | None = None
+    """The range of the values that no group has, such as those between two tails, if there can be any."""
 
     @property
     def attribute(self) -> str | None:
@@ -117,7 +136,20 @@ def make_axes(graph: Graph, audited: Array, settings: AuditSettings) -> list[Axi
 
 
 def cut_axis(name: str, values: Array, grouping: Grouping, undefined: str = "missing") -> Axis:
-    return Axis(name, grouping.assign(values), (undefined, np.isnan(values)), _cuts(grouping), values)
+    return Axis(
+        name, grouping.assign(values), (undefined, np.isnan(values)), _cuts(grouping), values, _rest(name, grouping)
+    )
+
+
+def _rest(axis: str, grouping: Grouping) -> str | None:
+    if not has_only_tails(axis) or grouping.ranges is None:
+        return None
+    (lowest, first_end), (second_start, _) = grouping.ranges[:2]
+    if lowest is not None:  # The user's own cuts leave out only the degrees below the first.
+        return range_name(None, lowest, whole=True) if lowest >= 0 else None
+    assert first_end is not None and second_start is not None
+    whole = axis != STRENGTH and first_end.is_integer() and second_start.is_integer()
+    return range_name(first_end, second_start, whole=whole) if first_end < second_start else None
 
 
 def _homophily_axis(name: str, graph: Graph, audited: Array, settings: AuditSettings) -> Axis:

@@ -98,7 +98,7 @@ class GroupTable:
     positive: int | None
     """The code of the positive class, where there are two classes."""
     links: ProbeLevels | None
-    """None without edges."""
+    """None without edges, and where the table speaks of this graph alone."""
     ranking: AucSums | None
     """None without scores for a positive class."""
 

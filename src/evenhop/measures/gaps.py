@@ -41,6 +41,14 @@ class GapKind:
         is_its_own = np.arange(rates.judged.shape[1]) == self.measure.column(positive)
         return replace(rates, judged=rates.judged & is_its_own)
 
+    def compared(self, rates: Rates, large: Array, positive: int | None) -> Rates:
+        """The rates that the gap is over. A rare positive class is judged on what it has, rather than left out."""
+        column = self.measure.column(positive)
+        if positive is not None and self.measure.of_a_class and column not in rates.comparable:
+            is_positive = np.arange(rates.judged.shape[1]) == column
+            rates = replace(rates, judged=np.where(is_positive, (rates.totals > 0) & large[:, None], rates.judged))
+        return self.of_its_columns(rates, positive)
+
     def of(self, rates: Rates, values: Array | None = None) -> Array:
         """The gap between the judged rates.
 
@@ -74,6 +82,7 @@ OPPORTUNITY_MAX = GapKind("opportunity_max", RECALL, "max")
 ACCURACY_GAP = GapKind("accuracy", ACCURACY, "max")
 GAPS = {kind.name: kind for kind in (PARITY_MEAN, PARITY_MAX, OPPORTUNITY_MEAN, OPPORTUNITY_MAX, ACCURACY_GAP)}
 """The gaps of any classifier. Parity is Dwork et al.'s (2012), and equal opportunity is Hardt et al.'s (2016)."""
+WIDEST_GAPS = {kind.measure: kind for kind in GAPS.values() if kind.over == "max"}
 
 _RATIO_NAMES = {
     SELECTION_RATE: "selection_ratio",
@@ -92,6 +101,14 @@ ALL_GAPS = (
 
 def gap_kinds(has_positive: bool) -> list[GapKind]:
     return list((ALL_GAPS if has_positive else GAPS).values())
+
+
+def gap_of_column(measure: Measure, column: int, positive: int | None) -> GapKind:
+    """The narrowest of an audit's gaps that covers this column of a measure."""
+    if positive is None or not measure.by_class:
+        return WIDEST_GAPS[measure]
+    # The negative class's recall is 1 minus the false-positive rate.
+    return ALL_GAPS[FALSE_POSITIVE_RATE.name if measure is RECALL and column != positive else measure.name]
 
 
 def gap_values(counts: Array, min_count: int) -> dict[str, float | None]:

@@ -20,6 +20,8 @@ class Mean:
 
     With 0 it is only shown: it makes no finding, and does not stand in the way of `clear`.
     """
+    is_rate: bool = False
+    """Whether each node's value is 0 or 1."""
     stratum: str | None = None
     """What a stratum's nodes have in common, such as their true values. Chance is judged within each stratum."""
 

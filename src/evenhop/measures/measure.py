@@ -79,8 +79,9 @@ class Measure:
         """Its value in each group. `compared`, [group], marks the groups that may be judged at all."""
         hits = self.hits(margins)
         totals = np.broadcast_to(self.totals(margins), hits.shape)
-        judged = (totals if self.evidence is None else self.evidence(margins)) >= min_count
-        return Rates(hits, totals, judged if compared is None else judged & compared[:, None])
+        cases = totals if self.evidence is None else self.evidence(margins)
+        judged = cases >= min_count
+        return Rates(hits, totals, cases, judged if compared is None else judged & compared[:, None])
 
     def residuals(self, margins: Margins, rates: Rates) -> Array:
         """[..., group, column]: the hits in `margins` beyond those that `rates` would give."""
@@ -93,13 +94,14 @@ class Measure:
 
 @dataclass(frozen=True, eq=False)
 class Rates:
-    """A measure's `hits` out of `totals`, and whether each rests on enough nodes to be `judged`.
+    """A measure's `hits` out of `totals`, the `cases` that each rests on, and whether those are enough to be `judged`.
 
     Each is [group, column]. A column is a class, unless the measure has only one.
     """
 
     hits: Array
     totals: Array
+    cases: Array
     judged: Array
 
     @cached_property

@@ -131,7 +131,9 @@ def _score_sets(truth: LabelSets | None, predicted: LabelSets, rows: Array) -> I
     for label in present:
         name, has = names[label], members[:, label]
         title = f"recall of {name!r}"
-        recall = Mean(f"recall:{name}", title, "higher", is_share=True, weight=1 / len(present), stratum=F1.stratum)
+        recall = Mean(
+            f"recall:{name}", title, "higher", is_share=True, weight=1 / len(present), is_rate=True, stratum=F1.stratum
+        )
         yield Scored(recall, labelled[has], chosen[has, label].astype(float), strata[has], bounds=_SHARE)
 
 

@@ -1,14 +1,15 @@
 """An audit's evidence, for specialists: every gap and rate, folded."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from msgspec import UNSET, structs
 
 from evenhop.analyses.rates_of_records import group_rates, overall_rates
 from evenhop.measures.axes import attribute_of
-from evenhop.measures.gaps import ALL_GAPS
-from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, shown_measures
+from evenhop.measures.gaps import ALL_GAPS, gap_of_column
+from evenhop.measures.measure import MEASURES, shown_measures
 from evenhop.report.overall_section import with_interval
 from evenhop.report.page import (
     UNDEFINED,
@@ -17,6 +18,7 @@ from evenhop.report.page import (
     Items,
     Section,
     Table,
+    bounds_of,
     count,
     decimal,
     distributions,
@@ -25,17 +27,21 @@ from evenhop.report.page import (
     hundredths,
     p_text,
 )
+from evenhop.report.wording.findings import rate_title
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
 from evenhop.results.audit import AuditRecord
+from evenhop.results.comparison import GroupChanges
 from evenhop.results.context import Shift
 from evenhop.results.document import to_document
 from evenhop.results.findings import Finding
-from evenhop.results.groups import Axis, Gap, Group, Intersection
+from evenhop.results.groups import Axis, Division, Gap, Group, Intersection
 from evenhop.results.record import present
 from evenhop.results.task_audit import TaskAuditRecord, TaskGroup
 
+G = TypeVar("G", Group, TaskGroup, GroupChanges)
 _GAP_FIGURES = ["Value", "95% interval", "Chance", "p"]
-_WIDEST_GAPS = {SELECTION_RATE.name: "parity_max", RECALL.name: "opportunity_max", ACCURACY.name: "accuracy"}
+_GAPS_OF_TWO_CLASSES = ("selection_rate", "recall", "false_positive_rate", "accuracy")
+_GAPS_OF_MANY_CLASSES = ("parity_max", "opportunity_max", "accuracy")
 _HOW_TO_READ = (
     "An axis is a way to divide the nodes into groups. The degree axis compares the least and the best connected "
     "nodes, and the degree quantiles show those between them too.",
@@ -50,9 +56,19 @@ _HOW_TO_READ = (
     "most 5% of audits. Where some nodes have no label, a second test compares the decisions on all nodes.",
     "An axis is clear when a gap above 10 points is ruled out in accuracy and in each class's recall. With neither "
     "that nor a finding it is undecided: the data are too few.",
-    "Linked nodes are alike, so they count for less than independent ones: the intervals allow for that, and "
-    "a robust finding survives it. The others are real among these nodes, and may not recur among new ones.",
 )
+_OF_THIS_GRAPH = (
+    "The intervals say how the model treats all the nodes of this graph, if the audited ones were drawn from it at "
+    "random. Linked nodes are alike, so other communities may fare otherwise: a robust finding should recur there."
+)
+_OF_OTHER_GRAPHS = (
+    "Linked nodes are alike, so they count for less than independent ones: the intervals allow for that, and "
+    "a robust finding survives it. The others are real among these nodes, and may not recur among new ones."
+)
+
+
+def about_intervals(audit: AuditRecord | TaskAuditRecord) -> str:
+    return _OF_THIS_GRAPH if audit.settings.population == "this-graph" else _OF_OTHER_GRAPHS
 
 
 def detail_sections(audit: AuditRecord) -> list[Section]:
@@ -63,19 +79,36 @@ def detail_sections(audit: AuditRecord) -> list[Section]:
         *(folded(f"By {axis_title(name)}", _axis_tables(audit, name, axis)) for name, axis in audit.axes.items()),
         folded("Attributes within structure", _intersections(audit)),
         folded("Training against test nodes", _shift_charts(audit.shift)),
-        folded("How to read this page", [Items(_HOW_TO_READ)]),
+        folded("How to read this page", [Items([*_HOW_TO_READ, about_intervals(audit)])]),
         folded("Inputs and settings", [inputs_table(audit)]),
     ]
 
 
-def row_of(audit: AuditRecord, finding: Finding) -> str:
-    """The anchor of the row that shows what a finding quotes."""
-    contrast = present(finding.contrast)
-    if finding.within is not UNSET:
-        return _anchor(finding.axis, finding.within, finding.group, _WIDEST_GAPS.get(contrast.measure))
-    if contrast.measure == ACCURACY.name or contrast.name == audit.positive:
-        return _anchor(finding.axis, "group", contrast.lower.group)
-    return _anchor(finding.axis, "class", contrast.name)
+def row_of(finding: Finding) -> str:
+    """The anchor of the row that has a finding's gap. A division has one finding at most."""
+    return _anchor(finding.axis, finding.within, finding.group)
+
+
+def _gap_rows(
+    audit: AuditRecord, division: Division, names: Iterable[str], finding: Finding | None
+) -> tuple[list[tuple[str, str, list[str]]], list[str]]:
+    """Each gap's label, name and cells, and the rows' anchors. A finding's gap that is none of them gets a row too."""
+    rows = [(gap_label(name), name, _gap_cells(division.gaps[name], ALL_GAPS[name].is_ratio)) for name in names]
+    anchors = [""] * len(rows)
+    if finding is None or finding.contrast is UNSET:
+        return rows, anchors
+    contrast, quoted = finding.contrast, (finding.value, finding.low, finding.high)
+    column = 0 if contrast.name is None else audit.classes.index(contrast.name)
+    name = gap_of_column(MEASURES[contrast.measure], column, audit.positive_code).name
+    if (gap := division.gaps[name]) and (gap.value, gap.low, gap.high) == quoted:
+        return rows, [row_of(finding) if each == name else "" for _, each, _ in rows]
+    value, low, high = (hundredths(present(figure)) for figure in quoted)
+    label = f"{capitalised(rate_title(audit, contrast))}: {contrast.higher.group} against {contrast.lower.group}"
+    return [*rows, (label, "", [value, f"{low} to {high}", UNDEFINED, UNDEFINED])], [*anchors, row_of(finding)]
+
+
+def _finding_on(audit: AuditRecord, axis: str, within: tuple[object, object] = (UNSET, UNSET)) -> Finding | None:
+    return next((each for each in audit.findings if (each.axis, each.within, each.group) == (axis, *within)), None)
 
 
 def _anchor(*names: object) -> str:
@@ -124,7 +157,7 @@ def _charts(audit: AuditRecord) -> list[Block]:
         if name == "degree" or overall is None:
             continue
         rows = [
-            {"group": group.name, "nodes": group.labelled, "reference": overall.value, **structs.asdict(rate)}
+            {"group": group.name, "nodes": group.labelled, "reference": overall.value, **bounds_of(rate)}
             for group in axis.groups
             if (rate := group_rates(audit, group)[measure])
         ]
@@ -152,7 +185,7 @@ def _intersections(audit: AuditRecord) -> list[Block]:
     for axis in dict.fromkeys(entry.axis for entry in audit.intersections):
         entries = [entry for entry in audit.intersections if entry.axis == axis]
         blocks += [_gap_by_homophily(axis, entries, name) for name in ("parity_max", "opportunity_max")]
-        blocks.append(_intersection_table(axis, entries))
+        blocks.append(_intersection_table(audit, axis, entries))
     return blocks
 
 
@@ -162,18 +195,19 @@ def _gap_by_homophily(axis: str, entries: Sequence[Intersection], name: str) -> 
         gap = entry.gaps[name]
         if entry.within == "homophily" and gap is not None:
             nodes = sum(group.nodes for group in entry.groups)
-            rows.append({"group": entry.group, "nodes": nodes, "reference": gap.chance} | structs.asdict(gap))
+            rows.append({"group": entry.group, "nodes": nodes, "reference": gap.chance} | bounds_of(gap))
     label = gap_label(name)
     caption = f"{label} by {attribute_of(axis)} in each homophily bin, with 95% intervals. Grey marks chance."
     return Chart(caption, "intervals", rows, {"x": "local homophily", "y": label, "reference": "Chance"})
 
 
-def _intersection_table(axis: str, entries: Sequence[Intersection]) -> Table:
+def _intersection_table(audit: AuditRecord, axis: str, entries: Sequence[Intersection]) -> Table:
     rows, anchors = [], []
     for entry in entries:
-        for name in _WIDEST_GAPS.values():
-            rows.append([axis_title(entry.within), entry.group, gap_label(name), *_gap_cells(entry.gaps[name])])
-            anchors.append(_anchor(axis, entry.within, entry.group, name))
+        names = _GAPS_OF_TWO_CLASSES if "recall" in entry.gaps else _GAPS_OF_MANY_CLASSES
+        gaps, of_gaps = _gap_rows(audit, entry, names, _finding_on(audit, axis, (entry.within, entry.group)))
+        rows += [[axis_title(entry.within), entry.group, label, *cells] for label, _, cells in gaps]
+        anchors += of_gaps
     header = ["Within", "Group", "Gap", *_GAP_FIGURES]
     return Table(f"Gaps by {attribute_of(axis)}, in points.", header, rows, labels=3, anchors=anchors)
 
@@ -193,11 +227,11 @@ def _shift_charts(shift: Shift | None) -> list[Block]:
 
 
 def _axis_tables(audit: AuditRecord, axis_name: str, axis: Axis) -> list[Block]:
-    groups = [group for group in axis.groups if group.nodes]
-    return [_group_table(audit, axis_name, groups), _class_table(audit, axis_name, groups), _gap_table(axis_name, axis)]
+    groups = [group for group in with_rest(axis.groups, axis.rest or None) if group.nodes]
+    return [_group_table(audit, groups), _class_table(audit, groups), _gap_table(audit, axis_name, axis)]
 
 
-def _group_table(audit: AuditRecord, axis_name: str, groups: Sequence[Group]) -> Table:
+def _group_table(audit: AuditRecord, groups: Sequence[Group]) -> Table:
     measures = shown_measures(audit.positive is not None)
     rows = []
     for group in groups:
@@ -209,15 +243,22 @@ def _group_table(audit: AuditRecord, axis_name: str, groups: Sequence[Group]) ->
         f"Rates in percent, with 95% intervals.{positive}",
         ["Group", "Nodes", "Labelled", *(capitalised(measure.title) for measure in measures)],
         rows,
-        anchors=[_anchor(axis_name, "group", group.name) for group in groups],
     )
+
+
+def with_rest(groups: Sequence[G], rest: G | None) -> list[G]:
+    """In the order of their values: the rest lie between two tails, or below the user's own cuts."""
+    if rest is None:
+        return list(groups)
+    first, *others = groups
+    return [rest, first, *others] if rest.name.startswith("≤") else [first, rest, *others]
 
 
 def group_title(group: Group | TaskGroup) -> str:
     return group.name if group.in_gaps else f"{group.name} (outside the gaps)"
 
 
-def _class_table(audit: AuditRecord, axis_name: str, groups: Sequence[Group]) -> Table:
+def _class_table(audit: AuditRecord, groups: Sequence[Group]) -> Table:
     def cell(group: Group, code: int) -> str:
         rates = group.classes[code]
         return f"{hundredths(rates.predicted_rate)} / {hundredths(rates.recall)} ({rates.labelled:,})"
@@ -226,20 +267,17 @@ def _class_table(audit: AuditRecord, axis_name: str, groups: Sequence[Group]) ->
         "For each class: how often it is predicted / its recall (its labelled nodes).",
         ["Class", *(group.name for group in groups)],
         [[name, *(cell(group, code) for group in groups)] for code, name in enumerate(audit.classes)],
-        anchors=[_anchor(axis_name, "class", name) for name in audit.classes],
     )
 
 
-def _gap_table(axis_name: str, axis: Axis) -> Table:
-    rows = [
-        [gap_label(name), f"{axis_name}.{name}", *_gap_cells(axis.gaps[name], kind.is_ratio)]
-        for name, kind in ALL_GAPS.items()
-        if name in axis.gaps
-    ]
+def _gap_table(audit: AuditRecord, axis_name: str, axis: Axis) -> Table:
+    names = [name for name in ALL_GAPS if name in axis.gaps]
+    gaps, anchors = _gap_rows(audit, axis, names, _finding_on(audit, axis_name))
+    rows = [[label, name and f"{axis_name}.{name}", *cells] for label, name, cells in gaps]
     caption = f"Gaps in points. The labels' own gap in selection rate is {hundredths(axis.label_parity)}."
     if axis.design_effect is not None:
         caption += f" Design effect {axis.design_effect:.1f}: about {axis.effective_nodes:,} effective nodes."
-    return Table(caption, ["Gap", "Name in gates", *_GAP_FIGURES], rows, labels=2)
+    return Table(caption, ["Gap", "Name in gates", *_GAP_FIGURES], rows, labels=2, anchors=anchors)
 
 
 def inputs_table(audit: AuditRecord | TaskAuditRecord) -> Table:

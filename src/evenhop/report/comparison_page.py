@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 
+from evenhop.analyses.harm import largest_harm
+from evenhop.measures.measure import BETTER_OVERALL
+from evenhop.report.audit_details import with_rest
 from evenhop.report.glossary import with_definitions
 from evenhop.report.page import (
     PLAIN_NUMBERS,
@@ -12,6 +15,7 @@ from evenhop.report.page import (
     Page,
     Section,
     Table,
+    bounds_of,
     count,
     facts,
     folded,
@@ -23,7 +27,6 @@ from evenhop.report.wording.comparison import Terms, shifts
 from evenhop.report.wording.phrases import axis_title, capitalised
 from evenhop.report.wording.units import Unit
 from evenhop.results.comparison import AxisChanges, Change, ComparisonRecord, Sizes
-from evenhop.results.record import present
 
 _MOST_SHIFTS = {"worse": 6, "better": 4, "higher": 1, "lower": 1}
 CHANGE_FIGURES = ["Before", "After", "Change", "95% interval", "Beyond chance"]
@@ -103,18 +106,22 @@ def _sizes(sizes: Sizes) -> str:
 
 
 def change_charts(comparison: ComparisonRecord) -> list[Block]:
-    terms = Terms(comparison)
-    measure, better = "accuracy" if comparison.positive is None else "recall", "higher"
-    if not terms.are_of_classes:
-        measure, about = next(iter(present(comparison.measures).items()))
-        better = about.better or ""
-    reading = {"higher": "Above the grey mark is better.", "lower": "Below the grey mark is better."}.get(better, "")
+    """They show the measure of the largest harm, with its axis first, or else the leading measure."""
+    terms, harm, about = Terms(comparison), largest_harm(comparison), comparison.measures or {}
+    measure = "accuracy" if comparison.positive is None else "recall"
+    if harm is not None or not terms.are_of_classes:
+        measure = next(iter(about)) if harm is None else harm.measure
+    better = about[measure].better if measure in about else BETTER_OVERALL[measure]
+    reading = {"higher": "Above the grey mark is better.", "lower": "Below the grey mark is better.", None: ""}[better]
+    # The quantiles of degree show what its tails do.
+    axes = [*([] if harm is None else [harm.axis]), *(name for name in comparison.axes if name != "degree")]
     charts: list[Block] = []
-    for name, axis in comparison.axes.items():
+    for name in dict.fromkeys(axes):
+        axis = comparison.axes[name]
         rows = [
-            {"group": group.name, "nodes": group.nodes.after, "reference": 0} | _bounds(change)
-            for group in axis.groups
-            if name != "degree" and (change := group.measures.get(measure))
+            {"group": group.name, "nodes": group.nodes.after, "reference": 0} | bounds_of(change)
+            for group in with_rest(axis.groups, axis.rest or None)
+            if (change := group.measures.get(measure))
         ]
         caption = f"Change in {terms.title(measure)} by {axis_title(name)}, with 95% intervals. {reading}".strip()
         options = {"x": axis_title(name), "y": f"Change in {terms.title(measure)}", "reference": "No change"}
@@ -124,14 +131,10 @@ def change_charts(comparison: ComparisonRecord) -> list[Block]:
     return charts
 
 
-def _bounds(change: Change) -> dict[str, float]:
-    return {"value": change.value, "low": change.low, "high": change.high}
-
-
 def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> list[Block]:
     terms = Terms(comparison)
     by_group = []
-    for group in axis.groups:
+    for group in with_rest(axis.groups, axis.rest or None):
         title = group.name if group.name == group.name_before else f"{group.name_before} → {group.name}"
         heading = [title, _sizes(group.nodes), _sizes(group.labelled)]
         for measure, change in group.measures.items():
@@ -142,6 +145,11 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
         [terms.gap_label(gap), f"{name}.{gap}", *change_cells(change, terms.unit(gap))]
         for gap in terms.gaps
         if (change := comparison.differences.get(f"{name}.{gap}"))
+    ]
+    worst = [
+        [capitalised(terms.title(measure)), f"{name}.worst_{measure}", *change_cells(change, terms.unit(measure))[:-1]]
+        for measure, change in (axis.worst or {}).items()
+        if change
     ]
     return [
         Table(
@@ -154,6 +162,12 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
             "Gaps in points, and ratios in percent." if terms.are_shares else "Gaps, in points for a share.",
             ["Gap", "Name in gates", *CHANGE_FIGURES],
             gaps,
+            labels=2,
+        ),
+        Table(
+            "The worst group, which may be another before and after. Shares are in percent.",
+            ["Measure", "Name in gates", *CHANGE_FIGURES[:-1]],
+            worst,
             labels=2,
         ),
     ]

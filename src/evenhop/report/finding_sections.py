@@ -61,7 +61,7 @@ def _card(audit: AuditRecord, finding: Finding) -> list[Block]:
         *_answers(finding),
         Text(covers if related else ""),
         *_quoted_figures(audit, finding),
-        Link(_TO_THE_ROW, row_of(audit, finding)),
+        Link(_TO_THE_ROW, row_of(finding)),
     ]
 
 
@@ -113,4 +113,4 @@ def _in_full(audit: AuditRecord, finding: Finding) -> Iterator[Block]:
     if isinstance(finding.folded_under, int):
         yield Text(f"{headline(audit, audit.findings[finding.folded_under])}.", "Goes with")
     yield from _answers(finding)
-    yield Link(_TO_THE_ROW, row_of(audit, finding))
+    yield Link(_TO_THE_ROW, row_of(finding))

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from evenhop.report.wording.phrases import capitalised, figure_title
+from evenhop.results.comparison import Change
 from evenhop.results.gates import Gate
+from evenhop.results.groups import Estimate
+from evenhop.results.task_audit import Figure
 
 UNDEFINED = "–"
 PLAIN_NUMBERS = ",.4~r"
@@ -59,7 +62,7 @@ class Table:
     labels: int = 1
     """How many columns, from the left, are names rather than figures."""
     anchors: Sequence[str] = ()
-    """A name for each row, by which a link leads to it."""
+    """A name for each row, by which a link leads to it, or "" for a row that needs none."""
     brief: bool = True
     """Whether the terminal shows it with its section."""
     marks: Mapping[tuple[int, int], Mark] = field(default_factory=dict)
@@ -165,6 +168,11 @@ def gate_list(gates: Sequence[Gate], with_plain_names: bool = True) -> Items:
 def _with_plain_name(gate: Gate) -> str:
     title = figure_title(gate.gap)
     return gate.text if title == gate.gap else f"{capitalised(title)}: {gate.text}"
+
+
+def bounds_of(figure: Estimate | Figure | Change) -> dict[str, float]:
+    """A figure with its interval, as a row of a chart has them."""
+    return {"value": figure.value, "low": figure.low, "high": figure.high}
 
 
 def distributions(caption: str, x: str, groups: Sequence[str], series: Mapping[str, Sequence[float]]) -> Chart:

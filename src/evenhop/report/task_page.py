@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import structs
-
-from evenhop.report.audit_details import group_title, inputs_table
+from evenhop.report.audit_details import about_intervals, group_title, inputs_table, with_rest
 from evenhop.report.finding_sections import MOST_CARDS, findings_list, how_sure, notes_section
 from evenhop.report.glossary import with_definitions
 from evenhop.report.overall_section import is_shown_first
@@ -18,6 +16,7 @@ from evenhop.report.page import (
     Section,
     Table,
     Text,
+    bounds_of,
     count,
     folded,
     gate_list,
@@ -37,8 +36,6 @@ _HOW_TO_READ = (
     "corrected for the number of gaps shown, so rely on the findings, which are.",
     "An axis is clear when each tested measure's gap is surely under a fifth of the measure's mean size, and for a "
     "share also under 10 points. With neither that nor a finding it is undecided.",
-    "Linked nodes are alike, so they count for less than independent ones. The intervals allow for that, and a robust "
-    "finding survives it.",
 )
 
 
@@ -62,7 +59,7 @@ def task_page(audit: TaskAuditRecord) -> Page:
         overall_section(audit, "How well it does" if audit.task != "measure" else "The measures"),
         notes_section(audit),
         *axis_sections(audit),
-        folded("How to read this page", [Items(_HOW_TO_READ)]),
+        folded("How to read this page", [Items([*_HOW_TO_READ, about_intervals(audit)])]),
         folded("Inputs and settings", [inputs_table(audit)]),
     ]
     page = Page(f"Audit of {audit.graph.name}", audit.verdict, sections, audit.warnings)
@@ -99,7 +96,7 @@ def _chart(audit: TaskAuditRecord, axis: str, measure: str) -> Chart:
     for group in audit.axes[axis].groups:
         if group.in_gaps and (figure := group.measures[measure]):
             mark = group.expected.get(measure) if is_tested else of_all
-            rows.append({"group": group.name, "nodes": group.nodes, **structs.asdict(figure), "reference": mark})
+            rows.append({"group": group.name, "nodes": group.nodes, **bounds_of(figure), "reference": mark})
     reference = "a model that ignores the groups" if is_tested else "all nodes together"
     caption = f"{capitalised(about.title)} by {axis_title(axis)}, with 95% intervals. Grey marks {reference}."
     options = {
@@ -152,8 +149,8 @@ def _groups_table(audit: TaskAuditRecord, name: str, caption: str) -> Table:
     measures = _leading(audit, axis)
     rows = [
         [group_title(group), count(group.nodes)]
-        + [_cell(audit, measure, group.measures[measure]) for measure in measures]
-        for group in axis.groups
+        + [_cell(audit, measure, group.measures.get(measure)) for measure in measures]
+        for group in with_rest(axis.groups, axis.rest or None)
         if group.nodes
     ]
     members = "Items" if name == ITEM_DEGREE else "Nodes"

@@ -135,7 +135,7 @@ class AuditFigures(Record, frozen=True):
         gaps_of_every_version = [*GAPS] if self.positive is None else [*GAPS, *_RATIOS_OF_THE_FIRST_RELEASE]
         for key, division in self._divisions().items():
             _require_keys(f"{key}.gaps", division.gaps, gaps_of_every_version)
-            for place, group in enumerate(division.groups):
+            for place, group in enumerate(division.every_group if isinstance(division, Axis) else division.groups):
                 names = [each.name for each in group.classes]
                 require(names == self.classes, f"`{key}.groups[{place}].classes` are not the audit's `classes`")
                 if self.positive is not None:
@@ -149,6 +149,8 @@ class AuditFigures(Record, frozen=True):
         _require_keys("overall", self.overall, [*measures, BALANCED_ACCURACY, COVERAGE])
         for name, axis in self.axes.items():
             require_set(f"axes.{name}.", axis, "status", "needs", "worst", "uneven_coverage")
+            if axis.rest:
+                _require_keys(f"axes.{name}.rest.measures", axis.rest.measures, measures)
         for key, division in self._divisions().items():
             _require_keys(f"{key}.gaps", division.gaps, [kind.name for kind in gap_kinds(self.positive is not None)])
             for place, group in enumerate(division.groups):

@@ -5,7 +5,9 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
+from evenhop.measures.axes import Population
 from evenhop.results.gates import AnyGate, Gate, GateFigures
+from evenhop.results.groups import Coverage
 from evenhop.results.record import Count, Difference, Record, Share, require_rising
 from evenhop.results.task_audit import MeasureDescription
 
@@ -31,6 +33,11 @@ class Change(Record, frozen=True):
     shift: Shift | None
     """The direction of a change that is beyond chance, allowing for how many were tested. A figure with no better
     direction is `higher` or `lower`. Null for a change within chance."""
+    p_value: Share | UnsetType = UNSET
+    """How often two equally good models would differ as much, either way. It is not corrected for the number of
+    changes."""
+    cases: Count | UnsetType = UNSET
+    """The number of nodes that the figure rests on, for the model that has fewer. A gate needs `min_count` of them."""
 
     def __post_init__(self) -> None:
         require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
@@ -67,6 +74,24 @@ class AxisChanges(Record, frozen=True):
     """The groups that both sides have."""
     same_groups: bool
     """Whether both sides have just the same groups. If not, the axis's gaps are between other groups on each side."""
+    rest: GroupChanges | UnsetType | None = UNSET
+    """The nodes whose value is in none of `groups`, such as those between two tails. Null if a side has none."""
+    worst: Mapping[str, Change | None] | UnsetType = UNSET
+    """The change in the worst figure of any group, for each measure that has a better direction. It may be another
+    group's on each side, so it is not tested, and its `shift` is null."""
+
+    @property
+    def every_group(self) -> list[GroupChanges]:
+        return [*self.groups, self.rest] if self.rest else list(self.groups)
+
+
+class Coverages(Record, frozen=True):
+    """How many nodes each model predicts, as in an audit's `scope`. A list is empty if no node lacks a prediction."""
+
+    before: list[Coverage]
+    """For the old model or audit."""
+    after: list[Coverage]
+    """For the new model or audit."""
 
 
 class ComparisonFigures(Record, frozen=True):
@@ -111,6 +136,12 @@ class ComparisonFigures(Record, frozen=True):
     two classifiers without any."""
     measures: dict[str, MeasureDescription] | UnsetType = UNSET
     """What each measure is, apart from a classifier's own. Absent whenever `task` is."""
+    population: Population | UnsetType = UNSET
+    """`--population`: whom the intervals speak of. A comparison without this key speaks of `other-graphs`."""
+    min_count: Count | UnsetType = UNSET
+    """`--min-count`: the fewest cases that a figure is judged on. Of two audits, it is the larger."""
+    coverage: Coverages | UnsetType = UNSET
+    """Which nodes lack a prediction from either model."""
 
 
 class ComparisonRecord(ComparisonFigures, frozen=True, kw_only=True):
@@ -151,6 +182,8 @@ class AnyAxisChanges(AxisChanges, frozen=True):
     """The changes on one axis, of measures that need not be shares."""
 
     groups: Sequence[AnyGroupChanges]
+    rest: AnyGroupChanges | UnsetType | None = UNSET
+    worst: Mapping[str, AnyChange | None] | UnsetType = UNSET
 
 
 class TaskComparisonRecord(ComparisonRecord, frozen=True, kw_only=True):

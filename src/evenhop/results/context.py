@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
+from evenhop.measures.axes import Population
+from evenhop.results.groups import Coverage
 from evenhop.results.record import Count, NotNegative, Record, Share, require
 
 
@@ -95,6 +97,9 @@ class Settings(Record, frozen=True):
     """The score from which a node is positive. Null if no threshold decided."""
     top_k: Count | UnsetType | None = UNSET
     """The number of highest-scoring nodes that are positive. Null if no such number decided."""
+    population: Population | UnsetType = UNSET
+    """Whom the intervals speak of: the nodes of `this-graph`, or `other-graphs` like it, for which they allow for
+    errors that linked nodes share. An audit without this key speaks of other graphs."""
 
 
 class Scope(Record, frozen=True):
@@ -109,3 +114,6 @@ class Scope(Record, frozen=True):
     """Whether a classifier's predictions came with scores. False for any other task."""
     positive_is_assumed: bool
     """Whether evenhop had to guess which of two classes is the positive one. `--positive` settles it."""
+    coverage: list[Coverage] | UnsetType = UNSET
+    """How many nodes have a prediction, overall and in every group. A class within them is listed only where it lacks
+    predictions beyond chance. Empty if no node lacks one."""

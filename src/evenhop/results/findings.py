@@ -94,7 +94,8 @@ class FindingFigures(Record, frozen=True):
     value: Share | UnsetType = UNSET
     """The higher rate in `contrast` minus the lower."""
     low: Difference | UnsetType = UNSET
-    """The lower end of the 95% interval of `value`. It allows for the two groups having been picked among all."""
+    """The lower end of the 95% interval of `value`. It allows for the two groups having been picked among all.
+    Where they differ more than any other two, it is the interval of that gap in `axes` or `intersections`."""
     high: Difference | UnsetType = UNSET
     """The upper end of that interval."""
     contrast: Contrast | UnsetType = UNSET

@@ -4,9 +4,11 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
+from evenhop.results.groups import Coverage
 from evenhop.results.record import Difference, Record, Share, require
 
-GateReason = Literal["undefined", "positives_left_out", "too_few_positives"]
+GateReason = Literal["undefined", "positives_left_out", "too_few_positives", "too_few_nodes", "missing_predictions"]
+EACH_GROUP = "each_group"
 
 
 class GateFigures(Record, frozen=True):
@@ -17,8 +19,9 @@ class GateFigures(Record, frozen=True):
     limit: Share
     """Your limit, in the figure's own unit."""
     compared: Difference | None
-    """The number that was held against `limit`. It is the favourable end of the figure's interval, or its value if `on`
-    is `value`. In a comparison, it is the least loss that the interval allows. Null if there is a `reason`."""
+    """The number that was held against `limit`. It is the figure's value, or the favourable end of its interval if `on`
+    is `interval`. In a comparison, the figure is the loss. For `each_group`, it is the largest loss that is beyond
+    chance, or 0. For `coverage`, it is the worst group's. Null if there is a `reason`."""
     passed: bool
     """Whether the gate passed."""
     fails: Literal["above", "below"] | UnsetType = UNSET
@@ -28,9 +31,15 @@ class GateFigures(Record, frozen=True):
     worst_case: Difference | UnsetType | None = UNSET
     """The unfavourable end of the interval, which a pass does not rule out. Null if the figure is undefined."""
     reason: GateReason | UnsetType | None = UNSET
-    """Why the gate failed for want of evidence. The figure is `undefined`; or it leaves out the positive class in some
-    group (`positives_left_out`); or that class is so rare that the interval says too little (`too_few_positives`).
-    Otherwise null."""
+    """Why the gate failed for want of evidence. The figure is `undefined`; or some group has too few nodes of the
+    positive class (`positives_left_out`); or that class is too rare for the figure to say much (`too_few_positives`);
+    or there are `too_few_nodes` of any class; or some group has `missing_predictions`. Otherwise null."""
+    axis: str | UnsetType | None = UNSET
+    """The axis of `group`. Null whenever that is."""
+    group: str | UnsetType | None = UNSET
+    """The group whose figure was `compared`, for a worst group or `each_group`. Otherwise null."""
+    coverage: Coverage | UnsetType | None = UNSET
+    """The nodes that lack most predictions, for `missing_predictions` and for a gate on `coverage`. Otherwise null."""
 
     def __post_init__(self) -> None:
         require(self.passed == self._is_within_limit(), "`passed` does not follow from `compared` and `limit`")

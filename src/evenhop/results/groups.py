@@ -8,9 +8,10 @@ from msgspec import UNSET, UnsetType, field
 from evenhop.results.record import Count, NotNegative, Record, Share, require, require_rising
 
 Status = Literal["gaps", "clear", "undecided"]
+SMALL_GROUPS = "small groups"
 
 
-class Estimate(Record, frozen=True):
+class Estimate(Record, frozen=True, kw_only=True):
     """A figure with its 95% interval."""
 
     value: Share
@@ -19,12 +20,15 @@ class Estimate(Record, frozen=True):
     """The lower end of its 95% interval."""
     high: Share
     """The upper end of that interval."""
+    cases: Count | UnsetType = UNSET
+    """The number of nodes that the figure rests on, such as the positives for a recall. For a figure that is made of
+    several, it is the fewest of any. A gate needs `min_count` of them."""
 
     def __post_init__(self) -> None:
         require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
 
 
-class Gap(Estimate, frozen=True):
+class Gap(Estimate, frozen=True, kw_only=True):
     """How unequal a rate is between the groups of an axis."""
 
     value: Share
@@ -41,11 +45,12 @@ class Gap(Estimate, frozen=True):
     """How often such a model would show a gap at least as bad. It is not corrected for the number of gaps."""
 
 
-class Worst(Estimate, frozen=True):
-    """The worst group's rate. The interval bounds the worst true rate, which may be another group's."""
+class Worst(Estimate, frozen=True, kw_only=True):
+    """The worst rate of any group of an axis. The interval bounds the worst true rate, which may be another group's."""
 
     group: str
-    """The name of the group with the worst rate."""
+    """The name of that group. It may be the axis's `rest`, the group without a value, or `small groups` for those with
+    under `min_count` cases taken together."""
 
 
 class ClassRates(Record, frozen=True):
@@ -156,6 +161,28 @@ class GroupCoverage(Record, frozen=True):
     """How many of those have one."""
 
 
+class Coverage(Record, frozen=True):
+    """How many of some nodes that should have a prediction got one."""
+
+    axis: str | None
+    """The axis of `group`. Null for all the nodes."""
+    group: str | None
+    """The name of the group. Null whenever `axis` is."""
+    label: str | None
+    """The true class, where only the group's nodes of that class are counted. Otherwise null."""
+    due: Count
+    """The number of those nodes that should have a prediction."""
+    predicted: Count
+    """How many of them have one."""
+
+    def __post_init__(self) -> None:
+        require(self.due >= max(self.predicted, 1), "`due` must be 1 or more, and at least `predicted`")
+
+    @property
+    def share(self) -> float:
+        return self.predicted / self.due
+
+
 class Division(Record, frozen=True):
     """Some nodes in groups, with the gaps between the groups."""
 
@@ -173,7 +200,7 @@ class Division(Record, frozen=True):
     Null with fewer than two groups to compare."""
     design_effect: NotNegative | None
     """How many linked nodes are worth one independent node in that test. It is at least 1. Null without edges, or
-    without a test."""
+    without a test. For the population `this-graph`, it is only measured where the test fails."""
     effective_nodes: Count | None
     """The number of nodes in the test, divided by `design_effect`. Null whenever that is."""
 
@@ -197,10 +224,18 @@ class Axis(Division, frozen=True):
     needs: list[Need] | UnsetType = UNSET
     """The further labels that would settle it. Empty unless it is `undecided` for want of labels."""
     worst: dict[str, Worst | None] | UnsetType = UNSET
-    """The worst group on each measure that has a better direction. Null where no compared group has the measure."""
+    """The worst group on each measure that has a better direction. Null where no group has the measure."""
     uneven_coverage: tuple[GroupCoverage, GroupCoverage] | UnsetType | None = UNSET
     """The least and the best covered group, if having a prediction depends on the group. The axis is then not `clear`.
     Otherwise null."""
+    rest: Group | UnsetType | None = UNSET
+    """The audited nodes whose value is in none of `groups`, such as those between two tails. They count in `worst`, and
+    in no gap. Null if there are none."""
+
+    @property
+    def every_group(self) -> list[Group]:
+        """They hold each audited node once."""
+        return [*self.groups, self.rest] if self.rest else self.groups
 
     @property
     def compared_groups(self) -> list[Group]:

@@ -15,7 +15,7 @@ TASK_AUDIT_FORMAT = 2
 ITEM_DEGREE = "item_degree"
 
 
-class Figure(Record, frozen=True):
+class Figure(Record, frozen=True, kw_only=True):
     """A figure in its own unit, with its 95% interval."""
 
     value: float
@@ -24,12 +24,15 @@ class Figure(Record, frozen=True):
     """The lower end of its 95% interval."""
     high: float
     """The upper end of that interval."""
+    cases: Count | UnsetType = UNSET
+    """The number of nodes that the figure rests on, such as the labelled ones for an error. For a figure that is made
+    of several, it is the fewest of any. A gate needs `min_count` of them."""
 
     def __post_init__(self) -> None:
         require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
 
 
-class FigureGap(Figure, frozen=True):
+class FigureGap(Figure, frozen=True, kw_only=True):
     """The highest group's mean minus the lowest's, over the groups that have `min_count` values."""
 
     chance: NotNegative | None
@@ -39,11 +42,12 @@ class FigureGap(Figure, frozen=True):
     that is only shown."""
 
 
-class WorstFigure(Figure, frozen=True):
-    """The worst group's mean. The interval bounds the worst true mean, which may be another group's."""
+class WorstFigure(Figure, frozen=True, kw_only=True):
+    """The worst mean of any group of an axis. The interval bounds the worst true mean, which may be another group's."""
 
     group: str
-    """The name of the group with the worst mean."""
+    """The name of that group. It may be the axis's `rest`, the group without a value, or `small groups` for those with
+    under `min_count` cases taken together."""
 
 
 class MeasureDescription(Record, frozen=True):
@@ -95,7 +99,7 @@ class TaskAxis(Record, frozen=True):
     gaps: dict[str, FigureGap | None]
     """The gap in each measure. Null if fewer than two groups have `min_count` values of it."""
     worst: dict[str, WorstFigure | None]
-    """The worst group on each measure that has a better direction. Null where no compared group has the measure."""
+    """The worst group on each measure that has a better direction. Null where no group has the measure."""
     cuts: list[float] | None
     """The cut points between the groups. A node on a cut is in the lower group. Null for categories, and for equal bins
     of homophily."""
@@ -112,12 +116,21 @@ class TaskAxis(Record, frozen=True):
     uneven_coverage: tuple[GroupCoverage, GroupCoverage] | None
     """The least and the best covered group, if having a prediction depends on the group. The axis is then not `clear`.
     Otherwise null."""
+    rest: TaskGroup | UnsetType | None = UNSET
+    """The audited nodes whose value is in none of `groups`, such as those between two tails. They count in `worst`, and
+    in no gap. Null if there are none."""
 
     def __post_init__(self) -> None:
         for group in self.groups:
             require(set(group.measures) == set(self.gaps), "`groups` and `gaps` have different measures")
+        require(not self.rest or set(self.rest.measures) <= set(self.gaps), "`gaps` lacks a measure of `rest`")
         require(set(self.unsettled) | set(self.worst) <= set(self.gaps), "`gaps` lacks one of `unsettled` or `worst`")
         require(self.status != "clear" or not self.unsettled, "`status` does not follow from `unsettled`")
+
+    @property
+    def every_group(self) -> list[TaskGroup]:
+        """They hold each audited node, or each item, once."""
+        return [*self.groups, self.rest] if self.rest else self.groups
 
     @property
     def compared_groups(self) -> list[TaskGroup]:
@@ -148,7 +161,7 @@ class MeanContrast(Record, frozen=True):
     """The group that is furthest above what is expected of it."""
 
 
-class TaskFindingFigures(Figure, frozen=True):
+class TaskFindingFigures(Figure, frozen=True, kw_only=True):
     """The figures of a finding on a mean."""
 
     value: float
@@ -167,7 +180,7 @@ class TaskFindingFigures(Figure, frozen=True):
     """The position in `findings` of the root finding that this one restates. Null for a root."""
 
 
-class TaskFinding(TaskFindingFigures, frozen=True):
+class TaskFinding(TaskFindingFigures, frozen=True, kw_only=True):
     """A gap in a mean that is beyond chance."""
 
     text: str

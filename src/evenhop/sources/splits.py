@@ -70,7 +70,7 @@ def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Rea
     if contested := int(is_contested.sum()):
         reading.warn(
             f"The split in {where} and the graph's differ on whether {contested:,} nodes are test nodes, so those are "
-            "not audited. If the model was trained with its own split, give that table as --split-file too."
+            "not audited. If the model was trained with its own split, also give that table with --split-file."
         )
     return own
 

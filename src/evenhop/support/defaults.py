@@ -14,7 +14,8 @@ DEGREE: Final = "both"
 BINS: Final = 5
 MIN_COUNT: Final = 10
 MIN_KNOWN: Final = 1
-GATE_ON: Final = "interval"
+POPULATION: Final = "this-graph"
+GATE_ON: Final = "value"
 
 ENGINE: Final = "auto"
 

@@ -16,10 +16,10 @@ FLAGS = """
     categorical class-zero classes config control cost cuts degree delimiter device drop edge-type edge-type-column
     edges encoding engine export-nodes fail-above fail-below fail-if-worse features finished-only fit-on fits fix force
     gamma gap gate-on group histogram homophily hops id-column k keep label-column label-signal labels measure
-    memory-limit method min-count min-known missing mode no-header node-type nodes noise out positive prediction-column
-    prediction-id-column predictions ray reference rule score-column seed seeds sensitive set since skip-rows
-    source-column spark-master split-column split-file split-index tails target-column task threshold time-column
-    tolerance top-k truth unlabelled weight-column workers
+    memory-limit method min-count min-known missing mode no-header node-type nodes noise out population positive
+    prediction-column prediction-id-column predictions ray reference rule score-column seed seeds sensitive set since
+    skip-rows source-column spark-master split-column split-file split-index tails target-column task threshold
+    time-column tolerance top-k truth unlabelled weight-column workers
 """.split()  # noqa: SIM905
 # After a flag, one of these words goes on with the sentence. Any other word is the flag's value.
 PROSE = """

@@ -1,5 +1,7 @@
 """An audit's figures with their sentences."""
 
+from functools import partial
+
 from msgspec import UNSET, structs
 
 from evenhop.graph import Graph, Predictions
@@ -8,6 +10,7 @@ from evenhop.report.wording.causes import why
 from evenhop.report.wording.findings import finding_text, verdict
 from evenhop.report.wording.gates import limit_in_words
 from evenhop.report.wording.notes import audit_notes, audit_warnings
+from evenhop.report.wording.phrases import members, population_sentence
 from evenhop.report.wording.slices import slice_text
 from evenhop.report.wording.steps import Invocation, steps
 from evenhop.results.audit import AuditFigures, AuditRecord
@@ -34,14 +37,15 @@ def audit_in_words(
         next_steps = steps(audit, finding, to_repair, is_lifted=is_lifted)
         return extended(finding, Finding, text=finding_text(audit, finding), why=why(audit, finding), next=next_steps)
 
+    who = partial(members, hops=audit.settings.hops, direction=audit.settings.degree)
     warnings = [*graph.warnings, *audit_warnings(audit)]
     return extended(
         audit,
         AuditRecord,
-        verdict=verdict(audit, is_lifted=is_lifted),
+        verdict=f"{verdict(audit, is_lifted=is_lifted)} {population_sentence(audit.settings.population)}",
         findings=[in_words(finding) for finding in audit.findings],
         slices=[extended(each, Slice, text=slice_text(audit, each)) for each in present(audit.slices)],
-        gates=UNSET if audit.gates is UNSET else [limit_in_words(gate) for gate in audit.gates],
+        gates=UNSET if audit.gates is UNSET else [limit_in_words(gate, who) for gate in audit.gates],
         warnings=warnings,
         notes=[*warnings, *audit_notes(audit), *predictions.notes, *graph.notes],
     )
@@ -54,7 +58,8 @@ def with_measured(audit: AuditRecord, measured: TaskAuditRecord) -> AuditRecord:
         # The graver status is the whole audit's, and its verdict comes first.
         status = next(each for each in ("gaps", "undecided", "clear") if each in (audit.status, measured.status))
         parts = [f"Of the classes: {audit.verdict}", f"Of the measured columns: {measured.verdict}"]
-        said = " ".join(parts if status == audit.status else reversed(parts))
+        first, second = parts if status == audit.status else reversed(parts)
+        said = first.removesuffix(population_sentence(audit.settings.population)) + second
     warnings = [each for each in measured.warnings if each not in (audit.warnings or ())]
     return structs.replace(
         audit,

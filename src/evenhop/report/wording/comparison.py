@@ -1,27 +1,31 @@
 """A comparison's figures with their sentences."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 from msgspec import UNSET
 
+from evenhop.analyses.harm import GroupChange, groups_known_in_advance, largest_harm
+from evenhop.measures.axes import is_homophily
 from evenhop.measures.gaps import ALL_GAPS
+from evenhop.measures.measure import BALANCED_ACCURACY
 from evenhop.report.wording.gates import allowance_in_words
 from evenhop.report.wording.phrases import (
     axis_title,
     capitalised,
     gap_label,
     gap_title,
-    group_phrase,
     joined,
     measure_title,
+    members,
     percent,
     plural,
+    population_sentence,
 )
 from evenhop.report.wording.units import Unit
 from evenhop.results.comparison import Change, ComparisonFigures, ComparisonRecord, TaskComparisonRecord
 from evenhop.results.record import extended
-from evenhop.results.task_audit import ITEM_DEGREE
 
 _OPENINGS = {
     "better": "The new predictions are better, and nothing is shown to be worse.",
@@ -84,8 +88,8 @@ def comparison_in_words(
     return extended(
         comparison,
         TaskComparisonRecord if comparison.task else ComparisonRecord,
-        verdict=_verdict(comparison),
-        gates=[allowance_in_words(gate) for gate in comparison.gates],
+        verdict=f"{_verdict(comparison)} {population_sentence(comparison.population)}",
+        gates=[allowance_in_words(gate, partial(_members, comparison)) for gate in comparison.gates],
         warnings=warnings,
         notes=[*warnings, *_notes(comparison), *notes],
         inputs=dict(inputs),
@@ -93,13 +97,18 @@ def comparison_in_words(
 
 
 def shifts(comparison: ComparisonFigures) -> list[WordedChange]:
-    """The changes beyond chance: harm first, and within that overall figures, then groups, then gaps."""
+    """The changes beyond chance: harm first, and within that overall figures, then groups, then gaps.
+
+    The largest harm to a group that is known at decision time comes before them all.
+    """
     terms = Terms(comparison)
     overall = sorted(
         terms.overall,
         key=lambda name: _HEADLINES.index(name) if name in _HEADLINES else len(_HEADLINES),
     )
-    found = [
+    harm = largest_harm(comparison)
+    found = [] if harm is None else [_of_group(comparison, terms, harm)]
+    found += [
         WordedChange(change, _of_rate(f"overall {terms.title(name)}", change, terms.unit(name)), "all")
         for name in overall
         if (change := comparison.differences[name]) and change.shift
@@ -114,22 +123,26 @@ def _least_size(shifted: WordedChange) -> float:
     return min(abs(shifted.change.low), abs(shifted.change.high))
 
 
+def _members(comparison: ComparisonFigures, axis: str, group: str) -> str:
+    return members(axis, group, comparison.hops, comparison.degree)
+
+
+def _of_group(comparison: ComparisonFigures, terms: Terms, found: GroupChange) -> WordedChange:
+    what = f"{terms.title(found.measure)} for {_members(comparison, found.axis, found.group)}"
+    return WordedChange(found.change, _of_rate(what, found.change, terms.unit(found.measure)), "group")
+
+
 def _group_shifts(comparison: ComparisonFigures) -> Iterator[WordedChange]:
-    said, terms = set(), Terms(comparison)
-    for name, axis in comparison.axes.items():
-        for group in axis.groups:
-            noun = "items" if name == ITEM_DEGREE else "nodes"
-            who = f"{noun} with {group_phrase(name, group.name, comparison.hops, comparison.degree)}"
-            if group.name in ("undefined", "missing"):
-                who = f"nodes whose {axis_title(name)} is {group.name}"
-            if name == "homophily" and group.name == "undefined":
-                who = "nodes with too few labelled neighbours to have a local homophily"
-            for measure, change in group.measures.items():
-                # The outer quantiles of degree are often its tails.
-                if change and change.shift and (who, measure) not in said:
-                    said.add((who, measure))
-                    text = _of_rate(f"{terms.title(measure)} for {who}", change, terms.unit(measure))
-                    yield WordedChange(change, text, "group")
+    terms, known = Terms(comparison), groups_known_in_advance(comparison)
+    in_hindsight = [
+        (name, group) for name, axis in comparison.axes.items() if is_homophily(name) for group in axis.groups
+    ]
+    for name, group in (*known, *in_hindsight):
+        for measure, change in group.measures.items():
+            # A group's balanced accuracy restates its recall and its false-positive rate.
+            is_restated = measure == BALANCED_ACCURACY and comparison.positive is not None
+            if change and change.shift and not is_restated:
+                yield _of_group(comparison, terms, GroupChange(name, group.name, measure, change))
 
 
 def _gap_shifts(comparison: ComparisonFigures) -> Iterator[WordedChange]:
@@ -198,7 +211,7 @@ def _notes(comparison: ComparisonFigures) -> Iterator[str]:
             "The audits are taken as independent samples. If they are of the same nodes, compare the predictions "
             "themselves, which gives far narrower intervals."
         )
-    if not comparison.allows_for_links:
+    if comparison.population == "other-graphs" and not comparison.allows_for_links:
         yield "Nodes are assumed to be independent, for want of edges or of a stored allowance for them."
     for name, axis in comparison.axes.items():
         if not axis.same_groups:

@@ -10,6 +10,7 @@ from evenhop.measures.axes import is_homophily, kind_of
 from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE
 from evenhop.report.wording.phrases import (
     axis_title,
+    beyond_chance,
     capitalised,
     group_phrase,
     in_points,
@@ -157,7 +158,8 @@ def _of_gaps(audit: AuditFigures, is_lifted: bool) -> str:
     beyond = "chance explains" if contrast.class_mix == "too_few_labels" else "chance and class mix explain"
     sentences = [
         f"{opening} {does} for nodes with {lower} than for those with {higher}, by {points(present(first.value))} "
-        f"(very likely {likely_range(first)}). That is more than {beyond}."
+        f"(very likely {likely_range(first)}).",
+        beyond_chance(beyond, audit.settings.population, has_room_for_zero=present(first.low) <= 0),
     ]
     if contrast.class_mix is not None:
         sentences.append(_CLASS_MIX[contrast.class_mix])

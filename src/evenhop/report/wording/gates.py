@@ -1,43 +1,72 @@
 """How each gate came out, as a sentence."""
 
-from evenhop.results.gates import Gate, GateFigures
+from collections.abc import Callable
+
+from evenhop.analyses.gates import names_coverage
+from evenhop.results.gates import EACH_GROUP, Gate, GateFigures
+from evenhop.results.groups import Coverage
 from evenhop.results.record import extended
 
+Members = Callable[[str, str], str]
+"""From an axis and one of its groups, to that group's nodes in words."""
 _REASONS = {
-    "undefined": "it is undefined",
     "positives_left_out": "the groups have too few labels of the positive class to judge it",
-    "too_few_positives": "with so few labels of the positive class, a figure far past that cannot be ruled out",
+    "too_few_positives": "there are too few labels of the positive class to rule out a figure far past that",
+    "too_few_nodes": "it rests on too few nodes to rule out a figure far past that",
 }
 
 
-def limit_in_words(gate: GateFigures) -> Gate:
+def limit_in_words(gate: GateFigures, members: Members) -> Gate:
     if gate.compared is None:
-        outcome = _REASONS[gate.reason or "undefined"]
-    elif gate.on == "value":
-        outcome = f"its value is {gate.compared:.4f}"
+        way_out = "Predict them, mark the test nodes in a split, or accept it with a floor on coverage."
+        outcome = _why_not(gate, members, "it is undefined.", way_out)
     else:
-        outcome = f"its {'lower' if gate.fails == 'above' else 'upper'} bound is {gate.compared:.4f}"
-    text = f"{gate.gap} must not be {gate.fails} {gate.limit:g}, and {outcome}."
+        bound = "lower bound" if gate.fails == "above" else "upper bound"
+        what = "value" if gate.on == "value" or names_coverage(gate.gap) else bound
+        outcome = f"its {what} is {gate.compared:.4f}{_for_whom(gate, members)}."
+    text = f"{gate.gap} must not be {gate.fails} {gate.limit:g}, and {outcome}"
     if _may_be_past(gate):
         text += f" It may still be as {'high' if gate.fails == 'above' else 'low'} as {gate.worst_case:.4f}."
     return extended(gate, Gate, text=text)
 
 
-def allowance_in_words(gate: GateFigures) -> Gate:
+def allowance_in_words(gate: GateFigures, members: Members) -> Gate:
+    is_of_value = gate.on == "value" or names_coverage(gate.gap)
     if gate.compared is None:
-        outcome = "it is undefined for one of the models"
+        way_out = "Have both models predict them, mark the test nodes in a split, or accept it with a gate on coverage."
+        outcome = _why_not(gate, members, "it is undefined for one of the models.", way_out)
     elif gate.compared > 0:
-        outcome = f"it is worse by at least {gate.compared:.4f}"
+        outcome = f"it is worse by {'' if is_of_value else 'at least '}{gate.compared:.4f}{_for_whom(gate, members)}."
+    elif gate.gap.casefold().startswith(f"{EACH_GROUP}.") and not names_coverage(gate.gap):
+        outcome = "no group is worse by more than chance explains."
     else:
-        outcome = "it is not shown to be worse"
-    text = f"{gate.gap} must not be worse by more than {gate.limit:g}, and {outcome}."
+        outcome = "it is no worse." if is_of_value else "it is not shown to be worse."
+    text = f"{gate.gap} must not be worse by more than {gate.limit:g}, and {outcome}"
     if _may_be_past(gate):
         text += f" It may still be worse by {gate.worst_case:.4f}."
     return extended(gate, Gate, text=text)
 
 
+def _why_not(gate: GateFigures, members: Members, if_undefined: str, if_lacking: str) -> str:
+    if gate.reason == "missing_predictions" and gate.coverage:
+        return f"it cannot be judged: {_lacking(gate.coverage, members)}. {if_lacking}"
+    return f"{_REASONS[gate.reason]}." if gate.reason and gate.reason in _REASONS else if_undefined
+
+
+def _for_whom(gate: GateFigures, members: Members) -> str:
+    if gate.coverage:
+        return f": {_lacking(gate.coverage, members)}"
+    return f", for {members(gate.axis, gate.group)}" if gate.axis and gate.group else ""
+
+
+def _lacking(coverage: Coverage, members: Members) -> str:
+    who = "nodes" if coverage.axis is None else members(coverage.axis, coverage.group or "")
+    of_class = "" if coverage.label is None else f"{coverage.label!r} cases among "
+    return f"no test prediction was given for {coverage.due - coverage.predicted:,} of {coverage.due:,} {of_class}{who}"
+
+
 def _may_be_past(gate: GateFigures) -> bool:
-    """Whether a pass means only that the data cannot prove a failure."""
+    """Whether a pass leaves room for a failure."""
     if not gate.passed or not isinstance(gate.worst_case, float | int):
         return False
     return gate.worst_case > gate.limit if gate.fails == "above" else gate.worst_case < gate.limit

@@ -1,13 +1,12 @@
 """What a reader must know before drawing a conclusion from an audit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from evenhop.analyses.constant_model import is_no_better_than_a_constant, labelled_classes, never_predicted
 from evenhop.measures.axes import kind_of
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
 from evenhop.results.audit import AuditFigures
 from evenhop.results.context import GraphSummary, Settings
-from evenhop.results.gates import GateFigures
 from evenhop.results.groups import Axis, GroupCoverage
 from evenhop.results.record import present
 from evenhop.results.task_audit import TaskAuditFigures
@@ -15,8 +14,6 @@ from evenhop.support.errors import listing
 
 _NEAR_CONSTANT = 0.05
 _NOTABLE_PARITY = 0.05
-_NEARLY_ALL = 0.95
-INDEPENDENCE = "Without the edges, nodes are assumed to be independent, so intervals may be too narrow."
 HINDSIGHT = "Local homophily comes from true labels: it explains errors, and is not known when a decision is made."
 NO_SPLIT = "No split is known, so training nodes may be among the audited ones, which flatters a model."
 _NEEDS_MEMORY = {
@@ -35,7 +32,6 @@ def audit_warnings(audit: AuditFigures) -> Iterator[str]:
             "The model is no better than a constant, as far as these nodes show, and a constant has no gap. Add a "
             "floor to the gates, such as --fail-below balanced_accuracy=0.6."
         )
-    yield from unseen_by_gates(audit.audited / present(audit.scope).due, audit.gates, _due(audit))
 
 
 def uneven_coverage_warnings(audit: AuditFigures | TaskAuditFigures) -> Iterator[str]:
@@ -54,13 +50,9 @@ def _uneven_coverage(axis: str, least: GroupCoverage, best: GroupCoverage, setti
     )
 
 
-def unseen_by_gates(covered: float, gates: Sequence[GateFigures], due: str) -> Iterator[str]:
-    """A warning if the gates saw too small a share, `covered`, of the nodes that `due` names."""
-    if covered < _NEARLY_ALL and all(gate.gap != "coverage" for gate in gates):
-        yield (
-            f"The gates saw only the {percent(covered)} of {due} that have a prediction, and a sample passes "
-            f"more easily than the whole. --fail-below coverage={_NEARLY_ALL} would catch that."
-        )
+def independence(settings: Settings) -> str:
+    text = "Without the edges, nodes are assumed to be independent, so no finding can be marked robust"
+    return f"{text}." if settings.population == "this-graph" else f"{text}, and intervals may be too narrow."
 
 
 def _due(audit: AuditFigures) -> str:
@@ -92,7 +84,7 @@ def audit_notes(audit: AuditFigures) -> Iterator[str]:
         if kind_of(name) is None or axis.status == "gaps":
             yield from _axis_notes(audit, name, axis)
     if audit.graph.edges is None:
-        yield f"{INDEPENDENCE} There is no design effect, so no finding can be marked robust."
+        yield independence(audit.settings)
 
 
 def homophily_notes(graph: GraphSummary) -> Iterator[str]:

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
-from evenhop.measures.axes import STRENGTH, TENURE, attribute_of, kind_of
+from msgspec import UnsetType
+
+from evenhop.measures.axes import STRENGTH, TENURE, Population, attribute_of, kind_of
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import MEASURES
+from evenhop.results.gates import EACH_GROUP
+from evenhop.results.groups import SMALL_GROUPS
 
 _AXES = {"degree_quantiles": "degree quantile", "homophily": "local homophily", "item_degree": "item degree"}
 _SIDES = {"in": "incoming ", "out": "outgoing "}
@@ -74,6 +78,8 @@ def gap_label(name: str) -> str:
 def figure_title(name: str) -> str:
     """The plain name of a figure that is spelt as in gates and claims: AXIS.GAP, or one without an axis."""
     axis, _, gap = name.rpartition(".")
+    if axis == EACH_GROUP:
+        return f"{measure_title(gap)} of each group"
     if axis and gap in ALL_GAPS:
         return f"{gap_title(gap)}, by {axis_title(axis)}"
     if axis and gap.startswith("worst_"):
@@ -84,6 +90,31 @@ def figure_title(name: str) -> str:
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the other letters alone."""
     return text[:1].upper() + text[1:]
+
+
+def members(axis: str, group: str, hops: float = 1, direction: str = "both") -> str:
+    """Any group's nodes or items in words, such as "nodes with at most 5 neighbours"."""
+    if group == SMALL_GROUPS:
+        return "the small groups together"
+    if axis == "homophily" and group == "undefined":
+        return "nodes with too few labelled neighbours to have a local homophily"
+    if group in ("undefined", "missing"):
+        return f"nodes whose {axis_title(axis)} is {group}"
+    return f"{'items' if axis == 'item_degree' else 'nodes'} with {group_phrase(axis, group, hops, direction)}"
+
+
+def beyond_chance(what_explains: str, population: Population | UnsetType, *, has_room_for_zero: bool) -> str:
+    """What a verdict says of the gap that it has just quoted. The test is of the whole axis, and of this graph."""
+    if not has_room_for_zero:
+        return f"That is more than {what_explains}."
+    where = "This one gap" if population == "this-graph" else "In another graph that gap"
+    return f"{where} could be nothing, but the results of these nodes' groups differ by more than {what_explains}."
+
+
+def population_sentence(population: Population | UnsetType) -> str:
+    if population == "this-graph":
+        return "The intervals are for the nodes of this graph."
+    return "The intervals are for other graphs like this one."
 
 
 def group_phrase(axis: str, group: str, hops: float = 1, direction: str = "both") -> str:

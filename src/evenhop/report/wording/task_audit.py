@@ -1,11 +1,12 @@
 """An audit of means with its sentences."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from evenhop.analyses.constant_model import task_is_no_better_than_a_constant
 from evenhop.report.wording.gates import limit_in_words
-from evenhop.report.wording.notes import HINDSIGHT, INDEPENDENCE, NO_SPLIT, uneven_coverage_warnings, unseen_by_gates
-from evenhop.report.wording.phrases import axis_title, percent
+from evenhop.report.wording.notes import HINDSIGHT, NO_SPLIT, independence, uneven_coverage_warnings
+from evenhop.report.wording.phrases import axis_title, percent, population_sentence
 from evenhop.report.wording.task_findings import finding_text, unit_of, verdict, who
 from evenhop.results.gates import AnyGate
 from evenhop.results.record import extended
@@ -26,9 +27,9 @@ def task_audit_in_words(
     return extended(
         audit,
         TaskAuditRecord,
-        verdict=verdict(audit),
+        verdict=f"{verdict(audit)} {population_sentence(audit.settings.population)}",
         findings=[extended(each, TaskFinding, text=finding_text(audit, each)) for each in audit.findings],
-        gates=[extended(limit_in_words(gate), AnyGate) for gate in audit.gates],
+        gates=[extended(limit_in_words(gate, partial(who, audit)), AnyGate) for gate in audit.gates],
         warnings=warnings,
         notes=[*warnings, *_notes(audit), *notes],
     )
@@ -54,7 +55,6 @@ def _warnings(audit: TaskAuditFigures) -> Iterator[str]:
             "The model is no better than a constant, as far as these nodes show. Add a gate on its overall "
             f"{audit.lead}, if there is none."
         )
-    yield from unseen_by_gates(audit.audited / audit.scope.due, audit.gates, _due(audit))
 
 
 def _notes(audit: TaskAuditFigures) -> Iterator[str]:
@@ -78,7 +78,7 @@ def _notes(audit: TaskAuditFigures) -> Iterator[str]:
         if axis.undefined:
             yield f"{by}: unknown for {axis.undefined:,} audited nodes, which are listed outside the gaps."
     if audit.graph.edges is None:
-        yield f"{INDEPENDENCE} No finding can be marked robust."
+        yield independence(audit.settings)
 
 
 def _scope_notes(audit: TaskAuditFigures) -> Iterator[str]:

@@ -1,9 +1,17 @@
 """The findings and the verdict of an audit of means, as sentences."""
 
 from evenhop.analyses.status import deciding_axes
-from evenhop.report.wording.phrases import axis_title, capitalised, group_phrase, joined, other_findings, plural
+from evenhop.report.wording.phrases import (
+    axis_title,
+    beyond_chance,
+    capitalised,
+    joined,
+    members,
+    other_findings,
+    plural,
+)
 from evenhop.report.wording.units import Unit
-from evenhop.results.task_audit import ITEM_DEGREE, QuotedMean, TaskAuditFigures, TaskFindingFigures
+from evenhop.results.task_audit import QuotedMean, TaskAuditFigures, TaskFindingFigures
 from evenhop.support.errors import listing
 
 _NOTABLE_PART = 0.05
@@ -16,11 +24,10 @@ def unit_of(audit: TaskAuditFigures, measure: str) -> Unit:
 
 def who(audit: TaskAuditFigures, axis: str, group: str) -> str:
     """Such as "nodes with at most 5 neighbours"."""
-    if axis == "homophily" and audit.task == "number":
+    if axis == "homophily" and audit.task == "number" and group[0] in "≤>":
         distance = group.replace(", ≤", " and at most").replace("≤", "at most").replace(">", "over")
         return f"nodes whose value is {distance} away from their neighbours'"
-    noun = "items" if axis == ITEM_DEGREE else "nodes"
-    return f"{noun} with {group_phrase(axis, group, audit.settings.hops, audit.settings.degree)}"
+    return members(axis, group, audit.settings.hops, audit.settings.degree)
 
 
 def failed_and_other(audit: TaskAuditFigures, finding: TaskFindingFigures) -> tuple[QuotedMean, QuotedMean]:
@@ -82,9 +89,8 @@ def _of_gaps(audit: TaskAuditFigures) -> str:
             f"{headline(audit, first)} than for {who(audit, first.axis, other.group)}, by {unit.gap(first.value)} "
             f"(very likely {unit.bare(first.low)} to {unit.bare(first.high)})."
         )
-    sentences = [text, f"That is more than {beyond}."]
-    if not first.robust and first.low <= 0 < first.value:
-        sentences.append("Linked nodes are alike, so it may not recur among new ones.")
+    has_room_for_zero = first.value > 0 and first.low <= 0
+    sentences = [text, beyond_chance(beyond, audit.settings.population, has_room_for_zero=has_room_for_zero)]
     if others:
         sentences.append(other_findings(len(others)))
     return " ".join(sentences)
