@@ -37,6 +37,12 @@ def points(width: float) -> str:
     return f"{100 * width:.1f}"
 
 
+def with_width(*figures: float) -> list[str]:
+    """Shares, of which the last is a coverage and has its width beside it: a wide interval always covers."""
+    *others, covered, width = figures
+    return [*shares(*others), f"{covered:.1%} ({points(width)})"]
+
+
 def _real_models(two_classes: bool = False) -> Iterator[tuple[str, str, Graph, list[Predictions]]]:
     """Each graph and model, with its predictions and those after retraining."""
     for name, model in itertools.product(real_models.ATTRIBUTES, real_models.MODELS):
@@ -82,7 +88,7 @@ def coverage(audits: int, random: Random) -> Rows:
     for classes, groups, nodes in SETTINGS:
         joints = (population(classes, groups), population(classes, groups, accuracy_gap=0.2, mixed=True))
         covered = [independent_nodes.coverage(joint, nodes, audits, random) for joint in joints]
-        yield [classes, groups, nodes, *shares(*covered)]
+        yield [classes, groups, nodes, *(cell for each in covered for cell in with_width(*each))]
 
 
 def alarms(audits: int, random: Random) -> Rows:
@@ -107,17 +113,18 @@ def communities(audits: int, random: Random) -> Rows:
     graphs["25, with degree 6 and 30% of edges at random"] = Communities(25, degree=6, between=0.3)
     for name, graph in graphs.items():
         settings = ((0.12, 0), (0.04, 0), (0.12, 0.15))
-        yield [name, *shares(*(linked_errors.community_coverage(graph, s, audits, random, gap) for s, gap in settings))]
+        covered = [linked_errors.community_coverage(graph, spread, audits, random, gap) for spread, gap in settings]
+        yield [name, *(cell for each in covered for cell in with_width(*each))]
 
 
 def gcn(audits: int, random: Random) -> Rows:
-    yield ["cora", *shares(linked_errors.gcn_coverage("cora", audits, random))]
+    yield ["cora", *with_width(*linked_errors.gcn_coverage("cora", audits, random))]
 
 
 def allowance(audits: int, random: Random) -> Rows:
     for graph in (Communities(1), Communities(10), Communities(40), Communities(400), Communities(40, 100_000, 20)):
-        covered, width = linked_errors.cost_of_the_allowance(graph, audits, random)
-        yield [f"{graph.nodes:,}", graph.count, *shares(covered), f"{width - 1:+.1%}"]
+        *covered, widening = linked_errors.cost_of_the_allowance(graph, audits, random)
+        yield [f"{graph.nodes:,}", graph.count, *with_width(*covered), f"{widening - 1:+.1%}"]
 
 
 def smooth(audits: int, random: Random) -> Rows:
@@ -153,10 +160,11 @@ def compare(audits: int, random: Random) -> Rows:
         "each better in some of 40 communities": TwoModels(0.8, communities=40),
     }
     for name, models in settings.items():
-        yield [f"Paired, {name}", *shares(*comparisons.paired(models, audits, random))]
-    *_, covered = comparisons.paired(TwoModels(0.8, biased=True, fixed=True), audits, random)
-    yield ["Paired, the new one has lost a bias", "", "", *shares(covered)]
-    yield ["Two audits of one biased model", *shares(*comparisons.unpaired(TwoModels(0, biased=True), audits, random))]
+        yield [f"Paired, {name}", *with_width(*comparisons.paired(models, audits, random))]
+    _, _, *covered = comparisons.paired(TwoModels(0.8, biased=True, fixed=True), audits, random)
+    yield ["Paired, the new one has lost a bias", "", "", *with_width(*covered)]
+    unpaired = comparisons.unpaired(TwoModels(0, biased=True), audits, random)
+    yield ["Two audits of one biased model", *with_width(*unpaired)]
 
 
 def causes(audits: int, random: Random) -> Rows:

@@ -75,9 +75,13 @@ def _shown_to_be_worse(comparison: ComparisonFigures) -> list[bool]:
     return [not gate.passed and not gate.reason for gate in with_allowances(comparison, _GATES).gates]
 
 
-def paired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple[float, float, float]:
-    """How often any change is claimed, how often the strictest gate at 0 fails, and the lowest coverage."""
-    truth, claimed, failed = _true_changes(models, random), [], []
+def _widths(comparison: ComparisonFigures) -> list[float]:
+    return [each.high - each.low for each in comparison.differences.values() if each]
+
+
+def paired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple[float, ...]:
+    """How often any change is claimed and the strictest gate at 0 fails, the lowest coverage, and the median width."""
+    truth, claimed, failed, widths = _true_changes(models, random), [], [], []
     covered: dict[str, list[bool]] = {}
     for seed in range(audits):
         if seed % AUDITS_OF_A_GRAPH == 0:
@@ -92,17 +96,18 @@ def paired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple
         comparison = compare(trial, before, after, settings, probes)
         claimed.append(comparison.status != "unchanged")
         failed.append(_shown_to_be_worse(comparison))
+        widths += _widths(comparison)
         for name, change in comparison.differences.items():
             # Homophily's bins go by class, so a change in one group's errors has no simple truth there.
             if change and (not truth or "." not in name or name.startswith(GROUP)):
                 covered.setdefault(name, []).append(change.low - 1e-9 <= truth.get(name, 0) <= change.high + 1e-9)
     lowest = min(np.mean(each) for each in covered.values() if len(each) >= audits / 2)
-    return float(np.mean(claimed)), float(np.mean(failed, axis=0).max()), float(lowest)
+    return float(np.mean(claimed)), float(np.mean(failed, axis=0).max()), float(lowest), float(np.median(widths))
 
 
-def unpaired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple[float, float, float]:
-    """The same three figures, for two audits of one model on different graphs."""
-    claimed, failed, covered = [], [], []
+def unpaired(models: TwoModels, audits: int, random: np.random.Generator) -> tuple[float, ...]:
+    """The same figures, for two audits of one model on different graphs."""
+    claimed, failed, covered, widths = [], [], [], []
     for seed in range(audits):
         if seed % AUDITS_OF_A_GRAPH == 0:
             graphs = [Communities(1, models.nodes).draw(random)[0] for _ in range(2)]
@@ -117,4 +122,6 @@ def unpaired(models: TwoModels, audits: int, random: np.random.Generator) -> tup
         claimed.append(comparison.status != "unchanged")
         failed.append(_shown_to_be_worse(comparison))
         covered.append([each is None or each.low <= 0 <= each.high for each in comparison.differences.values()])
-    return float(np.mean(claimed)), float(np.mean(failed, axis=0).max()), float(np.mean(covered, axis=0).min())
+        widths += _widths(comparison)
+    lowest = np.mean(covered, axis=0).min()
+    return float(np.mean(claimed)), float(np.mean(failed, axis=0).max()), float(lowest), float(np.median(widths))

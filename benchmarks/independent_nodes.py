@@ -44,10 +44,11 @@ def table_of(counts: Array) -> GroupTable:
     return GroupTable(cells, counts.sum(axis=(1, 2)) >= 10, 10, 1 if counts.shape[2] == 2 else None, None, None)
 
 
-def coverage(joint: Array, nodes: int, audits: int, random: np.random.Generator) -> float:
-    """The lowest share of intervals that hold the true value, over all gaps and ratios."""
+def coverage(joint: Array, nodes: int, audits: int, random: np.random.Generator) -> tuple[float, float]:
+    """The lowest share of intervals that hold the true value, over all gaps and ratios, and the gaps' median width."""
     truth = Margins.of_counts(joint * 1e12)
     covered = {kind: list[bool]() for kind in gap_kinds(joint.shape[2] == 2)}
+    widths = []
     for counts in random.multinomial(nodes, joint.ravel(), audits).reshape(audits, *joint.shape):
         estimates = Estimates(table_of(counts), random)
         for kind, outcomes in covered.items():
@@ -55,7 +56,10 @@ def coverage(joint: Array, nodes: int, audits: int, random: np.random.Generator)
                 # The truth is over the cells that were large enough to judge.
                 true_value = kind.of(estimates.compared(kind), kind.measure.rates(truth, 1).values)
                 outcomes.append(gap.low - 1e-9 <= true_value <= gap.high + 1e-9)
-    return min(float(np.mean(outcomes)) for outcomes in covered.values() if len(outcomes) >= audits / 10)
+                if not kind.is_ratio:
+                    widths.append(gap.high - gap.low)
+    lowest = min(float(np.mean(outcomes)) for outcomes in covered.values() if len(outcomes) >= audits / 10)
+    return lowest, float(np.median(widths))
 
 
 def false_alarms(joint: Array, nodes: int, audits: int, random: np.random.Generator) -> float:

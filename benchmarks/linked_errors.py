@@ -1,6 +1,6 @@
 """Intervals and findings where errors, or groups, follow the graph."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import networkx as nx
@@ -59,28 +59,32 @@ def covers(found: Gaps, gap: float = 0) -> list[bool]:
     return [(each := found[name]) is None or each.low <= truth <= each.high for name, truth in truths.items()]
 
 
+def coverage_and_width(audits: Sequence[Gaps], gap: float = 0) -> tuple[float, float]:
+    """The lowest coverage over the gaps, and their median width."""
+    widths = [each.high - each.low for audit in audits for each in audit.values() if each]
+    return float(np.mean([covers(audit, gap) for audit in audits], axis=0).min()), float(np.median(widths))
+
+
 def community_coverage(
     communities: Communities, spread: float, audits: int, random: np.random.Generator, gap: float = 0
-) -> float:
-    """The lowest over the gaps."""
-    covered = [covers(audit, gap) for *_, audit in community_audits(communities, spread, audits, random, gap)]
-    return float(np.mean(covered, axis=0).min())
+) -> tuple[float, float]:
+    return coverage_and_width([audit for *_, audit in community_audits(communities, spread, audits, random, gap)], gap)
 
 
-def cost_of_the_allowance(communities: Communities, audits: int, random: np.random.Generator) -> tuple[float, float]:
-    """With independent errors: the lowest coverage, and the largest ratio of mean widths with edges and without."""
-    covered, widths = [], []
+def cost_of_the_allowance(communities: Communities, audits: int, random: np.random.Generator) -> tuple[float, ...]:
+    """With independent errors: coverage and width, and the largest ratio of mean widths with edges and without."""
+    found, widths = [], []
     for seed, (graph, predicted, audit) in enumerate(community_audits(communities, 0, audits, random)):
         both = (audit, gaps_by_group(without_edges(graph), predicted, seed))
-        covered.append(covers(audit))
+        found.append(audit)
         widths.append([[gap.high - gap.low for name in GAPS if (gap := each[name])] for each in both])
     with_edges, assumed_independent = np.mean(widths, axis=0)
-    return float(np.mean(covered, axis=0).min()), float((with_edges / assumed_independent).max())
+    return *coverage_and_width(found), float((with_edges / assumed_independent).max())
 
 
-def gcn_coverage(name: str, audits: int, random: np.random.Generator) -> float:
+def gcn_coverage(name: str, audits: int, random: np.random.Generator) -> tuple[float, float]:
     """A real GCN's errors, and a coin flip for each Louvain community. Each hundred audits have their own of both."""
-    graph, covered = evenhop.load(name), []
+    graph, found = evenhop.load(name), []
     for seed in range(audits):
         if seed % 100 == 0:
             table = evenhop.train(graph, "gcn", seed=seed, progress=False).predictions
@@ -92,8 +96,8 @@ def gcn_coverage(name: str, audits: int, random: np.random.Generator) -> float:
         grouped = with_group(trained, coin_for_each(community, random))
         if seed % AUDITS_OF_A_GRAPH == 0:
             probes = probes_of(grouped, seed)
-        covered.append(covers(gaps_by_group(grouped, predicted, seed, probes)))
-    return float(np.mean(covered, axis=0).min())
+        found.append(gaps_by_group(grouped, predicted, seed, probes))
+    return coverage_and_width(found)
 
 
 def smooth_attribute(graph: Graph, steps: int, random: np.random.Generator) -> Array:

@@ -139,6 +139,7 @@ class Case:
     planted: float = 0.3
     graph: Communities | str = Communities(1, 3000)  # noqa: RUF009  (it is frozen)
     """Or a dataset's name."""
+    population: str = "this-graph"
 
     def draw(self, random: Random) -> tuple[Graph, Model]:
         if isinstance(self.graph, str):
@@ -156,7 +157,7 @@ CASES = {
     "Number, lognormal errors": Case(numbers(1, "lognormal")),
     "Number, t(3) errors, 400 nodes": Case(numbers(1, "t"), 1.5, Communities(1, 400)),
     "Number, t(3) errors, partly shared in 40 communities": Case(
-        numbers(1, "t", regional=0.5), 0.5, Communities(40, 3000)
+        numbers(1, "t", regional=0.5), 0.5, Communities(40, 3000), "other-graphs"
     ),
     "Lognormal number, t(3) errors in proportion to it": Case(numbers(0.7, "t", skewed=True), 0.5),
     "Number, rare blunders": Case(rare_blunders, 0.08),
@@ -190,12 +191,12 @@ def _truth(tasks: Iterator[Task], rows: Array, tail: Array) -> Truth:
     return {key: np.mean([each[key] for each in draws], axis=0) for key in draws[0]}
 
 
-def _holds(interval: Figure | Change, true: float) -> bool:
-    return bool(interval.low - ROUNDING <= true <= interval.high + ROUNDING)
+def _holds(interval: Figure | Change, true: float) -> tuple[bool, float]:
+    return bool(interval.low - ROUNDING <= true <= interval.high + ROUNDING), interval.high - interval.low
 
 
-Outcomes = Iterator[tuple[str, str, bool]]
-"""Each is a column of the table, a figure within it, and whether it happened."""
+Outcomes = Iterator[tuple[str, str, bool, float | None]]
+"""Each is a column of the table, a figure within it, whether it happened, and the width of any interval."""
 
 
 def _coverage(audit: TaskAuditFigures, truth: Truth) -> Outcomes:
@@ -203,23 +204,27 @@ def _coverage(audit: TaskAuditFigures, truth: Truth) -> Outcomes:
         # The labels' recalls count as one figure.
         figure = f"{axis}.{name.partition(':')[0]}"
         means = [audit.overall[name]] if axis is None else [each.measures[name] for each in audit.axes[axis].groups]
-        yield from (("means", figure, _holds(mean, each)) for mean, each in zip(means, true, strict=True) if mean)
+        yield from (("means", figure, *_holds(mean, each)) for mean, each in zip(means, true, strict=True) if mean)
         if axis is not None and (gap := audit.axes[axis].gaps[name]):
-            yield "gaps", figure, _holds(gap, np.ptp(true))
+            yield "gaps", figure, *_holds(gap, np.ptp(true))
 
 
 def _coverage_of_changes(changes: Mapping[str, Change | None], before: Truth, after: Truth) -> Outcomes:
     for axis, name in before:
         old, new = (truth[axis, name][0] if axis is None else np.ptp(truth[axis, name]) for truth in (before, after))
         if change := changes[name if axis is None else f"{axis}.{name}"]:
-            yield "changes", f"{axis}.{name.partition(':')[0]}", _holds(change, new - old)
+            yield "changes", f"{axis}.{name.partition(':')[0]}", *_holds(change, new - old)
 
 
 def simulate(case: Case, audits: int, random: Random, draws: int = _DRAWS_FOR_THE_TRUTH) -> dict[str, float]:
-    """Each round audits a blind model and one with a planted gap. Every second round also compares the two."""
+    """Each round audits a blind model and one with a planted gap. Every second round also compares the two.
+
+    A column of coverage also has the median width of its first figure's intervals, under `COLUMN width`.
+    """
+    widths: dict[str, dict[str, list[float]]] = {}
     seen: dict[str, dict[str, list[bool]]] = {}
     for seed in range(audits):
-        settings, sizes = AuditSettings(seed=seed), (0, case.planted)
+        settings, sizes = AuditSettings(seed=seed, population=case.population), (0, case.planted)
         if seed % AUDITS_OF_A_GRAPH == 0:
             graph, model = case.draw(random)
             audited = Task(graph, model(random, 0)).select(graph.split)
@@ -231,24 +236,32 @@ def simulate(case: Case, audits: int, random: Random, draws: int = _DRAWS_FOR_TH
         tasks = [Task(graph, model(random, size)) for size in sizes]
         blind, planted = (audit_task(task, settings, probes=grouped.probes) for task in tasks)
         outcomes = [
-            ("alarm", "", bool(blind.findings)),
-            ("found", "", any(each.axis.startswith("degree") for each in planted.findings)),
-            ("clear", "", planted.status == "clear"),
+            ("alarm", "", bool(blind.findings), None),
+            ("found", "", any(each.axis.startswith("degree") for each in planted.findings), None),
+            ("clear", "", planted.status == "clear", None),
             *_coverage(blind, truths[0]),
             *_coverage(planted, truths[1]),
         ]
         if seed % 2 == 0:
             outcomes += _coverage_of_changes(compare_tasks(*tasks, settings, grouped.probes).differences, *truths)
-        for column, figure, outcome in outcomes:
+        for column, figure, outcome, width in outcomes:
+            if width is not None:
+                widths.setdefault(column, {}).setdefault(figure, []).append(width)
             seen.setdefault(column, {}).setdefault(figure, []).append(outcome)
-    return {column: min(float(np.mean(each)) for each in figures.values()) for column, figures in seen.items()}
+    shares = {column: min(float(np.mean(each)) for each in figures.values()) for column, figures in seen.items()}
+    return shares | {f"{column} width": float(np.median(next(iter(each.values())))) for column, each in widths.items()}
+
+
+def _cell(shares: Mapping[str, float], column: str) -> str:
+    width = shares.get(f"{column} width")
+    return f"{shares[column]:.1%}" + ("" if width is None else f" ({width:#.2g})")
 
 
 def rows(names: list[str], audits: int) -> Iterator[list[str]]:
     for place, (name, case) in enumerate(CASES.items()):
         if not names or any(word in name for word in names):
             shares = simulate(case, audits, np.random.default_rng(place))
-            yield [name, f"{case.planted:g}", *(f"{shares[column]:.1%}" for column in _COLUMNS)]
+            yield [name, f"{case.planted:g}", *(_cell(shares, column) for column in _COLUMNS)]
 
 
 if __name__ == "__main__":

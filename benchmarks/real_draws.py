@@ -138,8 +138,11 @@ def _true_gap(name: str, by_class: list[dict[str, Array]], figures: AuditFigures
                 for each, group in zip(own, groups, strict=True)
             ]
         )
-    is_judged = np.broadcast_to((cases >= SETTINGS.min_count) & [[group.in_gaps] for group in groups], rates.shape)
-    columns = [figures.positive_code] if kind.over == "positive" else range(rates.shape[1])
+    cases = np.broadcast_to(cases * [[group.in_gaps] for group in groups], rates.shape)
+    is_judged, positive = cases >= SETTINGS.min_count, figures.positive_code
+    if positive is not None and kind.measure.of_a_class and is_judged[:, positive].sum() < 2:
+        is_judged[:, positive] = cases[:, positive] > 0  # A rare class is judged on what it has.
+    columns = [positive] if kind.over == "positive" else range(rates.shape[1])
     judged = [rates[is_judged[:, column], column] for column in columns if is_judged[:, column].sum() > 1]
     if not judged:
         return np.nan

@@ -19,7 +19,7 @@ def random():
 @pytest.mark.parametrize("gap", [0, 0.2])
 def test_intervals_cover_the_true_gap(random, classes, groups, nodes, gap):
     joint = population(classes, groups, accuracy_gap=gap, mixed=gap > 0)
-    assert independent_nodes.coverage(joint, nodes, 200, random) >= 0.92
+    assert independent_nodes.coverage(joint, nodes, 200, random)[0] >= 0.92
 
 
 def test_class_mix_alone_seldom_gives_a_finding(random):
@@ -36,11 +36,11 @@ def test_a_smooth_attribute_is_often_significant_and_seldom_robust(random, datas
 
 
 def test_intervals_allow_for_errors_that_vary_by_community(random):
-    assert linked_errors.community_coverage(Communities(25, nodes=3000), 0.12, 40, random) >= 0.87
+    assert linked_errors.community_coverage(Communities(25, nodes=3000), 0.12, 40, random)[0] >= 0.87
 
 
 def test_that_allowance_costs_little_where_errors_are_independent(random):
-    covered, width = linked_errors.cost_of_the_allowance(Communities(25, nodes=3000), 20, random)
+    covered, _, width = linked_errors.cost_of_the_allowance(Communities(25, nodes=3000), 20, random)
     assert covered >= 0.85 and width <= 1.15
 
 
@@ -63,5 +63,5 @@ def test_a_fair_model_with_ample_labels_is_clear(random):
 
 
 def test_equally_good_models_are_seldom_told_apart(random):
-    claimed, failed, covered = comparisons.paired(comparisons.TwoModels(0.9, nodes=1500, biased=True), 20, random)
+    claimed, failed, covered, _ = comparisons.paired(comparisons.TwoModels(0.9, nodes=1500, biased=True), 20, random)
     assert claimed <= 0.15 and failed <= 0.15 and covered >= 0.8

@@ -9,7 +9,7 @@ from evenhop.analyses import context, status
 from evenhop.analyses.causes import with_cause
 from evenhop.analyses.coverage import MissingPredictions, overall_coverage
 from evenhop.analyses.divisions import tests_of
-from evenhop.analyses.findings import make_finding
+from evenhop.analyses.findings import make_finding, with_one_interval
 from evenhop.analyses.groups import describe_axis, describe_division, estimate
 from evenhop.analyses.neighbours import with_blind_model
 from evenhop.analyses.roots import fold_findings
@@ -52,9 +52,15 @@ def audit(
         axis = engine.axes[name]
         estimates = Estimates(test.table, random)
         within = _names_of(test.within, engine)
+        # The nodes for which an axis is undefined make a last group, which an intersection leaves out.
+        has_undefined = within is None and estimates.margins.predicted[-1].any()
+        names = (*axis.groups.names, axis.undefined[0]) if has_undefined else axis.groups.names
+        division = describe_division(estimates, names, engine.classes, outcome)
 
         if outcome is not None and outcome.failed:
             finding = make_finding(name, within, axis.groups.names, engine.classes, estimates, outcome)
+            finding, gaps = with_one_interval(finding, division, engine.classes, engine.positive)
+            division = structs.replace(division, gaps=gaps)
             if not is_homophily(name):
                 finding = with_cause(finding, test, columns, random)
             elif not isinstance(graph, StoredGraph):
@@ -62,11 +68,10 @@ def audit(
             findings.append(finding)
 
         if within is not None:
-            division = describe_division(estimates, axis.groups.names, engine.classes, outcome)
             intersections.append(extended(division, Intersection, axis=name, within=within[0], group=within[1]))
             continue
         of_rest = None if axis.rest is None else Estimates(engine.rest(name), random)
-        figures = describe_axis(estimates, of_rest, axis, engine.classes, outcome)
+        figures = describe_axis(division, of_rest, axis, engine.classes, settings.min_count)
         figures = structs.replace(figures, uneven_coverage=missing.uneven(name, settings.min_count, random))
         axes[name], reason = status.with_status(figures, estimates, engine.classes, has_finding=name in with_findings)
         if reason is not None:

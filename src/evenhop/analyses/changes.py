@@ -170,7 +170,9 @@ class ChangeTests:
         }
 
     def _group(self, group: GroupEstimates) -> GroupChanges:
-        return GroupChanges(group.name, group.name_before, group.nodes, group.labelled, self._records(group.measures))
+        # A group that lacks one of two classes has no balanced accuracy.
+        measures = {name: each if each and each.difference.cases else None for name, each in group.measures.items()}
+        return GroupChanges(group.name, group.name_before, group.nodes, group.labelled, self._records(measures))
 
     def _records(self, estimates: ChangeEstimates) -> dict[str, Change | None]:
         return {name: self._record(each) if each else None for name, each in estimates.items()}

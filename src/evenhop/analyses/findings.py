@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from evenhop.inference.contrasts import Contrast as FoundContrast
 from evenhop.inference.estimates import Estimates
-from evenhop.inference.intervals import Interval
 from evenhop.inference.testing import Outcome
 from evenhop.measures.axes import is_homophily
-from evenhop.measures.gaps import WIDEST_GAPS, gap_of_column
+from evenhop.measures.gaps import ALL_GAPS, WIDEST_GAPS, gap_of_column
+from evenhop.measures.measure import MEASURES
 from evenhop.results.findings import Contrast, Evidence, FindingFigures, QuotedRate
-from evenhop.results.record import ROUNDING
+from evenhop.results.groups import Division, Gap
+from evenhop.results.record import ROUNDING, present
 
 
 def make_finding(
@@ -30,7 +31,7 @@ def make_finding(
     """
     found = outcome.contrast
     assert found is not None and outcome.class_mix != "explains"
-    value, low, high, _ = _quoted_gap(estimates, found)
+    value, low, high, _ = estimates.contrast(found.measure, found.column, found.higher, found.lower)
     return FindingFigures(
         axis=axis,
         gap=WIDEST_GAPS[found.measure].name,
@@ -51,13 +52,29 @@ def make_finding(
     )
 
 
-def _quoted_gap(estimates: Estimates, found: FoundContrast) -> Interval:
-    """The widest pair's difference is also a gap in the tables, and a figure has one interval."""
-    pair = estimates.contrast(found.measure, found.column, found.higher, found.lower)
-    gap = estimates.gap(gap_of_column(found.measure, found.column, estimates.table.positive))
-    if gap is not None and abs(gap.value - pair.value) <= ROUNDING:
-        return gap
-    return pair
+def with_one_interval(
+    finding: FindingFigures, division: Division, classes: Sequence[str], positive: int | None
+) -> tuple[FindingFigures, dict[str, Gap | None]]:
+    """The finding, and the gaps of the division that it is about.
+
+    Where its two groups differ most, its figure is also a gap in the tables, or several. A figure has one interval, so
+    they all get the one that holds each of their own.
+    """
+    contrast = present(finding.contrast)
+    measure = MEASURES[contrast.measure]
+    of_its_class = gap_of_column(measure, 0 if contrast.name is None else classes.index(contrast.name), positive)
+    same = {
+        name: gap
+        for name, gap in division.gaps.items()
+        if gap and abs(gap.value - present(finding.value)) <= ROUNDING and not ALL_GAPS[name].is_ratio
+        if ALL_GAPS[name].measure in (measure, of_its_class.measure)
+    }
+    if not same:
+        return finding, division.gaps
+    low = max(min(present(finding.low), *(gap.low for gap in same.values())), 0)
+    high = max(gap.high for gap in same.values())
+    shared = {name: structs.replace(gap, low=low, high=high) for name, gap in same.items()}
+    return structs.replace(finding, low=low, high=high), {**division.gaps, **shared}
 
 
 def quoted_contrast(

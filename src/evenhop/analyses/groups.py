@@ -49,23 +49,18 @@ def describe_division(
 
 
 def describe_axis(
-    estimates: Estimates, of_rest: Estimates | None, axis: Axis, classes: Sequence[str], outcome: Outcome | None
+    division: Division, of_rest: Estimates | None, axis: Axis, classes: Sequence[str], min_count: int
 ) -> AxisRecord:
-    """The record of an axis, as yet without its status. Nodes for which it is undefined make a last group.
-
-    `of_rest` has one group, of the nodes that the axis leaves out.
-    """
-    names, table = axis.groups.names, estimates.table
-    undefined = int(estimates.margins.predicted[-1].sum())
-    division = describe_division(estimates, (*names, axis.undefined[0]) if undefined else names, classes, outcome)
+    """The record of an axis, as yet without its status. `of_rest` has one group, of the nodes that it leaves out."""
+    undefined = sum(group.nodes for group in division.groups[len(axis.groups.names) :])
     rest = None
     if of_rest is not None and of_rest.margins.predicted.any():
         rest = structs.replace(_group(of_rest, 0, str(axis.rest), classes), in_gaps=False)
     cuts = None if axis.cuts is None else list(axis.cuts)
     record = extended(division, AxisRecord, cuts=cuts, undefined=undefined, rest=rest)
-    measures = shown_measures(table.positive is not None)
+    measures = shown_measures(has_positive=len(classes) == 2)
     worst = {
-        each.name: worst_of(record.every_group, each.name, each.better, table.min_count, Worst)
+        each.name: worst_of(record.every_group, each.name, each.better, min_count, Worst)
         for each in measures
         if each.better
     }

@@ -61,7 +61,7 @@ class MeasuredAxis:
         uneven: tuple[GroupCoverage, GroupCoverage] | None,
     ) -> TaskAxis:
         """The axis's record. `uneven` is the least and the best covered group, where they differ."""
-        gaps = {name: self._gap(name) for name in self.means}
+        gaps = {name: self._gap(name, outcome) for name in self.means}
         tolerances = {name: limit for name in self.means if (limit := about[name].tolerance) is not None}
         unsettled = [name for name, limit in tolerances.items() if not self._rules_out(name, gaps[name], limit)]
         status: Status
@@ -92,11 +92,9 @@ class MeasuredAxis:
 
     def findings(self, outcome: AxisOutcome) -> Iterator[TaskFindingFigures]:
         for name, is_robust in outcome.failed.items():
-            means, test = self.means[name], self.tests[name]
+            test = self.tests[name]
             lower, higher = test.extremes
-            pair, gap = means.differences(means.judged)[higher, lower], means.gap()
-            # The widest pair's difference is also the gap in the tables, and a figure has one interval.
-            quoted = gap if gap is not None and gap.value == pair.value else pair
+            quoted, _ = self._quoted_gap(name)
             yield TaskFindingFigures(
                 **quoted._asdict(),
                 axis=self.axis.name,
@@ -106,6 +104,14 @@ class MeasuredAxis:
                 contrast=MeanContrast(name, self._quoted(name, lower), self._quoted(name, higher)),
                 folded_under=None,
             )
+
+    def _quoted_gap(self, name: str) -> tuple[Interval, bool]:
+        """The difference that a finding quotes, and whether it is also the axis's gap. A figure has one interval."""
+        means, (lower, higher) = self.means[name], self.tests[name].extremes
+        pair, gap = means.differences(means.judged)[higher, lower], means.gap()
+        if gap is None or gap.value != pair.value:
+            return pair, False
+        return gap._replace(low=max(pair.low, 0)), True
 
     def _groups(self) -> list[TaskGroup]:
         sizes, labelled = self.division.sizes.tolist(), self.division.count(self.labelled).tolist()
@@ -141,10 +147,13 @@ class MeasuredAxis:
         tests = {name: test for name, test in self.tests.items() if group in test.groups}
         return {name: float(test.expected[test.groups.index(group)]) for name, test in tests.items()}
 
-    def _gap(self, name: str) -> FigureGap | None:
+    def _gap(self, name: str, outcome: AxisOutcome | None) -> FigureGap | None:
         gap, test = self.means[name].gap(), self.tests.get(name)
         if gap is None:
             return None
+        if outcome is not None and name in outcome.failed:
+            quoted, is_the_gap = self._quoted_gap(name)
+            gap = quoted if is_the_gap else gap
         p_value = test.p_value() if test and name in self.weighted_tests else None
         return FigureGap(**gap._asdict(), chance=test.chance_gap if test else None, p_value=p_value)
 

@@ -89,7 +89,8 @@ def of_each_label(cells: Cells, prediction: str = PREDICTION) -> Margins:
 def _equivalent_trials(area: Array, variance: Array, labelled: Array) -> Array:
     """[group, 1]: the n at which a binomial rate's variance, area · (1 − area) / n, equals the AUC's."""
     # An AUC is never less sure than a rate over the rarer class (Birnbaum and Klose, 1957), and with evenly spread
-    # scores it is three times as sure. A variance that claims more comes from having seen few mistakes.
+    # scores it is three times as sure. A variance that claims more comes from having seen few mistakes. So does
+    # one from a handful of nodes, which only earn that factor of 3 by the time that there are nine.
     rarer = labelled.min(axis=1, keepdims=True).astype(float)
     trials = np.divide(area * (1 - area), variance, out=rarer.copy(), where=variance > 0)
-    return np.asarray(trials.clip(rarer, 3 * rarer))
+    return np.asarray(trials.clip(rarer, rarer * (rarer / 3).clip(1, 3)))

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+import numpy as np
 from msgspec import UNSET, structs
 
 from evenhop.analyses.rates_of_records import group_rates, overall_rates
@@ -35,7 +36,7 @@ from evenhop.results.context import Shift
 from evenhop.results.document import to_document
 from evenhop.results.findings import Finding
 from evenhop.results.groups import Axis, Division, Gap, Group, Intersection
-from evenhop.results.record import present
+from evenhop.results.record import ROUNDING, present
 from evenhop.results.task_audit import TaskAuditRecord, TaskGroup
 
 G = TypeVar("G", Group, TaskGroup, GroupChanges)
@@ -97,12 +98,12 @@ def _gap_rows(
     anchors = [""] * len(rows)
     if finding is None or finding.contrast is UNSET:
         return rows, anchors
-    contrast, quoted = finding.contrast, (finding.value, finding.low, finding.high)
+    contrast, quoted = finding.contrast, (present(finding.value), present(finding.low), present(finding.high))
     column = 0 if contrast.name is None else audit.classes.index(contrast.name)
     name = gap_of_column(MEASURES[contrast.measure], column, audit.positive_code).name
-    if (gap := division.gaps[name]) and (gap.value, gap.low, gap.high) == quoted:
+    if (gap := division.gaps[name]) and np.allclose((gap.value, gap.low, gap.high), quoted, 0, ROUNDING):
         return rows, [row_of(finding) if each == name else "" for _, each, _ in rows]
-    value, low, high = (hundredths(present(figure)) for figure in quoted)
+    value, low, high = map(hundredths, quoted)
     label = f"{capitalised(rate_title(audit, contrast))}: {contrast.higher.group} against {contrast.lower.group}"
     return [*rows, (label, "", [value, f"{low} to {high}", UNDEFINED, UNDEFINED])], [*anchors, row_of(finding)]
 
