@@ -136,6 +136,19 @@ def with_rule(given, **fitting):
     return given | {"rule": evenhop.repair(**given, **deciding, **fitting, engine="memory").rule}
 
 
+def with_own_split(given):
+    """The model's table calls some of the graph's test nodes training nodes, and lacks one region's hardest."""
+    scores = given["predictions"].merge(given["nodes"][["id", "split", "region"]])
+    scores.loc[::9, "split"] = "train"
+    is_left_out = (scores.region == "north") & scores.score_yes.between(0.3, 0.7)
+    return given | {"predictions": scores[~is_left_out].drop(columns="region"), "sensitive": "region"}
+
+
+def against_its_repair(given):
+    repaired = evenhop.repair(**given, fix="even-out", axis="degree", engine="memory").predictions
+    return given | {"predictions": pd.DataFrame(repaired.to_dict()), "against": given["predictions"].iloc[20:]}
+
+
 def without_predictions(given):
     return {name: value for name, value in given.items() if name != "predictions"}
 
@@ -154,6 +167,11 @@ CASES = {
     "vectors of scores": ("audit", lambda: with_vectors(classifier(classes=_THREE)) | {"degree": "out", "hops": 2}),
     "no edges": ("audit", lambda: without_edges(classifier()) | {"sensitive": "region", "measure": "age"}),
     "unknown ends": ("audit", lambda: with_unknown_ends(classifier()) | {"sensitive": "region"}),
+    "other graphs": ("audit", lambda: classifier() | {"sensitive": "region", "population": "other-graphs"}),
+    "a model's own split, and gates": (
+        "audit",
+        lambda: with_own_split(classifier()) | {"fail_below": ["coverage=0.9", "region.worst_accuracy=0.5"]},
+    ),
     "types, weights and times": (
         "audit",
         lambda: with_dates(classifier(_ALL)) | _VIEW | {"as_of": "2024-03-20", "edge_type": ["pays", "calls"]},
@@ -173,6 +191,10 @@ CASES = {
     "a measure": ("audit", task_samples.waits),
     "inspection": ("inspect", lambda: without_predictions(classifier(_ALL)) | _VIEW | {"sensitive": "region"}),
     "two classifiers": ("compare", lambda: two_models() | {"sensitive": "region"}),
+    "a repaired queue": (
+        "compare",
+        lambda: against_its_repair(classifier()) | {"top_k": 99, "fail_if_worse": "each_group.recall=0.05"},
+    ),
     "two regressors": ("compare", lambda: against_a_better(task_samples.numbers)),
     "two rankings": ("compare", lambda: against_a_better(task_samples.rankings)),
     "even-out": ("repair", lambda: with_rule(classifier(classes=_THREE), axis=["degree", "region"])),

@@ -74,7 +74,7 @@ def test_findings_of_the_first_release_show_by_their_text():
     ("measure", "after", "expected"),
     [
         ("recall", (0.42, 0.35, 0.5), [("recall for those with region = south fell from 66.0% to 42.0%.", True)]),
-        ("recall", (0.42, 0.27, 0.59), [("to 42.0%, though that may not recur among new nodes.", False)]),
+        ("recall", (0.42, 0.27, 0.59), [("to 42.0%, though that may be chance.", False)]),
         ("recall", (0.6, 0.5, 0.7), []),
         ("recall", (0.9, 0.85, 0.95), []),
         ("false_positive_rate", (0.9, 0.85, 0.95), [("rose from 66.0% to 90.0%.", True)]),

@@ -43,7 +43,7 @@ def losses_within(after: AuditFigures, before: AuditFigures) -> Iterator[Loss]:
 def _worsened(before: Group | None, after: Group) -> Iterator[tuple[str, Estimate, Estimate]]:
     """The measures in which a group got worse, with each rate outside the other's interval.
 
-    Intervals that allow for links are wide. To ask that they part would hide large losses on these very nodes.
+    Both audits are of the same nodes, so to ask that the intervals part would hide real losses.
     """
     if before is None or before.measures is UNSET or after.measures is UNSET:
         return

@@ -68,7 +68,7 @@ def _card(audit: AuditRecord, finding: Finding) -> list[Block]:
 def how_sure(is_robust: bool, low: float | UnsetType) -> str:
     """A sentence on whether a finding should recur. `low` is the lower bound of its gap."""
     if not is_robust:
-        return "It is real among these nodes, but not shown to be robust, so it may not recur among new ones."
+        return "It is real in this graph, but not shown to be robust, so it may not recur in other communities."
     if low is not UNSET and low <= 0:
         return "It is robust, but only all the groups' results together show it. This one gap could be nothing."
     return "It is robust."

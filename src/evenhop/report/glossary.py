@@ -13,7 +13,7 @@ _TERMS = {
     r"\bhomophily\b": "Local homophily is the share of a node's neighbours that have the same true label as it has.",
     r"\b[Cc]lass mix\b": "Class mix is how common each true label is in a group.",
     r"\brobust\b": (
-        "Robust means that the gap stands after allowing for linked nodes being alike, so it should recur."
+        "Robust means that the gap stands after allowing for linked nodes being alike, so it should recur elsewhere."
     ),
     r"\b[Rr]ecall\b": "Recall is the share of true cases that the model catches.",
     r"\b[Pp]recision\b": "Precision is the share of the model's flags that are right.",

@@ -103,7 +103,7 @@ def harm_within(after: AuditRecord, before: AuditRecord) -> list[Harm]:
     found = []
     for loss in losses_within(after, before):
         where, was, now = loss.intersection, loss.before.value, loss.after.value
-        doubt = "" if loss.is_sure else ", though that may not recur among new nodes"
+        doubt = "" if loss.is_sure else ", though that may be chance"
         text = (
             f"Among nodes with {nodes_with(after, where.within, where.group)}, {measure_title(loss.measure)} for "
             f"those with {nodes_with(after, where.axis, loss.group)} {'fell' if now < was else 'rose'} from "
