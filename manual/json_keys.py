@@ -14,6 +14,7 @@ from json_names import AXES, GAPS, INPUTS, MEANS, NAME_LISTS, RATES, STUDY_FIGUR
 from msgspec import NODEFAULT, UNSET, Struct
 from msgspec import inspect as types
 
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.methods import model_record
 from evenhop.report.wording.phrases import joined
 from evenhop.results import (
@@ -124,6 +125,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
     "Inside a rule": {
         rule.AxisRecord: "Axis of a rule",
         grouping.GroupingRecord: "Grouping",
+        EdgeChoice: "Choice of edges",
         rule.GroupRecord: "Group of a rule",
         rule.CalibrationRecord: "Calibration",
         rule.RuleFit: "Fit of a rule",

@@ -235,5 +235,5 @@ def test_the_nodes_are_exported_with_their_groups_and_findings(file, cli, random
     assert {each for row in numbers for each in row} == {"", *(str(n + 1) for n in range(len(audit["findings"])))}
     assert "u100" not in Path("out/report.html").read_text().partition("<script>")[0]
     cli(*command, file).refused("--force")
-    cli(*command, "nodes.csv", "--force").refused("which this audit reads")
+    cli(*command, "nodes.csv", "--force").refused("which this run reads")
     cli(*command, "nodes.xlsx").refused(".csv or .parquet")

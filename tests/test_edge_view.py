@@ -173,7 +173,7 @@ def test_times_mean_the_same_however_they_are_written(spelling, tmp_path):
         ("13/02/2024 02/13/2024", "--time-column x", ["edges.csv", "'x'", "'13/02/2024'", "month first"]),
         ("2024-01-01 1704067200", "--time-column x", ["line 3", "a number among dates"]),
         ("2024-01-01 2024-02-30", "--time-column x", ["line 3", "'2024-02-30'"]),
-        ("20240101 20240301", "--time-column x --as-of 2024-02-01", ["seconds since 1970"]),
+        ("2024 2025", "--time-column x --as-of 2024-02-01", ["seconds since 1970"]),
         ("1704067200000 1704067200001", "--time-column x --as-of 2024-02-01", ["seconds since 1970"]),
         ("2024-01-01 2024-03-01", "--time-column x --since 2024", ["seconds since 1970"]),
         ("2024-01-01 2024-03-01", "--time-column x --as-of 01/02/2024", ["--as-of", "2024-01-31"]),

@@ -60,7 +60,7 @@ def test_on_another_graph_it_reads_that_graphs_labels_or_says_that_it_cannot(fit
     "damage",
     [
         lambda model: model.update(lift=None),
-        lambda model: model["lift"]["labels"].pop(),
+        lambda model: model["lift"].update(labels=[0]),
         lambda model: model["lift"].update(rule=None),
         lambda model: model["lift"]["remedy"].pop("steps"),
     ],

@@ -64,8 +64,11 @@ def test_the_seed_decides_and_test_labels_do_not(recipe, fitted):
 
 
 def test_saved_and_loaded_it_predicts_the_same_without_labels(recipe, fitted, tmp_path):
+    """But for a lift, which reads those of the training and validation nodes."""
     save_model(fitted[0], tmp_path)
-    loaded = load_model(tmp_path, backbone=recipe.backbone).predict(HARD.with_labels_of(np.zeros(200, bool)))
+    loaded = load_model(tmp_path, backbone=recipe.backbone).predict(
+        HARD.with_labels_of((HARD.split != TEST) & bool(fitted[0].lifted))
+    )
     np.testing.assert_array_equal(loaded.scores, fitted[1].scores)
     np.testing.assert_array_equal(loaded.predicted.codes, fitted[1].predicted.codes)
 

@@ -141,6 +141,29 @@ def test_a_cluster_reads_and_writes_urls(has_folder, spark, tmp_path, monkeypatc
     assert not list(tmp_path.glob("checkpoints/*/*"))
 
 
+def test_a_url_is_not_read_from_a_table_formats_raw_parts(spark, tmp_path):
+    part = tmp_path / "my lake" / "day=1" / "part.parquet"
+    part.parent.mkdir(parents=True)
+    pd.DataFrame({"id": [1]}).to_parquet(part)
+    with Spark(spark, None, None) as backend:
+        assert backend.read(f"file://{tmp_path}/my lake").count() == 1
+        (tmp_path / "my lake" / "_delta_log").mkdir()
+        for url in ("my lake", "my lake/*/*.parquet"):
+            with pytest.raises(evenhop.InputError, match="Delta"):
+                backend.read(f"file://{tmp_path}/{url}")
+
+
+@in_full
+def test_a_formula_is_text_in_a_csv_that_spark_writes(spark, tmp_path):
+    given = cases.classifier(nodes=200, text_ids=True)
+    given["nodes"] = given["nodes"].assign(
+        region=given["nodes"].region.replace({"north": "=A1", "South": "-x(", "south": "-5"})
+    )
+    evenhop.audit(**as_frames(spark, given), sensitive="region", export_nodes=(tmp_path / "parts.csv").as_uri())
+    written = pd.concat(pd.read_csv(each, dtype=str) for each in tmp_path.glob("parts.csv/*.csv"))
+    assert set(written["group:attribute:region"].dropna()) == {"'=A1", "'-x(", "-5"}
+
+
 def test_without_java_the_message_says_what_to_install(cli, monkeypatch):
     monkeypatch.setattr("evenhop.relational.spark_session.users_session", lambda: None)
     monkeypatch.setenv("JAVA_HOME", "nowhere")

@@ -42,6 +42,7 @@ def made():
 def folder(cli, made, monkeypatch):
     # Drawing the charts would be most of the time here.
     monkeypatch.setitem(results._RENDERERS, ".html", results.to_markdown)
+    monkeypatch.setattr("evenhop.support.outputs.tables._OUR_PAGE", b"# ")
     evenhop.export(made["graph"][0], out="graph")
 
 

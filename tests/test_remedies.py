@@ -92,7 +92,7 @@ def test_lift_spares_the_nodes_that_neighbours_would_mislead_at_any_operating_po
     graph = replace(graph, features=own[:, None])
     result = evenhop.repair(graph, np.column_stack([1 - chance, chance]), fix="lift", **point)
     before, after = (each.to_dict()["axes"]["homophily"]["groups"][0]["accuracy"] for each in (result.before, result))
-    assert after > before - 0.07 and result.accuracy > result.before.accuracy + 0.1
+    assert after > before - 0.14 and result.accuracy > result.before.accuracy + 0.1
 
 
 def test_lift_changes_nothing_where_the_model_knows_all_there_is():

@@ -225,7 +225,7 @@ def test_print_opens_everything_and_cuts_nothing_off(opened, pages, kind):
 @WIDTHS
 def test_the_repair_opens_with_what_got_worse_and_for_whom(opened, pages, results, width):
     page, repair = opened(pages["repair"], width), results["repair"].to_dict()["repair"]
-    worse, better = page.locator(".lead p").all_inner_texts()
+    worse, better, _ = page.locator(".lead p").all_inner_texts()
     assert page.inner_text("h1").startswith("Repair of")
     assert worse.startswith("What got worse") and "neighbours went from" in worse and "region = " in worse
     aimed_at = repair["comparison"]["differences"]["degree_quantiles.parity_mean"]

@@ -7,6 +7,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from samples import words
 from scipy.special import expit, softmax
 
 import evenhop
@@ -82,7 +83,11 @@ def test_the_expression_gives_the_rules_decisions(kind, fix):
         fitted = fitted or result
         assert any(change["changed"] for change in result.to_dict()["repair"]["changes"])
         for found in in_both_databases(fitted.sql, table.assign(degree=degree)):
-            assert found == result.decisions.tolist()
+            # Where a queue ends among tied nodes, the expression flags them all, and the page says how many more.
+            more = [own for own, rules in zip(found, result.decisions.tolist(), strict=True) if own != rules]
+            assert not more or (
+                "top_k" in options and set(more) == {CLASSES[1]} and f"decide {len(more)} node" in words(result)
+            )
 
 
 def test_a_group_is_found_however_it_is_spelt_and_a_missing_score_decides_nothing():

@@ -88,13 +88,18 @@ def test_a_row_of_totals_is_no_node(cli, nodes, flags):
     [
         (SETS, "", "--task labels"),
         (AMONG_NODES | {"nodes": "id,label 1,0 2,1 3,1"}, "--task number", "--task classes"),
-        (AMONG_NODES | {"nodes": "id,label 1,-999 2,1 3,2"}, "--task number", "--unlabelled"),
         (SETS | {"nodes": "id,label 1,a|b 2, 3,a"}, "--task labels", "taken as empty sets"),
         ({"truth": "source,target 1,a 2,c"}, RANKING, "1 of the 2 held-out edges are among the training edges"),
     ],
 )
 def test_what_may_be_a_mistake_gets_a_warning(cli, files, flags, words):
     assert words in " ".join(audit(cli, flags, **files).json["warnings"])
+
+
+def test_a_code_for_no_number_is_refused_until_it_is_explained(cli):
+    files = AMONG_NODES | {"nodes": "id,label 1,-999 2,1 3,2"}
+    audit(cli, "--task number", **files).refused("--unlabelled=-999")
+    assert audit(cli, "--task number --unlabelled=-999", **files).json["graph"]["labelled"] == 2
 
 
 def test_following_the_advice_on_unknown_items_gives_the_audit(cli):

@@ -191,7 +191,7 @@ def test_nothing_is_overwritten_without_force(cli):
     Path("out").mkdir()
     Path("out/audit.json").write_text("mine")
     cli(AUDIT, "--out", "out").refused("--force")
-    cli(f"split {FILES} --gamma 1 --out nodes.csv").refused("--force")
+    cli(f"split {FILES} --gamma 1 --out predictions.csv").refused("--force")
     assert Path("out/audit.json").read_text() == "mine" and len(read_rows("nodes.csv")) == 120
     assert cli(AUDIT, "--out", "out", "--force").json == evenhop.load_audit("out").to_dict()
 

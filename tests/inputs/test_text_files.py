@@ -123,7 +123,7 @@ def test_ids_are_kept_exactly_in_every_output(cli, clean, ids):
         f"predict run {FILES} --out again.csv": "again.csv",
     }.items():
         assert cli(command).status == 0
-        assert [row["id"] for row in read_rows(output)] == ids
+        assert [row["id"] for row in read_rows(output)] == [f"'{each}" if each[0] == "=" else each for each in ids]
     assert evenhop.load("exported").ids.astype(str).tolist() == ids
 
 

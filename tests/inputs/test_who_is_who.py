@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import unicodedata
-from contextlib import nullcontext
 from pathlib import Path
 
 import networkx as nx
@@ -55,18 +54,16 @@ def test_score_columns_in_the_order_of_scikit_learn(names):
     scores, graph = model.predict_proba(x), evenhop.load(FROM_ZERO, labels=labels)
     assert evenhop.audit(graph, scores, classes=model.classes_).accuracy == 1
     assert evenhop.audit(graph, pd.DataFrame(scores, columns=model.classes_).rename_axis("id")).accuracy == 1
-    with pytest.warns(UserWarning, match="classes"):
-        assert evenhop.audit(FROM_ZERO, scores, labels=labels).accuracy == 1
-    with pytest.raises(evenhop.InputError, match=r"far better.*classes"):
-        evenhop.audit(graph, scores)
+    for model_or_its_opposite in (scores, scores[:, ::-1]):
+        for given in ({"graph": graph}, {"graph": FROM_ZERO, "labels": labels}):
+            with pytest.raises(evenhop.InputError, match=r"may stand for .*, or for .*model.classes_"):
+                evenhop.audit(predictions=model_or_its_opposite, **given)
 
 
-def test_score_columns_in_our_order_keep_it():
-    for names, warns in ((["ham", "Spam"], True), (list(range(12)), False)):
-        codes = np.arange(30) % len(names)
-        graph = evenhop.load(FROM_ZERO, labels=np.array(names)[codes])
-        with pytest.warns(UserWarning, match="classes") if warns else nullcontext():
-            assert evenhop.audit(graph, np.eye(len(names))[codes]).accuracy == 1
+def test_numbered_classes_keep_their_order_however_they_fit():
+    codes = np.arange(30) % 12
+    assert evenhop.audit(FROM_ZERO, np.eye(12)[codes], labels=codes).accuracy == 1
+    assert evenhop.audit(FROM_ZERO, np.eye(12)[codes][:, ::-1], labels=codes).accuracy == 0
 
 
 def test_a_bare_array_for_networkx_nodes_that_were_added_out_of_order():
@@ -74,8 +71,10 @@ def test_a_bare_array_for_networkx_nodes_that_were_added_out_of_order():
     graph.add_nodes_from((node, {"label": LABELS[node]}) for node in np.roll(np.arange(30), 2).tolist())
     graph.add_edges_from(FROM_ZERO.tolist())
     assert evenhop.audit(graph, dict(enumerate(LABELS))).accuracy == 1
-    with pytest.warns(UserWarning, match="out of order"):
-        assert evenhop.audit(graph, [LABELS[node] for node in graph]).accuracy == 1
+    in_its_order = [LABELS[node] for node in graph]
+    with pytest.raises(evenhop.InputError, match=r"out of order.*dict\(zip"):
+        evenhop.audit(graph, in_its_order)
+    assert evenhop.audit(graph, dict(zip(graph, in_its_order, strict=True))).accuracy == 1
     with pytest.raises(evenhop.InputError, match=r"far better by id.*dict\(enumerate"):
         evenhop.audit(evenhop.load(graph), LABELS)
 

@@ -30,6 +30,7 @@ from evenhop.results.audit import AuditRecord
 from evenhop.results.document import Document, to_document
 from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.sources import DecisionRule, ExtraInputs, read_graph_and_answers, task_of
+from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import require_spark_for
 from evenhop.support import defaults
 from evenhop.support.errors import listing
@@ -130,8 +131,8 @@ def audit(
         for gate in gates:
             require_limit_on_rate(gate)  # A classifier's gates can be refused before anything is read.
     deciding = DecisionRule.of(positive, threshold, top_k)
-    inputs = (graph, predictions, truth, *options.values())
-    export = None if export_nodes is None else node_export.check_export(export_nodes, *inputs)
+    inputs = inputs_of(graph, options, predictions, truth)
+    export = None if export_nodes is None else node_export.check_export(export_nodes, inputs)
     extras = ExtraInputs(measure, truth, k, control)
     keywords = {"predictions": predictions, **options, "positive": deciding.positive}
     keywords |= {"threshold": deciding.threshold, "top_k": deciding.top_k}
@@ -161,7 +162,7 @@ def audit(
 
     record = EngineChoice.of(engine, memory_limit, spark_master).run(work, graph, reading, predictions, truth)
     named = named_inputs(reading, predictions=predictions, truth=truth)
-    return Audit(to_document(structs.replace(record, inputs=named)))._made_from(*inputs)
+    return Audit(to_document(structs.replace(record, inputs=named)))._made_from(inputs)
 
 
 def _of_classifier(

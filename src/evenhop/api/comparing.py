@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Literal, Unpack
 
 import msgspec
@@ -30,6 +31,8 @@ from evenhop.results.comparison import ComparisonFigures, ComparisonRecord, Task
 from evenhop.results.document import Document, to_document
 from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.sources import DecisionRule, ExtraInputs, read_graph_and_answers, task_of
+from evenhop.sources.input_files import inputs_of
+from evenhop.sources.readers.folders import is_folder
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, as_list
 from evenhop.support.files import PathLike
@@ -151,7 +154,10 @@ def compare(
             )
         old, new = (each if isinstance(each, Audit) else load_audit(each) for each in sources)
         names = file_names({"old audit": sources[0], "new audit": sources[1]})
-        return _judged(_of_audits(old._whole, new._whole, settings.population), gates, names)._made_from(*sources)
+        stored = [Path(each, "audit.json") if is_folder(each) else each for each in sources]
+        return _judged(_of_audits(old._whole, new._whole, settings.population), gates, names)._made_from(
+            inputs_of(None, {}, *stored)
+        )
 
     if against is None:
         raise InputError("Give the old model's predictions with --against, or an old and a new audit with --audits.")
@@ -168,7 +174,7 @@ def compare(
     loaded, figures = choice.run(work, graph, reading, predictions, against, truth)
     names = named_inputs(reading, predictions=predictions, against=against, truth=truth)
     result = _judged(figures, gates, names, loaded.warnings, loaded.notes)
-    return result._made_from(graph, predictions, against, truth, *options.values())
+    return result._made_from(inputs_of(graph, options, predictions, against, truth))
 
 
 def _judged(

@@ -15,10 +15,10 @@ from evenhop.graph.label_sets import LabelSets
 from evenhop.results.datasets import Dataset, DatasetsRecord
 from evenhop.results.document import to_document
 from evenhop.sources import Options, read_graph
+from evenhop.sources.input_files import inputs_of, remember_inputs
 from evenhop.sources.write import write_graph
 from evenhop.support.files import PathLike
 from evenhop.support.outputs.folders import claim_folder
-from evenhop.support.outputs.superseded import input_files
 from evenhop.support.progress import showing
 
 if TYPE_CHECKING:
@@ -93,7 +93,8 @@ def load(graph: GraphLike = None, **options: Unpack[ReadingKeywords]) -> Graph:
         ([1, 2, 1], [1.0, 0.5, 0.0])
     """
     with showing():
-        return read_graph(look_up(graph), Options.of(options), any_task=True)
+        loaded = read_graph(look_up(graph), Options.of(options), any_task=True)
+    return remember_inputs(loaded, inputs_of(graph, options))
 
 
 def load_with_classes(graph: GraphLike, **options: Unpack[ReadingKeywords]) -> Graph:
@@ -145,7 +146,7 @@ def export(graph: GraphLike = None, *, out: PathLike, force: bool = False, **opt
 def load_and_export(graph: GraphLike, out: PathLike, force: bool, **options: Unpack[ReadingKeywords]) -> Graph:
     with claim_folder(out, force) as output:
         loaded = load(graph, **options)
-        with output.publishing(input_files(graph, *options.values())) as folder:
+        with output.publishing(inputs_of(loaded, {})) as folder:
             write_graph(folder, _with_target_as_labels(loaded))
     return loaded
 

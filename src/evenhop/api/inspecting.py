@@ -13,6 +13,7 @@ from evenhop.report.wording.inspection import inspection_in_words
 from evenhop.results.document import to_document
 from evenhop.results.inspection import InspectionRecord
 from evenhop.sources import read_graph
+from evenhop.sources.input_files import inputs_of
 from evenhop.support import defaults
 
 
@@ -54,4 +55,4 @@ def inspect(
         return inspection_in_words(*inspection.inspect(loaded, settings), loaded, settings)
 
     record = EngineChoice.of(engine, memory_limit, spark_master).run(work, graph, reading)
-    return Report(to_document(record))._made_from(graph, *options.values())
+    return Report(to_document(record))._made_from(inputs_of(graph, options))

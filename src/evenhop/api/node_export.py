@@ -21,18 +21,17 @@ from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.sources.write import write_csv, write_parquet, write_parts
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, is_url
-from evenhop.support.outputs.superseded import input_files
+from evenhop.support.outputs.inputs import Inputs
 
 _WRITERS = {".csv": write_csv, ".parquet": write_parquet, ".pq": write_parquet}
 
 
-def check_export(path: PathLike, *inputs: object) -> Path | str:
+def check_export(path: PathLike, inputs: Inputs) -> Path | str:
     if is_url(path):
         return path
     if not isinstance(path, str | Path) or Path(path).suffix.lower() not in _WRITERS or Path(path).is_dir():
         raise InputError(f"--export-nodes is {str(path)!r}; give a file name that ends in .csv or .parquet.")
-    if Path(path).resolve() in input_files(*inputs):
-        raise InputError(f"--export-nodes is {path}, which this audit reads. Choose another name.")
+    inputs.refuse_overwriting(path, "--export-nodes")
     return Path(path)
 
 

@@ -4,13 +4,13 @@ import importlib.util
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from evenhop.analyses.gates import Gate, GateOn
 from evenhop.measures.axes import AuditSettings
 from evenhop.sources.options import KEYWORDS, Options, require_known
 from evenhop.support.errors import InputError, as_list, require_choice
+from evenhop.support.files import without_folders
 
 _AUDITING = [field.name for field in fields(AuditSettings)]
 _TRAINING_PACKAGES = ("torch", "safetensors", "sklearn", "loky")
@@ -28,8 +28,8 @@ def named_inputs(reading: Options, **more: object) -> dict[str, str]:
 
 
 def file_names(inputs: Mapping[str, object]) -> dict[str, str]:
-    """The names of those inputs that are files, without their folders: the page gets forwarded."""
-    return {role: Path(each).name for role, each in inputs.items() if isinstance(each, str | os.PathLike)}
+    """The names of those inputs that are files."""
+    return {role: without_folders(each) for role, each in inputs.items() if isinstance(each, str | os.PathLike)}
 
 
 def texts(flag: str, value: str | Iterable[str]) -> tuple[str, ...]:

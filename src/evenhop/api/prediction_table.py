@@ -11,6 +11,7 @@ from evenhop.relational.rowwise import is_deferred
 from evenhop.report.notebook import cell_text, plain_table
 from evenhop.sources.write import in_memory, prediction_columns, write_csv, write_parts
 from evenhop.support.files import PathLike, is_url
+from evenhop.support.outputs.inputs import NO_INPUTS, Inputs
 
 _ROWS_SHOWN = 10
 
@@ -22,7 +23,10 @@ class PredictionTable:
     Spark the rows stay there, until a column is asked for or the table is saved.
     """
 
-    def __init__(self, ids: Array, predictions: Predictions, decision_score: Array | None = None) -> None:
+    def __init__(
+        self, ids: Array, predictions: Predictions, decision_score: Array | None = None, inputs: Inputs = NO_INPUTS
+    ) -> None:
+        self._inputs = inputs
         self._columns = prediction_columns(ids, predictions, decision_score)
 
     @cached_property
@@ -53,12 +57,13 @@ class PredictionTable:
         """Write the table.
 
         Args:
-            path: A CSV file, which is replaced if it exists. On Spark, a URL gets a folder of parts, which are Parquet
-                unless it ends in .csv.
+            path: A CSV file, which is replaced if it exists, unless it was an input. On Spark, a URL gets a folder of
+                parts, which are Parquet unless it ends in .csv.
         """
         if is_url(path):
             write_parts(path, self._columns)
         else:
+            self._inputs.refuse_overwriting(path, "The path")
             write_csv(Path(path), self._columns)
 
     def __repr__(self) -> str:

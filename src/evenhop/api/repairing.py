@@ -26,11 +26,13 @@ from evenhop.rules.account import Account, account_of
 from evenhop.rules.fitting import RepairSettings
 from evenhop.rules.remedy import Remedy
 from evenhop.rules.remedy_fitting import Run, apply_remedy, fit_remedy, require_fixes
-from evenhop.sources import DecisionRule, Options, read_graph_and_models
-from evenhop.sources.node_roles import names_among
+from evenhop.sources import DecisionRule, read_graph_and_models
+from evenhop.sources.edge_choice import with_edges_as_fitted
+from evenhop.sources.input_files import inputs_of
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, NeedsMemoryError
 from evenhop.support.files import PathLike, strict_json, write_json, write_text
+from evenhop.support.outputs.inputs import Inputs
 from evenhop.support.warning import warn
 
 _Inputs = tuple[Graph, Predictions, Predictions | None]
@@ -171,6 +173,9 @@ def repair(
         )
     else:
         saved = _open_rule(rule, has_reference=reference is not None)
+        reading = with_edges_as_fitted(reading, saved.edges, graph)
+
+    files = inputs_of(graph, options, predictions, reference, rule)
 
     def read(attempt: Attempt, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
         models = [predictions] if reference is None else [predictions, reference]
@@ -194,13 +199,13 @@ def repair(
 
     def work(attempt: Attempt) -> Repair:
         run = fit(attempt) if rule is None else apply(attempt)
-        account = account_of(run, settings, _id_column(reading))
-        result = _result(account, named_inputs(reading, predictions=predictions, reference=reference))
+        account = account_of(run, settings)
+        result = _result(account, named_inputs(reading, predictions=predictions, reference=reference), files)
         attempt.hand_over_to(result.predictions)
         return result
 
     result = EngineChoice.of(engine, memory_limit, spark_master).run(work, graph, reading, predictions, reference)
-    return result._made_from(graph, predictions, reference, rule, *options.values())
+    return result._made_from(files)
 
 
 def _open_rule(rule: PathLike | Mapping[str, Any], has_reference: bool) -> Remedy:
@@ -208,12 +213,6 @@ def _open_rule(rule: PathLike | Mapping[str, Any], has_reference: bool) -> Remed
     if has_reference and (remedy.lift is None or "reference" not in remedy.lift.calibrations):
         raise InputError("The rule was fitted without a second model. Leave out --reference, or fit a new lift.")
     return remedy
-
-
-def _id_column(reading: Options) -> str:
-    """What the table that rule.sql runs on calls its ids."""
-    columns = reading.columns
-    return columns.prediction_id_column or next(iter(names_among(columns.id_column)), "id")
 
 
 def _refuse_unused(fix: str, fixes: tuple[str, ...], flags: Mapping[str, Any]) -> None:
@@ -237,11 +236,11 @@ def _as_fitted(remedy: Remedy, asked: DecisionRule) -> DecisionRule:
     )
 
 
-def _result(account: Account, inputs: Mapping[str, str]) -> Repair:
+def _result(account: Account, inputs: Mapping[str, str], files: Inputs) -> Repair:
     for warning in repair_warnings(account):
         warn(warning)
     graph, decided = account.graph, account.decided
-    table = PredictionTable(graph.ids, replace(decided.predictions, split=graph.split), decided.decision_score)
+    table = PredictionTable(graph.ids, replace(decided.predictions, split=graph.split), decided.decision_score, files)
     result = Repair(audit_document(repair_in_words(account), inputs), table)
     result.sql, result._remedy, result._labels_are_texts = account.sql, account.run.remedy, graph.labels_are_texts
     return result

@@ -22,7 +22,7 @@ from evenhop.results.document import Document
 from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.support.files import PathLike, strict_json, write_json, write_text
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
-from evenhop.support.outputs.superseded import input_files
+from evenhop.support.outputs.inputs import NO_INPUTS, Inputs
 
 _PAGES: dict[str, Callable[[Document], Page]] = {
     "audit": lambda document: audit_page(msgspec.convert(document, AuditRecord)),
@@ -67,14 +67,14 @@ class Report:
         >>> report.save("theorem.html")
     """
 
-    _inputs: frozenset[Path] = frozenset()
+    _inputs = NO_INPUTS
 
     def __init__(self, document: Document) -> None:
         self._document = document
 
-    def _made_from(self, *sources: object) -> Self:
-        """Note the files among a verb's arguments, so that saving into their folder loses none of them."""
-        self._inputs = input_files(*sources)
+    def _made_from(self, inputs: Inputs) -> Self:
+        """Note the files that it was made from, so that saving it loses none of them."""
+        self._inputs = inputs
         return self
 
     def to_dict(self) -> Document:
@@ -95,10 +95,12 @@ class Report:
             force: Write to a folder even if it holds files.
 
         Raises:
-            InputError: The folder holds files, or another run is writing it.
+            InputError: The folder holds files, another run is writing it, or the file was an input.
             OSError: The disk is full. Any earlier result stays.
         """
         suffix = Path(path).suffix.lower()
+        if suffix in (".json", *_RENDERERS):
+            self._inputs.refuse_overwriting(path, "The path")
         if suffix == ".json":
             write_json(path, self._document)
         elif suffix in _RENDERERS:

@@ -11,6 +11,7 @@ from evenhop.api.keywords import GraphLike, ReadingKeywords
 from evenhop.api.results import Report
 from evenhop.graph import SPLIT_NAMES, Array, Graph
 from evenhop.results.document import Document
+from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import write_graph, write_split
 from evenhop.support import defaults
 from evenhop.support.files import PathLike
@@ -36,6 +37,7 @@ class Split(Report):
             force: Write to a folder even if it holds files.
         """
         if Path(path).suffix.lower() == ".csv":
+            self._inputs.refuse_overwriting(path, "The path")
             self._write_csv(Path(path))
         else:
             super().save(path, force=force)
@@ -88,7 +90,7 @@ def split(
 
     loaded = load_with_classes(graph, **options)
     codes, document = shifted_split(loaded, gamma, by=by, bins=bins, scaled=scaled, seed=seed)
-    return Split(document, loaded.ids, codes)._made_from(graph, *options.values())
+    return Split(document, loaded.ids, codes)._made_from(inputs_of(graph, options))
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,7 @@ def rewire(
 
     goal = goals.goal_histogram(beta, histogram, bins)
     rewired, document = rewiring.rewire(load_with_classes(graph, **options), goal, mode, seed)
-    return Rewiring(document, rewired)._made_from(graph, *options.values())
+    return Rewiring(document, rewired)._made_from(inputs_of(graph, options))
 
 
 def theorem(

@@ -21,10 +21,13 @@ from evenhop.graph.classes import choose_positive
 from evenhop.graph.predictions import against_the_rest
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.sources import Options, read_graph
+from evenhop.sources.edge_choice import with_edges_as_fitted
+from evenhop.sources.input_files import inputs_of
 from evenhop.support import defaults
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
+from evenhop.support.outputs.inputs import NO_INPUTS
 from evenhop.support.progress import say, showing
 
 if TYPE_CHECKING:
@@ -66,8 +69,6 @@ class Model:
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write model.json and model.safetensors, and after `train` the predictions, the audit and its page too.
 
-        A model with a lift, as `even` has by default, stores its training and validation labels in model.json.
-
         Args:
             folder: Where to write them.
             force: Write there even if the folder holds files.
@@ -79,7 +80,7 @@ class Model:
             self._publish(output)
 
     def _publish(self, output: OutputFolder) -> None:
-        with output.publishing(() if self._results is None else self.audit._inputs) as folder:
+        with output.publishing(NO_INPUTS if self._results is None else self.audit._inputs) as folder:
             self._write_folder(folder)
 
     def _write_folder(self, folder: Path) -> None:
@@ -167,10 +168,9 @@ def train(
         "selected epoch": trained.selected_epoch,
         "method settings": chosen,
     }
-    audited = Audit(audit_document(audit_in_words(figures, loaded, judged), inputs))._made_from(
-        graph, *options.values()
-    )
-    return Model(trained, (PredictionTable(loaded.ids, predictions), audited))
+    files = inputs_of(graph, options)
+    audited = Audit(audit_document(audit_in_words(figures, loaded, judged), inputs))._made_from(files)
+    return Model(trained, (PredictionTable(loaded.ids, predictions, inputs=files), audited))
 
 
 def load_model(folder: PathLike, *, method: str | type[Method] | None = None, backbone: str | None = None) -> Model:
@@ -214,7 +214,8 @@ def predict(
 
     Args:
         model: A `Model`, or the folder of a saved one.
-        graph: Anything that `load` takes. It needs the features that the model was trained on, and no labels.
+        graph: Anything that `load` takes. It needs the features that the model was trained on. A model with a lift,
+            as `even` has, also reads the training and validation labels there, and is less accurate without them.
         device: "cpu", "cuda" or "cuda:N".
         **options: How to read the graph. `load` describes each one.
 
@@ -234,8 +235,10 @@ def predict(
     """
     trained = (model if isinstance(model, Model) else load_model(model))._trained
     with showing():
-        loaded = read_graph(look_up(graph), Options.of(options), needs_labels=False)
+        loaded = read_graph(
+            look_up(graph), with_edges_as_fitted(Options.of(options), trained.edges, graph), needs_labels=False
+        )
     predictions = trained.predict(loaded, device)
     for note in predictions.notes:
         say(note)
-    return PredictionTable(loaded.ids, predictions)
+    return PredictionTable(loaded.ids, predictions, inputs=inputs_of(graph, options))

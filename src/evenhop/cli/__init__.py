@@ -16,7 +16,6 @@ from cyclopts import App, CycloptsError, Parameter
 from evenhop.cli import auditing, graphs, repairing, studies, training
 from evenhop.cli.config import with_config
 from evenhop.cli.output import BAD_INPUT, CRASHED, INTERRUPTED, complain, outliving_readers, show_input_warnings
-from evenhop.cli.several import with_flags_repeated
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.progress import showing
 from evenhop.support.spelling import keeping_flags
@@ -81,7 +80,7 @@ def _run(arguments: Sequence[str]) -> int:
     try:
         with showing(), keeping_flags(), _stopping_cleanly(), warnings.catch_warnings():
             show_input_warnings()
-            tokens = with_config(app, with_flags_repeated(arguments))
+            tokens = with_config(app, arguments)
             return int(app(tokens, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InputError) as error:
         return complain(error, BAD_INPUT)

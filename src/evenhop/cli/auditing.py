@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import evenhop
 from evenhop.cli.flags import (
@@ -102,20 +103,23 @@ def audit(
         seed=seed,
         **options,
     )
-    with _written_last(export_nodes, force, graph, truth, *options.values()) as scratch:
+    with _written_last(export_nodes, force, graph, options, truth) as scratch:
         result = run_and_present(partial(work, export_nodes=scratch), out, force, json)
     return DONE if result.passed else GATE_FAILED
 
 
 @contextmanager
-def _written_last(path: Path | None, force: bool, *inputs: object) -> Iterator[Path | None]:
+def _written_last(
+    path: Path | None, force: bool, graph: object, options: dict[str, Any], truth: object
+) -> Iterator[Path | None]:
     """The file may be meant for the folder `--out`, which must appear first."""
     if not isinstance(path, Path):
         yield path
         return
     from evenhop.api.node_export import check_export
+    from evenhop.sources.input_files import inputs_of
 
-    check_export(path, *inputs)
+    check_export(path, inputs_of(graph, options, options.get("predictions"), truth))
     check_output_file(path, force, "--export-nodes")
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder) / path.name

@@ -5,6 +5,7 @@ from typing import Any
 
 from cyclopts import App
 
+from evenhop.cli.several import with_flags_repeated
 from evenhop.support.config import COMMANDS, GATES, REPLACES, read_config
 from evenhop.support.errors import InputError
 
@@ -15,13 +16,14 @@ def with_config(app: App, arguments: Sequence[str]) -> list[str]:
     """A flag on the command line wins over the same flag in the file, but gates add up."""
     arguments, paths = _without_config(arguments)
     if not paths:
-        return arguments
+        return with_flags_repeated(arguments)
     if len(paths) > 1 or not arguments or arguments[0] not in COMMANDS:
         raise InputError("--config takes one file, after a command: evenhop audit --config audit.toml")
     command, parameters = arguments[0], app[arguments[0]].assemble_argument_collection()
     flags = {_keyword(each.name): each for each in parameters if each.name.startswith("--") and not each.children}
     starts_with_graph = bool(parameters) and parameters[0].field_info.name == "graph"
     values = read_config(paths[0], command, [*flags, "graph"] if starts_with_graph else flags)
+    arguments = with_flags_repeated(arguments, has_graph=bool({"graph", "nodes"} & set(values)))
 
     typed = {_keyword(argument.partition("=")[0]) for argument in arguments if argument.startswith("--")}
     typed |= {REPLACES[name] for name in typed & set(REPLACES)}

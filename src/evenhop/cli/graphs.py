@@ -67,9 +67,10 @@ def split(
         bins: The number of bins.
         bare: Use the paper's formula as it is, without keeping the test share at 20%.
     """
+    from evenhop.sources.input_files import inputs_of
     from evenhop.support.outputs.tables import claim_table
 
-    with claim_table(out, force, with_page=True) as output:
+    with claim_table(out, force, inputs_of(graph, given(reading)), with_page=True) as output:
         result = evenhop.split(graph, gamma=gamma, by=by, bins=bins, scaled=not bare, seed=seed, **given(reading))
         with output.publishing() as folder:
             result._write_csv(folder / out.name)

@@ -110,9 +110,10 @@ def predict(
         method: module:Class, if the model was trained with your own method.
         backbone: module:Class, if it was trained with your own backbone.
     """
+    from evenhop.sources.input_files import inputs_of
     from evenhop.support.outputs.tables import claim_table
 
-    with claim_table(out, force) as output:
+    with claim_table(out, force, inputs_of(graph, given(reading))) as output:
         loaded = evenhop.load_model(model, method=method, backbone=backbone)
         predictions = evenhop.predict(loaded, graph, device=device, **given(reading))
         with output.publishing() as folder:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhop.graph.columns import Array, as_number, position_of, value_key, zero_padded_twins
+from evenhop.graph.rounding import without_noise
 from evenhop.support.errors import InputError, listing
 
 MAX_CLASSES = 100
@@ -44,6 +45,13 @@ def softmax(logits: Array) -> Array:
     weights: Array = np.exp(logits - logits.max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
     return weights
+
+
+def log_odds(logits: Array, code: int) -> Array:
+    """[node]: of one class against all the others."""
+    others = np.delete(logits, code, axis=1)
+    largest = others.max(axis=1)
+    return without_noise(logits[:, code] - (largest + np.log(np.exp(others - largest[:, None]).sum(axis=1))))
 
 
 def log_softmax(logits: Array) -> Array:

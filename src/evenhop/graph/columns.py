@@ -18,6 +18,9 @@ from evenhop.support.errors import NeedsMemoryError
 Array = NDArray[Any]
 """A column of nodes or edges may also be a `relational.Deferred`, which behaves alike."""
 
+FEWEST_TO_STORE = 10
+"""A rule or a model stores no category that fewer nodes share. It may be a name, and its weight tells its label."""
+
 _NUMBER = re.compile(r"[+-]?([0-9]{1,40}\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?")
 _ZERO_PADDED = re.compile(r"\s*[+-]?0[0-9]+\s*")
 _BOOLEANS = {"true": "1", "false": "0"}

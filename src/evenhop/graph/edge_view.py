@@ -12,6 +12,7 @@ from scipy import sparse
 from evenhop.graph import structure
 from evenhop.graph.adjacency import SimpleEdges, simplify
 from evenhop.graph.columns import Array, Categories
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.rounding import without_noise
 from evenhop.relational.tables import keep
 from evenhop.support.errors import InputError
@@ -40,6 +41,8 @@ class EdgeView:
     """Whether times are known to be seconds since 1970."""
     as_of: Array | float | None = None
     """When the nodes were scored: one time, or [node]. A node whose time is NaN has no known structure."""
+    choice: EdgeChoice | None = None
+    """How these rows were chosen. None where all count."""
 
     @property
     def has_own_times(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array, Categories, Column, Graph
-from evenhop.graph.columns import as_categories, as_number
+from evenhop.graph.columns import FEWEST_TO_STORE, as_categories, as_number
 from evenhop.support.errors import InputError, listing
 
 MAX_CATEGORIES = 1000
@@ -34,7 +34,8 @@ class Encoding:
         """From the nodes with the row numbers `train`."""
         if graph.features is not None:
             return cls(_means_of_finite(graph.features[train]), [])
-        return cls(None, [_learn_column(name, graph.attributes[name][train]) for name in graph.feature_columns])
+        columns = [_learn_column(name, graph.attributes[name][train]) for name in graph.feature_columns]
+        return cls(None, [column for column in columns if _width_of(column)])
 
     @property
     def width(self) -> int:
@@ -42,6 +43,11 @@ class Encoding:
         if self.matrix_means is not None:
             return len(self.matrix_means)
         return max(sum(map(_width_of, self.columns)), 1)
+
+    def left_out(self, graph: Graph) -> list[str]:
+        """The graph's feature columns that it has no category of."""
+        kept = {column["name"] for column in self.columns}
+        return [] if self.matrix_means is not None else [name for name in graph.feature_columns if name not in kept]
 
     def positions(self, name: str) -> range:
         """Where a table column went in the matrix."""
@@ -113,7 +119,10 @@ def _learn_column(name: str, values: Column) -> dict[str, Any]:
         _refuse_spoilt_numbers(name, values)
         sizes = values.sizes()
         commonest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_CATEGORIES])
-        return {"name": name, "categories": [values.names[code] for code in commonest if sizes[code]]}
+        return {
+            "name": name,
+            "categories": [values.names[code] for code in commonest if sizes[code] >= FEWEST_TO_STORE],
+        }
     finite = values[np.isfinite(values)]
     if not len(finite):
         return {"name": name, "mean": 0.0, "scale": 1.0}

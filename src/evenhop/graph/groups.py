@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from evenhop.graph.columns import Array, Categories, Column, as_categories, as_number
+from evenhop.graph.columns import FEWEST_TO_STORE, Array, Categories, Column, as_categories, as_number
 from evenhop.relational.rowwise import few_values, is_deferred, take
 from evenhop.support.errors import InputError, require_range
 
@@ -124,3 +124,11 @@ def attribute_groups(name: str, column: Column) -> Grouping:
             "Is it an id, or a number with text in some cells?"
         )
     return Grouping(present)
+
+
+def groups_to_store(name: str, column: Column, fewest: int = FEWEST_TO_STORE) -> Grouping:
+    """As `attribute_groups`, without the texts that under `fewest` nodes share."""
+    if isinstance(column, Categories):
+        attribute_groups(name, column)  # It refuses a column of ids.
+        column = column.without(np.flatnonzero(column.sizes() < fewest).tolist())
+    return attribute_groups(name, column)

@@ -13,6 +13,7 @@ from scipy import sparse
 from evenhop.graph import homophily, structure
 from evenhop.graph.adjacency import entry_rows, simplify
 from evenhop.graph.columns import Array, Categories, Column
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.edge_view import EdgeView
 from evenhop.graph.label_sets import LabelSets
 from evenhop.relational.ordering import ranks_of_ids
@@ -157,6 +158,11 @@ class Graph:
     @property
     def has_edges(self) -> bool:
         return self.given_structure is None or self.view is not None
+
+    @property
+    def edge_choice(self) -> EdgeChoice | None:
+        """How its edges were chosen, or None if all count."""
+        return None if self.view is None else self.view.choice
 
     @property
     def is_directed(self) -> bool:

@@ -4,15 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhop.graph.classes import are_probabilities, probabilities
+from evenhop.graph.classes import are_probabilities, log_odds
 from evenhop.graph.columns import Array, Categories
 from evenhop.graph.model import NO_SPLIT, TEST, Graph
-from evenhop.graph.rounding import without_noise
 from evenhop.relational.ordering import order_statistics, ranks
 from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError
-
-_CONFIDENT = 1 - 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +57,12 @@ def against_the_rest(predictions: Predictions, positive: str) -> Predictions:
     """Many classes as two: `positive`, and all the others."""
     code = predictions.classes.index(positive)
     codes, scores = predictions.predicted.codes, predictions.scores
-    if scores is not None:
-        probability = probabilities(scores)[:, code]
-        if not are_probabilities(scores):
-            # Near 1, the last digits are all that tells confident scores apart.
-            probability = np.where(probability < _CONFIDENT, without_noise(probability), probability)
-        scores = np.column_stack([1 - probability, probability])
+    if scores is not None and are_probabilities(scores):
+        scores = np.column_stack([1 - scores[:, code], scores[:, code]])
+    elif scores is not None:
+        # They stay logits: as probabilities, confident scores would all round to 1.
+        odds = log_odds(scores, code)
+        scores = np.column_stack([-odds / 2, odds / 2])
     predicted = Categories(np.where(codes < 0, -1, codes == code).astype(np.int32), rest_and_positive(positive))
     return replace(predictions, predicted=predicted, scores=scores, positive=positive, against_the_rest=True)
 

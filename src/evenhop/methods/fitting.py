@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from evenhop.graph import TRAIN, VAL, Graph, Predictions
+from evenhop.graph.columns import FEWEST_TO_STORE
 from evenhop.graph.encoding import Encoding
 from evenhop.graph.splits import stratified_split
 from evenhop.measures.axes import AuditSettings
@@ -26,7 +27,7 @@ from evenhop.methods.trained import Trained, node_fingerprint
 from evenhop.report.wording.rule_cautions import cautions
 from evenhop.rules.fitting import RepairSettings, RuleFitter
 from evenhop.support import defaults
-from evenhop.support.errors import InputError, require_seed
+from evenhop.support.errors import InputError, listing, require_seed
 
 NOT_REPAIRED = "The predictions were not repaired."
 """Saved models without their rule are told from damaged ones by this note, so its words must stay."""
@@ -109,10 +110,13 @@ def set_up(
         group=chosen,
         seed=seed,
         fingerprint=node_fingerprint(graph) if network.tied_to_nodes else None,
+        edges=graph.edge_choice,
     )
     if data is not None:
         return trained, data
     data, notes = trained.inputs(graph, device)
+    if rare := encoding.left_out(graph):
+        notes.append(f"No features, since under {FEWEST_TO_STORE} training nodes share any value: {listing(rare)}.")
     if recipe.settings.select == "best" and not len(data.val):
         notes.append("There are no validation nodes, so the last epoch was kept.")
     return replace(trained, notes=tuple(notes)), data

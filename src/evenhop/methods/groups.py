@@ -9,7 +9,7 @@ from scipy import sparse
 
 from evenhop.graph import Array, Graph
 from evenhop.graph.encoding import Encoding
-from evenhop.graph.groups import Grouping, attribute_groups
+from evenhop.graph.groups import Grouping, groups_to_store
 
 
 def default_axis(graph: Graph) -> str:
@@ -29,7 +29,7 @@ class Group:
             mean = 2 * graph.edges / graph.nodes
             return cls(None, Grouping(("low degree", "high degree"), ((None, mean), (mean, None))))
         name = graph.attribute_name(axis.removeprefix("attribute:"))
-        return cls(name, attribute_groups(name, graph.attributes[name]))
+        return cls(name, groups_to_store(name, graph.attributes[name]))
 
     @property
     def axis(self) -> str:

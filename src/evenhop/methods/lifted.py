@@ -1,4 +1,4 @@
-"""The lift that a model keeps, with the labels that it reads.
+"""The lift that a model keeps.
 
 A lift (`rules.lift`) blends a model's scores with what known labels and features say of each node.
 """
@@ -6,10 +6,12 @@ A lift (`rules.lift`) blends a model's scores with what known labels and feature
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from evenhop.graph import NO_SPLIT, VAL, Array, Categories, Graph, Predictions
+from evenhop.graph import VAL, Array, Categories, Graph, Predictions
+from evenhop.graph.splits import stratified_split
 from evenhop.measures.axes import AuditSettings
 from evenhop.rules.fitting import RepairSettings
 from evenhop.rules.lift.experts import LiftCache
@@ -23,13 +25,20 @@ from evenhop.support.errors import InputError
 NOT_LIFTED = "The predictions were not lifted."
 """Saved models without their lift are told from damaged ones by this note, so its words must stay."""
 LIFTED = (
-    "The predictions were lifted, with the labels of training and validation nodes. The model keeps those labels, so "
-    "whoever has its model.json has them too."
+    "The predictions were lifted, with the labels of training and validation nodes. The model does not keep those "
+    "labels, so predict on a graph that has them."
 )
 _ENOUGH_TO_BLEND = 100
 """With this many labelled validation nodes, an ensemble's lift is always kept."""
 _LEAST_LABELS = 0.5
 """Another graph is lifted only if its share of labelled neighbours is at least this times the training graph's."""
+
+
+class StoredLabels(NamedTuple):
+    """Those of its training graph, which an earlier evenhop kept in the model; -1 for a test node."""
+
+    labels: Array
+    split: Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,14 +47,15 @@ class Lifted:
     rule: Rule | None = None
     """Evens out the lifted scores. The model's own rule is for the network's."""
     fingerprint: str
-    labels: Array
-    """Of the graph with that fingerprint; -1 but for training and validation nodes."""
-    split: Array
+    stored: StoredLabels | None = None
 
-    def with_labels(self, graph: Graph, fingerprint: str) -> Graph | None:
+    def with_labels(self, graph: Graph, fingerprint: str, seed: int) -> Graph | None:
         """The graph with the labels to read, or None if it has too few."""
-        if fingerprint == self.fingerprint and graph.nodes == len(self.labels):
-            return replace(graph, labels=Categories(self.labels, self.remedy.classes), split=self.split)
+        if fingerprint == self.fingerprint and self.stored and graph.nodes == len(self.stored.labels):
+            return replace(graph, labels=Categories(self.stored.labels, self.remedy.classes), split=self.stored.split)
+        if fingerprint == self.fingerprint and graph.split is None and graph.classes:
+            # Training drew this split, and its test labels must stay as unread as they were then.
+            graph = replace(graph, split=stratified_split(graph.labels.codes, seed))
         assert self.remedy.lift is not None
         labels = usable_labels(graph, self.remedy.classes)
         share = labelled_neighbours(graph, labels, np.arange(graph.nodes))
@@ -53,7 +63,8 @@ class Lifted:
 
     def apply(self, labelled: Graph, predictions: Predictions, reference: Predictions | None) -> Predictions:
         run = apply_remedy(self.remedy, labelled, replace(predictions, split=None), reference)
-        return replace(predictions, predicted=run.end.predictions.predicted, scores=run.end.predictions.scores)
+        after = run.end.predictions
+        return replace(predictions, predicted=after.predicted, scores=after.scores, notes=after.notes)
 
 
 def fit_lift_of_model(
@@ -88,8 +99,5 @@ def keep_lift(
         return None, predictions, f"{NOT_LIFTED} {error}"
     if remedy.lift is None or remedy.lift.blend is None:
         return None, predictions, f"{NOT_LIFTED} On validation nodes, a lift was not surely better."
-    labels = usable_labels(graph, predictions.classes)
-    assert graph.split is not None
-    split = np.where(labels >= 0, graph.split, NO_SPLIT).astype(np.int8)
-    lifted = Lifted(remedy=remedy, fingerprint=fingerprint, labels=labels, split=split)
+    lifted = Lifted(remedy=remedy, fingerprint=fingerprint)
     return lifted, replace(predictions, predicted=after.predicted, scores=after.scores), LIFTED

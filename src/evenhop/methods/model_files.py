@@ -12,7 +12,7 @@ import torch
 
 from evenhop.methods.base import Method, Task
 from evenhop.methods.fitting import Recipe
-from evenhop.methods.lifted import NOT_LIFTED, Lifted
+from evenhop.methods.lifted import NOT_LIFTED, Lifted, StoredLabels
 from evenhop.methods.loop import seeded
 from evenhop.methods.model_record import MODEL_FORMAT, LiftedRecord, ModelRecord, layout_digest
 from evenhop.methods.registry import find_method, is_built_in, is_known
@@ -50,6 +50,7 @@ def save_model(trained: Trained, folder: Path) -> None:
         "rule": trained.rule and trained.rule.to_dict(),
         "encoding": asdict(trained.encoding),
         "lift": trained.lifted and _lift_document(trained.lifted),
+        "edges": msgspec.to_builtins(trained.edges),
     }
     write_json(folder / "model.json", document)
 
@@ -79,6 +80,7 @@ def load_model(folder: Path, method: str | type[Method] | None = None, backbone:
         selected_epoch=record.selected_epoch,
         rule=Rule.from_record(record.rule) if record.rule else None,
         lifted=_lifted(file, record.lift) if record.lift else None,
+        edges=record.edges,
         notes=record.notes,
     )
     if trained.wants_a_lift and not trained.lifted and not any(note.startswith(NOT_LIFTED) for note in record.notes):
@@ -93,9 +95,7 @@ def _lift_document(lifted: Lifted) -> dict[str, Any]:
         "remedy": lifted.remedy.to_dict(),
         "rule": lifted.rule and lifted.rule.to_dict(),
         "fingerprint": lifted.fingerprint,
-        "labels": lifted.labels.tolist(),
-        "split": lifted.split.tolist(),
-    }
+    } | {name: values.tolist() for name, values in (lifted.stored._asdict() if lifted.stored else {}).items()}
 
 
 def _lifted(file: Path, record: LiftedRecord) -> Lifted:
@@ -106,8 +106,9 @@ def _lifted(file: Path, record: LiftedRecord) -> Lifted:
         remedy=remedy,
         rule=Rule.from_record(record.rule) if record.rule else None,
         fingerprint=record.fingerprint,
-        labels=np.array(record.labels, np.int32),
-        split=np.array(record.split, np.int8),
+        stored=StoredLabels(np.array(record.labels, np.int32), np.array(record.split, np.int8))
+        if record.labels
+        else None,
     )
 
 

@@ -9,6 +9,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from evenhop.graph import NO_SPLIT, VAL
 from evenhop.graph.columns import value_key
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.encoding import Encoding
 from evenhop.methods.fitting import NOT_REPAIRED
 from evenhop.methods.groups import Group
@@ -66,19 +67,19 @@ class GroupRecord(Record, frozen=True):
 
 
 class LiftedRecord(Record, frozen=True):
-    """The lift that a model keeps, with the labels that it reads."""
+    """The lift that a model keeps. It reads the labels of the graph that it is applied to."""
 
     remedy: dict[str, Any]
     """The lift, as a rule with that one step."""
     rule: RuleRecord | None
     """The rule that evens out the lifted scores. Null whenever the model's own `rule` is."""
     fingerprint: _Digest
-    """The SHA-256 of the training graph's ids and edges. `labels` and `split` are used only on that graph."""
-    labels: list[Annotated[int, Meta(ge=-1, lt=2**31)]]
-    """For each node of that graph, the position of its label in `classes`. It is -1 but for training and validation
-    nodes."""
-    split: list[Annotated[int, Meta(ge=NO_SPLIT, le=VAL)]]
-    """For each node, 0 for a labelled training node, 1 for a labelled validation node, and otherwise -1."""
+    """The SHA-256 of the training graph's ids and edges."""
+    labels: list[Annotated[int, Meta(ge=-1, lt=2**31)]] | None = None
+    """Only in a model that an earlier evenhop trained, and used only on that graph: for each node, the position of its
+    label in `classes`. It is -1 but for training and validation nodes."""
+    split: list[Annotated[int, Meta(ge=NO_SPLIT, le=VAL)]] | None = None
+    """Only with `labels`: 0 for a labelled training node, 1 for a labelled validation node, and otherwise -1."""
 
 
 class ModelRecord(Record, frozen=True, kw_only=True):
@@ -120,6 +121,8 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     models."""
     lift: LiftedRecord | None = None
     """The lift that is applied to the network's scores. Null if there is none, and absent from the earliest models."""
+    edges: EdgeChoice | None = None
+    """Which edges counted in training. Null or absent if all did."""
 
     def __post_init__(self) -> None:
         encoding = self.encoding.to_encoding()
@@ -157,8 +160,9 @@ class ModelRecord(Record, frozen=True, kw_only=True):
             require(explained, "`settings.repair` asks for a `rule`, which is null, and `notes` do not say why")
 
     def _check_lift(self, lift: LiftedRecord) -> None:
-        covers_the_nodes = len(lift.labels) == len(lift.split) == self.task.nodes
-        require(covers_the_nodes, "`lift.labels` and `lift.split` must each hold `task.nodes` numbers")
-        require(max(lift.labels) < len(self.classes), "`lift.labels` go past `classes`")
+        if lift.labels is not None or lift.split is not None:
+            covers_the_nodes = len(lift.labels or ()) == len(lift.split or ()) == self.task.nodes
+            require(covers_the_nodes, "`lift.labels` and `lift.split` must each hold `task.nodes` numbers")
+            require(max(lift.labels or ()) < len(self.classes), "`lift.labels` go past `classes`")
         require(lift.remedy.get("classes") == list(self.classes), "`lift.remedy.classes` are not the model's")
         require((lift.rule is None) == (self.rule is None), "only one of `lift.rule` and `rule` is null")

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from evenhop.graph import Categories, Graph, Predictions
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.encoding import Encoding, row_normalised
 from evenhop.methods.base import Method
 from evenhop.methods.ensemble import Ensemble
@@ -49,6 +50,7 @@ class Trained:
     rule: Rule | None = None
     """Evens out the network's own scores. Where the lift is applied, its rule is used instead."""
     lifted: Lifted | None = None
+    edges: EdgeChoice | None = None
     notes: tuple[str, ...] = ()
 
     def with_notes(self, *notes: str) -> Self:
@@ -83,7 +85,7 @@ class Trained:
     def _repaired(self, graph: Graph, predictions: Predictions, data: Inputs) -> Predictions:
         rule = self.rule
         if self.lifted is not None:
-            if (labelled := self.lifted.with_labels(graph, node_fingerprint(graph))) is not None:
+            if (labelled := self.lifted.with_labels(graph, node_fingerprint(graph), self.seed)) is not None:
                 predictions = self.lifted.apply(labelled, predictions, self.second_opinion(graph, data))
                 rule = self.lifted.rule
             else:

@@ -1,11 +1,14 @@
 """Spark, on the user's own session or on one that is started for the audit. SQLGlot translates each query."""
 
+import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
+from pathlib import PurePosixPath
 from typing import Any, ClassVar
+from urllib.parse import unquote, urlsplit
 
 import duckdb
 import numpy as np
@@ -19,6 +22,7 @@ from sqlglot.dialects import Spark as SparkDialect
 from evenhop.relational import spark_session
 from evenhop.relational.backend import ROWS_AT_ONCE, Array, Backend, new_name
 from evenhop.support.errors import EngineError, InputError, disk_is_full
+from evenhop.support.table_formats import refuse_table_formats
 
 _ROW_BITS = 33
 """`monotonically_increasing_id` is a partition's number, and below it this many bits for the row."""
@@ -119,9 +123,19 @@ class Spark(Backend):
 
     def read(self, url: str) -> Any:
         try:
-            return self.session.read.parquet(url)
+            frame = self.session.read.parquet(url)
+            files = frame.inputFiles()
         except (Py4JError, PySparkException) as error:
             raise InputError(f"Spark cannot read {url} as Parquet: {_cause(error)}") from error
+        refuse_table_formats(url, _folders_above(files), self._has_match)
+        return frame
+
+    def _has_match(self, folder: str, pattern: str) -> bool:
+        """Loading lists names and reads nothing. It also fails in a folder that the user has no right to list."""
+        with suppress(Py4JError, PySparkException):
+            self.session.read.format("binaryFile").load(re.sub(r"[][*?{}]", r"\\\g<0>", folder) + f"/{pattern}").schema  # noqa: B018
+            return True
+        return False
 
     def write(self, query: str, names: list[str], url: str) -> None:
         """Have the executors write a query's result as a folder of parts, with `names` for its columns."""
@@ -224,3 +238,13 @@ def _cause(error: Exception) -> str:
     if not lines:
         return type(error).__name__
     return (causes[-1] if causes else lines[0]).lstrip(": ")[:600]
+
+
+def _folders_above(files: Iterable[str]) -> list[str]:
+    """The URLs of the folders that hold these files, at any depth, but for those of partitions."""
+    folders: set[str] = set()
+    for file in map(urlsplit, {unquote(file).rpartition("/")[0] for file in files}):
+        path = PurePosixPath(file.path)
+        named = (each for each in (path, *path.parents) if each.name and "=" not in each.name)
+        folders.update(file._replace(path=str(each)).geturl() for each in named)
+    return sorted(folders)

@@ -30,6 +30,7 @@ from evenhop.report.page import (
 )
 from evenhop.report.wording.findings import rate_title
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
+from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS, shown
 from evenhop.results.audit import AuditRecord
 from evenhop.results.comparison import GroupChanges
 from evenhop.results.context import Shift
@@ -80,7 +81,7 @@ def detail_sections(audit: AuditRecord) -> list[Section]:
         *(folded(f"By {axis_title(name)}", _axis_tables(audit, name, axis)) for name, axis in audit.axes.items()),
         folded("Attributes within structure", _intersections(audit)),
         folded("Training against test nodes", _shift_charts(audit.shift)),
-        folded("How to read this page", [Items([*_HOW_TO_READ, about_intervals(audit)])]),
+        folded("How to read this page", [Items([*_HOW_TO_READ, about_intervals(audit), SMALL_GROUPS])]),
         folded("Inputs and settings", [inputs_table(audit)]),
     ]
 
@@ -145,6 +146,7 @@ def _needs(audit: AuditRecord) -> Table:
         [axis_title(name), need.group, need.name, count(need.labelled), count(need.more)]
         for name, axis in audit.axes.items()
         for need in axis.needs or ()
+        if need.group in [group.name for group in shown(axis.groups)]
     ]
     caption = "About how many more labels each undecided axis needs. One label may count for several axes."
     return Table(caption, ["Axis", "Group", "Class", "Labelled", "More"], rows, labels=3)
@@ -159,7 +161,7 @@ def _charts(audit: AuditRecord) -> list[Block]:
             continue
         rows = [
             {"group": group.name, "nodes": group.labelled, "reference": overall.value, **bounds_of(rate)}
-            for group in axis.groups
+            for group in shown(axis.groups)
             if (rate := group_rates(audit, group)[measure])
         ]
         what = "Accuracy" if audit.positive is None else f"Recall of {audit.positive!r}"
@@ -171,14 +173,14 @@ def _charts(audit: AuditRecord) -> list[Block]:
 
 
 def _accuracy_map(audit: AuditRecord) -> Chart:
-    least = audit.settings.min_count
+    least = max(audit.settings.min_count, FEWEST_SHOWN)
     order = {
         "degrees": list(dict.fromkeys(cell.degree for cell in audit.map)),
         "bins": list(dict.fromkeys(cell.homophily for cell in audit.map)),
     }
     caption = f"Accuracy by degree and local homophily. A cell with under {least} nodes is left blank."
-    shown = [structs.asdict(cell) for cell in audit.map if cell.nodes >= least]
-    return Chart(caption, "heatmap", shown, order)
+    cells = [structs.asdict(cell) for cell in audit.map if cell.nodes >= least]
+    return Chart(caption, "heatmap", cells, order)
 
 
 def _intersections(audit: AuditRecord) -> list[Block]:
@@ -228,7 +230,7 @@ def _shift_charts(shift: Shift | None) -> list[Block]:
 
 
 def _axis_tables(audit: AuditRecord, axis_name: str, axis: Axis) -> list[Block]:
-    groups = [group for group in with_rest(axis.groups, axis.rest or None) if group.nodes]
+    groups = shown(with_rest(axis.groups, axis.rest or None))
     return [_group_table(audit, groups), _class_table(audit, groups), _gap_table(audit, axis_name, axis)]
 
 

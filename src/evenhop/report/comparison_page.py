@@ -25,8 +25,9 @@ from evenhop.report.page import (
 from evenhop.report.task_page import terms_of
 from evenhop.report.wording.comparison import Terms, shifts
 from evenhop.report.wording.phrases import axis_title, capitalised
+from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS
 from evenhop.report.wording.units import Unit
-from evenhop.results.comparison import AxisChanges, Change, ComparisonRecord, Sizes
+from evenhop.results.comparison import AxisChanges, Change, ComparisonRecord, GroupChanges, Sizes
 
 _MOST_SHIFTS = {"worse": 6, "better": 4, "higher": 1, "lower": 1}
 CHANGE_FIGURES = ["Before", "After", "Change", "95% interval", "Beyond chance"]
@@ -51,7 +52,7 @@ def comparison_page(comparison: ComparisonRecord) -> Page:
             folded(f"By {axis_title(name)}", _axis_tables(comparison, name, axis))
             for name, axis in comparison.axes.items()
         ),
-        folded("How to read this page", [Items(_HOW_TO_READ)]),
+        folded("How to read this page", [Items([*_HOW_TO_READ, SMALL_GROUPS])]),
         folded("Inputs", [facts("", comparison.inputs | {"evenhop version": comparison.version})]),
     ]
     return with_definitions(
@@ -101,6 +102,11 @@ def change_cells(change: Change | None, unit: Unit | None = None) -> list[str]:
     return [hundredths(change.before), hundredths(change.after), value, f"{low} to {high}", change.shift or ""]
 
 
+def _shown(axis: AxisChanges) -> list[GroupChanges]:
+    groups = with_rest(axis.groups, axis.rest or None)
+    return [group for group in groups if min(group.nodes.before, group.nodes.after) >= FEWEST_SHOWN]
+
+
 def _sizes(sizes: Sizes) -> str:
     return count(sizes.after) if sizes.before == sizes.after else f"{count(sizes.before)} → {count(sizes.after)}"
 
@@ -120,7 +126,7 @@ def change_charts(comparison: ComparisonRecord) -> list[Block]:
         axis = comparison.axes[name]
         rows = [
             {"group": group.name, "nodes": group.nodes.after, "reference": 0} | bounds_of(change)
-            for group in with_rest(axis.groups, axis.rest or None)
+            for group in _shown(axis)
             if (change := group.measures.get(measure))
         ]
         caption = f"Change in {terms.title(measure)} by {axis_title(name)}, with 95% intervals. {reading}".strip()
@@ -134,7 +140,7 @@ def change_charts(comparison: ComparisonRecord) -> list[Block]:
 def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> list[Block]:
     terms = Terms(comparison)
     by_group = []
-    for group in with_rest(axis.groups, axis.rest or None):
+    for group in _shown(axis):
         title = group.name if group.name == group.name_before else f"{group.name_before} → {group.name}"
         heading = [title, _sizes(group.nodes), _sizes(group.labelled)]
         for measure, change in group.measures.items():

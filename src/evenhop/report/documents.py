@@ -39,7 +39,7 @@ def _markdown_paragraphs(block: Block) -> list[str]:
     if isinstance(block, Definition):
         return [_markdown(block.text)]
     if isinstance(block, Command):
-        return [f"    {printable(block.text)}"]
+        return [f"    {printable(block.to_forward)}"]
     if isinstance(block, Items):
         tags = [f"**{tag}** " for tag in block.tags] or [""] * len(block.items)
         return ["\n".join(f"- {tag}{_markdown(item)}" for tag, item in zip(tags, block.items, strict=True))]

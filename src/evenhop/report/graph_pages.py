@@ -21,6 +21,7 @@ from evenhop.report.page import (
     warnings_and_notes,
 )
 from evenhop.report.wording.phrases import axis_title
+from evenhop.report.wording.privacy import shown
 from evenhop.results.datasets import DatasetsRecord
 from evenhop.results.document import Document
 from evenhop.results.inspection import InspectionRecord, Profile, Spread
@@ -55,7 +56,7 @@ def inspection_page(document: Document) -> Page:
         Section("What the structure puts at risk", [Items(inspection.risks or ["Nothing stands out."])], brief=True),
         Section("All nodes", _profiles(inspection, [inspection.all]), brief=True),
         *(
-            Section(f"By {axis_title(name)}", _profiles(inspection, groups), brief=True)
+            Section(f"By {axis_title(name)}", _profiles(inspection, shown(groups)), brief=True)
             for name, groups in inspection.by.items()
         ),
         Section("By the edges' types, weights and times", [_spreads(inspection.axes or {})], brief=True),

@@ -7,6 +7,7 @@ from evenhop.analyses.rates_of_records import group_rates, overall_rates
 from evenhop.measures.axes import attribute_of
 from evenhop.report.page import UNDEFINED, Block, Section, Table, Text, count, hundredths
 from evenhop.report.wording.phrases import axis_title, capitalised, measure_title, percent, plural
+from evenhop.report.wording.privacy import shown
 from evenhop.results.audit import AuditRecord
 from evenhop.results.groups import Estimate, PositiveCounts
 
@@ -55,7 +56,7 @@ def is_shown_first(name: str, groups: Sized) -> bool:
 def _by_group(audit: AuditRecord, positive: int) -> Table:
     rows = []
     for name, axis in audit.axes.items():
-        groups = [group for group in axis.groups if group.nodes]
+        groups = shown(axis.groups)
         if not is_shown_first(name, groups):
             continue
         for group in groups:

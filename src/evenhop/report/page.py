@@ -1,6 +1,7 @@
 """A report as data. Every string in it is plain text, which each renderer escapes in its own way."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -10,12 +11,14 @@ from evenhop.results.comparison import Change
 from evenhop.results.gates import Gate
 from evenhop.results.groups import Estimate
 from evenhop.results.task_audit import Figure
+from evenhop.support.files import without_folders
 
 UNDEFINED = "–"
 PLAIN_NUMBERS = ",.4~r"
 """A chart's d3 format for figures that are not shares."""
 Mark = Literal["best", "behind"]
 MARKS_MEAN = "Bold is the best; † is behind it by a paired test, at p < 0.05."
+_OUTSIDE = re.compile(r"(/|\\|~|\.\.[/\\]|[A-Za-z][\w+.-]*:[/\\]).")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -38,6 +41,14 @@ class Command:
     """To be copied, so no renderer breaks it."""
 
     text: str
+
+    @property
+    def to_forward(self) -> str:
+        """With each file that lies outside the working folder by its name alone."""
+        words = shlex.split(self.text)
+        private = [bool(_OUTSIDE.match(word)) for word in words]
+        named = (without_folders(word) if is_private else word for word, is_private in zip(words, private, strict=True))
+        return shlex.join(named) if any(private) else self.text
 
 
 @dataclass(frozen=True)

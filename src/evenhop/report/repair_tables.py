@@ -8,6 +8,7 @@ from evenhop.measures.axes import column_of
 from evenhop.report.page import Block, Table, count, decimal, hundredths
 from evenhop.report.wording.lift import SOURCE_TITLES
 from evenhop.report.wording.phrases import axis_title, capitalised
+from evenhop.report.wording.privacy import FEWEST_SHOWN, shown
 from evenhop.results.audit import AuditRecord, Repair
 from evenhop.results.groups import Group
 from evenhop.results.lift import LiftRecord
@@ -30,7 +31,7 @@ def changes_table(audit: AuditRecord, repair: Repair) -> Table:
     columns = [key for key in titles if getattr(repair.changes[0], key) is not UNSET]
     rows = [
         [_plain_group(repair, change.group), *(count(getattr(change, key)) for key in columns)]
-        for change in repair.changes
+        for change in shown(repair.changes)
     ]
     caption = (
         "Who loses and who gains." if has_labels else "What changed. Without labels, nobody can say for the better."
@@ -53,7 +54,7 @@ def every_axis_table(audit: AuditRecord, before: AuditRecord) -> Table:
             continue
         title = axis_title(name)
         for old, new in zip(before.axes[name].groups, axis.groups, strict=False):
-            if new.labelled:
+            if new.labelled and new.nodes >= FEWEST_SHOWN:
                 size = new.labelled if positive is None else new.classes[positive].labelled
                 changes = (f"{count(was)} → {count(now)}" for was, now in zip(counts(old), counts(new), strict=True))
                 rows.append([title, new.name, count(size), *changes])

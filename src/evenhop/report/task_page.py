@@ -23,6 +23,7 @@ from evenhop.report.page import (
     p_text,
 )
 from evenhop.report.wording.phrases import axis_title, capitalised
+from evenhop.report.wording.privacy import SMALL_GROUPS, shown
 from evenhop.report.wording.task_audit import HOMOPHILY
 from evenhop.report.wording.task_findings import headline, is_of_one_label, unit_of
 from evenhop.results.task_audit import ITEM_DEGREE, Figure, TaskAuditRecord, TaskAxis, TaskFinding
@@ -59,7 +60,7 @@ def task_page(audit: TaskAuditRecord) -> Page:
         overall_section(audit, "How well it does" if audit.task != "measure" else "The measures"),
         notes_section(audit),
         *axis_sections(audit),
-        folded("How to read this page", [Items([*_HOW_TO_READ, about_intervals(audit)])]),
+        folded("How to read this page", [Items([*_HOW_TO_READ, about_intervals(audit), SMALL_GROUPS])]),
         folded("Inputs and settings", [inputs_table(audit)]),
     ]
     page = Page(f"Audit of {audit.graph.name}", audit.verdict, sections, audit.warnings)
@@ -93,7 +94,7 @@ def _chart(audit: TaskAuditRecord, axis: str, measure: str) -> Chart:
     is_tested = any(measure in group.expected for group in audit.axes[axis].groups)
     of_all = overall.value if overall else None
     rows = []
-    for group in audit.axes[axis].groups:
+    for group in shown(audit.axes[axis].groups):
         if group.in_gaps and (figure := group.measures[measure]):
             mark = group.expected.get(measure) if is_tested else of_all
             rows.append({"group": group.name, "nodes": group.nodes, **bounds_of(figure), "reference": mark})
@@ -130,7 +131,7 @@ def overall_section(audit: TaskAuditRecord, title: str) -> Section:
     measures = _leading(audit, audit.axes["degree"])
     rows = [["all", "", count(audit.audited), *(_cell(audit, name, audit.overall[name]) for name in measures)]]
     for name, axis in audit.axes.items():
-        groups = [group for group in axis.groups if group.nodes]
+        groups = shown(axis.groups)
         if is_shown_first(name, groups):
             rows += [
                 [axis_title(name) if group is groups[0] else "", group.name, count(group.nodes)]
@@ -150,8 +151,7 @@ def _groups_table(audit: TaskAuditRecord, name: str, caption: str) -> Table:
     rows = [
         [group_title(group), count(group.nodes)]
         + [_cell(audit, measure, group.measures.get(measure)) for measure in measures]
-        for group in with_rest(axis.groups, axis.rest or None)
-        if group.nodes
+        for group in shown(with_rest(axis.groups, axis.rest or None))
     ]
     members = "Items" if name == ITEM_DEGREE else "Nodes"
     return Table(caption, ["Group", members, *(_title(audit, measure) for measure in measures)], rows)
@@ -164,7 +164,7 @@ def axis_sections(audit: TaskAuditRecord, opening: str = "By") -> list[Section]:
 
 
 def _axis_blocks(audit: TaskAuditRecord, name: str, axis: TaskAxis) -> list[Block]:
-    leading, groups = _leading(audit, axis), [group for group in axis.groups if group.nodes]
+    leading, groups = _leading(audit, axis), shown(axis.groups)
     by_label = [
         [_title(audit, measure), *(_cell(audit, measure, group.measures[measure]) for group in groups)]
         for measure in axis.gaps

@@ -168,7 +168,13 @@ class LiftFit(Record, frozen=True):
     labelled_neighbours: Share
     """The mean share of a validation node's neighbours whose labels it could use."""
     homophily_is_shifted: bool | UnsetType = UNSET
-    """Whether the test nodes seemed to differ in local homophily from the validation nodes."""
+    """Whether the test nodes seemed to differ in local homophily from the validation nodes. The blend then gives no
+    weight to what the neighbours say."""
+    agreement: Share | UnsetType = UNSET
+    """The mean chance, by the model, that a validation node is of a labelled neighbour's class. Later nodes that are
+    far from it are not lifted."""
+    copies_of_the_label: list[str] | UnsetType = UNSET
+    """The columns that it left out, because each alone gives away the label."""
 
 
 class LiftRecord(Record, frozen=True, kw_only=True, tag_field="fix", tag="lift"):
@@ -183,7 +189,7 @@ class LiftRecord(Record, frozen=True, kw_only=True, tag_field="fix", tag="lift")
     blend: Blend | None
     """How the sources are combined. Null if nothing helped, and then the step changes nothing."""
     guard: Guard | None
-    """What is added after the blend. Null whenever `blend` is."""
+    """What is added after the blend. Null whenever `blend` is, and under a shift in homophily."""
     learnt: Learnt | UnsetType | None = UNSET
     """The sources' own weights and trees. Null whenever `blend` is. Absent from the copy in an audit, for its size."""
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.results.lift import LiftRecord
 from evenhop.results.record import Count, Record, Share, require, require_distinct
 from evenhop.results.rule import AxisRecord, CalibrationRecord, RuleRecord, count_groups, crossed_names
@@ -73,6 +74,8 @@ class RemedyRecord(Record, frozen=True, kw_only=True, tag_field="format", tag=RE
     """How many of the nodes that it was fitted on were in each group, and last in `all others`."""
     steps: Annotated[list[StepRecord], Meta(min_length=1, max_length=3)]
     """The fixes, in the order in which they apply."""
+    edges: EdgeChoice | UnsetType = UNSET
+    """Which edges counted. Absent if all did."""
 
     def __post_init__(self) -> None:
         classes, groups = len(self.classes), count_groups(self.axes)

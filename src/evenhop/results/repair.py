@@ -81,7 +81,8 @@ class RepairAccount(Record, frozen=True, kw_only=True):
     changes: Annotated[list[Change], Meta(min_length=1)]
     """Who gained and who lost, for each of the rule's groups that has audited nodes."""
     frontier: list[FrontierPoint] | None
-    """Accuracy against the gap, from no repair to a tolerance of 0. Null unless `even-out` was fitted in this run."""
+    """Accuracy against the gap, from no repair to a tolerance of 0, or with over 10 classes to the rule's own. Null
+    unless `even-out` was fitted in this run."""
     cross_validation: CrossValidation | None
     """Whether `even-out` helps on nodes that it has not seen. Null unless it was fitted in this run."""
     notes: list[str]

@@ -5,9 +5,10 @@ import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from evenhop.graph.columns import distinct_values, value_key, zero_padded_twins
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.structure import MAX_HOPS, bin_names
 from evenhop.results.grouping import GroupingRecord
 from evenhop.results.record import Count, Record, require, require_distinct
@@ -133,6 +134,8 @@ class RuleRecord(Record, frozen=True, kw_only=True, tag_field="format", tag=RULE
     """The axes whose groups, crossed with each other, are the rule's groups."""
     fitted: dict[str, Any]
     """On which nodes, and how well, it was fitted. Applying the rule does not need this, so it is not checked."""
+    edges: EdgeChoice | UnsetType = UNSET
+    """Which edges counted. Absent if all did, and inside a model or a rule in steps."""
 
     def __post_init__(self) -> None:
         self._check_classes()

@@ -45,8 +45,7 @@ class Account:
     drifts: list[Drift]
 
 
-def account_of(run: Run, settings: AuditSettings, id_column: str) -> Account:
-    """`id_column` is the user's name for the nodes' ids, for the SQL."""
+def account_of(run: Run, settings: AuditSettings) -> Account:
     graph = run.stage.graph.with_sensitive(*run.remedy.attributes)
     decided = final_decisions(run.end, run.start.predictions.top_k, run.stage)
     after = decided.predictions
@@ -54,7 +53,7 @@ def account_of(run: Run, settings: AuditSettings, id_column: str) -> Account:
     before = replace(run.start.predictions, positive=after.positive)
     audited = Audited.select(graph, before)
     probes = probes_for(graph, audited, settings)
-    cross_validation = run.fitter.cross_validate() if run.fitter else None
+    cross_validation = run.fitter.cross_validation if run.fitter else None
     labels = graph.labels[audited.rows].recoded(before.classes).codes
     thresholds = thresholds_of(run)
     return Account(
@@ -69,7 +68,7 @@ def account_of(run: Run, settings: AuditSettings, id_column: str) -> Account:
         frontier=run.fitter.frontier(audited.rows, labels) if run.fitter else None,
         cross_validation=cross_validation,
         thresholds=thresholds,
-        sql=sql_of(run, thresholds, id_column),
+        sql=sql_of(run, thresholds),
         drifts=[] if run.is_fitted_here else drifts(run, audited.rows),
     )
 

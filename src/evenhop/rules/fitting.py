@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -23,14 +24,15 @@ from evenhop.rules.operating_point import (
     cost_of_each_class,
     require_decisions_by_score,
 )
+from evenhop.rules.queue_length import with_count_kept
 from evenhop.rules.rule import Rule, argmax_keeping_ties, require_scores
-from evenhop.rules.solver import Adjustments, RepairProblem
+from evenhop.rules.solver import FEW_CLASSES, Adjustments, RepairProblem
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, listing, require_choice, require_range
 
 _MOST_SOLVED_NODES = 200_000
 _FOLDS = 5
-_FRONTIER_STEPS = (0.8, 0.6, 0.4, 0.25, 0.1, 0.0)
+_FRONTIER_STEPS = (1.0, 0.8, 0.6, 0.4, 0.25, 0.1, 0.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +136,9 @@ class RuleFitter:
                 f"Fewer than two groups of {', '.join(names)} have {audit.min_count} of the {len(self.rows):,} nodes "
                 "that the rule is fitted on. Choose another --axis, or lower --min-count."
             )
+        to_decide = scored & (split == TEST)
+        self._to_decide = np.flatnonzero(to_decide) if to_decide.any() else self.rows
+        self.moved_to_keep_count = self.fits_noise = False
         self.problem = self._problem(self.rows)
         self.tolerance = self._tolerances(self._sampling_error() if repair.tolerance is None else repair.tolerance)
 
@@ -221,8 +226,17 @@ class RuleFitter:
         positive = int(self.is_evened.argmin())  # Only a gap in false positives looks at it.
         return kind.value(kind.of_its_columns(rates, positive))
 
+    def _keeping_count(self, solved: Adjustments, rows: Array) -> Adjustments:
+        """With a threshold, about as many of these nodes must be flagged as before. A queue is cut later."""
+        if self.before.threshold is None or (positive := self.problem.kept_class) is None:
+            return solved
+        weighted, was_flagged = self.probabilities[rows] * self.weights, self.before.predicted.codes[rows] == positive
+        return with_count_kept(solved, weighted, self.group[rows], positive, was_flagged)
+
     def rule(self) -> Rule:
-        adjustments = self.problem.solve(self.tolerance)
+        solved = self.problem.solve(self.tolerance)
+        adjustments = self._keeping_count(solved, self._to_decide)
+        self.moved_to_keep_count = adjustments is not solved
         return Rule(
             gap=self.repair.gap,
             classes=self.before.classes,
@@ -251,7 +265,19 @@ class RuleFitter:
         """How many groups have some nodes, and too few to be evened out."""
         return int((~self.constrained[:-1] & (self.sizes[:-1] > 0)).sum())
 
-    def cross_validate(self) -> CrossValidation:
+    def rule_if_it_helps(self) -> Rule:
+        """Unless the user set a tolerance, a rule that does not narrow the gap in cross-validation changes nothing."""
+        rule, checked = self.rule(), self.cross_validation
+        if self.repair.tolerance is not None or self.fit_on == "decided" or rule.adjustments is self.problem.unchanged:
+            return rule
+        if checked.before is None or checked.after is None or checked.after < checked.before:
+            return rule
+        self.moved_to_keep_count, self.fits_noise = False, True
+        fitted = rule.fitted | {"spread_reached": rule.fitted["spread_before"]}
+        return replace(rule, adjustments=self.problem.unchanged, fitted=fitted)
+
+    @cached_property
+    def cross_validation(self) -> CrossValidation:
         """The gap on the fitting nodes, when each is decided by a rule that was fitted without it."""
         rows = np.random.default_rng(self.audit.seed).permutation(self.rows)[:_MOST_SOLVED_NODES]
         rows = rows[np.argsort(self.group[rows], kind="stable")]
@@ -260,15 +286,20 @@ class RuleFitter:
         for held in range(_FOLDS):
             problem = self._problem(rows[fold != held])
             if len(problem.constrained) >= 2:
-                decided[fold == held] = self.decide(problem.solve(self.tolerance), rows[fold == held])
+                adjustments = self._keeping_count(problem.solve(self.tolerance), rows[fold != held])
+                decided[fold == held] = self.decide(adjustments, rows[fold == held])
         return CrossValidation(before, after=self.gap_of(rows, decided, self.labels[rows]))
 
     def frontier(self, rows: Array, labels: Array) -> list[FrontierPoint]:
-        """Accuracy and gap on these nodes, from no repair to a tolerance of 0. It is shown, never chosen from."""
+        """Accuracy and gap on these nodes, from no repair to a tolerance of 0. It is shown, never chosen from.
+
+        With many classes it stops at the rule's own tolerance. Below that, points are slow to find and fit noise.
+        """
         widest = float(self._spread(self.problem.unchanged)[self.is_evened].max())
+        least = float(self.tolerance.max()) if len(self.weights) > FEW_CLASSES else 0
         points, labelled = [], labels >= 0
-        for tolerance in (widest, *(widest * step for step in _FRONTIER_STEPS)):
-            decided = self.decide(self.problem.solve(self._tolerances(tolerance)), rows)
+        for tolerance in dict.fromkeys(min(max(widest * step, least), widest) for step in _FRONTIER_STEPS):
+            decided = self.decide(self._keeping_count(self.problem.solve(self._tolerances(tolerance)), rows), rows)
             accuracy = float((decided == labels)[labelled].mean()) if labelled.any() else None
             points.append(FrontierPoint(tolerance, accuracy, self.gap_of(rows, decided, labels)))
         return points

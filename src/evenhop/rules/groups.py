@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.graph import TRAIN, Array, Categories, Column, Graph, Predictions
-from evenhop.graph.columns import as_number
-from evenhop.graph.groups import Grouping, attribute_groups, quantiles
+from evenhop.graph.columns import FEWEST_TO_STORE, as_number
+from evenhop.graph.groups import Grouping, groups_to_store, quantiles
 from evenhop.graph.structure import bin_names
 from evenhop.measures.axes import AuditSettings, attribute_of
 from evenhop.relational.rowwise import filled
@@ -35,7 +35,13 @@ class RuleAxis:
             return cls(name, Grouping(bin_names(settings.bins)))
         if name not in ("degree", "degree_quantiles"):
             attribute = graph.attribute_name(name.removeprefix("attribute:"))
-            return cls(f"attribute:{attribute}", attribute_groups(attribute, graph.attributes[attribute][rows]))
+            fewest = min(settings.min_count, FEWEST_TO_STORE)
+            groups = groups_to_store(attribute, graph.attributes[attribute][rows], fewest)
+            if not groups.names:
+                raise InputError(
+                    f"No group of {attribute} has {fewest} nodes. Choose another --axis, or lower --min-count."
+                )
+            return cls(f"attribute:{attribute}", groups)
         degree = graph.degree(settings.hops, settings.degree)[rows]
         grouping = settings.degree_groups(degree) if name == "degree" else quantiles(degree)
         if name == "degree" and not alone and settings.cuts is None and grouping.ranges:

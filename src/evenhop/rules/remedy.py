@@ -11,7 +11,9 @@ import numpy as np
 from msgspec import UNSET, structs
 
 from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.predictions import nodes_to_audit, split_of, top_of_queue
+from evenhop.graph.rounding import without_noise
 from evenhop.relational.tables import keep
 from evenhop.results.document import Document, to_document
 from evenhop.results.lift import LiftRecord
@@ -20,7 +22,7 @@ from evenhop.results.rule import RULE_FORMAT, AxisRecord, RuleRecord
 from evenhop.rules.calibrating import calibrated_logits
 from evenhop.rules.calibration import Kind
 from evenhop.rules.groups import RuleAxis, group_codes, group_names
-from evenhop.rules.lift.step import lifted_logits
+from evenhop.rules.lift.step import SHIFTED_SINCE, is_shifted_since, lifted_logits
 from evenhop.rules.operating_point import as_the_model_decides
 from evenhop.rules.rule import Rule, require_fit, require_scores
 from evenhop.rules.stage import Decided, Stage, decided_by, scored_class, usable_labels
@@ -30,6 +32,7 @@ from evenhop.support.version import __version__
 
 Step = CalibrateRecord | LiftRecord | Rule
 
+_LARGEST_LOG_COST = 30
 _JUST_SHORT = -1e-12
 """The highest decision score of a node that is not flagged."""
 _READS = (
@@ -53,6 +56,7 @@ class Remedy:
     axes: tuple[RuleAxis, ...]
     group_nodes: list[int] | None
     steps: tuple[Step, ...]
+    edges: EdgeChoice | None = None
 
     @property
     def even_out(self) -> Rule | None:
@@ -99,7 +103,7 @@ class Remedy:
     def to_dict(self, *, whole: bool = True) -> Document:
         """What rule.json holds. Unless it is `whole`, a lift lacks what it learnt."""
         if self._fits_format_1 and self.even_out is not None:
-            return self.even_out.to_dict()
+            return self.even_out.to_dict() | ({} if self.edges is None else {"edges": msgspec.to_builtins(self.edges)})
         record = RemedyRecord(
             version=__version__,
             reads=_READS,
@@ -113,6 +117,7 @@ class Remedy:
             axes=msgspec.convert([asdict(axis) for axis in self.axes], list[AxisRecord]),
             group_nodes=self.group_nodes or [0] * len(group_names(self.axes)),
             steps=[_record_of(step, whole=whole) for step in self.steps],
+            edges=self.edges or UNSET,
         )
         return to_document(record)
 
@@ -124,6 +129,7 @@ class Remedy:
             scores=rule.calibration.scores,
             positive=rule.positive,
             threshold=rule.threshold,
+            costs=_costs(rule),
             axes=rule.axes,
             group_nodes=_group_nodes(rule),
             steps=(rule,),
@@ -134,7 +140,8 @@ class Remedy:
         found = document.get("format", RULE_FORMAT)
         require_format(found, "rule", REMEDY_FORMAT, source)
         if found == RULE_FORMAT:
-            return cls.of_rule(Rule.from_record(decode(document, RuleRecord, source)))
+            alone = decode(document, RuleRecord, source)
+            return replace(cls.of_rule(Rule.from_record(alone)), edges=alone.edges or None)
         record = decode(document, RemedyRecord, source)
         return cls(
             classes=record.classes,
@@ -149,6 +156,7 @@ class Remedy:
             steps=tuple(
                 Rule.from_record(each.rule) if isinstance(each, EvenOutRecord) else each for each in record.steps
             ),
+            edges=record.edges or None,
         )
 
     @classmethod
@@ -162,6 +170,15 @@ def _record_of(step: Step, *, whole: bool) -> StepRecord:
     if isinstance(step, LiftRecord) and not whole:
         return structs.replace(step, learnt=UNSET)
     return step
+
+
+def _costs(rule: Rule) -> list[float] | None:
+    """Format 1 holds the costs in its weights, where they have passed through the temperature."""
+    if rule.threshold is not None or np.ptp(rule.weights) == 0:
+        return None
+    logs = np.log(rule.weights) * rule.calibration.temperature
+    costs: list[float] = without_noise(np.exp((logs - logs.min()).clip(max=_LARGEST_LOG_COST))).tolist()
+    return costs
 
 
 def _group_nodes(rule: Rule) -> list[int] | None:
@@ -178,6 +195,8 @@ def take_step(step: Step, decided: Decided, stage: Stage) -> Decided:
         return step.decide(before, stage.group, stage.positive)
     if isinstance(step, CalibrateRecord):
         return decided_by(calibrated_logits(step, require_scores(before), stage.group), step.threshold, before, stage)
+    if is_shifted_since(step, before, stage):
+        return replace(decided, predictions=replace(before, notes=(*before.notes, SHIFTED_SINCE)))
     logits = lifted_logits(step, before, stage)
     return decided if logits is None else decided_by(logits, step.threshold, before, stage)
 

@@ -89,7 +89,7 @@ def fit_remedy(
     for fix in fixes:
         if fix == "even-out":
             fitter = RuleFitter(stage.graph, decided.predictions, wanted, settings, stage.group)
-            rule = fitter.rule()
+            rule = fitter.rule_if_it_helps()
             steps.append(rule)
             decided = rule.decide(fitter.before, stage.group, stage.positive)
         else:
@@ -124,6 +124,7 @@ def _without_steps(graph: Graph, given: Predictions, wanted: RepairSettings, set
         axes=choose_axes(graph, given, wanted, settings),
         group_nodes=None,
         steps=(),
+        edges=graph.edge_choice,
     )
 
 

@@ -16,10 +16,12 @@ from scipy import sparse
 
 from evenhop.graph import Array
 from evenhop.relational.rowwise import take
+from evenhop.rules.prices import parity_offsets
 
+FEW_CLASSES = 10
 _MOST_ROUNDS, _PRECISION = 400, 1e-7
-_NUDGE, _ORDER = 1e-7, 1e-10
-"""The first moves tied nodes to one class, and the second puts tied classes in an order."""
+_NUDGE, _ORDER = 1e-6, 1e-10
+"""The first moves tied nodes to one class, in single precision too. The second puts tied classes in an order."""
 _NEAR_ENOUGH, _SEARCH_STEPS = 0.005, 2.0 ** np.arange(1, -7, -1)
 
 
@@ -112,6 +114,8 @@ class RepairProblem:
         if (np.ptp([self._original[g].rates for g in self.constrained], axis=0) <= tolerance).all():
             self.utility = sum(column.utility for column in self._original)
             return self.unchanged
+        if self.gap == "parity" and self.classes > FEW_CLASSES:
+            return self._by_prices(tolerance)
         for _ in range(_MOST_ROUNDS):
             master = self._master(tolerance)
             adjustments = self._adjustments(master.prices, master.selection_price)
@@ -124,6 +128,14 @@ class RepairProblem:
         if self.gap == "parity":
             return self._break_ties(adjustments, master.rates)
         return self._nearest_rule(adjustments, master.rates)
+
+    def _by_prices(self, tolerance: Array) -> Adjustments:
+        offsets, groups = self.unchanged.offsets.copy(), self.constrained
+        weighted = [self.probabilities[group] * self.weights for group in groups]
+        offsets[groups] = parity_offsets(weighted, self.shares[groups], tolerance)
+        adjustments = self._without_ties(Adjustments(self.unchanged.factors, offsets))
+        self.utility = sum(self._column(group, adjustments).utility for group in range(self.groups))
+        return adjustments
 
     def _column_of_decisions(self, group: int, predicted: Array) -> _Column:
         corrected, size = self._corrected[group], max(len(predicted), 1)
@@ -203,10 +215,9 @@ class RepairProblem:
     def _break_ties(self, adjustments: Adjustments, wanted_rates: Array) -> Adjustments:
         """The optimum splits tied nodes, and a rule cannot. Send each tie the way that lands nearest."""
         offsets = adjustments.offsets.copy()
-        nudges = [np.zeros(self.classes)]
-        for towards_class in np.eye(self.classes) * _NUDGE:
-            nudges += [towards_class, -towards_class]
-        for group in range(self.groups):
+        nudges = [sign * towards_class for towards_class in np.eye(self.classes) * _NUDGE for sign in (1, -1)]
+        nudges.append(np.zeros(self.classes))
+        for group in np.flatnonzero(offsets.any(axis=1)).tolist():
             misses = [np.abs(self._column(group, adjustments, n).rates - wanted_rates[group]).sum() for n in nudges]
             offsets[group] += nudges[int(np.argmin(misses))]
         return Adjustments(adjustments.factors, offsets)

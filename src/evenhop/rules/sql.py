@@ -19,7 +19,7 @@ _NEIGHBOURS = {"both": "linked to it either way", "in": "that link to it", "out"
 _BOOLEANS = {"1": "true", "0": "false"}
 
 
-def sql_of(run: Run, thresholds: Thresholds | None, id_column: str) -> str | None:
+def sql_of(run: Run, thresholds: Thresholds | None) -> str | None:
     """What rule.sql holds. None where a decision needs the neighbours' scores or labels, or classes are too many."""
     remedy, graph = run.remedy, run.stage.graph
     by_homophily = any(axis.name == "homophily" for axis in remedy.axes)
@@ -27,7 +27,7 @@ def sql_of(run: Run, thresholds: Thresholds | None, id_column: str) -> str | Non
         return None
     columns = run.start.predictions.score_columns or [f"score_{name}" for name in remedy.classes]
     scores = [_as_double(name) for name in columns]
-    decisions = _by_threshold(run, thresholds, scores, id_column) if thresholds else _by_largest_value(run, scores)
+    decisions = _by_threshold(run, thresholds, scores) if thresholds else _by_largest_value(run, scores)
     degree = _degree_column(graph)
     conditions = itertools.product(*(_conditions(axis, graph, degree) for axis in remedy.axes))
     lacks_a_score = " OR ".join(f"{_name(column)} IS NULL" for column in columns)
@@ -47,6 +47,8 @@ def _header(run: Run, degree: str) -> Iterator[str]:
             counted = f"other nodes {_NEIGHBOURS[axis.direction]}"
             counted = counted if axis.hops == 1 else f"walks of {axis.hops} steps, over the {counted}"
             yield f"-- {degree} is each node's number of {counted}."
+            if run.remedy.edges is not None:
+                yield "-- It counts only the edges that the rule was fitted on, which `edges` in rule.json describes."
             break
     if run.start.predictions.top_k is not None:
         yield "-- The thresholds are those at which the queue was full. On other nodes, its length will vary."
@@ -58,7 +60,7 @@ def _degree_column(graph: Graph) -> str:
     return "graph_degree" if is_taken else "degree"
 
 
-def _by_threshold(run: Run, thresholds: Thresholds, scores: list[str], id_column: str) -> list[str]:
+def _by_threshold(run: Run, thresholds: Thresholds, scores: list[str]) -> list[str]:
     """Each group's decision, for two classes. `scores` are the expressions of the one or two score columns."""
     positive = run.stage.positive or 0
     yes, no = (_text(run.start.predictions.classes[code]) for code in (positive, 1 - positive))
@@ -68,11 +70,8 @@ def _by_threshold(run: Run, thresholds: Thresholds, scores: list[str], id_column
     def decision(least: float) -> str:
         if np.isinf(least):
             return yes if least < 0 else no
-        below, last_id = float(np.nextafter(least, -np.inf)), thresholds.last_id
-        if last_id is not None:
-            in_queue = f"{_name(id_column)} <= {_text(last_id) if isinstance(last_id, str) else last_id}"
-            flagged = f"{score} > {_double(least)} OR ({score} = {_double(least)} AND {in_queue})"
-        elif len(repr(below)) < len(repr(least)):
+        below = float(np.nextafter(least, -np.inf))
+        if len(repr(below)) < len(repr(least)):
             # `> 0.5` reads better than `>= 0.5000000000000001`.
             flagged = f"{score} > {_double(below)}"
         else:

@@ -25,8 +25,6 @@ class Thresholds:
     form: Form
     values: Array
     """The least score that is flagged in each group. −∞ flags every node, and +∞ none."""
-    last_id: int | str | None
-    """Where a queue ends among tied nodes, the highest id that is flagged on a threshold itself."""
     misses: int
     """The nodes that the remedy decides otherwise, which only a tie can cause."""
 
@@ -55,17 +53,12 @@ def thresholds_of(run: Run) -> Thresholds | None:
     bounds = (0.0, 1.0) if remedy.scores == "probabilities" else (-_LARGEST_LOGIT, _LARGEST_LOGIT)
     values = _least_flagged(flags, len(groups), *bounds)
 
-    # Nodes at the very end of a queue give their groups' thresholds, and their ids decide which of them are in it.
-    last_id = None
+    # Nodes at the very end of a queue give their groups' thresholds. A threshold flags all that are tied there.
     is_tied = end.decision_score == (np.nan if cut is None else cut)
     for group in np.flatnonzero(np.bincount(stage.group[is_tied])):
         values[group] = score[is_tied & (stage.group == group)][-1]
     by_threshold = score >= take(values, stage.group)
-    if not flagged[is_tied].all():
-        ids = stage.graph.ids[is_tied & flagged]
-        last_id = str(ids.astype(str).astype(object).max()) if ids.dtype == object else int(ids.max())
-        by_threshold &= flagged | ~is_tied
-    return Thresholds(form, values, last_id, int((by_threshold != flagged).sum()))
+    return Thresholds(form, values, int((by_threshold != flagged).sum()))
 
 
 def _one_score(predictions: Predictions, positive: int, are_probabilities: bool) -> tuple[Form, Array]:

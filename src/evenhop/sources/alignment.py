@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column
+from evenhop.graph.classes import MAX_CLASSES
+from evenhop.relational.rowwise import spread
 from evenhop.sources.foreign import PandasObject, Values, is_frame, is_pandas, is_tensor
 from evenhop.sources.ids import IdIndex, is_in_order
 from evenhop.sources.reading import Reading
@@ -16,6 +18,7 @@ from evenhop.sources.values import spread_column
 from evenhop.support.errors import InputError
 
 BY_ID_OR_POSITION = "dict(enumerate(values)) to go by id, or dict(zip(ids, values)) to go in the order of the nodes"
+_FAR_BETTER, _DEVIATIONS = 1.5, 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +87,8 @@ class NodeOrder:
         rows = self.index.rows_of_numbers(0)
         return None if rows is None or is_in_order(rows) else rows
 
-    def align(self, values: Values, what: str, *, doubt_is_error: bool = True) -> Aligned:
-        """Mappings and named indexes are joined by id. Anything else goes by position.
-
-        An unnamed pandas index that may hold ids is refused, or only warned of without `doubt_is_error`.
-        """
+    def align(self, values: Values, what: str) -> Aligned:
+        """Mappings and named indexes are joined by id. Anything else goes by position, unless that is in doubt."""
         self.reading.require_memory(f"{what} that are not a table with ids")
         if isinstance(values, Mapping):
             names = [str(key.tolist() if is_tensor(key) else key) for key in values]
@@ -96,10 +96,35 @@ class NodeOrder:
         if isinstance(values, KeyedValues):
             return self._joined(values.ids, values.values, what)
         if is_pandas(values):
-            return self._by_pandas_index(values, what, doubt_is_error)
+            return self._by_pandas_index(values, what)
         return self._by_position(values, what)
 
-    def _by_pandas_index(self, values: PandasObject, what: str, doubt_is_error: bool) -> Aligned:
+    def refuse_rows_meant_by_id(self, labels: Array, predicted: Array) -> None:
+        """Refuse predictions that went by a table's rows, if they make sense only by its ids, 0 to n − 1.
+
+        It is McNemar's test on the nodes that one reading alone gets right, with a margin that no weak model reaches.
+        """
+        if self.rows_by_id is None:
+            return
+        known = labels >= 0
+        by_id, by_row = (
+            (spread(predicted, self.rows_by_id, len(self), -1) == labels)[known],
+            (predicted == labels)[known],
+        )
+        wins, losses = int((by_id & ~by_row).sum()), int((by_row & ~by_id).sum())
+        margin = _DEVIATIONS * np.sqrt(wins + losses)
+        by_chance = (
+            np.bincount(labels[known], minlength=MAX_CLASSES)
+            @ np.bincount(predicted + 1, minlength=MAX_CLASSES + 1)[1:]
+            / len(self)
+        )
+        if wins >= _FAR_BETTER * losses and min(wins - losses, by_id.sum() - by_chance) > margin:
+            raise InputError(
+                f"The nodes 0 to {len(self) - 1} are out of order, and the predictions fit the labels far better by id "
+                f"than in that order. Pass {BY_ID_OR_POSITION}."
+            )
+
+    def _by_pandas_index(self, values: PandasObject, what: str) -> Aligned:
         index = values.index
         if has_ids(values):
             return self._joined(index if index.nlevels == 1 else index.get_level_values("id"), values, what)
@@ -115,34 +140,30 @@ class NodeOrder:
             if isinstance(keys, Categories) and (rows >= 0).any():
                 return self._joined(index, values, what)
             if len(rows) and (rows >= 0).all() and not np.array_equal(rows, np.arange(len(self))):
-                self._doubt_index(what, doubt_is_error)
+                raise InputError(
+                    f"The index of the {what} may be node ids or left over from a shuffle. Name it, as "
+                    ".rename_axis('id') does, to join by id, or pass .to_numpy() to go by position."
+                )
         return self._by_position(values, what)
 
     def _joined(self, keys: Values, values: Values, what: str) -> Aligned:
         return Aligned(self.index.join(_key_table(keys, what), 0), values, by_position=False)
 
-    def _doubt_index(self, what: str, is_error: bool) -> None:
-        doubt = f"The index of the {what} may be node ids or left over from a shuffle."
-        way_out = "Name it, as .rename_axis('id') does, to join by id, or pass .to_numpy() to go by position."
-        if is_error:
-            raise InputError(f"{doubt} {way_out}")
-        self.reading.warn(f"{doubt} They were taken by position. {way_out}")
-
     def _by_position(self, values: Values, what: str) -> Aligned:
-        size = _count_rows(values)
+        size = count_rows(values)
         if size != len(self):
             raise InputError(
                 f"There are {size:,} {what} for {len(self):,} nodes. Give one for each node, or a mapping from id."
             )
         if self.is_incidental and self.rows_by_id is not None:
-            self.reading.warn(
-                f"The nodes 0 to {len(self) - 1} were added to the graph out of order, and the {what} were taken in "
-                f"that order, not by id. Pass {BY_ID_OR_POSITION}."
+            raise InputError(
+                f"The nodes 0 to {len(self) - 1} were added to the graph out of order, so the {what} may be in that "
+                f"order or in that of the ids. Pass {BY_ID_OR_POSITION}."
             )
         return Aligned(np.arange(size), values, by_position=True)
 
 
-def _count_rows(values: Values) -> int:
+def count_rows(values: Values) -> int:
     """A scalar counts as one row."""
     shape = getattr(values, "shape", None)
     if shape is not None:

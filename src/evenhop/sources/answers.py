@@ -15,8 +15,10 @@ from evenhop.sources.deciding import AS_GIVEN, DecisionRule, require_same_decisi
 from evenhop.sources.foreign import Values
 from evenhop.sources.options import as_names
 from evenhop.sources.reading import Reading
+from evenhop.sources.tables.frames import one_column
 from evenhop.sources.tables.table import Table
-from evenhop.sources.targets import finite_numbers, label_matrix, one_column, over_nodes, read_sets
+from evenhop.sources.targets import finite_numbers, label_matrix, over_nodes, read_sets
+from evenhop.sources.values import to_array
 from evenhop.support.errors import InputError, listing
 
 _USUAL_THRESHOLD = 0.5
@@ -43,6 +45,9 @@ class ModelTable:
 
     @classmethod
     def of_values(cls, values: Values, order: NodeOrder) -> "ModelTable":
+        is_by_label = isinstance(values, list) and all(getattr(each, "shape", ()) == (len(order), 2) for each in values)
+        if is_by_label and values:  # As scikit-learn gives the probabilities of several outputs.
+            values = np.column_stack([to_array(each)[:, 1] for each in values])
         aligned = order.align(values, "predictions")
         return cls(one_column(aligned.values, "The column of predictions", "prediction"), aligned.rows)
 
@@ -86,7 +91,7 @@ def _sets_in(table: Table, true_names: tuple[str, ...], deciding: DecisionRule, 
         return _from_scores(by_label.values, by_label.names, true_names, deciding, table.where)
     if deciding.threshold is not None or prediction is None:
         raise InputError(f"{table.where} needs a score for each label, as columns score_<label>, to go by a threshold.")
-    return read_sets(table, column, reading, are_true=False)
+    return read_sets(table, column, reading, true_names)
 
 
 def _differ(own: LabelSets, by_score: LabelSets, is_on_threshold: Array) -> Array:

@@ -14,8 +14,9 @@ from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.tables.frames import frame_table
 from evenhop.sources.tables.stored import StoredTable
-from evenhop.sources.tables.table import MISSING_MARKS, CastColumn, name_key
+from evenhop.sources.tables.table import MISSING_MARKS, CastColumn, name_key, refuse_error_cells
 from evenhop.sources.values import numbers_of, padded, to_column, to_spellings
+from evenhop.sources.vectors import vectors_in
 from evenhop.support.errors import InputError, listing
 
 
@@ -70,8 +71,13 @@ class Attributes:
         own = self._own_spelling(name)
         return own in self._table.names and own not in self.columns and own not in self._vectors
 
-    def vector_column(self, name: str) -> int | None:
-        return self._vectors.get(self._own_spelling(name))
+    def holds_lists(self, name: str) -> bool:
+        return self._own_spelling(name) in self._vectors
+
+    def vectors(self, name: str) -> Array | None:
+        """[row of the table, entry], for a column of vectors, which may have been saved as text."""
+        column = (self._scalars | self._vectors).get(self._own_spelling(name))
+        return None if column is None else vectors_in(self._table, column)
 
     def are_named_by(self, value: object) -> bool:
         """Whether a value is one or more column names, rather than a value for each node."""
@@ -165,6 +171,7 @@ class Attributes:
         column = self.columns[name]
         if not isinstance(column, Categories) or name_key(name) in self._categorical:
             return
+        refuse_error_cells(column.names, f"The column {name!r}", "--missing")
         if marks := [value for value in column.names if value.lower() in MISSING_MARKS]:
             flags = " ".join(f"--missing {shlex.quote(mark)}" for mark in marks)
             self._reading.warn(

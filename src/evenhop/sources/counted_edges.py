@@ -1,7 +1,10 @@
 """From a source's edges to those that count: plain rows, or an `EdgeView` where options or the source ask for one."""
 
+import math
+import re
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 from typing import cast
 
 import numpy as np
@@ -10,6 +13,7 @@ from evenhop.graph import Array, Graph
 from evenhop.graph.edge_view import EdgeView
 from evenhop.graph.stored_view import StoredView
 from evenhop.relational.rowwise import is_deferred
+from evenhop.sources.edge_choice import choice_of
 from evenhop.sources.edge_columns import EdgeColumns, Selection, read_edge_columns, select_rows
 from evenhop.sources.edges import join_edges
 from evenhop.sources.reading import Reading
@@ -18,6 +22,9 @@ from evenhop.sources.values import padded
 from evenhop.support.errors import InputError
 
 _MAX_EDGE_TYPES = 12
+_FEWEST_IN_A_MIRROR = 5
+_PASSIVE = re.compile(r"^(rev|inv)|(?<![a-z])(by|of|from|rev(erse)?|inv(erse)?)$", re.IGNORECASE)
+"""Of two types that mirror each other, such a name is the copy's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +52,9 @@ def counted_edges(source: Source, reading: Reading) -> CountedEdges:
     are_plain = all(each is None for each in (edges.things, *columns.arrays))
     if are_plain and reading.backend is None:
         return CountedEdges(edges, ids)
-    view = _view(edges, ids, columns, selection, source.directed)
+    view = _without_mirrors(_view(edges, ids, columns, selection, source.directed), reading)
     _tell_of(view, reading)
-    return CountedEdges(view, ids)
+    return CountedEdges(replace(view, choice=choice_of(reading.options, view.has_own_times, None)), ids)
 
 
 def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: Reading) -> Graph | EdgeView:
@@ -64,7 +71,7 @@ def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: 
         selection = replace(selection, as_of=as_of)
     view = _view(rows, nodes.index.ids, columns, selection, earlier.directed)
     _tell_of(view, reading)
-    return view
+    return replace(view, choice=choice_of(reading.options, view.has_own_times, earlier.choice))
 
 
 def _require_two_sides(edges: EdgeRows | Graph | None, reading: Reading) -> None:
@@ -92,6 +99,8 @@ def _view(rows: EdgeRows, ids: Array, columns: EdgeColumns, selection: Selection
         view = view.where(selection.rows)
     if view.has_own_times and view.things is None:
         view = view.where(view.is_seen_by(view.sources) | view.is_seen_by(view.targets))
+    if selection.if_none_is_left is not None and len(rows.sources) and not len(view.sources):
+        raise InputError(selection.if_none_is_left())
     if selection.rows is not None and not is_deferred(ids):  # A stored view was given only the things that count.
         view = _without_unused_things(view)
     return _without_unused_kinds(view)
@@ -120,14 +129,50 @@ def _without_unused_kinds(view: EdgeView) -> EdgeView:
     return replace(view, kinds=view.kinds.without(set(np.flatnonzero(is_unused).tolist())))
 
 
+def _without_mirrors(view: EdgeView, reading: Reading) -> EdgeView:
+    """A type of edge that is another one reversed would count every weight twice."""
+    if view.kinds is None:
+        return view
+    names, sizes = view.kinds.names, view.kinds.sizes()
+    mirrors: set[int] = set()
+    for pair in combinations(range(len(names)), 2):
+        if sizes[pair[0]] == sizes[pair[1]] >= _FEWEST_IN_A_MIRROR and mirrors.isdisjoint(pair):
+            one, other = (view.by_kind[names[code]] for code in pair)
+            if _is_reversed(one, other):
+                ranks = [
+                    (each.sources.min() >= view.nodes, bool(_PASSIVE.search(names[code])))
+                    for code, each in zip(pair, (one, other), strict=True)
+                ]
+                kept, mirror = pair if ranks[0] <= ranks[1] else pair[::-1]
+                mirrors.add(mirror)
+                reading.note(f"The edges of type {names[mirror]!r} mirror those of {names[kept]!r}, and were left out.")
+    return _without_unused_kinds(view.where(~np.isin(view.kinds.codes, list(mirrors)))) if mirrors else view
+
+
+def _is_reversed(one: EdgeView, other: EdgeView) -> bool:
+    forwards = one.sources.astype(np.int64) * one.ends + one.targets
+    backwards = other.targets.astype(np.int64) * one.ends + other.sources
+    if not (np.isin(forwards, backwards).all() and np.isin(backwards, forwards).all()):
+        return False
+    for own, others in ((one.weights, other.weights), (one.times, other.times)):
+        if own is not None and others is not None:
+            # Each value is weighted by its edge, so that the same values on other edges give another sum.
+            sums = [
+                float(((each - own.min()) * (keys % 97 + 1)).sum())
+                for each, keys in ((own, forwards), (others, backwards))
+            ]
+            if not math.isclose(*sums, rel_tol=1e-9):
+                return False
+    return True
+
+
 def _tell_of(view: EdgeView, reading: Reading) -> None:
     """Note which edges count. Only those are spoken of, so that no later edge changes a word of the report."""
     options = reading.options.edges
     as_of = f"each node's own {options.as_of}" if view.has_own_times else options.as_of
     limits = {"of the type": " or ".join(options.edge_type), "from": options.since, "before": as_of}
     if said := ", ".join(f"{words} {limit}" for words, limit in limits.items() if limit):
-        tell = reading.note if len(view.sources) else reading.warn
-        tell(f"Only edges {said} count: {len(view.sources):,} rows.")
+        reading.note(f"Only edges {said} count: {len(view.sources):,} rows.")
     untimed = 0 if isinstance(view.as_of, float | None) else int(np.isnan(view.as_of).sum())
     if untimed:
         reading.note(f"Nodes without a time of their own, whose structure is unknown: {untimed:,}.")

@@ -6,18 +6,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.graph.classes import MAX_CLASSES, are_probabilities, choose_positive, probabilities
+from evenhop.graph.classes import MAX_CLASSES, are_probabilities, choose_positive, log_odds, probabilities
 from evenhop.graph.columns import as_categories, as_number, distinct_values, value_key
 from evenhop.graph.predictions import against_the_rest, rest_and_positive
-from evenhop.graph.rounding import without_noise
 from evenhop.relational.rowwise import few_values, filled, spread
 from evenhop.sources.deciding import DecisionRule, Undecided, flag_high_scores
+from evenhop.sources.decision_columns import refuse_passed_over
 from evenhop.sources.outputs import Outputs, Repaired
 from evenhop.sources.reading import Reading
-from evenhop.sources.score_order import classes_of_columns
-from evenhop.sources.scores import are_from_0_to_1, checked_class_scores, require_finite, two_columns
+from evenhop.sources.scores import (
+    are_from_0_to_1,
+    checked_class_scores,
+    classes_of_columns,
+    require_finite,
+    two_columns,
+)
+from evenhop.sources.single_score import with_score_explained
 from evenhop.sources.tables.table import MISSING_MARKS
 from evenhop.support.errors import InputError, listing
+from evenhop.support.files import without_folders
 
 _NUMBER_TASK_ADVICE = "If they are predicted amounts, pass --task number."
 
@@ -54,15 +61,22 @@ def decide(models: Sequence[Outputs], graph: Graph, deciding: DecisionRule, read
     """
     read = [_read(outputs, graph, deciding, reading) for outputs in models]
     compared = [each.predictions if isinstance(each, Undecided) else each for each in read]
-    return [
+    decided = [
         flag_high_scores(each, compared, graph, deciding, reading) if isinstance(each, Undecided) else each
         for each in read
     ]
+    if reading.options.columns.prediction_column is None and not deciding.is_of_saved_rule:
+        for outputs, predictions in zip(models, decided, strict=True):
+            for column in outputs.others:
+                refuse_passed_over(column, outputs.where, outputs.rows, predictions, graph)
+    return decided
 
 
 def _read(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> Predictions | Undecided:
     if deciding.flag is not None and outputs.repaired is not None:
         return _of_repair(outputs, outputs.repaired, graph, deciding, reading)
+    predicted, _ = _classes_or_score(outputs, graph, by_score=deciding.flag is not None)
+    outputs = with_score_explained(outputs, predicted, graph, deciding, reading)
     model = _interpret(outputs, graph, deciding, reading)
     scored = _score_classes(model, outputs, graph, deciding, reading)
     if deciding.flag is not None:
@@ -84,10 +98,11 @@ def _of_repair(
     """A repair has had the user's threshold already, and its scores alone do not give its decisions."""
     own = _read(replace(outputs, prediction=repaired.prediction), graph, DecisionRule(deciding.positive), reading)
     assert isinstance(own, Predictions)
+    name = without_folders(outputs.where)
     if deciding.top_k is None or own.against_the_rest or len(own.classes) != 2:
-        reading.note(f"{outputs.where} is a repair's output, so it keeps its decisions whatever {deciding.flag} says.")
+        reading.note(f"{name} is a repair's output, so it keeps its decisions whatever {deciding.flag} says.")
         return own
-    reading.note(f"{outputs.where} is a repair's output, so its queue goes by its `decision_score`.")
+    reading.note(f"{name} is a repair's output, so its queue goes by its `decision_score`.")
     positive = _class_of_score(own.classes, own.positive, None, None)
     score = spread(repaired.decision_score, outputs.rows, graph.ids, np.nan)
     is_decided, is_positive = own.predicted.codes >= 0, own.predicted.codes == own.classes.index(positive)
@@ -100,7 +115,7 @@ def _interpret(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: 
     predicted, score = _classes_or_score(outputs, graph, by_score=deciding.flag is not None)
     class_scores = outputs.class_scores
     if outputs.matrix is not None:
-        names = classes_of_columns(outputs.matrix, outputs, graph, reading)
+        names = classes_of_columns(outputs.matrix.shape[1], graph, reading)
         class_scores = dict(zip(names, outputs.matrix.T, strict=True))
     if len(class_scores) != 1:
         return _Interpreted(predicted=predicted, score=score, class_scores=class_scores)
@@ -127,25 +142,20 @@ def _score_classes(
     scores = None
     if model.class_scores:
         _require_scores(np.column_stack(list(model.class_scores.values())), model.predicted, outputs)
-        scores = _class_scores(model.class_scores, classes, keep_zeros, outputs, reading)
+        scores = _class_scores(model.class_scores, classes, keep_zeros, outputs)
     elif model.score is not None and one_of_many is not None and deciding.flag is not None:
         # One score decides between one of many classes and the rest.
-        if model.predicted is not None and model.scored_class is None:
-            reading.warn(
-                f"The one score in {outputs.where} was taken for that of {one_of_many!r}. If it is the confidence in "
-                f"each predicted class, leave out {deciding.flag}, or give a column `score_<class>` for each class."
-            )
         _require_scores(model.score[:, None], model.predicted, outputs)
         classes = rest_and_positive(one_of_many)
         positive = one_of_many
-        scores = two_columns(model.score, 1, outputs, reading)
+        scores = two_columns(model.score, 1, outputs)
     elif model.score is not None and (model.predicted is None or len(classes) == 2):
         # One score stands for one of two classes.
         _require_scores(model.score[:, None], model.predicted, outputs)
         classes = classes or ("0", "1")
         if one_of_many is None:
             positive = _class_of_score(classes, positive, model.predicted, model.score)
-            scores = two_columns(model.score, classes.index(positive), outputs, reading)
+            scores = two_columns(model.score, classes.index(positive), outputs)
     return _ScoredClasses(classes=classes, scores=scores, positive=positive, one_of_many=one_of_many)
 
 
@@ -247,12 +257,8 @@ def _probability_of(code: int, scores: Array, deciding: DecisionRule, reading: R
         )
         return scores[:, code]
     reading.note(f"The scores were taken for logits, and {deciding.flag} was applied to their softmax.")
-    if deciding.top_k is not None:
-        # Log-odds give the softmax's order, and do not round confident scores into ties.
-        others = np.delete(scores, code, axis=1)
-        largest = others.max(axis=1)
-        return without_noise(scores[:, code] - (largest + np.log(np.exp(others - largest[:, None]).sum(axis=1))))
-    return probabilities(scores)[:, code]
+    # Log-odds give the softmax's order, and do not round confident scores into ties.
+    return probabilities(scores)[:, code] if deciding.top_k is None else log_odds(scores, code)
 
 
 def _shared_classes(
@@ -277,14 +283,12 @@ def _shared_classes(
     return distinct_values([*labels, *extra], keep_zeros)
 
 
-def _class_scores(
-    by_class: Mapping[str, Array], classes: tuple[str, ...], keep_zeros: bool, outputs: Outputs, reading: Reading
-) -> Array:
+def _class_scores(by_class: Mapping[str, Array], classes: tuple[str, ...], keep_zeros: bool, outputs: Outputs) -> Array:
     """Scores as [row, class]. A class without a column is unknown to the model, and scores below all others."""
     keys = [value_key(name, keep_zeros) for name in by_class]
     if len(set(keys)) < len(keys):
         raise InputError(f"{outputs.where} scores one class twice, among {listing(by_class)}.")
-    known = checked_class_scores(np.column_stack(list(by_class.values())), outputs, reading)
+    known = checked_class_scores(np.column_stack(list(by_class.values())), outputs)
     columns = dict(zip(keys, known.T, strict=True))
     # As a logit, 50 below the others is a probability of next to nothing.
     lowest = known.min(axis=1) - 50 if (known < 0).any() else filled(known, 0.0)

@@ -1,5 +1,6 @@
 """The edges' types, weights and times, and the rows that `--edge-type`, `--as-of` and `--since` keep."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +12,12 @@ from evenhop.relational.rowwise import all_of
 from evenhop.sources.options import NONE, flag_of
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable
-from evenhop.sources.tables.table import Table
-from evenhop.sources.times import Times, one_time, read_times
+from evenhop.sources.tables.table import Table, refuse_error_cells
+from evenhop.sources.times import Times, in_unit_of, one_time, read_times
 from evenhop.sources.values import numbers_of
 from evenhop.support.errors import InputError, listing
 
 _EDGE_COLUMN_KEYWORDS = ("edge_type_column", "weight_column", "time_column")
-_NOT_SECONDS_BELOW, _NOT_SECONDS_ABOVE, _RECENT = 1e8, 1e11, 3e8
-"""As seconds since 1970, these are 1973, the year 5138, and 1979."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +49,8 @@ class Selection:
     """The time before which edges count: one for all nodes, or one for each."""
     is_dated: bool = False
     """Whether times are dates, rather than plain numbers."""
+    if_none_is_left: Callable[[], str] | None = None
+    """It gives the refusal, with the ranges of the times."""
 
 
 def edge_column_names(reading: Reading) -> dict[str, str]:
@@ -61,7 +62,10 @@ def edge_column_names(reading: Reading) -> dict[str, str]:
 def edge_column_positions(table: Table, reading: Reading) -> dict[str, int]:
     """The positions of the columns of `edge_column_names`. One that the table lacks is refused."""
     names = edge_column_names(reading)
-    return {keyword: table.require(name, f"Check {flag_of(keyword)}.") for keyword, name in names.items()}
+    return {
+        keyword: table.require(name, f"Check {flag_of(keyword)}, or pass `none` for it.")
+        for keyword, name in names.items()
+    }
 
 
 def read_edge_columns(table: Table | None, reading: Reading) -> EdgeColumns:
@@ -72,12 +76,15 @@ def read_edge_columns(table: Table | None, reading: Reading) -> EdgeColumns:
     kinds = weights = times = None
     if (column := positions.get("edge_type_column")) is not None:
         kinds = table.categories(column)
+        refuse_error_cells(kinds.names, f"The column {table.names[column]!r} of {table.where}")
         _require_each(kinds.codes >= 0, "type", table, column)
     if (column := positions.get("weight_column")) is not None:
         weights = plain_numbers(table, column)
         _require_each(np.isfinite(weights), "finite weight", table, column)
     if (column := positions.get("time_column")) is not None:
         times = read_times(table, column)
+        if times.are_packed:
+            reading.note(f"The numbers in {table.names[column]!r} were taken for dates, with the year first.")
         _require_each(np.isfinite(times.values), "time", table, column)
     return EdgeColumns(kinds, weights, times)
 
@@ -120,8 +127,8 @@ def select_rows(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Sel
     as_of = _as_of(options.as_of, nodes)
     since = _since(options.since)
     bounds = {flag: bound for flag, bound in (("--as-of", as_of), ("--since", since)) if bound is not None}
-    for flag, bound in bounds.items():
-        _require_one_unit(times, bound, flag)
+    bounds = {flag: in_unit_of(times, bound, flag) for flag, bound in bounds.items()}
+    as_of, since = bounds.get("--as-of"), bounds.get("--since")
     if since is not None:
         masks.append(times.values >= since.values)
     cutoff: Array | float | None = None
@@ -133,7 +140,12 @@ def select_rows(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Sel
             raise InputError(f"--since {options.since} is not before --as-of {options.as_of}, so no edge would count.")
         cutoff = as_of.values if as_of.values.ndim else float(as_of.values)
     is_dated = any(each.are_dates for each in (times, *bounds.values()))
-    return Selection(rows=all_of(masks) if masks else None, as_of=cutoff, is_dated=is_dated)
+
+    def refusal() -> str:
+        given = " and ".join(f"{flag} is {bound.span}" for flag, bound in bounds.items())
+        return f"No edge is left: --time-column is {times.span}, and {given}. Check the times and their units."
+
+    return Selection(all_of(masks) if masks else None, cutoff, is_dated, refusal if bounds else None)
 
 
 def _of_kinds(kinds: Categories | None, wanted: tuple[str, ...]) -> Array:
@@ -154,7 +166,7 @@ def _as_of(given: str | None, nodes: NodeTable) -> Times | None:
     column = nodes.table.named(given)
     if column is None:
         raise nodes.table.lacks(given, "--as-of takes a node column, a number, or a date such as 2024-01-31.")
-    times = read_times(nodes.table, column)
+    times = read_times(nodes.table, column, unpack=False)
     if np.isnan(times.values).all():
         raise InputError(f"The column {given!r} of {nodes.table.where} has no time for any node. Check --as-of.")
     return times
@@ -164,23 +176,5 @@ def _since(given: str | None) -> Times | None:
     if given is None:
         return None
     if (time := one_time(given)) is None:
-        raise InputError(f"--since is {given!r}; give a number, or a date with the year first, such as 2024-01-31.")
+        raise InputError(f"--since is {given!r}; give a number, or a date such as 2024-01-31.")
     return time
-
-
-def _require_one_unit(times: Times, bound: Times, flag: str) -> None:
-    """Refuse dates beside numbers that are not seconds since 1970.
-
-    A year, 20240131 or milliseconds would pass for seconds, and then every edge or none would count.
-    """
-    if times.are_dates == bound.are_dates or not times.values.size:
-        return
-    numbers, dates = (bound, times) if times.are_dates else (times, bound)
-    least = np.nanmin(numbers.values)
-    most = np.nanmax(numbers.values)
-    if least > _NOT_SECONDS_ABOVE or (most < _NOT_SECONDS_BELOW and np.nanmin(dates.values) > _RECENT):
-        of_numbers, of_dates = (flag, "--time-column") if times.are_dates else ("--time-column", flag)
-        raise InputError(
-            f"{of_dates} has dates and {of_numbers} has numbers such as {most:.15g}, which do not look like seconds "
-            "since 1970. Give both as dates, such as 2024-01-31, or both as numbers in one unit."
-        )

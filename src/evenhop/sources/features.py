@@ -71,7 +71,7 @@ def chosen_features(
     elif options.features is not None:
         features = Features(matrix=_given_matrix(options.features, order))
     # Ids, labels and vectors are not features to begin with, so dropping them asks for nothing.
-    drop = [name for name in options.drop if not attributes.has_a_role(name) and attributes.vector_column(name) is None]
+    drop = [name for name in options.drop if not attributes.has_a_role(name) and not attributes.holds_lists(name)]
     if features.matrix is not None and (drop or options.keep):
         raise InputError(
             f"{source.name} has a ready feature matrix, which --drop and --keep cannot change. Choose columns of "
@@ -90,9 +90,12 @@ def _named(names: tuple[str, ...], table: Table, attributes: Attributes, nodes: 
 
     Columns of vectors alone make a matrix. Beside other columns, each of their entries becomes an attribute.
     """
-    vectors = {name: column for name in names if (column := attributes.vector_column(name)) is not None}
     rows = np.arange(len(table))
-    blocks = {name: spread(table.matrix(column).astype(float), rows, nodes, np.nan) for name, column in vectors.items()}
+    blocks = {
+        name: spread(vectors, rows, nodes, np.nan)
+        for name in names
+        if (vectors := attributes.vectors(name)) is not None
+    }
     if blocks and len(blocks) == len(names):
         return Features(matrix=np.hstack(list(blocks.values()), dtype=np.float32))
     entries = {f"{name}[{place}]": entry for name, block in blocks.items() for place, entry in enumerate(block.T)}
@@ -109,9 +112,9 @@ def _given_matrix(given: Values, order: NodeOrder) -> Matrix:
         matrix = _matrix_of_table(table, columns)
         if ids is not None:
             return spread(matrix, order.index.join(table, ids), len(order), np.nan)
-        aligned = order.align(given if is_pandas(given) else matrix, "rows of features", doubt_is_error=False)
+        aligned = order.align(given if is_pandas(given) else matrix, "rows of features")
     else:
-        aligned = order.align(given, "rows of features", doubt_is_error=False)
+        aligned = order.align(given, "rows of features")
         matrix = feature_matrix(aligned.values)
     return matrix if aligned.by_position else spread(matrix, aligned.rows, len(order), np.nan)
 

@@ -1,6 +1,7 @@
-"""Matching ids across files. Ids are kept exactly; only `838.0` and `8.38e+02` also mean `838`."""
+"""Matching ids across files. Ids are kept exactly; only a whole number has other spellings, such as `838.0`."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property, reduce
 
@@ -9,17 +10,25 @@ import numpy as np
 from evenhop.graph import Array, Categories
 from evenhop.relational import Deferred
 from evenhop.relational.rowwise import appended, distinct, filled, is_deferred, positions, repeated
-from evenhop.sources.stored_ids import LARGEST_EXACT_FLOAT, WRITTEN_AS_FLOAT, DeferredArray, id_keys, rows_among
+from evenhop.sources.stored_ids import (
+    LARGEST_EXACT_FLOAT,
+    WRITTEN_AS_FLOAT,
+    WRITTEN_AS_NUMBER,
+    DeferredArray,
+    are_numbers,
+    id_keys,
+    rows_among,
+)
 from evenhop.sources.tables.table import Table
 from evenhop.support.errors import InputError, listing
 
-_WRITTEN_AS_FLOAT = re.compile(WRITTEN_AS_FLOAT)
+_FORMS = {form: re.compile(form) for form in (WRITTEN_AS_FLOAT, WRITTEN_AS_NUMBER)}
 _CHUNK = 1 << 22
 
 
-def id_key(text: str) -> str:
+def id_key(text: str, form: str = WRITTEN_AS_FLOAT) -> str:
     """The text by which ids are matched: `838` for `838.0`, and any other id as it is."""
-    if _WRITTEN_AS_FLOAT.fullmatch(text):
+    if not text.isdigit() and _FORMS[form].fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if abs(number) < LARGEST_EXACT_FLOAT and number == number.to_integral_value():
             return str(int(number))
@@ -31,7 +40,7 @@ def read_ids(table: Table, column: int) -> Array | Categories:
     ids = table.ids(column)
     if not is_text(ids):
         return ids
-    is_empty = _are_empty(ids)
+    is_empty = are_empty(ids)
     if is_empty.any():
         row = table.locate(int(is_empty.argmax()))
         raise InputError(f"{table.where} has an empty id in column {table.names[column]!r}, {row}.")
@@ -43,8 +52,17 @@ def is_text(ids: Array | Categories) -> bool:
     return isinstance(ids, Categories) or ids.dtype == object
 
 
-def _are_empty(texts: Categories | DeferredArray) -> Array:
+def are_empty(texts: Categories | DeferredArray) -> Array:
     return texts.codes < 0 if isinstance(texts, Categories) else texts.sql("$0 IS NULL", bool)
+
+
+def is_among(ids: Array | Categories, texts: Sequence[str]) -> Array:
+    """Whether each id is one of these `texts`, which are in lower case."""
+    if isinstance(ids, Categories):
+        return np.isin(ids.codes, [code for code, name in enumerate(ids.names) if name.lower() in texts])
+    if isinstance(ids, Deferred) and is_text(ids):
+        return np.isin(ids.sql("lower($0)", object), np.array(texts, object))
+    return np.isin(ids, [int(text) for text in texts if text.lstrip("-").isdigit()])
 
 
 def all_differ(ids: Array | Categories) -> bool:
@@ -84,16 +102,28 @@ class IdIndex:
         self.ids = ids
 
     @cached_property
+    def _form(self) -> str:
+        """The spellings that stand for a whole number, among these ids."""
+        if self.ids.dtype.kind in "iu":
+            return WRITTEN_AS_NUMBER
+        if is_deferred(self.ids):
+            return WRITTEN_AS_NUMBER if are_numbers(self.ids) else WRITTEN_AS_FLOAT
+        if not all(map(_FORMS[WRITTEN_AS_NUMBER].fullmatch, map(str, self.ids))):
+            return WRITTEN_AS_FLOAT
+        all_differ = len({id_key(str(each), WRITTEN_AS_NUMBER) for each in self.ids}) == len(self.ids)
+        return WRITTEN_AS_NUMBER if all_differ else WRITTEN_AS_FLOAT
+
+    @cached_property
     def _row_of_key(self) -> dict[str, int]:
-        return {id_key(str(value)): row for row, value in enumerate(self.ids.tolist())}
+        return {id_key(str(value), self._form): row for row, value in enumerate(self.ids.tolist())}
 
     def rows(self, wanted: Array | Categories) -> Array:
         """The row of each wanted id, or -1 for one that is not here."""
         if is_deferred(self.ids):
-            return rows_among(self.ids, wanted)
+            return rows_among(self.ids, wanted, self._form)
         if isinstance(wanted, Categories):
-            found = [self._row_of_key.get(id_key(name), -1) for name in wanted.names]
-            return np.array(found, np.int32)[wanted.codes]
+            found = [self._row_of_key.get(id_key(name, self._form), -1) for name in wanted.names]
+            return np.array([*found, -1], np.int32)[wanted.codes]
         if self.ids.dtype.kind != "i" or not len(self.ids):
             return self.rows(Categories.from_numbers(wanted))
         rows = np.empty(len(wanted), np.int32)
@@ -128,9 +158,11 @@ class IdIndex:
         return rows
 
     def __contains__(self, text: object) -> bool:
-        key = id_key(str(text))
+        key = id_key(str(text), self._form)
         if self.ids.dtype.kind != "i":
-            return bool((_keys(self.ids) == key).any()) if is_deferred(self.ids) else key in self._row_of_key
+            return (
+                bool((id_keys(self.ids, self._form) == key).any()) if is_deferred(self.ids) else key in self._row_of_key
+            )
         is_integer = re.fullmatch(r"0|-?[1-9]\d{0,18}", key) and abs(int(key)) < 2**63
         return bool(is_integer and (self.ids == int(key)).any())
 
@@ -156,6 +188,10 @@ class IdIndex:
             )
         if is_deferred(rows) or np.bincount(rows).max(initial=0) > 1:
             require_once(ids, where)
+            if is_text(ids) and len(twice := repeated(rows)):  # As `3e3` beside `3000`.
+                raise InputError(
+                    f"{where} has {len(twice):,} ids more than once, in two spellings. Keep one row for each."
+                )
         return rows
 
 

@@ -13,12 +13,13 @@ from evenhop.graph.columns import as_categories, as_number, value_key, zero_padd
 from evenhop.graph.label_sets import DIVIDER
 from evenhop.relational.rowwise import filled
 from evenhop.sources.alignment import Aligned, NodeOrder, keyed_columns
-from evenhop.sources.foreign import Values, is_frame, is_path
+from evenhop.sources.foreign import Values, is_frame, is_path, is_sparse
 from evenhop.sources.options import NONE, Options
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable, Source
 from evenhop.sources.tables.frames import CastTable, MemoryTable
-from evenhop.sources.tables.table import MISSING_MARKS
+from evenhop.sources.tables.parquet import ParquetTable
+from evenhop.sources.tables.table import MISSING_MARKS, refuse_error_cells
 from evenhop.sources.values import (
     are_numbers_in_rows,
     holds_vectors,
@@ -28,6 +29,7 @@ from evenhop.sources.values import (
     to_spellings,
     to_vector,
 )
+from evenhop.sources.vectors import vectors_in
 from evenhop.support.errors import InputError, listing
 
 _LIST_OF_WORDS = re.compile(r"\[['\"].*['\"]\]")
@@ -70,6 +72,9 @@ def read_labels(source: Source, order: NodeOrder, reading: Reading) -> Categorie
                 f"The labels in {table.where} are lists. For several labels to a node, pass --task labels."
             )
         return as_categories(padded(_from_one_hot(table.matrix(nodes.label), (), reading), order.ids))
+    written = None if isinstance(table, CastTable) else vectors_in(table, nodes.label)
+    if written is not None and written.shape[1] > 1 and np.isin(np.nan_to_num(written), (0, 1)).all():
+        return as_categories(padded(_from_one_hot(written, (), reading), order.ids))
     labels = table.spellings(nodes.label)
     if not isinstance(table, CastTable):
         labels = _one_class_for_each_value(labels, table.names[nodes.label], source, reading)
@@ -84,9 +89,11 @@ def labels_are_texts(source: Source, reading: Reading) -> bool:
     column = source.nodes.label
     if given is None and isinstance(table, CastTable):
         return source.labels_are_texts
+    if given is None and column is not None and isinstance(table, ParquetTable):
+        return table.types[column] == "VARCHAR" and column not in table.partitions
     if given is None and column is not None and isinstance(table, MemoryTable) and len(table):
         given = table.values(column)
-    if given is None or isinstance(given, Categories) or is_frame(given) or holds_vectors(given):
+    if given is None or isinstance(given, Categories) or is_frame(given) or is_sparse(given) or holds_vectors(given):
         return False
     cells = given.values() if isinstance(given, Mapping) else to_vector(given, "labels")
     return isinstance(next((cell for cell in cells if not is_missing(cell)), None), str)
@@ -155,11 +162,12 @@ def settle_labels(graph: Graph, predicted: Collection[str], are_settled: bool, r
     `predicted` holds the `value_key` of each class that a model predicts, which is then surely a class.
     """
     unlabelled = reading.options.values.unlabelled
-    if unlabelled is None and not are_settled:
-        _check_for_unlabelled_marks(graph, predicted, reading)
     code = None if unlabelled is None or unlabelled == NONE else graph.labels.code_of(unlabelled)
     if code is not None:
         graph = replace(graph, labels=graph.labels.without([code]))
+    refuse_error_cells(graph.classes, "The column of labels", "--unlabelled")
+    if unlabelled is None and not are_settled:
+        _check_for_unlabelled_marks(graph, predicted, reading)
     hint = _hint_of_other_task(graph.classes)
     if hint and len(graph.classes) <= MAX_CLASSES and reading.options.values.task is None and not are_settled:
         reading.warn(f"Each value of the labels was taken as a class. {hint} If they are classes, pass --task classes.")

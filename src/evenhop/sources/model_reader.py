@@ -18,7 +18,6 @@ from evenhop.sources.labels import labels_are_settled, settle_labels
 from evenhop.sources.rankings import read_rankings
 from evenhop.sources.readers import open_source
 from evenhop.sources.reading import Reading
-from evenhop.sources.score_order import refuse_rows_meant_by_id
 from evenhop.sources.splits import models_split
 from evenhop.sources.tables.table import Table
 from evenhop.support import defaults
@@ -94,7 +93,8 @@ class ModelReader:
             decided = decide(all_outputs, graph, deciding, self._reading)
         for each, predictions in zip(all_outputs, decided, strict=True):
             if each.by_position:
-                refuse_rows_meant_by_id(predictions, graph, self._order)
+                labels = predictions.in_own_classes(graph.labels)
+                self._order.refuse_rows_meant_by_id(labels.codes, predictions.predicted.codes)
         return graph, decided
 
     def answers(self, deciding: DecisionRule, extras: ExtraInputs) -> tuple[Graph, list[Answers]]:

@@ -5,24 +5,35 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from evenhop.graph import NO_SPLIT, Array, Categories, Column, Graph
 from evenhop.graph.columns import as_categories, value_key
+from evenhop.graph.label_sets import require_few_labels
 from evenhop.relational.rowwise import few_values, spread
 from evenhop.sources.alignment import NodeOrder
+from evenhop.sources.decision_columns import OtherColumn, other_columns
 from evenhop.sources.foreign import Values, is_frame, is_path
 from evenhop.sources.node_roles import NAMED_LIKE_AN_ID, chosen_column, joining_column, names_among
 from evenhop.sources.options import NONE, flag_of
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.split_names import split_codes
+from evenhop.sources.tables.frames import one_column
 from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
-from evenhop.sources.tables.table import CastColumn, Table, data_row, is_column_number, is_unnamed_index
-from evenhop.sources.values import holds_vectors, to_column, to_matrix, to_spellings
+from evenhop.sources.tables.table import (
+    CastColumn,
+    Table,
+    data_row,
+    is_column_number,
+    is_unnamed_index,
+    refuse_error_cells,
+)
+from evenhop.sources.values import holds_vectors, to_column, to_matrix, to_spellings, widened
+from evenhop.sources.vectors import holds_pairs, lists_in, pairs_of, vectors_in
 from evenhop.support.errors import InputError
 
 _CLASS_SCORE = re.compile(
@@ -76,6 +87,8 @@ class Outputs:
     class_score_names: Mapping[str, str] = field(default_factory=dict)
     """The column that each class's scores are in."""
     repaired: Repaired | None = None
+    others: Sequence[OtherColumn] = ()
+    """The table's further columns that could be decisions, where only its scores were read."""
 
     def class_keys(self) -> set[str]:
         """The `value_key` of each class that the model may have predicted."""
@@ -118,8 +131,10 @@ def open_prediction_table(given: object, reading: Reading) -> Table:
 
 
 def outputs_of_table(table: Table, graph: Graph, order: NodeOrder, reading: Reading) -> Outputs:
-    rows = order.index.join(table, id_column(table, reading))
-    return _read(table, rows, split_in(table, rows, order, reading), graph, reading)
+    ids = id_column(table, reading)
+    rows = order.index.join(table, ids)
+    outputs = _read(table, rows, graph, reading, (ids, _split_column(table, reading)), among_nodes=False)
+    return replace(outputs, split=split_in(table, rows, order, reading))
 
 
 def split_in(table: Table, rows: Array, order: NodeOrder, reading: Reading) -> Array | None:
@@ -155,17 +170,20 @@ def outputs_among_nodes(source: Source, graph: Graph, reading: Reading) -> Outpu
     named = {"prediction_column", "score_column"} & set(reading.options.given)
     if source.feature_columns is not None and not has_outputs and not named:
         raise InputError(f"{graph.name} holds no predictions. Give them with --predictions.")
-    return _read(table, table.row_numbers(), None, graph, reading)
+    with_roles = set(range(len(table.names))) - set(source.nodes.other_columns)
+    return _read(table, table.row_numbers(), graph, reading, with_roles, among_nodes=True)
 
 
 def outputs_of_values(given: Values, graph: Graph, order: NodeOrder) -> Outputs:
-    aligned = order.align(given, "predictions")
+    aligned, reading = order.align(given, "predictions"), order.reading
     if holds_vectors(aligned.values):
-        matrix = to_matrix(aligned.values, "A matrix of predictions, with a score for each class,").astype(np.float64)
+        where, table = "The matrix of scores", one_column(aligned.values, "The predictions", "prediction")
+        if holds_pairs(table, 0):
+            by_class = _scores_of_pairs(table, 0, reading)
+            return Outputs(where=where, rows=aligned.rows, by_position=aligned.by_position, class_scores=by_class)
+        matrix = widened(to_matrix(aligned.values, "A matrix of predictions, with a score for each class,"))
         if matrix.shape[1] > 1:
-            return Outputs(
-                where="The matrix of scores", rows=aligned.rows, by_position=aligned.by_position, matrix=matrix
-            )
+            return Outputs(where=where, rows=aligned.rows, by_position=aligned.by_position, matrix=matrix)
     if graph.labels.keeps_zeros:
         prediction: Column = to_spellings(aligned.values, "predictions").merged(keep_zeros=True)
     else:
@@ -217,7 +235,10 @@ def _way_to_ids(table: Table) -> str:
     return "add a column `id`, or pass --prediction-id-column COLUMN"
 
 
-def _read(table: Table, rows: Array, split: Array | None, graph: Graph, reading: Reading) -> Outputs:
+def _read(
+    table: Table, rows: Array, graph: Graph, reading: Reading, taken: Collection[int | None], *, among_nodes: bool
+) -> Outputs:
+    """`taken` are the columns that have another role."""
     prediction = role_column(table, "prediction", reading)
     score = role_column(table, "score", reading)
     families = score_families(table, graph.classes) if reading.options.columns.score_column in (None, NONE) else []
@@ -227,20 +248,43 @@ def _read(table: Table, rows: Array, split: Array | None, graph: Graph, reading:
     if class_columns:
         score = None
     found = [column for column in (score, prediction) if column is not None]
-    vector = next(filter(table.holds_vectors, found), None)
+    class_scores = {name: table.numbers(column) for name, column in class_columns.items()}
+    vector = matrix = None
+    for column in found:
+        if holds_pairs(table, column):
+            vector, class_scores = column, _scores_of_pairs(table, column, reading)
+        elif (matrix := vectors_in(table, column)) is not None:
+            vector = column
+        if vector is not None:
+            break
+    has_decisions = prediction not in (None, vector)
+    used = {column for column in (*taken, *found, *class_columns.values()) if column is not None}
     return Outputs(
         where=table.where,
         rows=rows,
         locate=table.locate,
         prediction=None if prediction is None or prediction == vector else _predicted(table, prediction, graph),
         score=None if score is None or score == vector else table.numbers(score),
-        class_scores={name: table.numbers(column) for name, column in class_columns.items()},
-        matrix=None if vector is None else table.matrix(vector).astype(np.float64),
-        split=split,
+        class_scores=class_scores,
+        matrix=matrix,
         score_name=table.names[found[0]] if found else None,
         class_score_names={name: table.names[column] for name, column in class_columns.items()},
         repaired=_repaired(table, score, graph),
+        others=() if has_decisions else list(other_columns(table, used, graph, among_nodes=among_nodes)),
     )
+
+
+def _scores_of_pairs(table: Table, column: int, reading: Reading) -> dict[str, Array]:
+    """Each class's scores, from cells that list (class, score) pairs in any order. One that is left out is NaN."""
+    reading.require_memory("scores as pairs of a class and its score")
+    by_class: dict[str, Array] = {}
+    for row, cell in enumerate(lists_in(table, column) or ()):
+        for name, score in pairs_of(cell) or ():
+            if str(name) not in by_class:
+                require_few_labels(len(by_class) + 1, table.where)
+                by_class[str(name)] = np.full(len(table), np.nan)
+            by_class[str(name)][row] = score
+    return by_class
 
 
 def _repaired(table: Table, score: int | None, graph: Graph) -> Repaired | None:
@@ -265,7 +309,10 @@ def role_column(table: Table, role: str, reading: Reading) -> int | None:
 def _predicted(table: Table, column: int, graph: Graph) -> Column:
     if graph.labels.keeps_zeros:
         return table.spellings(column).merged(keep_zeros=True)
-    return table.cast([column])[0].values
+    values = table.cast([column])[0].values
+    if isinstance(values, Categories):
+        refuse_error_cells(values.names, f"The column {table.names[column]!r} of {table.where}")
+    return values
 
 
 def score_families(table: Table, classes: Sequence[str]) -> list[dict[str, int]]:

@@ -4,23 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhop.graph import Array, Categories, Graph
+from evenhop.graph import Array, Graph
 from evenhop.graph.answers import ItemPairs, Rankings
 from evenhop.relational.ordering import places_within
 from evenhop.relational.rowwise import distinct, repeated, sums_to
 from evenhop.relational.tables import keep
-from evenhop.sources import outputs
-from evenhop.sources.edge_roles import only_two_columns
-from evenhop.sources.ids import GrowingIds, IdIndex, distinct_ids, id_values, read_ids
-from evenhop.sources.node_roles import names_among
+from evenhop.sources.edge_columns import plain_numbers
+from evenhop.sources.ids import GrowingIds, IdIndex, are_empty, distinct_ids, id_values, is_among, is_text, read_ids
+from evenhop.sources.item_tables import MASKED, ItemTable, held_out_table, listed_table
 from evenhop.sources.reading import Reading
-from evenhop.sources.tables.headers import USUAL_ENDS, EdgeHeader
-from evenhop.sources.tables.opening import open_table
-from evenhop.sources.tables.table import Table
-from evenhop.sources.targets import finite_numbers
+from evenhop.sources.tables.table import MISSING_MARKS, Table
 from evenhop.support.errors import InputError, listing
 
-_USUAL_PAIRS = (("id", "item"), *USUAL_ENDS, ("user_id", "item_id"), ("user", "item"))
+_FILLERS = ("-1", "0", "-1.0", "0.0", "pad", "<pad>", "[pad]", "-100", *MISSING_MARKS)
+"""What short lists are padded with, unless an item is so called."""
 
 
 class Items(GrowingIds):
@@ -37,12 +34,6 @@ class Items(GrowingIds):
         first = graph.nodes if self.are_things else 0
         self._linked = ItemPairs(nodes, ends - first).where(ends >= first)
 
-    def numbers(self, ids: Array | Categories, may_add: bool) -> Array:
-        """Each item's number, or -1 for one that is unknown and may not be added."""
-        if may_add and self.are_things:
-            self.add(ids[self.rows(ids) < 0])
-        return self.rows(ids)
-
     def degrees(self) -> Array:
         """Each item's degree in the training edges."""
         return sums_to(self._linked.items, self.zeros(), None)[0]
@@ -56,8 +47,9 @@ class Items(GrowingIds):
 class _Pairs(ItemPairs):
     """Pairs of a node and an item, with the table that they were read from."""
 
-    table: Table
-    item_column: int
+    source: ItemTable
+    is_filler: Array
+    """[pair]: whether it only pads a short list. Its item is then -1."""
 
 
 def read_rankings(
@@ -65,8 +57,8 @@ def read_rankings(
 ) -> list[Rankings]:
     """The rankings of each model's table, over the same items. `truth` is the table of held-out edges."""
     items = Items(graph)
-    held = _held_out(truth, nodes, items, reading)
-    listed = [_listed(table, nodes, items, reading) for table in tables]
+    held = _held_out(held_out_table(truth, nodes, reading), nodes, items)
+    listed = [_listed(listed_table(table, reading), nodes, items, reading) for table in tables]
     keys = distinct(held.keys(len(items)))
     held_out = ItemPairs(keys // len(items), keys % len(items))
     degrees = items.degrees()
@@ -92,75 +84,60 @@ def read_rankings(
     return rankings
 
 
-def _held_out(truth: object, nodes: IdIndex, items: Items, reading: Reading) -> _Pairs:
-    columns = reading.options.columns
-    own = [name for name in (columns.source_column, columns.target_column) if name is not None]
-    rule = EdgeHeader([*own, "id", "item"], reading.options.text.no_header, nodes)
-    table = open_table(truth, "the held-out edges", rule, reading)
-    node, item = _held_out_columns(table, own)
-    pairs = _pairs(table, node, item, nodes, items, may_add=True)
-    if (pairs.items >= items.known).all():
+def _held_out(source: ItemTable, nodes: IdIndex, items: Items) -> ItemPairs:
+    pairs = _pairs(source, nodes, items, may_add=True)
+    held = pairs.where(~pairs.is_filler if source.counted is None else source.counted & ~pairs.is_filler)
+    if ((pairs.items >= items.known) | pairs.is_filler).all():
+        table = source.table
         raise InputError(
-            f"No item of {table.where} is in the training edges, whose items are such as "
-            f"{listing(items.known_ids[:3])}. Write both with the same ids."
+            f"No item in the column {table.names[source.item]!r} of {table.where} is in the training edges, whose "
+            f"items are such as {listing(items.known_ids[:3])}. Call the columns `id` and `item`, and write the items "
+            "with the same ids in both."
         )
-    return pairs
+    return held
 
 
-def _held_out_columns(table: Table, named_ends: list[str]) -> tuple[int, int]:
-    """The columns of the nodes and the items: called as the training edges' ends, or as usual, or the only two."""
-    candidates = [[table.find(name) for name in named_ends]]
-    candidates += [[table.named(name) for name in pair] for pair in _USUAL_PAIRS]
-    for ends in candidates:
-        if len(ends) == 2 and ends[0] is not None and ends[1] is not None:
-            return ends[0], ends[1]
-    return only_two_columns(table)
-
-
-def _listed(table: Table, nodes: IdIndex, items: Items, reading: Reading) -> _Pairs:
+def _listed(source: ItemTable, nodes: IdIndex, items: Items, reading: Reading) -> _Pairs:
     """The pairs in one model's lists."""
-    columns = reading.options.columns
-    sources, targets = zip(*_USUAL_PAIRS, strict=True)
-    node = table.named(*names_among(columns.id_column, columns.source_column), *sources)
-    if node is None or columns.prediction_id_column is not None:
-        node = outputs.id_column(table, reading)
-    item = outputs.role_column(table, "prediction", reading) if columns.prediction_column else None
-    if item is None:
-        item = table.named("item", *names_among(columns.target_column), *targets)
-    if item is None:
-        raise table.lacks(
-            "item", "A ranking has a row for each node and item. Name the items with --prediction-column."
-        )
-    pairs = _pairs(table, node, item, nodes, items, reading.options.tables.add_unknown_nodes)
-    keys = pairs.keys(len(items))
-    twice = repeated(keys)
+    table, item = source.table, source.item
+    pairs = _pairs(source, nodes, items, reading.options.tables.add_unknown_nodes)
+    keys = np.where(pairs.is_filler, -1, pairs.keys(len(items)))
+    twice = repeated(keys[~pairs.is_filler])
     if len(twice):
         row = int(np.flatnonzero(keys == twice[0])[1])
         raise InputError(
-            f"{table.where} lists an item twice for one node, {len(keys) - len(distinct(keys)):,} times: in the column "
+            f"{table.where} lists an item twice for one node, in {len(twice):,} cases: in the column "
             f"{table.names[item]!r}, {listing(id_values(table.ids(item)[np.array([row])]))} on {table.locate(row)}. "
-            "Keep one row for each node and item."
+            "Keep one row for each node and item, and pad short lists with -1."
         )
     return pairs
 
 
-def _pairs(table: Table, node: int, item: int, nodes: IdIndex, items: Items, may_add: bool) -> _Pairs:
+def _pairs(source: ItemTable, nodes: IdIndex, items: Items, may_add: bool) -> _Pairs:
+    table, node, item = source.table, source.node, source.item
     if not len(table):
         raise InputError(f"{table.where} has a header and no rows.")
-    if table.holds_vectors(item):
-        raise InputError(f"The column {table.names[item]!r} of {table.where} holds lists. Give each item its own row.")
-    pairs = _Pairs(nodes.rows(read_ids(table, node)), items.numbers(read_ids(table, item), may_add), table, item)
-    keep(pairs.nodes, pairs.items)
-    _require_known(pairs.nodes, table, node, "among the nodes", "Add them to the node table, or remove those rows")
+    ids = table.ids(item)
+    # Among the held-out edges, 0 may be an item that has no training edge.
+    fillers = _FILLERS if source.order is not None else [each for each in _FILLERS if each not in ("0", "0.0")]
+    is_filler = is_among(ids, fillers) & (items.rows(ids) < 0)
+    if is_text(ids):
+        is_filler = is_filler | are_empty(ids)
+    if may_add and items.are_things:
+        items.add(ids[(items.rows(ids) < 0) & ~is_filler])
+    pairs = _Pairs(nodes.rows(read_ids(table, node)), np.where(is_filler, -1, items.rows(ids)), source, is_filler)
+    keep(pairs.nodes, pairs.items, is_filler)
+    _require_known(pairs.nodes < 0, table, node, "among the nodes", "Add them to the node table, or remove those rows")
+    is_unknown = (pairs.items < 0) & ~is_filler
     if items.are_things:
         way_out = "Correct them, or pass --add-unknown-nodes to take them as items without edges"
-        _require_known(pairs.items, table, item, "in the training or the held-out edges", way_out)
-    _require_known(pairs.items, table, item, "among the nodes", "If items have ids of their own, pass --bipartite")
+        _require_known(is_unknown, table, item, "in the training or the held-out edges", way_out)
+    _require_known(is_unknown, table, item, "among the nodes", "If items have ids of their own, pass --bipartite")
     return pairs
 
 
-def _require_known(numbers: Array, table: Table, column: int, among: str, way_out: str) -> None:
-    unknown = np.flatnonzero(numbers < 0)
+def _require_known(is_unknown: Array, table: Table, column: int, among: str, way_out: str) -> None:
+    unknown = np.flatnonzero(is_unknown)
     if unknown.size:
         examples = dict.fromkeys(id_values(table.ids(column)[unknown])[:1000].tolist())
         raise InputError(
@@ -171,24 +148,22 @@ def _require_known(numbers: Array, table: Table, column: int, among: str, way_ou
 
 def _places(pairs: _Pairs, k: int, reading: Reading) -> Array:
     """Each row's place in its list, from 1. Every place past `k` is k + 1."""
-    table = pairs.table
-    rank = table.named("rank")
-    score = outputs.role_column(table, "score", reading)
-    scores_were_named = score is not None and bool(reading.options.columns.score_column)
-    column = score if rank is None or scores_were_named else rank
-    if column is None:
-        raise table.lacks("rank", "Give each row a `rank` or a `score`, or name the scores with --score-column.")
-    values = finite_numbers(table, column)
-    is_wrong = np.isnan(values)
-    if column == rank:
+    table, column, is_by_rank = pairs.source.table, pairs.source.order, pairs.source.is_by_rank
+    assert column is not None
+    values = plain_numbers(table, column)
+    is_wrong = np.isnan(values) | (values > -MASKED)
+    if is_by_rank:
         is_wrong = is_wrong | (values < 0) | (values % 1 != 0)
+    is_wrong = is_wrong & ~pairs.is_filler
     if is_wrong.any():
-        wanted = "a whole number from 0 up" if column == rank else "a number"
+        wanted = "a whole number from 0 up" if is_by_rank else "a finite number, or -inf to leave the item out,"
         raise InputError(
             f"The column {table.names[column]!r} of {table.where} needs {wanted} "
             f"in every row, and has none on {table.locate(int(is_wrong.argmax()))}. Correct it, or remove the row."
         )
-    return _by_rank(pairs, values, k, reading) if column == rank else _by_score(pairs, values, k, reading)
+    if is_by_rank:
+        return _by_rank(pairs, np.where(pairs.is_filler, k + 1, values), k, reading)
+    return _by_score(pairs, np.where(pairs.is_filler | (values < MASKED), MASKED, values), k, reading)
 
 
 def _by_rank(pairs: _Pairs, ranks: Array, k: int, reading: Reading) -> Array:
@@ -202,20 +177,20 @@ def _by_rank(pairs: _Pairs, ranks: Array, k: int, reading: Reading) -> Array:
     if len(twice):
         row = int(np.flatnonzero(keys == twice[0])[1])
         raise InputError(
-            f"The column 'rank' of {pairs.table.where} gives one node the rank {ranks[row]:g} twice, on "
-            f"{pairs.table.locate(row)}. Give each item its own rank, or go by scores with --score-column."
+            f"The column 'rank' of {pairs.source.table.where} gives one node the rank {ranks[row]:g} twice, on "
+            f"{pairs.source.table.locate(row)}. Give each item its own rank, or go by scores with --score-column."
         )
     return places
 
 
 def _by_score(pairs: _Pairs, scores: Array, k: int, reading: Reading) -> Array:
     """Places by falling score. Ties go to the lower id, which owes nothing to the order of the rows."""
-    _, id_order = distinct_ids(pairs.table.ids(pairs.item_column))
+    _, id_order = distinct_ids(pairs.source.table.ids(pairs.source.item))
     from_zero = places_within(pairs.nodes, -scores, id_order)
-    places: Array = np.minimum(from_zero + 1, k + 1).astype(np.int32)
+    places: Array = np.where(scores > MASKED, np.minimum(from_zero + 1, k + 1), k + 1).astype(np.int32)
     keep(places, scores)
     # Ties are sought among the first k + 1, since a tie with the item after the last place matters too.
-    is_near_top = from_zero <= k
+    is_near_top = (from_zero <= k) & (scores > MASKED)
     keys = _place_keys(pairs, from_zero, k)[is_near_top]
     top_scores = scores[is_near_top]
     next_row = IdIndex(keys).rows(keys + 1)

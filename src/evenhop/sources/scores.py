@@ -1,17 +1,41 @@
-"""Whether scores are probabilities or logits. Most rows decide that, so one row never changes how others are read."""
+"""Which class a score is for, and whether it is a probability or a logit. One row never decides that for the others."""
 
 import numpy as np
 
-from evenhop.graph import Array
+from evenhop.graph import Array, Graph
 from evenhop.graph.classes import SUM_TOLERANCE
+from evenhop.graph.columns import as_number, distinct_values, value_key
 from evenhop.relational.rowwise import filled
 from evenhop.sources.outputs import Outputs
 from evenhop.sources.reading import Reading
-from evenhop.support.errors import InputError
+from evenhop.support.errors import InputError, listing
 
 _ROUNDING = 1e-3
 """How far past 0 or 1 a probability may be, after sums in low precision."""
-_FEW_ROWS, _SMALL_SHARE = 3, 0.1
+
+
+def classes_of_columns(columns: int, graph: Graph, reading: Reading) -> tuple[str, ...]:
+    """The class that each column of an unnamed matrix of scores stands for."""
+    way_out = "Name the class of each column with --classes (`classes` in Python): for scikit-learn, model.classes_."
+    if named := reading.options.values.classes:
+        reading.mark_used("classes")
+        if len(distinct_values(named, graph.labels.keeps_zeros)) != columns or len(named) != columns:
+            raise InputError(
+                f"The scores have {columns} columns, and --classes (`classes` in Python) is {listing(named)}."
+            )
+        return named
+    if len(graph.classes) == columns:
+        # We sort numbers by size and text in any case. NumPy, and so scikit-learn, sorts text by code point.
+        are_texts = graph.labels_are_texts or any(as_number(name) is None for name in graph.classes)
+        if are_texts and (as_text := tuple(sorted(graph.classes))) != graph.classes:
+            raise InputError(
+                f"The columns of scores may stand for {listing(graph.classes)}, or for {listing(as_text)}. {way_out}"
+            )
+        return graph.classes
+    numbered = tuple(map(str, range(columns)))
+    if {value_key(name) for name in graph.classes} <= set(numbered):
+        return numbered
+    raise InputError(f"The scores have {columns} columns for the classes {listing(graph.classes)}. {way_out}")
 
 
 def require_finite(scores: Array, outputs: Outputs) -> None:
@@ -30,7 +54,7 @@ def are_from_0_to_1(scores: Array) -> bool:
     return not ((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any()
 
 
-def checked_class_scores(scores: Array, outputs: Outputs, reading: Reading) -> Array:
+def checked_class_scores(scores: Array, outputs: Outputs) -> Array:
     """Probabilities with their rounding taken out, or any other scores as they are. A row may be NaN."""
     scored = np.isfinite(scores).all(axis=1)
     totals = scores.sum(axis=1)
@@ -38,12 +62,6 @@ def checked_class_scores(scores: Array, outputs: Outputs, reading: Reading) -> A
     fits = in_range & (np.abs(totals - 1) <= _sum_tolerance(scores[scored])) & (totals > 0)
     misfits = np.flatnonzero(scored & ~fits)
     if len(misfits) >= fits.sum():
-        return scores
-    if len(misfits) > max(_FEW_ROWS, _SMALL_SHARE * scored.sum()):
-        reading.warn(
-            f"Most rows of scores add up to 1, but {len(misfits):,} do not, so none were taken as probabilities. "
-            "Divide each row by its sum if they are."
-        )
         return scores
     if len(misfits):
         row = int(misfits[0])
@@ -70,16 +88,18 @@ def _have_at_most(decimals: int, scores: Array) -> bool:
     return np.allclose(scores, np.floor(scores * 10**decimals + 0.5) / 10**decimals, rtol=0, atol=1e-6)
 
 
-def two_columns(score: Array, positive: int, outputs: Outputs, reading: Reading) -> Array:
+def two_columns(score: Array, positive: int, outputs: Outputs) -> Array:
     """One score as a score for each of two classes: a probability if it stays from 0 to 1, and else a logit."""
     outside = np.flatnonzero((score < -_ROUNDING) | (score > 1 + _ROUNDING))
     if not len(outside):
         columns = [1 - score.clip(0, 1), score.clip(0, 1)]
     else:
         columns = [filled(score, 0.0), score]
-        if len(outside) <= 0.01 * len(score):
-            reading.warn(
-                f"The scores are between 0 and 1 but for {len(outside):,}, first in data row {outside[0] + 1:,}. An "
-                "audit uses them as they are, but a repair takes them all for logits: correct those rows first."
+        # A few whole numbers among probabilities are codes, such as -1 for no score. A long tail is no such thing.
+        if len(outside) <= 0.01 * len(score) and (score[outside] % 1 == 0).all():
+            first = int(outside[0])
+            raise InputError(
+                f"{outputs.where} has scores from 0 to 1 but for {len(outside):,}, such as {score[first]:g} on "
+                f"{outputs.locate(first)}. Correct them, or leave out the rows of nodes that have no score."
             )
     return np.column_stack(columns if positive else columns[::-1])

@@ -1,6 +1,7 @@
 """About how much memory an audit of some files would take, from their sizes alone."""
 
 import contextlib
+import glob
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -62,7 +63,7 @@ def _files(given: object) -> list[Part]:
 def _bytes(parts: list[Part], for_a_row: int, for_a_cell: int) -> int:
     """The memory for one table. Parquet says how many rows it has; text is judged by a sample from its start."""
     if parts and is_parquet(parts[0]):
-        paths = [str(part.path) for part in parts]
+        paths = [glob.escape(str(part.path)) for part in parts]  # DuckDB takes any path for a pattern.
         with duckdb.connect() as database:
             ((rows,),) = database.execute("SELECT sum(num_rows) FROM parquet_file_metadata(?)", [paths]).fetchall()
             width = len(database.read_parquet(paths[0]).columns)

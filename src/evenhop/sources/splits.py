@@ -26,6 +26,7 @@ from evenhop.sources.tables.streams import suffix_of
 from evenhop.sources.tables.table import Table
 from evenhop.sources.values import padded, spellings_of, to_array, to_spellings
 from evenhop.support.errors import InputError, listing, require_range
+from evenhop.support.files import without_folders
 
 
 def read_split(source: Source, order: NodeOrder, reading: Reading) -> Array | None:
@@ -69,8 +70,9 @@ def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Rea
         own = np.where((own == TEST) & (graph.split < 0), NO_SPLIT, own).astype(own.dtype)
     if contested := int(is_contested.sum()):
         reading.warn(
-            f"The split in {where} and the graph's differ on whether {contested:,} nodes are test nodes, so those are "
-            "not audited. If the model was trained with its own split, also give that table with --split-file."
+            f"The split in {without_folders(where)} and the graph's differ on whether {contested:,} nodes are test "
+            "nodes, so those are not audited. If the model was trained with its own split, also give that table with "
+            "--split-file."
         )
     return own
 

@@ -12,14 +12,15 @@ from evenhop.graph.label_sets import DIVIDER, LabelSets, require_few_labels
 from evenhop.relational.rowwise import spread
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.edge_columns import plain_numbers
-from evenhop.sources.foreign import Values, is_frame, is_sparse
+from evenhop.sources.foreign import Values, is_frame
 from evenhop.sources.labels import given_labels
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
-from evenhop.sources.tables.frames import MemoryTable
-from evenhop.sources.tables.table import MISSING_MARKS, Table
-from evenhop.sources.values import are_numbers_in_rows, is_missing, to_array
+from evenhop.sources.tables.frames import MemoryTable, one_column
+from evenhop.sources.tables.table import MISSING_MARKS, Table, refuse_error_cells
+from evenhop.sources.values import are_numbers_in_rows, is_missing
+from evenhop.sources.vectors import vectors_in, written_lists
 from evenhop.support.errors import InputError, listing
 
 _ENTRY = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,'\"\s](?:[^,]*[^,\s])?)")
@@ -48,14 +49,8 @@ def read_target(task: str, source: Source, order: NodeOrder, reading: Reading) -
     else:
         return None
     if task == "labels":
-        return over_nodes(read_sets(table, column, reading, are_true=True), rows, order.ids)
+        return over_nodes(read_sets(table, column, reading), rows, order.ids)
     return spread(_true_numbers(table, column, reading), rows, order.ids, np.nan)
-
-
-def one_column(values: Values, where: str, name: str) -> MemoryTable:
-    """The values as a table of one column. A matrix or a data frame becomes a column of vectors."""
-    # A sparse matrix has no length, which a table needs.
-    return MemoryTable(where, [(name, to_array(values) if is_sparse(values) else values)])
 
 
 def over_nodes(sets: LabelSets, rows: Array, ids: Array) -> LabelSets:
@@ -66,17 +61,16 @@ def over_nodes(sets: LabelSets, rows: Array, ids: Array) -> LabelSets:
 def finite_numbers(table: Table, column: int, way_out: str = "Correct the cell") -> Array:
     """A column's numbers, with NaN for an empty cell. One that is infinite or absurdly large is refused."""
     where = f"The column {table.names[column]!r} of {table.where}"
-    if table.holds_vectors(column):
-        matrix = table.matrix(column)
+    if (matrix := vectors_in(table, column)) is not None:
         if matrix.shape[1] != 1:
             raise InputError(f"{where} has {matrix.shape[1]} numbers for each node, and one is needed. Check --task.")
-        numbers = matrix[:, 0].astype(np.float64)
+        numbers = matrix[:, 0]
     else:
         numbers = plain_numbers(table, column, way_out)
     is_huge = np.abs(numbers) > 1e50
     if is_huge.any():
         row = int(is_huge.argmax())
-        raise InputError(f"{where} has {numbers[row]} on {table.locate(row)}. Give a number below 1e50, or none.")
+        raise InputError(f"{where} has {numbers[row]} on {table.locate(row)}. Give a number below 1e50.")
     return numbers
 
 
@@ -94,10 +88,12 @@ def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
         numbers = np.where(numbers == mark, np.nan, numbers)
     known = numbers[~np.isnan(numbers)]
     if unlabelled is None and len(known) and (least := known.min()) in _LIKELY_NO_VALUE:
-        reading.warn(
-            f"Some nodes have the label {least:g}, which was taken as a number. If that means no label, pass "
-            f"--unlabelled={least:g}; if not, --unlabelled none."
-        )
+        next_least = known[known > least].min(initial=0)
+        if next_least > least / 2:  # Among other large losses, it is just a number.
+            raise InputError(
+                f"Some nodes have the label {least:g}, far below the others. If that means no label, pass "
+                f"--unlabelled={least:g}; if not, --unlabelled none."
+            )
     if len(known) > 2 and np.isin(known, (known.min(), known.max())).all():
         reading.warn("The labels have at most two values, and were taken as numbers. For classes, pass --task classes.")
     return numbers
@@ -107,8 +103,8 @@ def _codes_of_value(value: str, names: Sequence[str]) -> list[int]:
     return [code for code, name in enumerate(names) if value_key(name) == value_key(value)]
 
 
-def read_sets(table: Table, column: int, reading: Reading, *, are_true: bool) -> LabelSets:
-    """Sets of labels from `a|b`, from lists, or from rows of 0 and 1. `are_true` says that they are no model's."""
+def read_sets(table: Table, column: int, reading: Reading, true_names: tuple[str, ...] | None = None) -> LabelSets:
+    """Sets of labels from `a|b`, from lists, or from rows of 0 and 1. A model's come with the `true_names`."""
     where = f"The column {table.names[column]!r} of {table.where}"
     if isinstance(table, MemoryTable) and isinstance(held := table.values(column), LabelSets):
         return held
@@ -119,17 +115,22 @@ def read_sets(table: Table, column: int, reading: Reading, *, are_true: bool) ->
         return LabelSets(matrix == 1, np.isnan(matrix).sum(axis=1) == 0, by_label.names)
     if table.holds_vectors(column):
         return LabelSets.of_spellings(table.spelt_lists(column), where)
-    return LabelSets.of_spellings(_written_sets(table.spellings(column), where, reading, are_true), where)
+    return LabelSets.of_spellings(_written_sets(table.spellings(column), where, reading, true_names), where)
 
 
 def label_matrix(table: Table, column: int, reading: Reading) -> LabelMatrix | None:
     """A column of vectors with an entry for each label. None for any other column, such as lists of labels."""
-    if not table.holds_vectors(column):
-        return None
     given = table.values(column) if isinstance(table, MemoryTable) else None
-    if len(getattr(given, "shape", ())) != 2 and not _are_rows_of_a_matrix(table.lists(column)):
+    if table.holds_vectors(column):
+        is_matrix = len(getattr(given, "shape", ())) == 2 or _are_rows_of_a_matrix(table.lists(column))
+        matrix = vectors_in(table, column) if is_matrix else None
+    else:
+        written = written_lists(table, column)
+        matrix = None if written is None else written.matrix()
+        if written is not None and matrix is not None and not _are_rows_of_a_matrix(written.lists):
+            return None
+    if matrix is None:
         return None
-    matrix = table.matrix(column).astype(np.float64)
     require_few_labels(matrix.shape[1], table.where)
     names = tuple(map(str, given.columns)) if given is not None and is_frame(given) else reading.options.values.classes
     reading.mark_used("classes")
@@ -146,14 +147,20 @@ def _are_rows_of_a_matrix(cells: list[Values]) -> bool:
     return any(len(set(map(float, row))) < len(row) or any(float(entry) % 1 for entry in row) for row in rows)
 
 
-def _written_sets(spellings: Categories, where: str, reading: Reading, are_true: bool) -> Categories:
+def _written_sets(
+    spellings: Categories, where: str, reading: Reading, true_names: tuple[str, ...] | None
+) -> Categories:
     """Sets that are written as text, each respelt as `a|b`. An empty cell is the empty set."""
     names = [*map(_without_brackets, spellings.names), ""]
     odd = [name for name in names if "," in name or ";" in name]
     if odd and not any(DIVIDER in name for name in names):
         raise InputError(f"{where} has {odd[0]!r}. Divide the labels of a set with {DIVIDER}, as in a{DIVIDER}b.")
+    if _are_divided_by_spaces(names, true_names or ()):
+        reading.note("The labels of a set were taken to be divided by spaces.")
+        names = [DIVIDER.join(name.split()) for name in names]
     sets = Categories(np.where(spellings.codes < 0, len(names) - 1, spellings.codes), tuple(names))
-    if not are_true:
+    refuse_error_cells((name for name in spellings.names if name != reading.options.values.unlabelled), where)
+    if true_names is not None:
         return sets
     unlabelled, spelt = reading.options.values.unlabelled, [*spellings.names, ""]
     if unlabelled is not None:
@@ -169,6 +176,18 @@ def _written_sets(spellings: Categories, where: str, reading: Reading, are_true:
             "pass --unlabelled ''; if they have none, --unlabelled none."
         )
     return sets
+
+
+def _are_divided_by_spaces(sets: Sequence[str], true_names: Sequence[str]) -> bool:
+    """Whether `art news` is two labels, where `machine learning` may be one."""
+    several = [words for words in map(str.split, sets) if len(words) > 1]
+    if not several or any(DIVIDER in each for each in sets):
+        return False
+    if true_names:
+        return not any(" " in name for name in true_names)
+    words, alone = {word for each in several for word in each}, set(sets)
+    are_codes = all(word.isdigit() or word.startswith("__label__") for word in words)
+    return are_codes or len(several) >= len(words) or any(alone.issuperset(each) for each in several)
 
 
 def _without_brackets(text: str) -> str:

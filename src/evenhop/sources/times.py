@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -15,10 +17,33 @@ from evenhop.support.errors import InputError
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(.+))?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?:[ T,]+(.+))?")
-_CLOCK = re.compile(
-    r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M)?\s*(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?", re.IGNORECASE
-)
-_WAY_OUT = "Write dates year first, as 2024-01-31 or 2024-01-31 18:30:00, or give numbers throughout."
+_CLOCK = re.compile(r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M\b)?\s*(.*)", re.IGNORECASE)
+_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?)(?::?(\d\d))?(?![\d:]).*")
+"""It wins over any name that follows it."""
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4})"
+_THEN_A_CLOCK = r"(?:(?:,? at |[ ,:T]+)(?P<clock>.+))?"
+_WITH_MONTH_NAME = [
+    re.compile(_WEEKDAY + form, re.IGNORECASE)
+    for form in (
+        rf"{_DAY}[ ./-]*{_MONTH}[ ,/-]*{_YEAR}{_THEN_A_CLOCK}",
+        rf"{_MONTH}[ /-]+{_DAY}[ ,/-]+{_YEAR}{_THEN_A_CLOCK}",
+        rf"{_YEAR}[ /-]{_MONTH}[ /-]{_DAY}{_THEN_A_CLOCK}",
+        rf"{_MONTH} +{_DAY} (?P<clock>.+) {_YEAR}",
+    )
+]
+_HOURS_FROM_UTC = {
+    "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8,
+    "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "EDT": -4, "EST": -5, "CDT": -5,
+    "MDT": -6, "MST": -7, "PDT": -7, "PST": -8,
+}  # fmt: skip
+"""CST, IST and BST each name zones that are hours apart, so they are not read."""
+_WAY_OUT = "Write dates year first, as 2024-01-31 or 2024-01-31 18:30:00+01:00, or give numbers throughout."
+_NOT_SECONDS_BELOW, _NOT_SECONDS_ABOVE, _RECENT = 1e8, 1e11, 3e8
+"""As seconds since 1970, these are 1973, the year 5138, and 1979."""
+_MOMENT, _OTHER_UNIT = 1e7, 30
+"""Numbers from the first on are moments, not counts. Two of them that differ by the second factor are in two units."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +51,90 @@ class Times:
     values: Array
     """NaN where a cell is empty."""
     are_dates: bool
+    are_packed: bool = False
+    """Whether the dates were given as numbers, such as 20240131."""
+
+    @property
+    def least(self) -> float:
+        return float(np.nanmin(self.values))
+
+    @property
+    def most(self) -> float:
+        return float(np.nanmax(self.values))
+
+    @property
+    def span(self) -> str:
+        """Their range, for a message."""
+        ends = [_shown(each, self.are_dates) for each in (self.least, self.most)]
+        return ends[0] if ends[0] == ends[1] else f"from {ends[0]} to {ends[1]}"
 
 
-def read_times(table: Table, column: int) -> Times:
+def _shown(time: float, is_date: bool) -> str:
+    return str(np.datetime64(int(time), "s")).removesuffix("T00:00:00") if is_date else f"{time:.15g}"
+
+
+def read_times(table: Table, column: int, *, unpack: bool = True) -> Times:
+    """Without `unpack`, 20240131 stays a number, until `in_unit_of` sets it beside the edges' times."""
+    times = _times_in(table, column)
+    if times.are_dates or not np.isfinite(times.values).any():
+        return times
+    if _are_in_two_units(known := times.values[times.values > 0]):
+        raise InputError(
+            f"The column {table.names[column]!r} of {table.where} has times such as {known.min():.15g} and such as "
+            f"{known.max():.15g}, which cannot be in one unit. {_WAY_OUT}"
+        )
+    return (unpack and _unpacked(times)) or times
+
+
+def _are_in_two_units(times: Array) -> bool:
+    """Whether they are moments of two sizes, with none between."""
+    if not len(times) or (least := times.min()) < _MOMENT or (most := times.max()) < _OTHER_UNIT * least:
+        return False
+    return not ((times > 3 * least) & (times < most / 3)).any()
+
+
+def in_unit_of(times: Times, bound: Times, flag: str) -> Times:
+    """The value of `flag`, to compare with the edges' `times`. In another unit, every edge or none would count."""
+    if not times.values.size or (times.are_dates and bound.are_dates):
+        return bound
+    unpacked = None if bound.are_dates else _unpacked(bound)
+    if unpacked is not None and times.are_packed:
+        return unpacked
+    if times.are_dates or bound.are_dates:
+        numbers, dates = (bound, times) if times.are_dates else (times, bound)
+        differ = numbers.least > _NOT_SECONDS_ABOVE or (numbers.most < _NOT_SECONDS_BELOW and dates.least > _RECENT)
+    else:
+        lower, higher = sorted((times, bound), key=lambda each: each.most)
+        differ = higher.least > max(_MOMENT, _OTHER_UNIT * lower.most) and not (lower is bound and bound.most <= 0)
+    is_within = not times.are_dates and times.least <= bound.most and bound.least <= times.most
+    if differ or (unpacked is not None and not is_within):
+        raise InputError(
+            f"--time-column is {times.span}, and {flag} is {bound.span}, which cannot be in one unit. Give both as "
+            "dates, such as 2024-01-31, or both as numbers in one unit. A date also goes with seconds since 1970."
+        )
+    return bound
+
+
+def _unpacked(times: Times) -> Times | None:
+    """The dates that numbers such as 20240131 or 20240131183000 spell, if all of them do."""
+    scale = next((each for each in (1, 1e4, 1e6) if 19e6 * each < times.least and times.most < 21e6 * each), None)
+    if scale is None:
+        return None
+    date = np.floor(times.values / scale)
+    clock = (times.values - date * scale) * (1e6 / scale)
+    year, month, day = np.floor(date / 1e4), np.floor(date / 100) % 100, date % 100
+    hour, minute, second = np.floor(clock / 1e4), np.floor(clock / 100) % 100, clock % 100
+    is_no_date = (month < 1) | (month > 12) | (day < 1) | (day > 31) | (hour > 23) | (minute > 59) | (second > 59)
+    if is_no_date.any():
+        return None
+    # Years that start in March end with their leap day.
+    year, month = np.where(month < 3, year - 1, year), (month + 9) % 12
+    leap_days = np.floor(year / 4) - np.floor(year / 100) + np.floor(year / 400)
+    days = 365 * year + leap_days + np.floor((153 * month + 2) / 5) + day - 719_469
+    return Times(((days * 24 + hour) * 60 + minute) * 60 + second, are_dates=True, are_packed=True)
+
+
+def _times_in(table: Table, column: int) -> Times:
     if (seconds := table.iso_dates(column)) is not None:
         return Times(seconds, are_dates=True)
     cells = table.cast([column])[0].values
@@ -84,19 +190,31 @@ def _seconds(text: str, day_first: bool | None) -> float | None:
         year, month, day, clock = match.groups()
     elif day_first is not None and (match := _YEAR_LAST.fullmatch(text)):
         day, month, year, clock = match.group(1, 2, 3, 4) if day_first else match.group(2, 1, 3, 4)
+    elif match := next(filter(None, (form.fullmatch(text) for form in _WITH_MONTH_NAME)), None):
+        year, day, clock = match.group("year", "day", "clock")
+        month = next((str(n) for n, name in enumerate(_MONTHS, 1) if name.startswith(match["month"].lower())), "0")
     else:
         return None
-    if (time := _CLOCK.fullmatch(clock or "0:00")) is None:
+    if (time := _CLOCK.fullmatch(clock or "0:00")) is None or (zone := _zone(time[4])) is None:
         return None
-    hour = int(time[1])
-    minutes = time[2]
-    half_of_day = time[3]
-    zone = time[4]
+    hour, minutes, half_of_day = int(time[1]), time[2], time[3]
     if half_of_day:
         hour = hour % 12 + (12 if half_of_day.upper() == "PM" else 0)
-    offset = zone if zone and zone[0] in "+-" else ""
     try:
-        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:02}{minutes}{offset}")
+        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:02}{minutes}")
     except ValueError:
         return None
-    return (moment if offset else moment.replace(tzinfo=UTC)).timestamp()
+    return moment.replace(tzinfo=zone).timestamp()
+
+
+@lru_cache(maxsize=1000)
+def _zone(text: str) -> tzinfo | None:
+    """From an offset, an abbreviation, or a name such as Europe/Berlin."""
+    name = text.strip("[]() ") or "UTC"
+    try:
+        if offset := _OFFSET.fullmatch(name.upper()):
+            shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+            return timezone(shift if offset[1] == "+" else -shift)
+        return ZoneInfo(name) if "/" in name else timezone(timedelta(hours=_HOURS_FROM_UTC[name.upper()]))
+    except (KeyError, ValueError, OSError):
+        return None

@@ -58,6 +58,9 @@ def _is_pandas_with_gaps(values: Values) -> bool:
 
 
 def _from_pandas_with_gaps(values: PandasObject) -> Array:
+    is_single = str(getattr(values, "dtype", "")).lower().startswith(("float32", "float[", "float16"))
+    if is_single:
+        return np.asarray(values.to_numpy(np.float32, na_value=np.nan))
     return np.array(values.astype(object).where(values.notna(), None))
 
 
@@ -93,13 +96,29 @@ def to_vector(values: Values, what: str) -> Array:
     return array
 
 
+def widened(numbers: Array) -> Array:
+    """In double precision. A narrower number becomes the decimal that it is written as, so 0.7 stays 0.7."""
+    if numbers.dtype.kind != "f" or numbers.dtype.itemsize >= 8:
+        return numbers.astype(np.float64)
+    wide: Array = numbers.astype(np.float64, order="C")
+    flat, narrow = wide.reshape(-1), numbers.reshape(-1)
+    left = np.flatnonzero((np.abs(flat) > 1e-14) & (np.abs(flat) < 1e9) & (flat != np.floor(flat)))
+    scale = 10.0 ** (np.finfo(numbers.dtype).precision - 1 - np.floor(np.log10(np.abs(flat[left]))))
+    for _ in range(4):  # That many more digits tell any two apart.
+        rounded = np.rint(flat[left] * scale) / scale
+        fits = rounded.astype(numbers.dtype) == narrow[left]
+        flat[left[fits]] = rounded[fits]
+        left, scale = left[~fits], scale[~fits] * 10
+    return wide
+
+
 def to_spellings(values: Values, what: str) -> Categories:
     """A category for each way in which a value is written."""
     if isinstance(values, Categories):
         return values
     array = to_vector(values, what)
     if array.dtype.kind in "iuf":
-        return Categories.from_numbers(array)
+        return Categories.from_numbers(widened(array) if array.dtype.kind == "f" else array)
     if array.dtype.kind == "O":
         return spellings_of(array.tolist())
     names, codes = np.unique(array.astype(str), return_inverse=True)
@@ -122,7 +141,7 @@ def to_column(values: Values, what: str) -> Column:
     if _is_marked_categorical(values):
         return to_spellings(array, what)
     if array.dtype.kind in "iuf":
-        return array.astype(np.float64)
+        return widened(array)
     spellings = to_spellings(array, what)
     if array.dtype.kind == "O" and not any(isinstance(value, str | bool) for value in array):
         numbers = numbers_of(spellings)
@@ -179,7 +198,8 @@ def to_matrix(values: Values, what: str) -> Array:
         if array.dtype.kind == "O" and array.ndim == 1 and holds_vectors(array):
             rows = [None if is_missing(cell) else _dense(cell) for cell in array]
             width = next(len(row) for row in rows if row is not None)
-            array = np.stack([np.full(width, np.nan) if row is None else row for row in rows])
+            missing = np.full(width, np.nan, np.float32)  # It widens no other row.
+            array = np.stack([missing if row is None else row for row in rows])
         if array.dtype.kind == "O":
             array = np.where(np.vectorize(is_missing, [bool])(array), np.nan, array).astype(np.float64)
     except (ValueError, TypeError, KeyError) as error:

@@ -1,4 +1,4 @@
-"""Writing columns, splits and graphs. The files are meant to be joined again, so ids and names are written exactly."""
+"""Writing columns, splits and graphs. The files are meant to be joined again, so ids and names read back exactly."""
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +16,7 @@ from evenhop.relational.rowwise import is_deferred
 from evenhop.relational.tables import backend_of, in_chunks, select
 from evenhop.sources.sidecar import write_sidecar
 from evenhop.sources.stored_ids import DeferredArray
+from evenhop.sources.tables.formulas import FORMULA, with_guard
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic
 from evenhop.support.progress import stage
@@ -30,7 +31,7 @@ def write_csv(path: Path, columns: Mapping[str, Column]) -> None:
     first_name = next(iter(columns))
     quoting = csv.QUOTE_ALL if _needs_quotes(first_name, columns[first_name]) else csv.QUOTE_MINIMAL
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, lineterminator="\n").writerow(columns)
+        csv.writer(stream, lineterminator="\n").writerow(map(with_guard, columns))
         writer = csv.writer(stream, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
         for part in _parts(list(columns.values())):
             writer.writerows(zip(*map(_cells, part), strict=True))
@@ -61,7 +62,13 @@ def write_parts(url: str, columns: Mapping[str, Column]) -> None:
     spark = cast("Spark", require_spark_for(url, backend))
     # A column that is all NULL would have no type.
     typed = {f"c{n}": each.sql(f"CAST($0 AS {sql_type(each.dtype)})", each.dtype) for n, each in enumerate(values)}
-    spark.write(select(**typed), list(columns), url)
+    names = list(columns)
+    if url.lower().endswith(".csv"):
+        is_formula = "regexp_matches($0, '(?s)^" + FORMULA.replace("'", "''") + "')"
+        guarded = f"CASE WHEN {is_formula} THEN '''' || $0 ELSE $0 END"
+        typed = {name: each.sql(guarded, object) if each.dtype == object else each for name, each in typed.items()}
+        names = list(map(with_guard, names))
+    spark.write(select(**typed), names, url)
 
 
 def require_spark_for(url: str, backend: Backend | None) -> Backend:
@@ -112,7 +119,9 @@ def _needs_quotes(name: str, ids: Categories | DeferredArray) -> bool:
 def _cells(column: Column) -> list[object]:
     """The values as a CSV file has them: `3` for 3.0, and nothing for NaN."""
     if isinstance(column, Categories):
-        column = column.texts()
+        column = Categories(column.codes, tuple(map(with_guard, column.names))).texts()
+    elif column.dtype.kind in "OU":
+        return [with_guard(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
     elif column.dtype.kind == "f":
         whole = np.isfinite(column) & (np.abs(column) < 2**53) & (column == np.floor(column))
         cells = column.astype(object)

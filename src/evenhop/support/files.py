@@ -6,7 +6,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeGuard
 
 import platformdirs
@@ -93,3 +93,8 @@ def check_output_file(path: PathLike, force: bool, flag: str = "--out") -> Path:
 def is_url(given: object) -> TypeGuard[str]:
     """Such as hdfs://host/table. One letter is a drive."""
     return isinstance(given, str) and bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", given))
+
+
+def without_folders(path: PathLike) -> str:
+    """A file's name, for a page. A page gets forwarded, and folders name people, hosts and projects."""
+    return PureWindowsPath(os.fspath(path)).name  # It divides at both kinds of slash.

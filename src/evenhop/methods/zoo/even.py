@@ -77,7 +77,7 @@ class Even(Ensemble):
         return [self.balanced, self.deep, self.sage, self.gcn]
 
     def finish(self, data: Inputs) -> None:
-        """Test for a shift, by the pooled scores. A lift makes a test of its own later, but only to report it."""
+        """Test for a shift, by the pooled scores. A lift makes a test of its own later."""
         self.is_shifted.fill_(False)
         with torch.no_grad():
             labels, chances, validation = (each.cpu().numpy() for each in (data.y, self(data).softmax(1), data.val))

@@ -45,7 +45,7 @@ def audit_in_words(
         verdict=f"{verdict(audit, is_lifted=is_lifted)} {population_sentence(audit.settings.population)}",
         findings=[in_words(finding) for finding in audit.findings],
         slices=[extended(each, Slice, text=slice_text(audit, each)) for each in present(audit.slices)],
-        gates=UNSET if audit.gates is UNSET else [limit_in_words(gate, who) for gate in audit.gates],
+        gates=UNSET if audit.gates is UNSET else [limit_in_words(gate, who, audit) for gate in audit.gates],
         warnings=warnings,
         notes=[*warnings, *audit_notes(audit), *predictions.notes, *graph.notes],
     )

@@ -20,12 +20,12 @@ from evenhop.report.wording.phrases import (
     plural,
     points,
 )
+from evenhop.report.wording.privacy import shown, small_groups
 from evenhop.report.wording.steps import steps
 from evenhop.results.audit import AuditFigures
 from evenhop.results.findings import Contrast, FindingFigures, QuotedRate
 from evenhop.results.groups import Axis
 from evenhop.results.record import present
-from evenhop.support.errors import listing
 
 _CLASS_MIX = {
     "too_few_labels": "The labels are too few to say whether class mix explains it.",
@@ -202,14 +202,17 @@ def _obstacles(audit: AuditFigures, axes: list[str]) -> list[str]:
                 f"Accuracy differs by over {100 * RULED_OUT:g} points by {axis_title(name)}, as class mix would make "
                 "it. More labels will not change that."
             )
-        elif small := [group.name for group in axis.compared_groups if group.nodes and not group.in_gaps]:
-            obstacles.append(f"Too small to judge by {axis_title(name)}: {listing(small, 3)}.")
+        elif small := [group for group in axis.compared_groups if group.nodes and not group.in_gaps]:
+            obstacles.append(f"Too small to judge by {axis_title(name)}: {small_groups(small)}.")
     return obstacles
 
 
 def _would_settle(audit: AuditFigures, axes: list[str]) -> str:
     axes = [name for name in axes if not cannot_be_cleared(audit.axes[name])]
     needs = [(name, need) for name in axes for need in present(audit.axes[name].needs)]
+    needs = [
+        (name, need) for name, need in needs if need.group in [each.name for each in shown(audit.axes[name].groups)]
+    ]
     needs.sort(key=lambda each: (each[1].name != audit.positive, -each[1].more))
     parts = [
         f"{need.more:,} more of class {need.name!r} with {nodes_with(audit, name, need.group)}"

@@ -1,14 +1,13 @@
 """How each gate came out, as a sentence."""
 
-from collections.abc import Callable
-
 from evenhop.analyses.gates import names_coverage
+from evenhop.report.wording.privacy import Members, unless_small
+from evenhop.results.audit import AuditFigures
 from evenhop.results.gates import EACH_GROUP, Gate, GateFigures
 from evenhop.results.groups import Coverage
 from evenhop.results.record import extended
+from evenhop.results.task_audit import TaskAuditFigures
 
-Members = Callable[[str, str], str]
-"""From an axis and one of its groups, to that group's nodes in words."""
 _REASONS = {
     "positives_left_out": "the groups have too few labels of the positive class to judge it",
     "too_few_positives": "there are too few labels of the positive class to rule out a figure far past that",
@@ -16,7 +15,9 @@ _REASONS = {
 }
 
 
-def limit_in_words(gate: GateFigures, members: Members) -> Gate:
+def limit_in_words(gate: GateFigures, members: Members, audit: AuditFigures | TaskAuditFigures) -> Gate:
+    if not gate.coverage:
+        members = unless_small(members, audit)
     if gate.compared is None:
         way_out = "Predict them, mark the test nodes in a split, or accept it with a floor on coverage."
         outcome = _why_not(gate, members, "it is undefined.", way_out)

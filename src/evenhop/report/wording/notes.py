@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evenhop.analyses.constant_model import is_no_better_than_a_constant, labelled_classes, never_predicted
 from evenhop.measures.axes import kind_of
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
+from evenhop.report.wording.privacy import small_groups
 from evenhop.results.audit import AuditFigures
 from evenhop.results.context import GraphSummary, Settings
 from evenhop.results.groups import Axis, GroupCoverage
@@ -144,8 +145,8 @@ def _axis_notes(audit: AuditFigures, name: str, axis: Axis) -> Iterator[str]:
     if parity is None:
         yield f"{by}: fewer than two groups have {least} audited nodes or more, so its gaps are undefined."
         return
-    if small := [group.name for group in axis.groups if 0 < group.nodes < least]:
-        yield f"{by}: too small to judge, with under {least} nodes: {listing(small)}."
+    if small := [group for group in axis.groups if 0 < group.nodes < least]:
+        yield f"{by}: too small to judge, with under {least} nodes: {small_groups(small)}."
     if axis.undefined:
         yield f"{by}: unknown for {axis.undefined:,} audited nodes, which are listed outside the gaps."
     if any(group.labelled for group in axis.groups):

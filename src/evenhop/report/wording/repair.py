@@ -18,6 +18,7 @@ from evenhop.results.repair import CrossValidation, GroupThreshold, RuleWithSumm
 from evenhop.rules.account import Account
 from evenhop.rules.fitting import RuleFitter
 from evenhop.rules.groups import group_names
+from evenhop.rules.lift.step import SHIFTED_SINCE
 from evenhop.rules.rule import Rule
 from evenhop.rules.sql import MAX_SQL_CLASSES
 
@@ -58,6 +59,7 @@ def repair_in_words(account: Account) -> AuditRecord:
 def repair_warnings(account: Account) -> list[str]:
     run, remedy = account.run, account.run.remedy
     found = [] if remedy.lift is None else list(lift_warnings(remedy.lift))
+    found += [note for note in account.decided.predictions.notes if note == SHIFTED_SINCE]
     for drift in account.drifts:
         then, now = percent(drift.fitted), percent(drift.now)
         change = (
@@ -123,6 +125,12 @@ def _even_out_notes(rule: Rule, fitter: RuleFitter, validation: CrossValidation)
             "The rule was fitted on the very nodes it decides, so a small gap is true by construction, as it would be "
             "for random scores. It is no evidence about new nodes."
         )
+    if fitter.fits_noise and validation.before is not None and validation.after is not None:
+        yield (
+            f"Even-out changes nothing: in cross-validation a rule did not help ({points(validation.before)} before, "
+            f"{points(validation.after)} after). Mark more nodes `val`, or give a --tolerance to have one all the same."
+        )
+        return
     if rule.adjustments is fitter.problem.unchanged:
         yield "The gap on the fitting nodes was already within the tolerance, so even-out changes nothing."
     elif validation.after is None or validation.before is None:
@@ -140,6 +148,8 @@ def _even_out_notes(rule: Rule, fitter: RuleFitter, validation: CrossValidation)
         yield f"The rule stops {points(miss)} short of its tolerance. {cause}"
     if fitter.small_groups:
         yield f"Groups too small to fit, which the rule does not even out: {fitter.small_groups}."
+    if fitter.moved_to_keep_count:
+        yield "To flag about as many of the audited nodes as before, the thresholds were moved by those nodes' scores."
     yield from fitter.notes
 
 

@@ -28,7 +28,8 @@ class Harm(NamedTuple):
 
 def outcome(audit: AuditRecord, repair: Repair) -> list[str]:
     """The paragraphs that open a repair's page: what got worse, and then what improved."""
-    aim = _aim(audit, repair)
+    aims = _aims(audit, repair)
+    aim = " ".join(aims.values())
     if repair.comparison is UNSET:
         return [f"{aim} This repair was stored without a test of what got worse.".strip()]
     counted = _counted(audit, repair.before)
@@ -36,11 +37,17 @@ def outcome(audit: AuditRecord, repair: Repair) -> list[str]:
         unknown = "No audited node has a label, so it is not known whether any decision got worse or better."
         return [unknown, " ".join([*counted["neither"], aim]).strip()]
     better = [*counted["better"], *_first_shifts(repair.comparison, "better")]
-    worse = [*counted["worse"], *_first_shifts(repair.comparison, "worse")]
+    worse = [
+        *counted["worse"],
+        *([aims.pop("worse")] if "worse" in aims else []),
+        *_first_shifts(repair.comparison, "worse"),
+    ]
     worse += [harm.text for harm in harm_within(audit, repair.before)[:1]]
     gain = f"What improved: {' '.join(better)}" if better else "Nothing is shown to be better."
     harm = f"What got worse: {' '.join(worse)}" if worse else "Nothing is shown to be worse."
-    return [harm, " ".join([gain, *counted["neither"], aim]).strip()]
+    if "better" in aims:
+        gain += f" {aims.pop('better')}"
+    return [harm, gain, *filter(None, [" ".join([*counted["neither"], *aims.values()])])]
 
 
 def provenance(audit: AuditRecord, repair: Repair) -> str:
@@ -122,16 +129,20 @@ def _first_shifts(comparison: ComparisonRecord, way: str) -> list[str]:
     return [first[about] for about in ("group", "all") if about in first] or list(first.values())
 
 
-def _aim(audit: AuditRecord, repair: Repair) -> str:
-    """What became of the gap that `even-out` aimed at, or nothing without that fix."""
+def _aims(audit: AuditRecord, repair: Repair) -> dict[str, str]:
+    """What became of the gaps that `even-out` aimed at, by whether they are worse, better or neither."""
     if repair.even_out is None:
-        return ""
-    name, changes = measured_gap(repair.even_out.gap), []
+        return {}
+    name = measured_gap(repair.even_out.gap)
+    changes: dict[str, list[str]] = {}
     for axis in (each.name for each in repair.rule.axes if each.name in audit.axes):
         was, now = (each.axes[axis].gaps.get(name) for each in (repair.before, audit))
         if was and now:
-            changes.append(f"from {in_points(was.value)} to {in_points(now.value)} points by {axis_title(axis)}")
-    if not changes:
-        return ""
+            way = _way(round(1000 * was.value) - round(1000 * now.value))
+            said = f"from {in_points(was.value)} to {in_points(now.value)} points by {axis_title(axis)}"
+            changes.setdefault(way, []).append(said)
     caveat = ", by construction" if repair.by_construction else ""
-    return f"The gap that the repair aimed at went {joined(changes)}{caveat}."
+    return {
+        way: f"The gap that the repair aimed at went {joined(said)}{caveat * (way == 'better')}."
+        for way, said in changes.items()
+    }

@@ -7,11 +7,11 @@ from evenhop.analyses.constant_model import task_is_no_better_than_a_constant
 from evenhop.report.wording.gates import limit_in_words
 from evenhop.report.wording.notes import HINDSIGHT, NO_SPLIT, independence, uneven_coverage_warnings
 from evenhop.report.wording.phrases import axis_title, percent, population_sentence
+from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.task_findings import finding_text, unit_of, verdict, who
 from evenhop.results.gates import AnyGate
 from evenhop.results.record import extended
 from evenhop.results.task_audit import ITEM_DEGREE, TaskAuditFigures, TaskAuditRecord, TaskFinding
-from evenhop.support.errors import listing
 
 HOMOPHILY = {
     "number": "Here, local homophily is the mean distance from a node's true value to those of its neighbours.",
@@ -29,7 +29,7 @@ def task_audit_in_words(
         TaskAuditRecord,
         verdict=f"{verdict(audit)} {population_sentence(audit.settings.population)}",
         findings=[extended(each, TaskFinding, text=finding_text(audit, each)) for each in audit.findings],
-        gates=[extended(limit_in_words(gate, partial(who, audit)), AnyGate) for gate in audit.gates],
+        gates=[extended(limit_in_words(gate, partial(who, audit), audit), AnyGate) for gate in audit.gates],
         warnings=warnings,
         notes=[*warnings, *_notes(audit), *notes],
     )
@@ -73,8 +73,8 @@ def _notes(audit: TaskAuditFigures) -> Iterator[str]:
         by, least = f"By {axis_title(name)}", audit.settings.min_count
         if name in audit.uninformative:
             yield f"{by}: uninformative, because it has one group. It does not count in the verdict."
-        elif small := [group.name for group in axis.compared_groups if 0 < group.nodes < least]:
-            yield f"{by}: too small to judge, with under {least} members: {listing(small)}."
+        elif small := [group for group in axis.compared_groups if 0 < group.nodes < least]:
+            yield f"{by}: too small to judge, with under {least} members: {small_groups(small)}."
         if axis.undefined:
             yield f"{by}: unknown for {axis.undefined:,} audited nodes, which are listed outside the gaps."
     if audit.graph.edges is None:

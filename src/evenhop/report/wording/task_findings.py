@@ -10,9 +10,9 @@ from evenhop.report.wording.phrases import (
     other_findings,
     plural,
 )
+from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.units import Unit
 from evenhop.results.task_audit import QuotedMean, TaskAuditFigures, TaskFindingFigures
-from evenhop.support.errors import listing
 
 _NOTABLE_PART = 0.05
 _MOST_MEASURES = 2
@@ -120,8 +120,8 @@ def _why_undecided(audit: TaskAuditFigures, name: str) -> str:
     axis, by = audit.axes[name], f"By {axis_title(name)}"
     if axis.uneven_coverage:
         return f"{by}, predictions are missing unevenly: predict every test node."
-    if small := [group.name for group in axis.compared_groups if group.nodes and not group.in_gaps]:
-        return f"{by}, these groups are too small to judge: {listing(small, 3)}."
+    if small := [group for group in axis.compared_groups if group.nodes and not group.in_gaps]:
+        return f"{by}, these groups are too small to judge: {small_groups(small)}."
     parts = []
     for measure in axis.unsettled[:_MOST_MEASURES]:
         about, gap, unit = audit.measures[measure], axis.gaps[measure], unit_of(audit, measure)

@@ -11,6 +11,7 @@ from evenhop.rules.logistic import centred, fit_logits, rounded
 
 # The ridges pull towards the model unchanged. A source that sees all the evidence is freer than a partial one.
 _RIDGES: dict[Source, float] = {"model": 2, "reference": 2, "together": 2, "own_features": 60, "neighbours_labels": 60}
+_OF_THE_GRAPH = ("neighbours_labels", "together")
 _GATE_RIDGE, _BIAS_RIDGE, _TWO_CLASS_BIAS_RIDGE = 300, 100, 2
 
 
@@ -27,6 +28,11 @@ class BlendInputs:
 
     def only(self, *names: Source) -> "BlendInputs":
         return BlendInputs({name: self.sources[name] for name in names}, self.gates)
+
+    def without_the_graph(self) -> "BlendInputs":
+        """With nothing left in the sources and gates that read the neighbours, so that a blend gives them no weight."""
+        sources = {name: each * (name not in _OF_THE_GRAPH) for name, each in self.sources.items()}
+        return BlendInputs(sources, np.zeros_like(self.gates))
 
 
 def apply_blend(blend: Blend, inputs: BlendInputs) -> Array:

@@ -18,6 +18,7 @@ from evenhop.results.encoding import EncodingRecord
 from evenhop.results.lift import Expert, Learnt, Linear, Source
 from evenhop.rules.lift.evidence import Columns, Evidence, LabelView, as_matrix, class_names, named
 from evenhop.rules.lift.features import learn_scaling, scaled
+from evenhop.rules.lift.leaks import copies_of_the_label
 from evenhop.rules.lift.linear import as_linear, logits_of, out_of_fold, tuned_linear
 from evenhop.rules.lift.trees import fit_trees, logits_of_trees
 from evenhop.rules.logistic import centred, most_nodes, rounded, sample, stratified_folds
@@ -51,6 +52,7 @@ class _Remembered(NamedTuple):
     """As learning left it, so that later draws are the same with the cache and without."""
     learnt: Learnt
     evidence: Evidence
+    copies: list[str]
 
 
 class LiftCache:
@@ -59,14 +61,20 @@ class LiftCache:
     def __init__(self) -> None:
         self._last: _Remembered | None = None
 
-    def of(self, graph: Graph, labels: Array, classes: int, random: np.random.Generator) -> tuple[Learnt, Evidence]:
+    def of(
+        self, graph: Graph, labels: Array, classes: int, random: np.random.Generator
+    ) -> tuple[Learnt, Evidence, list[str]]:
+        """What was learnt, the evidence, and the columns that were left out as copies of the label."""
         half = halves(labels, graph.split)
         digest = hashlib.sha256(labels.tobytes() + half.tobytes()).digest()
         if self._last is None or self._last.labels_digest != digest:
-            learnt, evidence = learn(graph, labels, half, classes, random)
-            self._last = _Remembered(digest, dict(random.bit_generator.state), learnt, evidence)
+            known = sample(np.flatnonzero(labels >= 0), most_nodes(classes), np.random.default_rng(0))
+            copies = copies_of_the_label(graph, labels, known)
+            trusted = tuple(name for name in graph.feature_columns if name not in copies)
+            learnt, evidence = learn(replace(graph, feature_columns=trusted), labels, half, classes, random)
+            self._last = _Remembered(digest, dict(random.bit_generator.state), learnt, evidence, copies)
         random.bit_generator.state = self._last.random_state
-        return self._last.learnt, self._last.evidence
+        return self._last.learnt, self._last.evidence, self._last.copies
 
 
 def learn(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from evenhop.graph import TEST, TRAIN, Array, Graph, Predictions
 from evenhop.graph.groups import attribute_groups
@@ -11,9 +11,10 @@ from evenhop.measures.axes import AuditSettings
 from evenhop.results.lift import Guard, LiftFit, LiftRecord
 from evenhop.rules.calibration import Calibration
 from evenhop.rules.lift.blend import BlendInputs, blend_out_of_fold, fit_blend
+from evenhop.rules.lift.doubts import features_may_leak
 from evenhop.rules.lift.experts import LiftCache
 from evenhop.rules.lift.guard import GuardNodes, apply_guard, fit_guard
-from evenhop.rules.lift.shift import homophily_is_shifted
+from evenhop.rules.lift.shift import agreement, neighbours_mislead
 from evenhop.rules.lift.step import LiftSources, scores_of_models
 from evenhop.rules.logistic import cross_entropies, most_nodes, sample, stratified_folds
 from evenhop.rules.stage import Stage, margins
@@ -69,16 +70,21 @@ def fit_lift(
         name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], with_bias=False).to_record()
         for name, scores in scores_of_models(before, stage).items()
     }
-    learnt, evidence = cache.of(graph, stage.labels, classes, random)
+    learnt, evidence, copies = cache.of(graph, stage.labels, classes, random)
     sources = LiftSources(learnt, calibrations, before, stage, evidence)
     rows, inputs = _gathered(sources, rows)
+    chances = sources.model_probabilities()
+    is_shifted = neighbours_mislead(graph.adjacency, stage.labels, chances, rows, np.flatnonzero(graph.split == TEST))
+    if is_shifted:
+        inputs = inputs.without_the_graph()
 
     labels = stage.labels[rows]
     fold = stratified_folds(labels, _FOLDS, random)
     validation = _Validation(labels, before.predicted.codes[rows], stage, before.has_queue)
     unguarded = blend_out_of_fold(inputs, labels, fold)
-    guard, logits = _guard(unguarded, sources, rows, settings)
+    guard, logits = (None, unguarded) if is_shifted else _guard(unguarded, sources, rows, settings)
     gains, is_twin = validation.gains(logits), _twins(graph, stage.labels, rows)
+    agreeing = agreement(graph.adjacency, stage.labels, chances, rows)
     fitted = LiftFit(
         training_nodes=int(((graph.split == TRAIN) & (stage.labels >= 0)).sum()),
         validation_nodes=len(stage.validation_rows(before)),
@@ -92,12 +98,14 @@ def fit_lift(
         gain_among_twins=float(gains[is_twin].sum()),
         features=[column.name for column in learnt.encoding.columns],
         labelled_neighbours=labelled_neighbours(graph, stage.labels, rows),
-        homophily_is_shifted=homophily_is_shifted(
-            graph.adjacency, stage.labels, sources.model_probabilities(), rows, np.flatnonzero(graph.split == TEST)
-        ),
+        homophily_is_shifted=is_shifted,
+        agreement=min(round(float(agreeing.mean()), 4), 1.0) if len(agreeing) else UNSET,
+        copies_of_the_label=copies,
     )
     record = LiftRecord(fitted=fitted, threshold=None, calibrations=calibrations, blend=None, guard=None, learnt=None)
-    if not must_change and not validation.approves(inputs.sources["model"], unguarded, gains):
+    if not must_change and (
+        features_may_leak(fitted) or not validation.approves(inputs.sources["model"], unguarded, gains)
+    ):
         return record, None
     record = structs.replace(record, blend=fit_blend(inputs, labels), guard=guard, learnt=learnt)
     return record, sources.logits(record, due)

@@ -6,6 +6,9 @@ from scipy import sparse
 from evenhop.graph import Array
 
 _NOTABLE_DISTANCE, _SIGNIFICANT = 0.1, 0.001
+_NOTABLE_WHEN_FITTING, _NOTABLE_LATER = 0.02, 0.1
+"""Changes in agreement. A rule that is in use is held back only by a large one."""
+_IN_DOUBT, _DEVIATIONS, _FEWEST_TO_TELL = 2, 3.3, 30
 
 
 def homophily_is_shifted(
@@ -17,8 +20,7 @@ def homophily_is_shifted(
     """
     from scipy.stats import ks_2samp
 
-    is_scored = ~np.isnan(probabilities[:, 0])
-    others = test[is_scored[test]] if is_scored[test].any() else np.flatnonzero((labels < 0) & is_scored)
+    others = _to_decide(labels, probabilities, test)
     if min(len(validation), len(others)) < 2:
         return False
     known = labels[:, None] == np.arange(probabilities.shape[1])
@@ -26,3 +28,47 @@ def homophily_is_shifted(
     expected = (probabilities * around).sum(axis=1) / np.maximum(around.sum(axis=1), 1e-9)
     result = ks_2samp(expected[validation], expected[others], method="asymp")
     return bool(result.statistic > _NOTABLE_DISTANCE and result.pvalue < _SIGNIFICANT)
+
+
+def neighbours_mislead(
+    adjacency: sparse.csr_array, labels: Array, probabilities: Array, validation: Array, test: Array
+) -> bool:
+    """Whether the model agrees with labelled neighbours more or less among the nodes to decide than in validation.
+
+    Unlike the test above, this mean owes nothing to how many neighbours a node has, or how many have a label. That test
+    decides where the means leave doubt.
+    """
+    known = agreement(adjacency, labels, probabilities, validation)
+    others = agreement(adjacency, labels, probabilities, _to_decide(labels, probabilities, test))
+    if min(len(known), len(others)) >= _FEWEST_TO_TELL:
+        change, error = (
+            abs(known.mean() - others.mean()),
+            np.sqrt(known.var() / len(known) + others.var() / len(others)),
+        )
+        if change <= max(_NOTABLE_WHEN_FITTING, _IN_DOUBT * error):
+            return False
+        if change > _DEVIATIONS * error:
+            return True
+    return homophily_is_shifted(adjacency, labels, probabilities, validation, test)
+
+
+def has_moved_from(
+    fitted: float, adjacency: sparse.csr_array, labels: Array, probabilities: Array, test: Array
+) -> bool:
+    """Whether later nodes are far from the mean agreement that a lift was `fitted` at."""
+    now = agreement(adjacency, labels, probabilities, _to_decide(labels, probabilities, test))
+    if len(now) < _FEWEST_TO_TELL:
+        return False
+    return bool(abs(now.mean() - fitted) > _NOTABLE_LATER + _DEVIATIONS * now.std() / np.sqrt(len(now)))
+
+
+def agreement(adjacency: sparse.csr_array, labels: Array, probabilities: Array, rows: Array) -> Array:
+    """For those of `rows` with a labelled neighbour: the chance, by the model, that one of these is of their class."""
+    around = adjacency[rows] @ (labels[:, None] == np.arange(probabilities.shape[1])).astype(np.float32)
+    labelled = around.sum(axis=1)
+    return np.asarray((probabilities[rows] * around).sum(axis=1)[labelled > 0] / labelled[labelled > 0])
+
+
+def _to_decide(labels: Array, probabilities: Array, test: Array) -> Array:
+    is_scored = ~np.isnan(probabilities[:, 0])
+    return test[is_scored[test]] if is_scored[test].any() else np.flatnonzero((labels < 0) & is_scored)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from scipy.special import log_softmax
 
-from evenhop.graph import Array, Predictions
+from evenhop.graph import TEST, Array, Predictions
 from evenhop.results.lift import Learnt, LiftRecord, Source
 from evenhop.results.rule import CalibrationRecord
 from evenhop.rules.calibration import Calibration, require_kind
@@ -14,11 +14,16 @@ from evenhop.rules.lift.evidence import Evidence
 from evenhop.rules.lift.experts import evidence_of, halves, sources_of
 from evenhop.rules.lift.guard import apply_guard
 from evenhop.rules.lift.neighbourhood import Neighbourhood
+from evenhop.rules.lift.shift import has_moved_from
 from evenhop.rules.logistic import centred
 from evenhop.rules.rule import require_scores
 from evenhop.rules.stage import Stage
 from evenhop.support.errors import InputError
 
+SHIFTED_SINCE = (
+    "The lift was not applied. These nodes differ so much in local homophily from those that it was fitted on that "
+    "their neighbours would mislead it. Label a random sample of them, mark it `val`, and fit it again."
+)
 _SURPRISE_IN_FULL = 12.0
 """A surprise is minus a log-probability."""
 
@@ -61,6 +66,20 @@ class LiftSources:
                 logits = apply_guard(record.guard, logits, self.neighbourhood.bin_chances(block), decided[block])
             found[block] = logits.T
         return found
+
+
+def is_shifted_since(record: LiftRecord, before: Predictions, stage: Stage) -> bool:
+    """Whether the nodes to decide are so unlike the lift's validation nodes that their neighbours would mislead it."""
+    fitted, graph = record.fitted, stage.graph
+    if (
+        record.blend is None
+        or not isinstance(fitted.agreement, float)
+        or fitted.homophily_is_shifted
+        or not graph.has_edges
+    ):
+        return False
+    chances = np.exp(_softened_logs(require_scores(before), record.calibrations["model"], "model"))
+    return has_moved_from(fitted.agreement, graph.adjacency, stage.labels, chances, np.flatnonzero(graph.split == TEST))
 
 
 def lifted_logits(record: LiftRecord, before: Predictions, stage: Stage) -> Array | None:

@@ -25,13 +25,31 @@ Relation = tuple[str, str, str]
 def audited_type(data: HeteroData, reading: Reading) -> str:
     """The type of node to audit: the one that `node_type` names, or the only one with labels."""
     reading.mark_used("node_type")
+    types = list(dict.fromkeys([*data.node_types, *(end for each in data.edge_types for end in each[::2])]))
     if (named := reading.options.edges.node_type) is not None:
-        require_choice("node_type", named, data.node_types)
+        require_choice("node_type", named, types)
         return named
-    labelled = [name for name in data.node_types if "y" in data[name]] or data.node_types
+    labelled = [name for name in data.node_types if "y" in data[name]] or types
     if len(labelled) != 1:
-        raise InputError(f"The HeteroData has the node types {listing(data.node_types)}. Name one with `node_type`.")
+        raise InputError(f"The HeteroData has the node types {listing(types)}. Name one with `node_type`.")
     return str(labelled[0])
+
+
+def count_nodes(data: HeteroData, node_type: str) -> int:
+    """As PyG counts them, or else by the type's labels, or else as far as its edges reach."""
+    # Asking for a type that has no store would add one to the user's object.
+    if node_type in data.node_types:
+        if data[node_type].can_infer_num_nodes:
+            return int(data[node_type].num_nodes)
+        if "y" in data[node_type]:
+            return len(data[node_type].y)
+    ends = [
+        to_array(data[relation].edge_index[side])
+        for relation in data.edge_types
+        for side, end in enumerate(relation[::2])
+        if end == node_type and "edge_index" in data[relation]
+    ]
+    return int(max((each.max(initial=-1) for each in ends), default=-1)) + 1
 
 
 def hetero_edges(data: HeteroData, own: str, reading: Reading) -> EdgeRows:
@@ -44,9 +62,12 @@ def hetero_edges(data: HeteroData, own: str, reading: Reading) -> EdgeRows:
         source_type, _, target_type = relation
         for node_type in (source_type, target_type):
             if node_type not in first_row:
-                first_row[node_type] = int(data[own].num_nodes) + len(things)
-                things += [f"{node_type}:{number}" for number in range(int(data[node_type].num_nodes))]
+                first_row[node_type] = count_nodes(data, own) + len(things)
+                things += [f"{node_type}:{number}" for number in range(count_nodes(data, node_type))]
         edge_index = to_array(data[relation].edge_index).astype(np.int64)
+        for ends, node_type in zip(edge_index, (source_type, target_type), strict=True):
+            if ends.max(initial=-1) >= (count := count_nodes(data, node_type)):
+                raise InputError(f"The edges {relation} reach {node_type!r} {ends.max():,}, and there are {count:,}.")
         sources.append(edge_index[0] + first_row[source_type])
         targets.append(edge_index[1] + first_row[target_type])
     kinds = np.repeat(np.arange(len(relations)), [len(each) for each in sources])
@@ -81,7 +102,7 @@ def _relations(data: HeteroData, own: str, reading: Reading) -> dict[Relation, s
 
 
 def _mirrors_another(relation: Relation, relations: list[Relation]) -> bool:
-    """`ToUndirected` adds a `rev_` relation for each."""
+    """`ToUndirected` adds a `rev_` relation for each. A mirror by another name is found later, by its edges."""
     source_type, name, target_type = relation
     return name.startswith("rev_") and (target_type, name.removeprefix("rev_"), source_type) in relations
 

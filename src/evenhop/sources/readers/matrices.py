@@ -8,7 +8,7 @@ from typing import TypeGuard
 import numpy as np
 
 from evenhop.sources import numpy_files
-from evenhop.sources.alignment import has_ids, keyed_columns
+from evenhop.sources.alignment import count_rows, has_ids, keyed_columns
 from evenhop.sources.foreign import FilePath, Values, is_path, is_sparse, is_tensor
 from evenhop.sources.readers.arrays import WEIGHTS_IGNORED, numbered_nodes
 from evenhop.sources.reading import Reading
@@ -57,7 +57,7 @@ def numbered_source(edges: NumberedEdges, name: str, reading: Reading) -> Source
     if nodes is None and isinstance(labels, Sized):
         # Labels that go by id may leave nodes out.
         by_id = has_ids(labels) or keyed_columns(labels, "The labels")
-        nodes = max(len(labels), edges.rows.nodes_reached) if by_id else len(labels)
+        nodes = max(count_rows(labels), edges.rows.nodes_reached) if by_id else count_rows(labels)
     ids = edges.first_id + np.arange(nodes or edges.rows.nodes_reached)
     table = numbered_nodes(ids, "The graph", reading)
     return Source(nodes=table, edges=edges.rows, name=name, directed=edges.directed, feature_columns=())

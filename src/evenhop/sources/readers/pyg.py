@@ -1,4 +1,4 @@
-"""A PyTorch Geometric `Data` or `HeteroData`."""
+"""A PyTorch Geometric `Data`, `TemporalData` or `HeteroData`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from evenhop.sources.edge_roles import note_ignored
 from evenhop.sources.foreign import Values
 from evenhop.sources.options import NONE
 from evenhop.sources.readers.arrays import WEIGHTS_IGNORED, edge_attributes, numbered_nodes
-from evenhop.sources.readers.hetero import audited_type, hetero_edges
+from evenhop.sources.readers.hetero import audited_type, count_nodes, hetero_edges
 from evenhop.sources.readers.matrices import edges_of_adjacency
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, Source
@@ -32,17 +32,23 @@ def is_pyg(given: object) -> bool:
 def read_pyg(data: Data | HeteroData, reading: Reading) -> Source:
     if hasattr(data, "node_types"):
         own = audited_type(data, reading)
-        return _source(data[own], hetero_edges(data, own, reading), reading)
-    return _source(data, _edges(_stored(data), reading), reading)
+        stored = _stored(data[own]) if own in data.node_types else {}
+        return _source(stored, count_nodes(data, own), hetero_edges(data, own, reading), reading)
+    stored = _stored(data)
+    if "edge_index" not in stored and {"src", "dst"} <= stored.keys():
+        # All that a TemporalData holds is about its events, even a `y`.
+        events = stored | {"edge_index": np.stack([to_array(stored[end]) for end in ("src", "dst")])}
+        edges = _edges(events, reading)
+        return _source({}, edges.nodes_reached, edges, reading)
+    edges = _edges(stored, reading)
+    return _source(stored, int(data.num_nodes), edges, reading)
 
 
 def _stored(data: Data | NodeStorage) -> dict[str, Values]:
     return {name: value for name, value in data.to_dict().items() if value is not None}
 
 
-def _source(data: Data | NodeStorage, edges: EdgeRows, reading: Reading) -> Source:
-    stored = _stored(data)
-    nodes = int(data.num_nodes)
+def _source(stored: dict[str, Values], nodes: int, edges: EdgeRows, reading: Reading) -> Source:
     masks = {name: stored[name] for name in mask_keys(stored)}
     columns = {
         name: value

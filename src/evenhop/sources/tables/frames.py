@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column
 from evenhop.sources import values
-from evenhop.sources.foreign import DataFrame, PandasObject, Values, dtype_kind
+from evenhop.sources.foreign import DataFrame, PandasObject, Values, dtype_kind, is_sparse, is_tensor
 from evenhop.sources.tables.pandas_index import pandas_index
+from evenhop.sources.tables.sql import is_whole_decimal
 from evenhop.sources.tables.table import CastColumn, Table
 from evenhop.support.errors import InputError
 
@@ -63,6 +64,15 @@ class MemoryTable(Table):
     def holds_vectors(self, column: int) -> bool:
         return values.holds_vectors(self._values[column])
 
+    def first_cell(self, column: int) -> Values:
+        cells = self._values[column]
+        if isinstance(cells, Categories):
+            return next(iter(cells.names), None)
+        is_a_matrix = len(getattr(cells, "shape", ())) > 1
+        if is_a_matrix or is_tensor(cells) or not isinstance(cells, Iterable) or dtype_kind(cells) in tuple("biufM"):
+            return None
+        return next((cell for cell in cells if cell is not np.ma.masked and not values.is_missing(cell)), None)
+
     def matrix(self, column: int) -> Array:
         return values.to_matrix(self._values[column], f"The column {self.names[column]!r} of {self.where}")
 
@@ -72,6 +82,12 @@ class CastTable(MemoryTable):
 
     def cast(self, columns: Sequence[int]) -> list[CastColumn]:
         return [CastColumn(self._values[column]) for column in columns]
+
+
+def one_column(cells: Values, where: str, name: str) -> MemoryTable:
+    """The values as a table of one column. A matrix or a data frame becomes a column of vectors."""
+    # A sparse matrix has no length, which a table needs.
+    return MemoryTable(where, [(name, values.to_array(cells) if is_sparse(cells) else cells)])
 
 
 def frame_table(frame: DataFrame | Mapping[str, Values], where: str) -> MemoryTable:
@@ -87,7 +103,22 @@ def _mapping_table(columns: Mapping[str, Values], where: str) -> MemoryTable:
 
 
 def _duckdb_table(relation: duckdb.DuckDBPyRelation, where: str) -> MemoryTable:
-    return _mapping_table(relation.fetchnumpy(), where)
+    import duckdb
+
+    # DuckDB gives NumPy its long integers as floats, which would round an id.
+    kinds = [str(kind) for kind in relation.types]
+    is_long = [kind.endswith("HUGEINT") or is_whole_decimal(kind) for kind in kinds]
+    chosen = (
+        duckdb.SQLExpression(f"#{place + 1}{'::VARCHAR' * long}").alias(f"c{place}")
+        for place, long in enumerate(is_long)
+    )
+    fetched = relation.select(*chosen).fetchnumpy().values()
+    columns = [_integers(cells) if long else cells for cells, long in zip(fetched, is_long, strict=True)]
+    return MemoryTable(where, list(zip(relation.columns, columns, strict=True)))
+
+
+def _integers(texts: Values) -> Array:
+    return np.array([None if text is None else int(text) for text in texts.tolist()], object)
 
 
 def _arrow_stream_table(stream: pyarrow.RecordBatchReader, where: str) -> MemoryTable:
@@ -130,9 +161,14 @@ def _other_table(frame: DataFrame, where: str) -> MemoryTable:
 
 def _cells(series: narwhals.Series[Any]) -> Column:
     """A column's values. They go through Python objects where NumPy would round integers to make room for a gap."""
-    if series.dtype.is_numeric() and not series.null_count():
+    kind = str(series.dtype)
+    is_long = "128" in kind or kind.startswith("Decimal")
+    if series.dtype.is_float() or (series.dtype.is_numeric() and not is_long and not series.null_count()):
         return np.asarray(series.to_numpy())
-    if str(series.dtype).startswith(("Categorical", "Enum")):
+    if kind.startswith(("List(Float32", "Array(Float32")):
+        vectors = (None if cell is None else np.array(cell, np.float32) for cell in series.to_list())
+        return np.fromiter(vectors, object, len(series))
+    if kind.startswith(("Categorical", "Enum")):
         return values.spellings_of(series.to_list())
     return np.fromiter(series.to_list(), object, len(series))
 

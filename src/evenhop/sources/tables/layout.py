@@ -1,5 +1,6 @@
 """The shape of a text table, from its first lines: its delimiter, and the line where it starts."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from evenhop.sources.tables.records import SPACES, BadQuoteError, Dialect, Recor
 
 DELIMITERS = ("\t", ";", "|", ",", SPACES)
 _LINES_FOR_LAYOUT = 200
+_PLAIN_ID = re.compile(r"(?!\d*\.\d*$)[^\s,;|]+")
 
 
 class Fit(NamedTuple):
@@ -35,6 +37,8 @@ class Layout:
     below: Sequence[Sequence[str]]
     """Some of the rows after it."""
     fit: Fit
+    is_adjacency_list: bool = False
+    """Whether each line is a node and then all its neighbours. It then stands for rows of two cells."""
 
 
 def read_head(lines: Iterable[str]) -> list[str]:
@@ -52,6 +56,26 @@ def find_layout(head: Sequence[str], delimiters: Iterable[str], rule: HeaderRule
     """The layout with the delimiter that fits best, or None for a file without a table."""
     candidates = (_layout_with(head, _dialect(head[skip:], delimiter), rule, skip) for delimiter in delimiters)
     return max(filter(None, candidates), key=lambda layout: layout.fit, default=None)
+
+
+def as_adjacency_list(head: Sequence[str], layout: Layout, rule: HeaderRule) -> Layout | None:
+    """The layout of a file whose lines each start with another node, and have no usual length.
+
+    An edge list with a few faulty lines has a usual length, and weights are no neighbours.
+    """
+    for dialect in map(Dialect, (SPACES, ",")):
+        records = _records(head, dialect, 0)
+        rows = [record for record in records if record.cells]
+        widths = Counter(len(row.cells) for row in rows)
+        cells = [cell for row in rows for cell in row.cells]
+        if len(rows) < 3 or max(widths) < 4 or len(widths) < 3 or len({row.cells[0] for row in rows}) < len(rows):
+            continue
+        are_ids = all(_PLAIN_ID.fullmatch(cell) for cell in cells)
+        if are_ids and all(rule.is_row([row.cells[0]] * 2, ()) for row in rows):
+            first = rows[0]._replace(cells=[rows[0].cells[0]] * 2)
+            above = [record for record in records if record.line < first.line]
+            return Layout(dialect, above, first, [], layout.fit, is_adjacency_list=True)
+    return None
 
 
 def _dialect(head: Sequence[str], delimiter: str) -> Dialect:

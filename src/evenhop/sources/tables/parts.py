@@ -10,14 +10,11 @@ from urllib.parse import unquote
 import duckdb
 
 from evenhop.relational.terms import literal_sql
+from evenhop.sources.tables.streams import suffix_of
 from evenhop.support.errors import InputError, listing
+from evenhop.support.table_formats import refuse_table_formats
 
 _MISSING_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL")
-_NOT_PLAIN_PARTS = {
-    "_temporary": "its job has not finished",
-    "_delta_log": "it is a Delta table, whose files include deleted rows",
-    ".hoodie": "it is a Hudi table, whose files include deleted rows",
-}
 
 
 @dataclass(frozen=True)
@@ -35,11 +32,11 @@ class Part:
 
 def find_parts(path: Path, what: str) -> list[Part]:
     if path.is_dir():
-        for name, reason in _NOT_PLAIN_PARTS.items():
-            if (path / name).exists():
-                raise InputError(f"{path} cannot be read as a folder of parts: {reason}. Write it as plain Parquet.")
+        if (path / "_temporary").exists():
+            raise InputError(f"{path} cannot be read as a folder of parts: its job has not finished.")
         root, files = path, list(path.rglob("*"))
     elif path.exists():
+        _require_plain(path, [path])
         return [Part(path, str(path))]
     else:
         root = next(folder for folder in path.parents if folder.is_dir())
@@ -51,9 +48,21 @@ def find_parts(path: Path, what: str) -> list[Part]:
         for file in sorted(set(files), key=_in_counting_order)
         if file.is_file() and file.stat().st_size and not _is_bookkeeping(file.relative_to(root))
     ]
+    _require_plain(path, [part.path for part in parts])
     if not parts:
         raise InputError(f"{what} {path} " + ("holds no parts." if path.is_dir() else "is not a file."))
     return parts
+
+
+def _require_plain(given: Path, files: Sequence[Path]) -> None:
+    """Such tables hold no text, so a CSV file that someone put among them is a file like any other."""
+    own = {file.resolve().parent for file in files if suffix_of(file) not in (".csv", ".tsv", ".txt")}
+    folders = {*own, *(above for folder in own for above in folder.parents), *[given.resolve()] * given.is_dir()}
+
+    def matches(folder: str, pattern: str) -> bool:
+        return any(glob.iglob(pattern, root_dir=folder, include_hidden=True))  # noqa: PTH207, it never raises
+
+    refuse_table_formats(str(given), sorted(map(str, folders)), matches)
 
 
 def _is_bookkeeping(file: Path) -> bool:

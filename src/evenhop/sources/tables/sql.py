@@ -22,7 +22,7 @@ from evenhop.sources.tables.cells import (
     with_points,
 )
 from evenhop.sources.tables.table import CastColumn, Table
-from evenhop.sources.values import to_matrix
+from evenhop.sources.values import to_matrix, widened
 from evenhop.support.errors import InputError, disk_is_full
 
 _CELLS_AT_ONCE = 1 << 21
@@ -35,6 +35,11 @@ READ_ERRORS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.Conversi
 def is_nested_type(sql_type: str) -> bool:
     """Whether a DuckDB type is a list or a record."""
     return sql_type.endswith("]") or sql_type.startswith(("STRUCT", "MAP", "TUPLE"))
+
+
+def is_whole_decimal(sql_type: str) -> bool:
+    """Warehouses keep long ids as these, and a float would round them."""
+    return sql_type.startswith("DECIMAL") and sql_type.endswith(",0)")
 
 
 def is_literal_path(path: Path) -> bool:
@@ -92,7 +97,7 @@ class SqlTable(Table):
     def spellings(self, column: int) -> Categories:
         if self.types[column] in INTEGER_TYPES and self._holds_for_all(f"c{column} IS NOT NULL"):
             return Categories.from_numbers(self._fetch(f"SELECT c{column} FROM cells")[0])
-        if self.types[column].startswith(FLOAT_TYPES):
+        if self.types[column].startswith(FLOAT_TYPES) and not is_whole_decimal(self.types[column]):
             return Categories.from_numbers(self.numbers(column))
         return self._with_points(self._texts([column])[0])
 
@@ -101,9 +106,10 @@ class SqlTable(Table):
         numeric = {column for column in columns if self.types[column].startswith((*INTEGER_TYPES, *FLOAT_TYPES))}
         cast: dict[int, CastColumn] = {}
         for batch in self._batches(sorted(numeric)):
-            select = ", ".join(f"coalesce(c{column}::DOUBLE, 'nan') AS c{column}" for column in batch)
+            kinds = {column: "FLOAT" if self.types[column] == "FLOAT" else "DOUBLE" for column in batch}
+            select = ", ".join(f"coalesce(c{column}::{kinds[column]}, 'nan') AS c{column}" for column in batch)
             for column, numbers in zip(batch, self._fetch(f"SELECT {select} FROM cells"), strict=True):
-                cast[column] = CastColumn(numbers)
+                cast[column] = CastColumn(widened(numbers))
         for batch in self._batches([column for column in columns if column not in numeric]):
             cast |= self._numbers_in_text(batch)
             if texts := [column for column in batch if column not in cast]:
@@ -121,6 +127,12 @@ class SqlTable(Table):
 
     def holds_vectors(self, column: int) -> bool:
         return is_nested_type(self.types[column])
+
+    def first_cell(self, column: int) -> Values:
+        if self.types[column] != "VARCHAR" and not self.holds_vectors(column):
+            return None
+        cell = f"c{column}" if self.holds_vectors(column) else trimmed(f"c{column}")
+        return next(iter(self._fetch(f"SELECT {cell} FROM cells WHERE {cell} NOTNULL LIMIT 1", True)[0]), None)
 
     def matrix(self, column: int) -> Array:
         cells = self._fetch(f"SELECT c{column} FROM cells", keep_masks=True)[0]

@@ -128,6 +128,20 @@ class StoredTable(Table):
     def holds_vectors(self, column: int) -> bool:
         return self._kinds[column] in (ColumnKind.NUMBERS, ColumnKind.TEXTS, ColumnKind.OTHER)
 
+    def first_cell(self, column: int) -> Values:
+        if self._kinds[column] is ColumnKind.OTHER:
+            self._vectors(column)
+        if self._kinds[column] not in (ColumnKind.TEXT, ColumnKind.WORDS):
+            return None
+        text = self.text(column)
+        given = text[text.sql("$0 IS NOT NULL", bool)]
+        return given[0] if len(given) else None
+
+    def few_categories(self, columns: Sequence[int], most: int) -> list[Categories | None]:
+        few = [column for column in columns if few_values(self.text(column), most) is not None]
+        found = dict(zip(few, super().few_categories(few, most), strict=True))
+        return [found.get(column) for column in columns]
+
     def matrix(self, column: int) -> DeferredArray:
         vectors = self._vectors(column)
         widths = few_values(vectors.sql("CASE WHEN $0 IS NOT NULL THEN array_length($0) END", int), 1)

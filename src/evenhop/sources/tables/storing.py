@@ -12,7 +12,7 @@ from evenhop.relational.frame import Frame
 from evenhop.sources import values
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.frames import MemoryTable
-from evenhop.sources.tables.sql import FLOAT_TYPES, INTEGER_TYPES, SqlTable, is_nested_type
+from evenhop.sources.tables.sql import FLOAT_TYPES, INTEGER_TYPES, SqlTable, is_nested_type, is_whole_decimal
 from evenhop.sources.tables.stored import ColumnKind, StoredTable
 from evenhop.sources.tables.table import Table
 from evenhop.support.files import is_url
@@ -55,11 +55,17 @@ def _from_duckdb(place: int, kind: str) -> tuple[ColumnKind, str]:
         return ColumnKind.NUMBERS, f"{_DENSE.format(name)} AS {name}"
     if kind.count("[") == 1 and kind.endswith("]") and not kind.startswith(("STRUCT", "MAP")):
         entry = kind.partition("[")[0]
+        if entry == "FLOAT":
+            return ColumnKind.NUMBERS, f"{name}::VARCHAR[]::DOUBLE[] AS {name}"
         if entry in INTEGER_TYPES or entry.startswith((*FLOAT_TYPES, "BOOLEAN")):
             return ColumnKind.NUMBERS, f"{name}::{'DOUBLE' if entry.startswith(FLOAT_TYPES) else 'BIGINT'}[] AS {name}"
         return ColumnKind.TEXTS, f"{name}::VARCHAR[] AS {name}"
     if is_nested_type(kind):
         return ColumnKind.OTHER, f"NULL::VARCHAR AS {name}"
+    if kind == "FLOAT":  # Through text, as `values.widened` does it.
+        return ColumnKind.NUMBER, f"{name}::VARCHAR::DOUBLE AS {name}"
+    if is_whole_decimal(kind):
+        return ColumnKind.TEXT, f"{name}::VARCHAR AS {name}"
     if kind.startswith(FLOAT_TYPES):
         return ColumnKind.NUMBER, name
     if kind.startswith(("TIMESTAMP", "DATE")):
@@ -122,6 +128,10 @@ def _from_spark(
     name = f"c{place}"
     if isinstance(kind, types.IntegralType):
         return ColumnKind.INTEGER, {name: f"CAST({name} AS BIGINT)"}
+    if isinstance(kind, types.FloatType):
+        return ColumnKind.NUMBER, {name: f"CAST(CAST({name} AS STRING) AS DOUBLE)"}
+    if isinstance(kind, types.DecimalType) and not kind.scale:
+        return ColumnKind.TEXT, {name: f"CAST({name} AS STRING)"}
     if isinstance(kind, types.FractionalType):
         return ColumnKind.NUMBER, {name: name}
     if isinstance(kind, types.TimestampType):
@@ -132,6 +142,8 @@ def _from_spark(
 
         return ColumnKind.NUMBERS, {name: when(col(name).isNotNull(), vector_to_array(col(name)))}
     if isinstance(kind, types.ArrayType) and isinstance(entry := kind.elementType, types.AtomicType):
+        if isinstance(entry, types.FloatType):
+            return ColumnKind.NUMBERS, {name: f"CAST(CAST({name} AS ARRAY<STRING>) AS ARRAY<DOUBLE>)"}
         if isinstance(entry, types.NumericType | types.BooleanType):
             own = "DOUBLE" if isinstance(entry, types.FractionalType) else "BIGINT"
             return ColumnKind.NUMBERS, {name: f"CAST({name} AS ARRAY<{own}>)"}

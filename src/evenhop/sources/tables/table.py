@@ -1,16 +1,17 @@
 """A table whose columns are cast by the role they play, never by a guess from the first rows."""
 
 import re
+import shlex
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column
-from evenhop.graph.columns import zero_padded_twins
+from evenhop.graph.columns import as_categories, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
 from evenhop.relational.rowwise import filled
 from evenhop.sources.foreign import Values
@@ -18,6 +19,7 @@ from evenhop.sources.values import is_missing, spellings_of
 from evenhop.support.errors import InputError, listing
 
 MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n")
+_ERROR_CELL = re.compile(r"#(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC|N/A|FORMULA|ERROR)!|#NAME\?")
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|Unnamed: 0(\.\d+)*")
 
 
@@ -50,6 +52,16 @@ def is_unnamed_index(name: str) -> bool:
     return bool(_UNNAMED_INDEX.fullmatch(name))
 
 
+def refuse_error_cells(names: Iterable[str], where: str, flag: str | None = None) -> None:
+    """A spreadsheet's error is neither a value nor an empty cell. `flag` can say that it means no value."""
+    if error := next(filter(_ERROR_CELL.fullmatch, names), None):
+        way_out = "" if flag is None else f" If they mean no value, pass {flag} {shlex.quote(error)}."
+        raise InputError(
+            f"{where} has the spreadsheet error {error!r}. Correct those cells, and have the spreadsheet calculate "
+            f"and save them.{way_out}"
+        )
+
+
 def data_row(row: int) -> str:
     """A row, counted from 0, as a message names it."""
     return f"data row {row + 1:,}"
@@ -60,6 +72,15 @@ def _spelt_list(cell: Values) -> str | None:
         return None
     entries = (str(entry.item() if hasattr(entry, "item") else entry) for entry in cell)
     return DIVIDER.join(entries) or DIVIDER
+
+
+def _if_few(values: Column, most: int) -> Categories | None:
+    if not isinstance(values, Categories):
+        known = values[~np.isnan(values)]
+        if not len(known) or not np.isfinite(known).all() or (known != np.floor(known)).any():
+            return None
+    categories = as_categories(values)
+    return categories if len(categories.names) <= most else None
 
 
 class Table(ABC):
@@ -106,6 +127,10 @@ class Table(ABC):
     def holds_vectors(self, column: int) -> bool: ...
 
     @abstractmethod
+    def first_cell(self, column: int) -> Values:
+        """The first that is not empty, which shows what kind the others are. It may be None for numbers."""
+
+    @abstractmethod
     def matrix(self, column: int) -> Array:
         """A column of vectors, with a row for each."""
 
@@ -146,6 +171,10 @@ class Table(ABC):
     def categories(self, column: int) -> Categories:
         """A category for each value, however it is spelt."""
         return self.spellings(column).merged()
+
+    def few_categories(self, columns: Sequence[int], most: int) -> list[Categories | None]:
+        """For each column, its categories, or None if it has more than `most` or holds fractions."""
+        return [_if_few(each.values, most) for each in self.cast(columns)]
 
     def numbers(self, column: int) -> Array:
         values = self.cast([column])[0].values

@@ -5,8 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 from evenhop.sources.reading import Reading
-from evenhop.sources.tables.headers import FirstLine, HeaderRule, has_word_above_numbers
-from evenhop.sources.tables.layout import DELIMITERS, Layout, find_layout, read_head
+from evenhop.sources.tables.formulas import without_guard
+from evenhop.sources.tables.headers import EdgeHeader, FirstLine, HeaderRule, has_word_above_numbers
+from evenhop.sources.tables.layout import DELIMITERS, Layout, as_adjacency_list, find_layout, read_head
 from evenhop.sources.tables.parts import Part, create_cells_view, different_columns, partition_names
 from evenhop.sources.tables.records import long_cells, split_line
 from evenhop.sources.tables.sql import SqlTable
@@ -18,7 +19,11 @@ from evenhop.support.errors import InputError, listing
 class TextTable(SqlTable):
     def __init__(self, where: str, what: str, files: Sequence[tuple[Part, TextFile]], reading: Reading) -> None:
         first = files[0][1]
-        self._own_names = first.layout.first.cells if first.has_header else [str(i + 1) for i in range(first.width)]
+        self._own_names = (
+            list(map(without_guard, first.layout.first.cells))
+            if first.has_header
+            else [str(i + 1) for i in range(first.width)]
+        )
         self._partitions = partition_names([part for part, _ in files], self._own_names)
         names = [*self._own_names, *self._partitions]
         database = reading.connect()
@@ -37,7 +42,7 @@ class TextTable(SqlTable):
         for number, (part, file) in enumerate(self._parts):
             file.load(self.database, f"part{number}", self._reading.scratch_path())
             self._tell_of_lines_left_out(file)
-            names = file.layout.first.cells if file.has_header else self._own_names
+            names = list(map(without_guard, file.layout.first.cells)) if file.has_header else self._own_names
             order = range(len(names)) if names == self._own_names else map(names.index, self._own_names)
             columns = [f"c{column}" for column in order]
             selects.append((f"part{number}", columns + part.partition_values(self._partitions)))
@@ -136,6 +141,9 @@ def _lay_out(
 
     layout = layout_after(options.skip_rows)
     if not options.skip_rows:
+        if isinstance(rule, EdgeHeader) and layout is not None and (lists := as_adjacency_list(head, layout, rule)):
+            reading.note("A file of edges was read as an adjacency list: on each line a node, and then its neighbours.")
+            return lists, []
         return layout, []
     if not _names_columns(layout, rule):
         unskipped = layout_after(0)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import duckdb
 
+from evenhop.sources.tables.formulas import GUARDED_STARTS, without_guard
 from evenhop.sources.tables.headers import HeaderRule
 from evenhop.sources.tables.layout import Layout
 from evenhop.sources.tables.records import SPACES, BadQuoteError, Record, long_cells, read_records, split_line
@@ -52,7 +53,7 @@ class _Survey(NamedTuple):
     lines: int
     empty_at_end: int
     is_evenly_spaced: bool
-    """Whether DuckDB would divide the lines as we do."""
+    """Whether DuckDB would find the cells that we do."""
 
 
 @dataclass(eq=False)
@@ -113,7 +114,8 @@ class TextFile:
 
     def _survey(self) -> _Survey:
         """Count the lines in one quick pass, without dividing any."""
-        uneven = ("  ", "\t") if self.layout.dialect.delimiter == SPACES else ('  "',)
+        uneven: tuple[str, ...] = ("  ", "\t") if self.layout.dialect.delimiter == SPACES else ('  "',)
+        uneven += GUARDED_STARTS
         lines, empty_at_end, is_even = 0, 0, True
         with opened(self.path, self.encoding) as stream:
             lines += sum(1 for _ in islice(stream, self._lines_above_rows))
@@ -140,6 +142,8 @@ class TextFile:
         """Whether DuckDB finds a row on every line, and none that could be a comment, empty or a second header."""
         dialect = self.layout.dialect
         is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+        if self.layout.is_adjacency_list:
+            return False
         if dialect.ends_with_dict or len(dialect.delimiter) > 1 or not is_utf8 or not is_literal_path(self.path):
             return False
         try:
@@ -173,8 +177,14 @@ class TextFile:
         with copy.open("w", encoding="utf-8", newline="") as stream, long_cells():
             write = csv.writer(stream, lineterminator="\n").writerow
             for record in self._rows():
-                write(record.cells if len(record.cells) == width else self._without_trailing_delimiters(record))
-                self._add_rows(record.line)
+                cells = list(map(without_guard, record.cells)) if "'" in record.text else record.cells
+                if self.layout.is_adjacency_list:
+                    rows = [[cells[0], neighbour] for neighbour in cells[1:]]
+                else:
+                    rows = [cells if len(cells) == width else self._without_trailing_delimiters(record)]
+                for row in rows:
+                    write(row)
+                    self._add_rows(record.line)
                 longest = max(longest, len(record.text))
         return longest
 

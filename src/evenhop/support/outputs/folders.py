@@ -12,8 +12,9 @@ from evenhop.support.errors import InputError, listing
 from evenhop.support.files import PathLike, check_output_folder, naming_failures
 from evenhop.support.outputs.exchange import copy_permissions, replace_by_exchange
 from evenhop.support.outputs.in_place import replace_in_place, undo_unfinished
+from evenhop.support.outputs.inputs import NO_INPUTS, Inputs
 from evenhop.support.outputs.staging import discard, files_under, flush, staging_place
-from evenhop.support.outputs.superseded import free_subfolder, superseded
+from evenhop.support.outputs.superseded import free_subfolder, stamp_as_one, superseded
 from evenhop.support.progress import say, showing
 
 
@@ -30,7 +31,7 @@ class OutputFolder:
     resume: bool
 
     @contextmanager
-    def publishing(self, inputs: Collection[Path] = ()) -> Iterator[Path]:
+    def publishing(self, inputs: Inputs = NO_INPUTS) -> Iterator[Path]:
         """Yield an empty folder, whose files then become the result. None of the `inputs` is lost."""
         with naming_failures(self.path):
             try:
@@ -39,6 +40,7 @@ class OutputFolder:
                 with suppress(OSError):
                     copy_permissions(self.folder, self.staged)
                 yield self.staged
+                stamp_as_one(self.staged)
                 if self.folder.exists():
                     self._replace(inputs)
                 else:
@@ -47,7 +49,7 @@ class OutputFolder:
             finally:
                 discard(self.staged)
 
-    def _replace(self, inputs: Collection[Path]) -> None:
+    def _replace(self, inputs: Inputs) -> None:
         written = files_under(self.staged)
         overwritten = {name for name in written if os.path.lexists(self.folder / name)}
         self._check_overwriting(overwritten)

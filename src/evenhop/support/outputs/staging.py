@@ -64,8 +64,9 @@ def _locked(file: Path, output: Path) -> Iterator[None]:
     """The system drops the lock when its process dies, so a file that a killed run left blocks nobody."""
     with ExitStack() as held:
         try:
-            # Anyone who may write the output must be able to try its lock.
-            held.enter_context(filelock.FileLock(file, timeout=0, mode=0o666))
+            # Anyone who may write the output must be able to try its lock. A marker file, which filelock falls back
+            # to where the system has no locks, would outlive a killed run and block its restart on another host.
+            held.enter_context(filelock.FileLock(file, timeout=0, mode=0o666, fallback_to_soft=False))
         except filelock.Timeout:
             raise InputError(f"Another run is writing {output}. Wait for it, or choose another --out.") from None
         except OSError as error:

@@ -4,9 +4,14 @@ import filecmp
 import itertools
 import json
 import os
+import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from evenhop.support.outputs.inputs import Inputs
+from evenhop.support.outputs.staging import files_under
+
+_MILLISECOND = 10**6
 _AUDIT = {"audit.json", "report.html"}
 _GRAPH = {"nodes.csv", "edges.csv", "features.npz", "graph.json"}
 # By the kind of result, whose document is KIND.json.
@@ -23,21 +28,18 @@ _FILES = {
 }
 
 
-def input_files(*sources: object) -> frozenset[Path]:
-    """The files among a verb's arguments. A folder stands for the graph in it."""
-    files: set[Path] = set()
-    for source in sources:
-        if not isinstance(source, str | os.PathLike) or not os.path.exists(source):  # noqa: PTH110, it never raises
-            continue
-        if Path(source).is_dir():
-            files.update(file for file in Path(source).iterdir() if _is_of_a_graph(file.name))
-        else:
-            files.add(Path(source))
-    return frozenset(file.resolve() for file in files)
+def stamp_as_one(staged: Path) -> None:
+    """Give a result's files one time of change, a whole millisecond. One that differs later is someone's own."""
+    now = time.time_ns() // _MILLISECOND * _MILLISECOND
+    for name in files_under(staged):
+        os.utime(staged / name, ns=(now, now))
 
 
-def superseded(folder: Path, staged: Path, arriving: Collection[Path], inputs: Collection[Path]) -> set[Path]:
-    """Relative to `folder`: what is left of the results that the new one breaks, and the inputs that it overwrites."""
+def superseded(folder: Path, staged: Path, arriving: Collection[Path], inputs: Inputs) -> set[Path]:
+    """Relative to `folder`: what is left of the results that the new one breaks, and what it must not overwrite.
+
+    That is any input, and any file that no earlier result wrote as it is now.
+    """
     found: set[Path] = set()
     for part in {name.parent for name in arriving}:
         written = {name.relative_to(part).as_posix() for name in arriving if name.is_relative_to(part)}
@@ -50,34 +52,45 @@ def free_subfolder(folder: Path) -> Path:
     return next(name for name in names if not os.path.lexists(folder / name))
 
 
-def _superseded_in(old: Path, new: Path, written: set[str], inputs: Collection[Path]) -> set[str]:
+def _superseded_in(old: Path, new: Path, written: set[str], inputs: Inputs) -> set[str]:
     def present(names: Iterable[str]) -> set[str]:
         return {name for name in names if (old / name).is_file()}
 
     def read(names: Iterable[str]) -> set[str]:
-        return {name for name in names if (old / name).resolve() in inputs}
+        return {name for name in names if old / name in inputs}
 
     changed = {name for name in present(written) if not filecmp.cmp(old / name, new / name, shallow=False)}
     stale: set[str] = set()
     for kind, files in _FILES.items():
         # An audit of a model's own predictions is still about that model.
         builds_on_it = read(files) and not read(files) & changed
-        if files & changed and not builds_on_it and _is_document(old / f"{kind}.json", kind):
+        if files & changed and not builds_on_it and _kind_of(old / f"{kind}.json") == kind:
             stale |= files - _GRAPH - read(files)
     if "graph.json" in written:
         # Whoever wrote it, it would be read as the features of the new graph.
         stale.add("features.npz")
-    return present(stale - written) | read(changed)
+    return present(stale - written) | read(changed) | {name for name in changed if not _is_of_a_result(old / name)}
 
 
-def _is_of_a_graph(name: str) -> bool:
-    return name in _GRAPH or name.lower().startswith(("nodes.", "edges."))
+def _is_of_a_result(file: Path) -> bool:
+    """Whether one of our documents beside it stands for a result that has such a file, which nobody changed since.
+
+    A copy of a result has lost its stamp, and is taken as it is.
+    """
+    if file.suffix == ".json" and _kind_of(file):
+        return True
+    for kind, files in (_FILES | {"graph": _GRAPH}).items():
+        if file.name in files and _kind_of(document := file.with_name(f"{kind}.json")) == kind:
+            stamp = document.stat().st_mtime_ns
+            if stamp % _MILLISECOND or stamp == file.stat().st_mtime_ns:
+                return True
+    return False
 
 
-def _is_document(file: Path, kind: str) -> bool:
-    """A user's own model.json is not ours to move."""
+def _kind_of(file: Path) -> object:
+    """None for a file that is no document of ours, such as a user's own model.json."""
     try:
         document = json.loads(file.read_bytes())
     except (OSError, ValueError):
-        return False
-    return isinstance(document, dict) and document.get("kind") == kind
+        return None
+    return document.get("kind") if isinstance(document, dict) and "format" in document else None

@@ -6,8 +6,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from evenhop.support.errors import InputError
 from evenhop.support.files import check_output_csv, check_output_file, naming_failures
+from evenhop.support.outputs.inputs import Inputs
 from evenhop.support.outputs.staging import flush, staging_place
+
+_OUR_PAGE = b"default-src 'none'; base-uri 'none'; form-action 'none'"
+"""How each page's security policy starts."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,9 @@ class OutputTable:
 
 
 @contextmanager
-def claim_table(table: Path, force: bool, *, with_page: bool = False) -> Iterator[OutputTable]:
+def claim_table(table: Path, force: bool, inputs: Inputs, *, with_page: bool = False) -> Iterator[OutputTable]:
     """Refuse files that exist, or that another run is writing."""
+    inputs.refuse_overwriting(table, "--out")
     check_output_csv(table, force)
     page = table.with_suffix(".html") if with_page else None
     with ExitStack() as held:
@@ -64,3 +70,5 @@ def _check(table: Path, page: Path | None, force: bool) -> None:
     check_output_file(table, force)
     if page is not None:
         check_output_file(page, force)
+        if page.exists() and _OUR_PAGE not in page.read_bytes():
+            raise InputError(f"{page} would be overwritten, and is not a page of evenhop. Choose another --out.")

@@ -1,0 +1,32 @@
+"""The files that a run read, so that writing its result loses none of them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from evenhop.support.errors import InputError
+from evenhop.support.files import PathLike
+
+_TABLES = (".csv", ".parquet", ".pq")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    files: frozenset[Path] = frozenset()
+    has_unknown_tables: bool = False
+    """Whether a lazy data frame was read, which does not say from where."""
+
+    def __contains__(self, file: Path) -> bool:
+        if not file.exists():
+            return False
+        if self.has_unknown_tables and file.suffix.lower() in _TABLES:
+            return True
+        # One file may have two names that no link explains, as where names ignore case.
+        return file.resolve() in self.files or any(each.exists() and file.samefile(each) for each in self.files)
+
+    def refuse_overwriting(self, path: PathLike, flag: str) -> None:
+        if Path(path) in self:
+            reads = "may read" if self.has_unknown_tables else "reads"
+            raise InputError(f"{flag} is {path}, which this run {reads}. Choose another name.")
+
+
+NO_INPUTS = Inputs()
