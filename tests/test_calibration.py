@@ -39,6 +39,11 @@ def test_intervals_allow_for_errors_that_vary_by_community(random):
     assert linked_errors.community_coverage(Communities(25, nodes=3000), 0.12, 40, random)[0] >= 0.87
 
 
+def test_so_they_do_for_a_real_models_errors_among_many_classes(random, dataset):
+    dataset("cora")
+    assert linked_errors.gcn_coverage("cora", 100, random)[0] >= 0.92
+
+
 def test_that_allowance_costs_little_where_errors_are_independent(random):
     covered, _, width = linked_errors.cost_of_the_allowance(Communities(25, nodes=3000), 20, random)
     assert covered >= 0.85 and width <= 1.15

@@ -68,6 +68,21 @@ def test_a_stored_chain_of_fixes_decides_as_it_did():
     assert "What improved" in shown and "This one gap could be nothing" in shown
 
 
+def test_a_rule_with_its_costs_and_edges_and_an_audit_with_its_population():
+    folder, scores = STORED / "0.2.0", STORED / "models" / "gcn" / "predictions.csv"
+    graph = {"nodes": STORED / "graph" / "nodes.csv", "edges": folder / "edges.csv"}
+    applied = evenhop.repair(**graph, predictions=scores, rule=folder / "rule.json")
+    assert applied.decisions.tolist() == [row["prediction"] for row in read_rows(folder / "predictions.csv")]
+    assert evenhop.load_audit(folder).to_dict() == json.loads((folder / "audit.json").read_text())
+
+
+def test_a_model_that_stored_its_labels_still_needs_none():
+    graph = evenhop.load(STORED / "graph")
+    unlabelled = graph.with_labels_of(np.zeros(graph.nodes, bool))
+    with_labels, without = (evenhop.predict(STORED / "models" / "even-lifted", each) for each in (graph, unlabelled))
+    assert with_labels["score_yes"].tolist() == without["score_yes"].tolist()
+
+
 def test_a_stored_study_opens_whole():
     from evenhop.experiments.store import RunStore
 

@@ -157,14 +157,22 @@ class Estimates:
         if kind.is_ratio:
             return ratio_bounds(rates, self.of(kind.measure).effects.of_gap)
         if kind.over == "mean" and min(len(rates.comparable), self._distinct_columns(kind.measure)) > 1:
-            # A gap is a seminorm of the rates, so its error is at most the gap of their errors. It can reach 0.
-            value = float(kind.of(rates))
-            margin = float(np.quantile(kind.of(rates, self.errors(kind.measure)), GAP_LEVEL))
-            return value - margin, value + margin
+            return self._simulated_bounds(kind, rates)
         # The gap is the largest difference, so it is at least any pair's low limit, and at most the highest high one.
         is_pair = rates.judged[:, None] & rates.judged[None] & ~np.eye(len(rates.judged), dtype=bool)[..., None]
         lows, highs = self._pair_bounds(kind.measure)
-        return float(lows[is_pair].max()), float(highs[is_pair].max())
+        low, high = float(lows[is_pair].max()), float(highs[is_pair].max())
+        if (self.of(kind.measure).effects.of_gap == 1).all():
+            return low, high
+        # One class's design effect is too rough to rest on alone, where the classes follow the communities.
+        lowest, highest = self._simulated_bounds(kind, rates)
+        return min(low, lowest), max(high, highest)
+
+    def _simulated_bounds(self, kind: GapKind, rates: Rates) -> tuple[float, float]:
+        """A gap is a seminorm of the rates, so its error is at most the gap of their errors. It can reach 0."""
+        value = float(kind.of(rates))
+        margin = float(np.quantile(kind.of(rates, self.errors(kind.measure)), GAP_LEVEL))
+        return value - margin, value + margin
 
     def _pair_bounds(self, measure: Measure) -> tuple[Array, Array]:
         """Every gap and contrast in the measure comes from these, so that one difference has one interval."""

@@ -8,10 +8,11 @@ Start at `loading.py`, whose functions run these steps:
 3. `build.py` makes the `Graph`. It calls `counted_edges.py`, `labels.py`, `targets.py`, `splits.py`, `attributes.py`
    and `features.py`, each for its own part.
 4. `model_reader.py` reads the predictions: with `outputs.py` and `decisions.py` for a classifier, `answers.py` for
-   numbers or sets of labels, and `rankings.py` for ranked lists.
+   numbers or sets of labels, and `item_tables.py` and `rankings.py` for ranked lists.
 
 Every step matches ids with `ids.py` and `alignment.py`, and converts other libraries' objects with `values.py`.
-`write.py` goes the other way, from columns to files.
+`vectors.py` reads cells that hold lists. `write.py` goes the other way, from columns to files, and `input_files.py`
+says which files must not be written over.
 
 Words used throughout:
 

@@ -1,10 +1,7 @@
 """From a source's edges to those that count: plain rows, or an `EdgeView` where options or the source ask for one."""
 
-import math
-import re
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
 from typing import cast
 
 import numpy as np
@@ -16,15 +13,13 @@ from evenhop.relational.rowwise import is_deferred
 from evenhop.sources.edge_choice import choice_of
 from evenhop.sources.edge_columns import EdgeColumns, Selection, read_edge_columns, select_rows
 from evenhop.sources.edges import join_edges
+from evenhop.sources.mirrors import mirrored_kinds
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable, Source
 from evenhop.sources.values import padded
 from evenhop.support.errors import InputError
 
 _MAX_EDGE_TYPES = 12
-_FEWEST_IN_A_MIRROR = 5
-_PASSIVE = re.compile(r"^(rev|inv)|(?<![a-z])(by|of|from|rev(erse)?|inv(erse)?)$", re.IGNORECASE)
-"""Of two types that mirror each other, such a name is the copy's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +47,10 @@ def counted_edges(source: Source, reading: Reading) -> CountedEdges:
     are_plain = all(each is None for each in (edges.things, *columns.arrays))
     if are_plain and reading.backend is None:
         return CountedEdges(edges, ids)
-    view = _without_mirrors(_view(edges, ids, columns, selection, source.directed), reading)
+    view = _view(edges, ids, columns, selection, source.directed)
+    if mirrors := mirrored_kinds(view, reading):
+        assert view.kinds is not None
+        view = _without_unused_kinds(view.where(~np.isin(view.kinds.codes, mirrors)))
     _tell_of(view, reading)
     return CountedEdges(replace(view, choice=choice_of(reading.options, view.has_own_times, None)), ids)
 
@@ -127,43 +125,6 @@ def _without_unused_kinds(view: EdgeView) -> EdgeView:
             f"The edges have {count:,} types; the limit is {_MAX_EDGE_TYPES}. Choose some with --edge-type."
         )
     return replace(view, kinds=view.kinds.without(set(np.flatnonzero(is_unused).tolist())))
-
-
-def _without_mirrors(view: EdgeView, reading: Reading) -> EdgeView:
-    """A type of edge that is another one reversed would count every weight twice."""
-    if view.kinds is None:
-        return view
-    names, sizes = view.kinds.names, view.kinds.sizes()
-    mirrors: set[int] = set()
-    for pair in combinations(range(len(names)), 2):
-        if sizes[pair[0]] == sizes[pair[1]] >= _FEWEST_IN_A_MIRROR and mirrors.isdisjoint(pair):
-            one, other = (view.by_kind[names[code]] for code in pair)
-            if _is_reversed(one, other):
-                ranks = [
-                    (each.sources.min() >= view.nodes, bool(_PASSIVE.search(names[code])))
-                    for code, each in zip(pair, (one, other), strict=True)
-                ]
-                kept, mirror = pair if ranks[0] <= ranks[1] else pair[::-1]
-                mirrors.add(mirror)
-                reading.note(f"The edges of type {names[mirror]!r} mirror those of {names[kept]!r}, and were left out.")
-    return _without_unused_kinds(view.where(~np.isin(view.kinds.codes, list(mirrors)))) if mirrors else view
-
-
-def _is_reversed(one: EdgeView, other: EdgeView) -> bool:
-    forwards = one.sources.astype(np.int64) * one.ends + one.targets
-    backwards = other.targets.astype(np.int64) * one.ends + other.sources
-    if not (np.isin(forwards, backwards).all() and np.isin(backwards, forwards).all()):
-        return False
-    for own, others in ((one.weights, other.weights), (one.times, other.times)):
-        if own is not None and others is not None:
-            # Each value is weighted by its edge, so that the same values on other edges give another sum.
-            sums = [
-                float(((each - own.min()) * (keys % 97 + 1)).sum())
-                for each, keys in ((own, forwards), (others, backwards))
-            ]
-            if not math.isclose(*sums, rel_tol=1e-9):
-                return False
-    return True
 
 
 def _tell_of(view: EdgeView, reading: Reading) -> None:

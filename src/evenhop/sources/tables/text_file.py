@@ -15,7 +15,7 @@ from typing import NamedTuple
 import duckdb
 
 from evenhop.sources.tables.formulas import GUARDED_STARTS, without_guard
-from evenhop.sources.tables.headers import HeaderRule
+from evenhop.sources.tables.headers import EdgeHeader, HeaderRule
 from evenhop.sources.tables.layout import Layout
 from evenhop.sources.tables.records import SPACES, BadQuoteError, Record, long_cells, read_records, split_line
 from evenhop.sources.tables.sql import READ_ERRORS, is_literal_path
@@ -236,6 +236,8 @@ class TextFile:
         way_out = "Complete or remove the line, or put quotes around a cell that holds the delimiter."
         if not self.rows and len(record.cells) == self.width + 1 and self.has_header:
             way_out += " If the rows start with a name, as R writes them, give that column a name in the header too."
+        if isinstance(self.rule, EdgeHeader) and not self.has_header and len(record.cells) > 1:
+            way_out += " If this is an adjacency list, with a node's neighbours on its line, write a row for each edge."
         if self.rows <= 1 and self.rule.count_names(self.layout.first.cells) < 2:
             way_out += f" If line {first} is not part of the table, pass --skip-rows {first}."
         raise InputError(
