@@ -30,7 +30,7 @@ from evenhop.report.page import (
 )
 from evenhop.report.wording.findings import rate_title
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
-from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS, shown
+from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS, shown, shown_needs
 from evenhop.results.audit import AuditRecord
 from evenhop.results.comparison import GroupChanges
 from evenhop.results.context import Shift
@@ -145,8 +145,7 @@ def _needs(audit: AuditRecord) -> Table:
     rows = [
         [axis_title(name), need.group, need.name, count(need.labelled), count(need.more)]
         for name, axis in audit.axes.items()
-        for need in axis.needs or ()
-        if need.group in [group.name for group in shown(axis.groups)]
+        for need in shown_needs(axis, axis.needs or ())
     ]
     caption = "About how many more labels each undecided axis needs. One label may count for several axes."
     return Table(caption, ["Axis", "Group", "Class", "Labelled", "More"], rows, labels=3)

@@ -120,11 +120,12 @@ def _pairs(source: ItemTable, nodes: IdIndex, items: Items, may_add: bool) -> _P
     ids = table.ids(item)
     # Among the held-out edges, 0 may be an item that has no training edge.
     fillers = _FILLERS if source.order is not None else [each for each in _FILLERS if each not in ("0", "0.0")]
-    is_filler = is_among(ids, fillers) & (items.rows(ids) < 0)
+    is_new = items.rows(ids) < 0
+    is_filler = is_among(ids, fillers) & is_new
     if is_text(ids):
         is_filler = is_filler | are_empty(ids)
     if may_add and items.are_things:
-        items.add(ids[(items.rows(ids) < 0) & ~is_filler])
+        items.add(ids[is_new & ~is_filler])
     pairs = _Pairs(nodes.rows(read_ids(table, node)), np.where(is_filler, -1, items.rows(ids)), source, is_filler)
     keep(pairs.nodes, pairs.items, is_filler)
     _require_known(pairs.nodes < 0, table, node, "among the nodes", "Add them to the node table, or remove those rows")

@@ -20,7 +20,7 @@ from evenhop.report.wording.phrases import (
     plural,
     points,
 )
-from evenhop.report.wording.privacy import shown, small_groups
+from evenhop.report.wording.privacy import shown_needs, small_groups
 from evenhop.report.wording.steps import steps
 from evenhop.results.audit import AuditFigures
 from evenhop.results.findings import Contrast, FindingFigures, QuotedRate
@@ -209,10 +209,7 @@ def _obstacles(audit: AuditFigures, axes: list[str]) -> list[str]:
 
 def _would_settle(audit: AuditFigures, axes: list[str]) -> str:
     axes = [name for name in axes if not cannot_be_cleared(audit.axes[name])]
-    needs = [(name, need) for name in axes for need in present(audit.axes[name].needs)]
-    needs = [
-        (name, need) for name, need in needs if need.group in [each.name for each in shown(audit.axes[name].groups)]
-    ]
+    needs = [(name, need) for name in axes for need in shown_needs(audit.axes[name], present(audit.axes[name].needs))]
     needs.sort(key=lambda each: (each[1].name != audit.positive, -each[1].more))
     parts = [
         f"{need.more:,} more of class {need.name!r} with {nodes_with(audit, name, need.group)}"

@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from evenhop.report.wording.phrases import plural
 from evenhop.results.audit import AuditFigures
-from evenhop.results.groups import Group
+from evenhop.results.groups import Axis, Group, Need
 from evenhop.results.task_audit import TaskAuditFigures, TaskGroup
 from evenhop.support.errors import listing
 
@@ -26,6 +26,11 @@ G = TypeVar("G", bound=_Sized)
 
 def shown(groups: Iterable[G]) -> list[G]:
     return [group for group in groups if group.nodes >= FEWEST_SHOWN]
+
+
+def shown_needs(axis: Axis, needs: Iterable[Need]) -> list[Need]:
+    names = {group.name for group in shown(axis.groups)}
+    return [need for need in needs if need.group in names]
 
 
 def small_groups(groups: Sequence[Group | TaskGroup]) -> str:
