@@ -15,13 +15,13 @@ from simulated import (
     with_labels,
 )
 
-from evenhop.analyses.compare import compare
-from evenhop.analyses.compare_audits import compare_audits
-from evenhop.analyses.comparison_gates import with_allowances
 from evenhop.api.options import gates_of
+from evenhop.audits.compare import compare
+from evenhop.audits.compare_audits import compare_audits
+from evenhop.audits.comparison_gates import with_allowances
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.measures.axes import AuditSettings
-from evenhop.results.comparison import ComparisonFigures
+from evenhop.records.comparison import ComparisonFigures
 
 _NAMES = ("accuracy", "recall", "degree.accuracy", "group.opportunity_max", "degree.worst_recall")
 _GATES = gates_of("--fail-if-worse", [f"{name}=0" for name in _NAMES], "interval")

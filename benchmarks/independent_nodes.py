@@ -8,10 +8,10 @@ from simulated import blind_predictions, edgeless, failed_tests, without_edges
 
 from evenhop.datasets.catalog import load_dataset
 from evenhop.graph import TEST, Array
-from evenhop.inference.estimates import Estimates
 from evenhop.measures.cells import GROUP, LABEL, PREDICTION, Cells, GroupTable
 from evenhop.measures.gaps import gap_kinds
 from evenhop.measures.margins import Margins
+from evenhop.stats.estimates import Estimates
 
 CLASS_SHARES = {2: [0.8, 0.2], 5: [0.4, 0.3, 0.17, 0.1, 0.03]}
 GROUP_SHARES = {

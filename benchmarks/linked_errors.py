@@ -22,9 +22,9 @@ from simulated import (
 import evenhop
 from evenhop.engines.grouped import LazyProbes
 from evenhop.graph import SPLIT_NAMES, TEST, Array, Graph
-from evenhop.inference.estimates import Estimates
-from evenhop.inference.intervals import Interval
 from evenhop.measures.gaps import GAPS
+from evenhop.stats.estimates import Estimates
+from evenhop.stats.intervals import Interval
 
 ACCURACY = 0.75
 Gaps = dict[str, Interval | None]

@@ -13,17 +13,17 @@ from simulated import AUDITS_OF_A_GRAPH, Communities, with_group
 from timing import print_table
 
 import evenhop
-from evenhop.analyses.compare_tasks import compare_tasks
-from evenhop.analyses.task_audit import audit_task
-from evenhop.analyses.tasks import Task
+from evenhop.audits.compare_tasks import compare_tasks
+from evenhop.audits.task_audit import audit_task
+from evenhop.audits.tasks import Task
 from evenhop.engines.grouped import Grouped
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph
 from evenhop.graph.answers import Answers, ItemPairs, Rankings
 from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.axes import AuditSettings
-from evenhop.results.comparison import Change
-from evenhop.results.record import ROUNDING
-from evenhop.results.task_audit import Figure, TaskAuditFigures
+from evenhop.records.comparison import Change
+from evenhop.records.record import ROUNDING
+from evenhop.records.task_audit import Figure, TaskAuditFigures
 
 Random = np.random.Generator
 Model = Callable[[Random, float], Answers]

@@ -11,11 +11,11 @@ from simulated import GROUP, audited, blind_predictions, edgeless
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import evenhop
-from evenhop.analyses.audit import audit
+from evenhop.audits.audit import audit
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph, Predictions
 from evenhop.graph.classes import probabilities
 from evenhop.measures.axes import AuditSettings
-from evenhop.results.findings import FindingFigures
+from evenhop.records.findings import FindingFigures
 
 STRENGTHS = {"miscalibrated": (1, 1.5, 2.5), "base_rate": (1.5, 2, 3), "weak_signal": (0.5, 0.3, 0.15)}
 """For the group: how much too low the model's log-odds are, how much lower the true ones, the share of signal left."""

@@ -11,22 +11,22 @@ import numpy as np
 from scipy import stats
 from simulated import without_edges
 
-from evenhop.analyses.audit import audit
-from evenhop.analyses.compare import compare
-from evenhop.analyses.comparison_gates import with_allowances
-from evenhop.analyses.task_audit import audit_task
-from evenhop.analyses.tasks import Task
 from evenhop.api.options import gates_of
+from evenhop.audits.audit import audit
+from evenhop.audits.compare import compare
+from evenhop.audits.comparison_gates import with_allowances
+from evenhop.audits.task_audit import audit_task
+from evenhop.audits.tasks import Task
 from evenhop.graph import TEST, Array, Categories, Graph, Predictions
 from evenhop.graph.answers import Answers
 from evenhop.measures.axes import AuditSettings, Axis, is_homophily, make_axes
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import MEASURES
-from evenhop.results.audit import AuditFigures
-from evenhop.results.comparison import Change
-from evenhop.results.groups import Estimate
-from evenhop.results.record import ROUNDING
-from evenhop.results.task_audit import Figure
+from evenhop.records.audit import AuditFigures
+from evenhop.records.comparison import Change
+from evenhop.records.groups import Estimate
+from evenhop.records.record import ROUNDING
+from evenhop.records.task_audit import Figure
 
 Random = np.random.Generator
 SETTINGS = AuditSettings()

@@ -3,8 +3,8 @@
 import numpy as np
 from simulated import GROUP, audited, blind_predictions, edgeless, failed_tests
 
-from evenhop.analyses.audit_gates import check_limits
 from evenhop.api.options import gates_of
+from evenhop.audits.audit_gates import check_limits
 from evenhop.graph import Array, Graph
 
 _LIMITS = [f"group.{gap}=0.05" for gap in ("opportunity_max", "opportunity_mean", "recall")]

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhop.analyses.audit import audit
-from evenhop.analyses.divisions import tests_of
+from evenhop.audits.audit import audit
+from evenhop.audits.divisions import tests_of
 from evenhop.engines.audited import Audited
 from evenhop.engines.engine import Engine
 from evenhop.engines.grouped import LazyProbes, probes_for
 from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.inference.testing import Outcome
 from evenhop.measures.axes import AuditSettings
-from evenhop.results.audit import AuditFigures
+from evenhop.records.audit import AuditFigures
+from evenhop.stats.testing import Outcome
 
 GROUP = "attribute:group"
 AUDITS_OF_A_GRAPH = 20

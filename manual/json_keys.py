@@ -16,8 +16,7 @@ from msgspec import inspect as types
 
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.methods import model_record
-from evenhop.report.wording.phrases import joined
-from evenhop.results import (
+from evenhop.records import (
     audit,
     comparison,
     context,
@@ -40,7 +39,8 @@ from evenhop.results import (
     theorem,
     written,
 )
-from evenhop.results.document import FIRST_KEYS
+from evenhop.records.document import FIRST_KEYS
+from evenhop.report.wording.phrases import joined
 from evenhop.sources.sidecar import Sidecar
 
 RecordType = type[Struct]

@@ -6,7 +6,7 @@ from evenhop.measures.axes import STRENGTH, TENURE
 from evenhop.measures.gaps import ALL_GAPS, GapKind
 from evenhop.measures.gaps import GAPS as GAPS_OF_ANY_CLASSIFIER
 from evenhop.measures.measure import BALANCED_ACCURACY, BETTER_OVERALL, COVERAGE
-from evenhop.results.task_audit import ITEM_DEGREE
+from evenhop.records.task_audit import ITEM_DEGREE
 
 
 @dataclass(frozen=True)

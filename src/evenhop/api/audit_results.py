@@ -6,14 +6,14 @@ from pathlib import Path
 import msgspec
 from msgspec import UNSET
 
-from evenhop.analyses.audit_gates import find_gap, names_a_mean
-from evenhop.analyses.consistency import contradiction_in
 from evenhop.api.group_table import GroupTable
 from evenhop.api.results import Report
-from evenhop.results.audit import AuditRecord
-from evenhop.results.document import Document, to_document
-from evenhop.results.groups import Status
-from evenhop.results.task_audit import TaskAuditRecord
+from evenhop.audits.audit_gates import find_gap, names_a_mean
+from evenhop.audits.consistency import contradiction_in
+from evenhop.records.audit import AuditRecord
+from evenhop.records.document import Document, to_document
+from evenhop.records.groups import Status
+from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.support.files import PathLike
 from evenhop.support.stored import damaged, read_whole
 

@@ -5,11 +5,6 @@ from typing import Any, Literal, Unpack
 
 from msgspec import structs
 
-from evenhop.analyses.audit import audit as run_audit
-from evenhop.analyses.audit_gates import check_limits, require_limit_on_rate
-from evenhop.analyses.gates import Gate
-from evenhop.analyses.task_audit import audit_task
-from evenhop.analyses.tasks import Task
 from evenhop.api import node_export
 from evenhop.api.audit_results import Audit
 from evenhop.api.config import configurable
@@ -17,18 +12,23 @@ from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
 from evenhop.api.invocation import invocation_of
 from evenhop.api.keywords import AuditKeywords, GraphLike, Names, NodeValues, TableLike
 from evenhop.api.options import gates_of, named_inputs, reading_and_auditing
+from evenhop.audits.audit import audit as run_audit
+from evenhop.audits.audit_gates import check_limits, require_limit_on_rate
+from evenhop.audits.gates import Gate
+from evenhop.audits.task_audit import audit_task
+from evenhop.audits.tasks import Task
 from evenhop.datasets.catalog import look_up
 from evenhop.engines.grouped import probes_for
 from evenhop.engines.metrics import Metric, named_metrics
 from evenhop.graph import Predictions
 from evenhop.measures.axes import AuditSettings
+from evenhop.records.audit import AuditRecord
+from evenhop.records.document import Document, to_document
+from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.report.wording.audit import audit_in_words, with_measured
 from evenhop.report.wording.notes import audit_warnings
 from evenhop.report.wording.steps import Invocation
 from evenhop.report.wording.task_audit import task_audit_in_words
-from evenhop.results.audit import AuditRecord
-from evenhop.results.document import Document, to_document
-from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.sources import DecisionRule, ExtraInputs, read_graph_and_answers, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import require_spark_for

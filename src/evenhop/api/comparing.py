@@ -9,27 +9,27 @@ from typing import Literal, Unpack
 
 import msgspec
 
-from evenhop.analyses.changes import with_measured
-from evenhop.analyses.compare import compare as compare_predictions
-from evenhop.analyses.compare_audits import compare_audits, compare_task_audits
-from evenhop.analyses.compare_tasks import compare_tasks
-from evenhop.analyses.comparison_gates import require_allowance_on_rate, with_allowances
-from evenhop.analyses.gates import Gate
-from evenhop.analyses.tasks import Task
 from evenhop.api.audit_results import Audit, load_audit
 from evenhop.api.config import configurable
 from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
 from evenhop.api.keywords import AuditKeywords, GraphLike, Names, NodeValues, TableLike
 from evenhop.api.options import file_names, gates_of, named_inputs, reading_and_auditing
 from evenhop.api.results import Report
+from evenhop.audits.changes import with_measured
+from evenhop.audits.compare import compare as compare_predictions
+from evenhop.audits.compare_audits import compare_audits, compare_task_audits
+from evenhop.audits.compare_tasks import compare_tasks
+from evenhop.audits.comparison_gates import require_allowance_on_rate, with_allowances
+from evenhop.audits.gates import Gate
+from evenhop.audits.tasks import Task
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import Graph, Predictions
 from evenhop.measures.axes import AuditSettings, Population
+from evenhop.records.audit import AuditRecord
+from evenhop.records.comparison import ComparisonFigures, ComparisonRecord, TaskComparisonRecord
+from evenhop.records.document import Document, to_document
+from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.report.wording.comparison import comparison_in_words
-from evenhop.results.audit import AuditRecord
-from evenhop.results.comparison import ComparisonFigures, ComparisonRecord, TaskComparisonRecord
-from evenhop.results.document import Document, to_document
-from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.sources import DecisionRule, ExtraInputs, read_graph_and_answers, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.readers.folders import is_folder

@@ -12,8 +12,8 @@ from evenhop.api.results import Report
 from evenhop.datasets.catalog import describe_datasets, look_up
 from evenhop.graph import SPLIT_NAMES, TRAIN, Categories, Graph
 from evenhop.graph.label_sets import LabelSets
-from evenhop.results.datasets import Dataset, DatasetsRecord
-from evenhop.results.document import to_document
+from evenhop.records.datasets import Dataset, DatasetsRecord
+from evenhop.records.document import to_document
 from evenhop.sources import Options, read_graph
 from evenhop.sources.input_files import inputs_of, remember_inputs
 from evenhop.sources.write import write_graph

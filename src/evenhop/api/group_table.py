@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, SupportsIndex, overload
 
-from evenhop.analyses.rates_of_records import group_rates
+from evenhop.audits.rates_of_records import group_rates
+from evenhop.records.audit import AuditRecord
+from evenhop.records.groups import Estimate, Group
+from evenhop.records.task_audit import Figure, TaskAuditRecord, TaskGroup
 from evenhop.report.notebook import cell_text, plain_table
 from evenhop.report.page import Page, Section, Table
 from evenhop.report.terminal import to_text
-from evenhop.results.audit import AuditRecord
-from evenhop.results.groups import Estimate, Group
-from evenhop.results.task_audit import Figure, TaskAuditRecord, TaskGroup
 
 Row = dict[str, Any]
 

@@ -2,16 +2,16 @@
 
 from typing import Unpack
 
-from evenhop.analyses import inspection
 from evenhop.api.config import configurable
 from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
 from evenhop.api.keywords import AuditKeywords, GraphLike
 from evenhop.api.options import reading_and_auditing
 from evenhop.api.results import Report
+from evenhop.audits import inspection
 from evenhop.datasets.catalog import look_up
+from evenhop.records.document import to_document
+from evenhop.records.inspection import InspectionRecord
 from evenhop.report.wording.inspection import inspection_in_words
-from evenhop.results.document import to_document
-from evenhop.results.inspection import InspectionRecord
 from evenhop.sources import read_graph
 from evenhop.sources.input_files import inputs_of
 from evenhop.support import defaults

@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 from msgspec import UNSET
 
-from evenhop.analyses.tasks import Task
+from evenhop.audits.tasks import Task
 from evenhop.engines.audited import Audited
 from evenhop.graph import Array, Categories, Column, Predictions
 from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.axes import AuditSettings, make_axes
+from evenhop.records.audit import AuditRecord
+from evenhop.records.record import present
+from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.relational import Deferred
 from evenhop.relational.rowwise import all_of, distinct_rows, filled, spread
 from evenhop.report.wording.task_findings import failed_and_other
-from evenhop.results.audit import AuditRecord
-from evenhop.results.record import present
-from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.sources.write import write_csv, write_parquet, write_parts
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, is_url

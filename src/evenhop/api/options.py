@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any, Literal, get_args
 
-from evenhop.analyses.gates import Gate, GateOn
+from evenhop.audits.gates import Gate, GateOn
 from evenhop.measures.axes import AuditSettings
 from evenhop.sources.options import KEYWORDS, Options, require_known
 from evenhop.support.errors import InputError, as_list, require_choice

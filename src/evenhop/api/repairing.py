@@ -17,15 +17,15 @@ from evenhop.api.keywords import AuditKeywords, GraphLike, NodeValues
 from evenhop.api.options import named_inputs, reading_and_auditing, texts
 from evenhop.api.prediction_table import PredictionTable
 from evenhop.datasets.catalog import look_up
+from evenhop.fixes.account import Account, account_of
+from evenhop.fixes.fitting import RepairSettings
+from evenhop.fixes.remedy import Remedy
+from evenhop.fixes.remedy_fitting import Run, apply_remedy, fit_remedy, require_fixes
 from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.classes import class_values
 from evenhop.graph.columns import value_key
+from evenhop.records.document import Document
 from evenhop.report.wording.repair import repair_in_words, repair_warnings
-from evenhop.results.document import Document
-from evenhop.rules.account import Account, account_of
-from evenhop.rules.fitting import RepairSettings
-from evenhop.rules.remedy import Remedy
-from evenhop.rules.remedy_fitting import Run, apply_remedy, fit_remedy, require_fixes
 from evenhop.sources import DecisionRule, read_graph_and_models
 from evenhop.sources.edge_choice import with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of

@@ -7,6 +7,10 @@ from typing import Self
 
 import msgspec
 
+from evenhop.records.audit import AuditRecord
+from evenhop.records.comparison import ComparisonRecord, TaskComparisonRecord
+from evenhop.records.document import Document
+from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.report.audit_page import audit_page
 from evenhop.report.comparison_page import comparison_page
 from evenhop.report.documents import to_latex, to_markdown
@@ -16,10 +20,6 @@ from evenhop.report.page import Page
 from evenhop.report.study_page import runs_page, study_page
 from evenhop.report.task_page import task_page
 from evenhop.report.terminal import to_text
-from evenhop.results.audit import AuditRecord
-from evenhop.results.comparison import ComparisonRecord, TaskComparisonRecord
-from evenhop.results.document import Document
-from evenhop.results.task_audit import TaskAuditRecord
 from evenhop.support.files import PathLike, strict_json, write_json, write_text
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
 from evenhop.support.outputs.inputs import NO_INPUTS, Inputs

@@ -10,7 +10,7 @@ from evenhop.api.graphs import load_with_classes
 from evenhop.api.keywords import GraphLike, ReadingKeywords
 from evenhop.api.results import Report
 from evenhop.graph import SPLIT_NAMES, Array, Graph
-from evenhop.results.document import Document
+from evenhop.records.document import Document
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import write_graph, write_split
 from evenhop.support import defaults

@@ -11,12 +11,12 @@ from evenhop.api.graphs import load_with_classes
 from evenhop.api.keywords import GraphLike, ReadingKeywords
 from evenhop.api.options import require_training_extra
 from evenhop.api.results import Report
-from evenhop.experiments.columns import write_table
-from evenhop.experiments.spec import StudySpec
-from evenhop.experiments.study_file import read_study
-from evenhop.experiments.study_results import read_results
+from evenhop.records.document import Document
 from evenhop.report.study_page import study_page
-from evenhop.results.document import Document
+from evenhop.studies.columns import write_table
+from evenhop.studies.spec import StudySpec
+from evenhop.studies.study_file import read_study
+from evenhop.studies.study_results import read_results
 from evenhop.support import defaults
 from evenhop.support.errors import as_list, as_whole
 from evenhop.support.files import PathLike
@@ -112,8 +112,8 @@ def study(
 
 def _run(spec: StudySpec, out: PathLike, *, force: bool, only_extend: bool = False, **how: Any) -> Study:
     require_training_extra()
-    from evenhop.experiments.runner import Stopped, run_study
-    from evenhop.experiments.store import write_owner
+    from evenhop.studies.runner import Stopped, run_study
+    from evenhop.studies.store import write_owner
 
     def published(result: Study) -> Study:
         with output.publishing() as folder:
@@ -154,7 +154,7 @@ def list_runs(
         6
     """
     require_training_extra()
-    from evenhop.experiments import runner
+    from evenhop.studies import runner
 
     return Report(runner.list_runs(read_study(source, budget), None if out is None else Path(out)))
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from evenhop.analyses.audit import audit
 from evenhop.api.audit_results import Audit
 from evenhop.api.auditing import audit_document
 from evenhop.api.keywords import GraphLike, GroupKeywords, ReadingKeywords
 from evenhop.api.options import reading_and_auditing, require_training_extra
 from evenhop.api.prediction_table import PredictionTable
+from evenhop.audits.audit import audit
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import TEST
 from evenhop.graph.classes import choose_positive

@@ -105,8 +105,8 @@ def present(result: Report, as_json: bool, report: Path | None = None) -> None:
 
 def announce(what: str, out: Path, nodes: int, as_json: bool) -> None:
     """For a command whose result is the file itself."""
-    from evenhop.results.document import to_document
-    from evenhop.results.written import WrittenRecord
+    from evenhop.records.document import to_document
+    from evenhop.records.written import WrittenRecord
 
     if as_json:
         sys.stdout.write(strict_json(to_document(WrittenRecord(path=str(out), nodes=nodes))))

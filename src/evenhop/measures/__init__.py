@@ -5,5 +5,5 @@
   group) → `gaps` (one figure for the difference between groups).
 - Any other task: `targets` gives each node a value for each measure, and `means` holds each group's sums of those.
 
-`evenhop.engines` fills the cells and the sums. `evenhop.inference` says how sure their figures are.
+`evenhop.engines` fills the cells and the sums. `evenhop.stats` says how sure their figures are.
 """

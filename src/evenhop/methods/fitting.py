@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from evenhop.fixes.fitting import RepairSettings, RuleFitter
 from evenhop.graph import TRAIN, VAL, Graph, Predictions
 from evenhop.graph.columns import FEWEST_TO_STORE
 from evenhop.graph.encoding import Encoding
@@ -25,7 +26,6 @@ from evenhop.methods.registry import choose_backbone, find_method
 from evenhop.methods.settings import Settings, parse_settings
 from evenhop.methods.trained import Trained, node_fingerprint
 from evenhop.report.wording.rule_cautions import cautions
-from evenhop.rules.fitting import RepairSettings, RuleFitter
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, listing, require_seed
 

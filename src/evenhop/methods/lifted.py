@@ -1,6 +1,6 @@
 """The lift that a model keeps.
 
-A lift (`rules.lift`) blends a model's scores with what known labels and features say of each node.
+A lift (`fixes.lift`) blends a model's scores with what known labels and features say of each node.
 """
 
 from __future__ import annotations
@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenhop.fixes.fitting import RepairSettings
+from evenhop.fixes.lift.experts import LiftCache
+from evenhop.fixes.lift.fitting import labelled_neighbours
+from evenhop.fixes.remedy import Remedy
+from evenhop.fixes.remedy_fitting import FEWEST_LABELS, apply_remedy, fit_remedy
+from evenhop.fixes.rule import Rule
+from evenhop.fixes.stage import usable_labels
 from evenhop.graph import VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.splits import stratified_split
 from evenhop.measures.axes import AuditSettings
-from evenhop.rules.fitting import RepairSettings
-from evenhop.rules.lift.experts import LiftCache
-from evenhop.rules.lift.fitting import labelled_neighbours
-from evenhop.rules.remedy import Remedy
-from evenhop.rules.remedy_fitting import FEWEST_LABELS, apply_remedy, fit_remedy
-from evenhop.rules.rule import Rule
-from evenhop.rules.stage import usable_labels
 from evenhop.support.errors import InputError
 
 NOT_LIFTED = "The predictions were not lifted."

@@ -10,6 +10,8 @@ import numpy as np
 import safetensors.torch
 import torch
 
+from evenhop.fixes.remedy import Remedy
+from evenhop.fixes.rule import Rule
 from evenhop.methods.base import Method, Task
 from evenhop.methods.fitting import Recipe
 from evenhop.methods.lifted import NOT_LIFTED, Lifted, StoredLabels
@@ -18,8 +20,6 @@ from evenhop.methods.model_record import MODEL_FORMAT, LiftedRecord, ModelRecord
 from evenhop.methods.registry import find_method, is_built_in, is_known
 from evenhop.methods.settings import Settings
 from evenhop.methods.trained import Trained
-from evenhop.rules.remedy import Remedy
-from evenhop.rules.rule import Rule
 from evenhop.support.errors import InputError, listing
 from evenhop.support.files import atomic, write_json
 from evenhop.support.stored import damaged, read_stored

@@ -13,10 +13,10 @@ from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.encoding import Encoding
 from evenhop.methods.fitting import NOT_REPAIRED
 from evenhop.methods.groups import Group
-from evenhop.results.encoding import EncodingRecord
-from evenhop.results.grouping import GroupingRecord
-from evenhop.results.record import Count, NotNegative, Record, require, require_distinct
-from evenhop.results.rule import RuleRecord
+from evenhop.records.encoding import EncodingRecord
+from evenhop.records.grouping import GroupingRecord
+from evenhop.records.record import Count, NotNegative, Record, require, require_distinct
+from evenhop.records.rule import RuleRecord
 
 MODEL_FORMAT = 1
 _Digest = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import torch
 
+from evenhop.fixes.rule import Rule
 from evenhop.graph import Categories, Graph, Predictions
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.encoding import Encoding, row_normalised
@@ -18,7 +19,6 @@ from evenhop.methods.inputs import Inputs, make_inputs
 from evenhop.methods.lifted import NOT_LIFTED, Lifted
 from evenhop.methods.loop import choose_device, seeded
 from evenhop.nn.sparse import as_features
-from evenhop.rules.rule import Rule
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, TrainingError
 

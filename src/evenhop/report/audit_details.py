@@ -7,10 +7,18 @@ from typing import TypeVar
 import numpy as np
 from msgspec import UNSET, structs
 
-from evenhop.analyses.rates_of_records import group_rates, overall_rates
+from evenhop.audits.rates_of_records import group_rates, overall_rates
 from evenhop.measures.axes import attribute_of
 from evenhop.measures.gaps import ALL_GAPS, gap_of_column
 from evenhop.measures.measure import MEASURES, shown_measures
+from evenhop.records.audit import AuditRecord
+from evenhop.records.comparison import GroupChanges
+from evenhop.records.context import Shift
+from evenhop.records.document import to_document
+from evenhop.records.findings import Finding
+from evenhop.records.groups import Axis, Division, Gap, Group, Intersection
+from evenhop.records.record import ROUNDING, present
+from evenhop.records.task_audit import TaskAuditRecord, TaskGroup
 from evenhop.report.overall_section import with_interval
 from evenhop.report.page import (
     UNDEFINED,
@@ -31,14 +39,6 @@ from evenhop.report.page import (
 from evenhop.report.wording.findings import rate_title
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
 from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS, shown, shown_needs
-from evenhop.results.audit import AuditRecord
-from evenhop.results.comparison import GroupChanges
-from evenhop.results.context import Shift
-from evenhop.results.document import to_document
-from evenhop.results.findings import Finding
-from evenhop.results.groups import Axis, Division, Gap, Group, Intersection
-from evenhop.results.record import ROUNDING, present
-from evenhop.results.task_audit import TaskAuditRecord, TaskGroup
 
 G = TypeVar("G", Group, TaskGroup, GroupChanges)
 _GAP_FIGURES = ["Value", "95% interval", "Chance", "p"]

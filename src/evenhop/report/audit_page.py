@@ -2,6 +2,7 @@
 
 from msgspec import UNSET
 
+from evenhop.records.audit import AuditRecord
 from evenhop.report import task_page
 from evenhop.report.audit_details import detail_sections
 from evenhop.report.finding_sections import finding_sections, notes_section, slices_section
@@ -9,7 +10,6 @@ from evenhop.report.glossary import with_definitions
 from evenhop.report.overall_section import overall_section
 from evenhop.report.page import Page, Section, gate_list
 from evenhop.report.repair_page import repair_page
-from evenhop.results.audit import AuditRecord
 
 
 def audit_page(audit: AuditRecord) -> Page:

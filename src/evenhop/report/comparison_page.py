@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from evenhop.analyses.harm import largest_harm
+from evenhop.audits.harm import largest_harm
 from evenhop.measures.measure import BETTER_OVERALL
+from evenhop.records.comparison import AxisChanges, Change, ComparisonRecord, GroupChanges, Sizes
 from evenhop.report.audit_details import with_rest
 from evenhop.report.glossary import with_definitions
 from evenhop.report.page import (
@@ -27,7 +28,6 @@ from evenhop.report.wording.comparison import Terms, shifts
 from evenhop.report.wording.phrases import axis_title, capitalised
 from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS
 from evenhop.report.wording.units import Unit
-from evenhop.results.comparison import AxisChanges, Change, ComparisonRecord, GroupChanges, Sizes
 
 _MOST_SHIFTS = {"worse": 6, "better": 4, "higher": 1, "lower": 1}
 CHANGE_FIGURES = ["Before", "After", "Change", "95% interval", "Beyond chance"]

@@ -1,11 +1,11 @@
 """The demo's ending: the bias found, its causes, and what the lift did about it."""
 
+from evenhop.records.audit import AuditRecord
+from evenhop.records.record import present
 from evenhop.report.finding_sections import MOST_CARDS, headlines
 from evenhop.report.page import Items, Page, Section, Table, Text, hundredths
 from evenhop.report.wording.findings import nodes_with, roots
 from evenhop.report.wording.repair_outcome import outcome, provenance
-from evenhop.results.audit import AuditRecord
-from evenhop.results.record import present
 
 _WHAT_REMAINS = (
     "A lift adds evidence, and does not make groups equal. Neighbours that are few or misleading still leave less to "

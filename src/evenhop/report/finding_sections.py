@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import UNSET, UnsetType
 
+from evenhop.records.audit import AuditRecord
+from evenhop.records.findings import Finding
+from evenhop.records.record import present
+from evenhop.records.task_audit import TaskAuditRecord, TaskFinding
 from evenhop.report.audit_details import row_of
 from evenhop.report.page import Block, Chart, Command, Items, Link, Section, Table, Text, folded
 from evenhop.report.wording.causes import PART_TITLES
 from evenhop.report.wording.findings import among, headline, likely_range, nodes_with, out_of, rate_title, roots
 from evenhop.report.wording.phrases import capitalised, percent, plural, points
-from evenhop.results.audit import AuditRecord
-from evenhop.results.findings import Finding
-from evenhop.results.record import present
-from evenhop.results.task_audit import TaskAuditRecord, TaskFinding
 
 MOST_CARDS = 3
 _TO_THE_ROW = "See its row in the detailed tables"

@@ -5,6 +5,13 @@ from collections.abc import Mapping, Sequence
 import msgspec
 from msgspec import UNSET, structs
 
+from evenhop.records.datasets import DatasetsRecord
+from evenhop.records.document import Document
+from evenhop.records.inspection import InspectionRecord, Profile, Spread
+from evenhop.records.record import Record
+from evenhop.records.rewiring import RewiringRecord
+from evenhop.records.split import SplitRecord
+from evenhop.records.theorem import TheoremRecord
 from evenhop.report.page import (
     Block,
     Chart,
@@ -22,13 +29,6 @@ from evenhop.report.page import (
 )
 from evenhop.report.wording.phrases import axis_title
 from evenhop.report.wording.privacy import shown
-from evenhop.results.datasets import DatasetsRecord
-from evenhop.results.document import Document
-from evenhop.results.inspection import InspectionRecord, Profile, Spread
-from evenhop.results.record import Record
-from evenhop.results.rewiring import RewiringRecord
-from evenhop.results.split import SplitRecord
-from evenhop.results.theorem import TheoremRecord
 
 _MOST_SERIES = 8
 

@@ -3,13 +3,13 @@
 from collections.abc import Sized
 from dataclasses import replace
 
-from evenhop.analyses.rates_of_records import group_rates, overall_rates
+from evenhop.audits.rates_of_records import group_rates, overall_rates
 from evenhop.measures.axes import attribute_of
+from evenhop.records.audit import AuditRecord
+from evenhop.records.groups import Estimate, PositiveCounts
 from evenhop.report.page import UNDEFINED, Block, Section, Table, Text, count, hundredths
 from evenhop.report.wording.phrases import axis_title, capitalised, measure_title, percent, plural
 from evenhop.report.wording.privacy import shown
-from evenhop.results.audit import AuditRecord
-from evenhop.results.groups import Estimate, PositiveCounts
 
 _POSITIVE_FIRST = ("recall", "precision", "false_positive_rate", "selection_rate", "auc")
 _MOST_GROUPS = 12

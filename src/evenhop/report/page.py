@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from evenhop.records.comparison import Change
+from evenhop.records.gates import Gate
+from evenhop.records.groups import Estimate
+from evenhop.records.task_audit import Figure
 from evenhop.report.wording.phrases import capitalised, figure_title
-from evenhop.results.comparison import Change
-from evenhop.results.gates import Gate
-from evenhop.results.groups import Estimate
-from evenhop.results.task_audit import Figure
 from evenhop.support.files import without_folders
 
 UNDEFINED = "–"

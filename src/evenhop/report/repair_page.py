@@ -4,6 +4,9 @@ from dataclasses import replace
 
 from msgspec import UNSET
 
+from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.comparison import ComparisonRecord
+from evenhop.records.rule import RuleRecord, measured_gap
 from evenhop.report.audit_details import detail_sections
 from evenhop.report.comparison_page import CHANGE_FIGURES, change_cells, change_charts, overall_table, shift_list
 from evenhop.report.finding_sections import finding_sections, findings_list, notes_section, slices_section
@@ -24,9 +27,6 @@ from evenhop.report.page import (
 from evenhop.report.repair_tables import changes_table, every_axis_table, step_tables, thresholds_table
 from evenhop.report.wording.phrases import axis_title, gap_label
 from evenhop.report.wording.repair_outcome import Harm, harm_within, outcome, provenance
-from evenhop.results.audit import AuditRecord, Repair
-from evenhop.results.comparison import ComparisonRecord
-from evenhop.results.rule import RuleRecord, measured_gap
 
 _MOST_HARMS = 3
 _GAPS = ("parity_mean", "opportunity_mean", "accuracy")

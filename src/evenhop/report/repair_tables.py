@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from evenhop.measures.axes import column_of
+from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.groups import Group
+from evenhop.records.lift import LiftRecord
+from evenhop.records.remedy import CalibrateRecord, EvenOutRecord
+from evenhop.records.repair import RuleWithSummary
+from evenhop.records.rule import RULE_READS, RuleRecord
 from evenhop.report.page import Block, Table, count, decimal, hundredths
 from evenhop.report.wording.lift import SOURCE_TITLES
 from evenhop.report.wording.phrases import axis_title, capitalised
 from evenhop.report.wording.privacy import FEWEST_SHOWN, shown
-from evenhop.results.audit import AuditRecord, Repair
-from evenhop.results.groups import Group
-from evenhop.results.lift import LiftRecord
-from evenhop.results.remedy import CalibrateRecord, EvenOutRecord
-from evenhop.results.repair import RuleWithSummary
-from evenhop.results.rule import RULE_READS, RuleRecord
 
 _NEED_LABELS = {"lost": "Now wrong", "gained": "Now right"}
 _CHANGES = {

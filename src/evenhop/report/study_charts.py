@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from evenhop.records.document import Document
 from evenhop.report.page import Chart
 from evenhop.report.wording.phrases import gap_label
-from evenhop.results.document import Document
 
 
 def study_charts(place: str, cells: list[Document], gaps: list[str]) -> Iterator[Chart]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from evenhop.records.document import Document
 from evenhop.report.glossary import with_definitions
 from evenhop.report.page import (
     MARKS_MEAN,
@@ -23,7 +24,6 @@ from evenhop.report.study_charts import study_charts
 from evenhop.report.study_standings import chosen_settings, mark_of, mean_ranks, paired_tests
 from evenhop.report.wording.phrases import axis_title, capitalised, figure_title, gap_label
 from evenhop.report.wording.study import grid_answer, standings_of, study_answer
-from evenhop.results.document import Document
 
 _HOW_TO_READ = (
     "Figures are in percent or points, as the mean ± the standard deviation over seeds, on test nodes. Settings and "

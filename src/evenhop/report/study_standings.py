@@ -1,8 +1,8 @@
 """A study's ranking of its methods over all its graphs, and the settings that were chosen."""
 
+from evenhop.records.document import Document
 from evenhop.report.page import MARKS_MEAN, UNDEFINED, Block, Definition, Mark, Table, decimal, hundredths, p_text
 from evenhop.report.wording.phrases import capitalised, plural
-from evenhop.results.document import Document
 
 SIGNIFICANT = 0.05
 

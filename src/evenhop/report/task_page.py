@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evenhop.records.task_audit import ITEM_DEGREE, Figure, TaskAuditRecord, TaskAxis, TaskFinding
 from evenhop.report.audit_details import about_intervals, group_title, inputs_table, with_rest
 from evenhop.report.finding_sections import MOST_CARDS, findings_list, how_sure, notes_section
 from evenhop.report.glossary import with_definitions
@@ -26,7 +27,6 @@ from evenhop.report.wording.phrases import axis_title, capitalised
 from evenhop.report.wording.privacy import SMALL_GROUPS, shown
 from evenhop.report.wording.task_audit import HOMOPHILY
 from evenhop.report.wording.task_findings import headline, is_of_one_label, unit_of
-from evenhop.results.task_audit import ITEM_DEGREE, Figure, TaskAuditRecord, TaskAxis, TaskFinding
 
 _HOW_TO_READ = (
     "An axis is a way to divide the nodes into groups. A gap is the largest group's mean minus the smallest's. Shares "

@@ -6,8 +6,8 @@ import numpy as np
 
 from evenhop.graph import Array, Graph
 from evenhop.graph.structure import bin_names, histogram
-from evenhop.results.document import Document, to_document
-from evenhop.results.rewiring import RewiringRecord, RewiringSettings
+from evenhop.records.document import Document, to_document
+from evenhop.records.rewiring import RewiringRecord, RewiringSettings
 from evenhop.shift.goals import distance, ranked_bins, reachable_bins, same_label_range
 from evenhop.shift.keep_degrees import rewire_keeping_degrees
 from evenhop.shift.paper_mode import rewire_as_paper

@@ -5,8 +5,8 @@ from scipy.special import expit
 
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories, Graph
 from evenhop.graph.structure import MAX_BINS, bin_names, emd
-from evenhop.results.document import Document, to_document
-from evenhop.results.split import SplitRecord, SplitSettings
+from evenhop.records.document import Document, to_document
+from evenhop.records.split import SplitRecord, SplitSettings
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, as_whole, require_choice, require_range, require_seed
 

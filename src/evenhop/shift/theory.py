@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from evenhop.results.document import Document, to_document
-from evenhop.results.theorem import TheoremPoint, TheoremRecord, TheoremSettings
+from evenhop.records.document import Document, to_document
+from evenhop.records.theorem import TheoremPoint, TheoremRecord, TheoremSettings
 from evenhop.support.errors import InputError, as_whole, require_range, require_seed
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from evenhop.fixes.lift.shift import homophily_is_shifted
 from evenhop.methods.base import Method, Task
 from evenhop.methods.ensemble import Ensemble
 from evenhop.methods.inputs import Inputs
@@ -14,7 +15,6 @@ from evenhop.methods.zoo.plain import GCN, GraphSAGE, StackSettings
 from evenhop.nn.activation import relu_and_dropout
 from evenhop.nn.layers import Linear, SAGELayer, feature_dropout
 from evenhop.nn.sparse import SparseMatrix
-from evenhop.rules.lift.shift import homophily_is_shifted
 
 _SHIFTED = (
     "The nodes to predict seem to differ in local homophily from the validation nodes. So `even` "

@@ -6,6 +6,10 @@ from msgspec import UNSET, structs
 
 from evenhop.graph import Graph, Predictions
 from evenhop.measures.axes import is_of_edge_view
+from evenhop.records.audit import AuditFigures, AuditRecord
+from evenhop.records.findings import Finding, FindingFigures, Slice
+from evenhop.records.record import extended, present
+from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.report.wording.causes import why
 from evenhop.report.wording.findings import finding_text, verdict
 from evenhop.report.wording.gates import limit_in_words
@@ -13,10 +17,6 @@ from evenhop.report.wording.notes import audit_notes, audit_warnings
 from evenhop.report.wording.phrases import members, population_sentence
 from evenhop.report.wording.slices import slice_text
 from evenhop.report.wording.steps import Invocation, steps
-from evenhop.results.audit import AuditFigures, AuditRecord
-from evenhop.results.findings import Finding, FindingFigures, Slice
-from evenhop.results.record import extended, present
-from evenhop.results.task_audit import TaskAuditRecord
 
 
 def audit_in_words(

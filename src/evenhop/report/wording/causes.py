@@ -1,10 +1,10 @@
 """Why a gap exists, in plain words. A cause is evidence, and never proof."""
 
 from evenhop.measures.measure import ACCURACY
+from evenhop.records.audit import AuditFigures
+from evenhop.records.findings import BlindModel, Evidence, FindingFigures, Obstacle, Part
+from evenhop.records.record import present
 from evenhop.report.wording.phrases import axis_title, in_points, joined, percent, points
-from evenhop.results.audit import AuditFigures
-from evenhop.results.findings import BlindModel, Evidence, FindingFigures, Obstacle, Part
-from evenhop.results.record import present
 
 PART_TITLES: dict[Part, str] = {
     "miscalibrated": "skewed scores",

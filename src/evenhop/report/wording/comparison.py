@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import UNSET
 
-from evenhop.analyses.harm import GroupChange, groups_known_in_advance, largest_harm
+from evenhop.audits.harm import GroupChange, groups_known_in_advance, largest_harm
 from evenhop.measures.axes import is_homophily
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import BALANCED_ACCURACY
+from evenhop.records.comparison import Change, ComparisonFigures, ComparisonRecord, TaskComparisonRecord
+from evenhop.records.record import extended
 from evenhop.report.wording.gates import allowance_in_words
 from evenhop.report.wording.phrases import (
     axis_title,
@@ -24,8 +26,6 @@ from evenhop.report.wording.phrases import (
     population_sentence,
 )
 from evenhop.report.wording.units import Unit
-from evenhop.results.comparison import Change, ComparisonFigures, ComparisonRecord, TaskComparisonRecord
-from evenhop.results.record import extended
 
 _OPENINGS = {
     "better": "The new predictions are better, and nothing is shown to be worse.",

@@ -5,9 +5,13 @@ from typing import TypeVar
 
 from msgspec import UNSET
 
-from evenhop.analyses.status import RULED_OUT, cannot_be_cleared, deciding_axes
+from evenhop.audits.status import RULED_OUT, cannot_be_cleared, deciding_axes
 from evenhop.measures.axes import is_homophily, kind_of
 from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE
+from evenhop.records.audit import AuditFigures
+from evenhop.records.findings import Contrast, FindingFigures, QuotedRate
+from evenhop.records.groups import Axis
+from evenhop.records.record import present
 from evenhop.report.wording.phrases import (
     axis_title,
     beyond_chance,
@@ -22,10 +26,6 @@ from evenhop.report.wording.phrases import (
 )
 from evenhop.report.wording.privacy import shown_needs, small_groups
 from evenhop.report.wording.steps import steps
-from evenhop.results.audit import AuditFigures
-from evenhop.results.findings import Contrast, FindingFigures, QuotedRate
-from evenhop.results.groups import Axis
-from evenhop.results.record import present
 
 _CLASS_MIX = {
     "too_few_labels": "The labels are too few to say whether class mix explains it.",

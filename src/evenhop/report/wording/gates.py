@@ -1,12 +1,12 @@
 """How each gate came out, as a sentence."""
 
-from evenhop.analyses.gates import names_coverage
+from evenhop.audits.gates import names_coverage
+from evenhop.records.audit import AuditFigures
+from evenhop.records.gates import EACH_GROUP, Gate, GateFigures
+from evenhop.records.groups import Coverage
+from evenhop.records.record import extended
+from evenhop.records.task_audit import TaskAuditFigures
 from evenhop.report.wording.privacy import Members, unless_small
-from evenhop.results.audit import AuditFigures
-from evenhop.results.gates import EACH_GROUP, Gate, GateFigures
-from evenhop.results.groups import Coverage
-from evenhop.results.record import extended
-from evenhop.results.task_audit import TaskAuditFigures
 
 _REASONS = {
     "positives_left_out": "the groups have too few labels of the positive class to judge it",

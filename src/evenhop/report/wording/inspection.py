@@ -4,10 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evenhop.graph import Graph
 from evenhop.measures.axes import AuditSettings
-from evenhop.report.wording.notes import homophily_notes
-from evenhop.report.wording.phrases import axis_title, group_phrase, percent
-from evenhop.report.wording.task_audit import HOMOPHILY
-from evenhop.results.inspection import (
+from evenhop.records.inspection import (
     ClassByDegree,
     FewNeighbours,
     InspectionFigures,
@@ -17,7 +14,10 @@ from evenhop.results.inspection import (
     UnfamiliarTestNodes,
     UnusualHomophily,
 )
-from evenhop.results.record import extended
+from evenhop.records.record import extended
+from evenhop.report.wording.notes import homophily_notes
+from evenhop.report.wording.phrases import axis_title, group_phrase, percent
+from evenhop.report.wording.task_audit import HOMOPHILY
 
 _FIGURES = {"median_degree": "a median degree", "mean_homophily": "a mean local homophily"}
 

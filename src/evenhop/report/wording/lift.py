@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from evenhop.fixes.lift.doubts import features_may_leak, gains_among_twins, main_source
+from evenhop.records.lift import LiftRecord, Source
 from evenhop.report.wording.phrases import percent, points
-from evenhop.results.lift import LiftRecord, Source
-from evenhop.rules.lift.doubts import features_may_leak, gains_among_twins, main_source
 from evenhop.support.errors import listing
 
 SOURCE_TITLES: dict[Source, str] = {

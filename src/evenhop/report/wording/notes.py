@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from evenhop.analyses.constant_model import is_no_better_than_a_constant, labelled_classes, never_predicted
+from evenhop.audits.constant_model import is_no_better_than_a_constant, labelled_classes, never_predicted
 from evenhop.measures.axes import kind_of
+from evenhop.records.audit import AuditFigures
+from evenhop.records.context import GraphSummary, Settings
+from evenhop.records.groups import Axis, GroupCoverage
+from evenhop.records.record import present
+from evenhop.records.task_audit import TaskAuditFigures
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
 from evenhop.report.wording.privacy import small_groups
-from evenhop.results.audit import AuditFigures
-from evenhop.results.context import GraphSummary, Settings
-from evenhop.results.groups import Axis, GroupCoverage
-from evenhop.results.record import present
-from evenhop.results.task_audit import TaskAuditFigures
 from evenhop.support.errors import listing
 
 _NEAR_CONSTANT = 0.05

@@ -7,8 +7,8 @@ from msgspec import UnsetType
 from evenhop.measures.axes import STRENGTH, TENURE, Population, attribute_of, kind_of
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import MEASURES
-from evenhop.results.gates import EACH_GROUP
-from evenhop.results.groups import SMALL_GROUPS
+from evenhop.records.gates import EACH_GROUP
+from evenhop.records.groups import SMALL_GROUPS
 
 _AXES = {"degree_quantiles": "degree quantile", "homophily": "local homophily", "item_degree": "item degree"}
 _SIDES = {"in": "incoming ", "out": "outgoing "}

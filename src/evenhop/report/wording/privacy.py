@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeVar
 
+from evenhop.records.audit import AuditFigures
+from evenhop.records.groups import Axis, Group, Need
+from evenhop.records.task_audit import TaskAuditFigures, TaskGroup
 from evenhop.report.wording.phrases import plural
-from evenhop.results.audit import AuditFigures
-from evenhop.results.groups import Axis, Group, Need
-from evenhop.results.task_audit import TaskAuditFigures, TaskGroup
 from evenhop.support.errors import listing
 
 FEWEST_SHOWN = 5

@@ -7,20 +7,20 @@ from typing import Literal
 import msgspec
 from msgspec import UNSET
 
+from evenhop.fixes.account import Account
+from evenhop.fixes.fitting import RuleFitter
+from evenhop.fixes.groups import group_names
+from evenhop.fixes.lift.step import SHIFTED_SINCE
+from evenhop.fixes.rule import Rule
+from evenhop.fixes.sql import MAX_SQL_CLASSES
+from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.remedy import CalibrateRecord, RemedyRecord
+from evenhop.records.repair import CrossValidation, GroupThreshold, RuleWithSummary
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
 from evenhop.report.wording.lift import lift_notes, lift_warnings
 from evenhop.report.wording.phrases import percent, plural, points
 from evenhop.report.wording.rule_cautions import cautions
-from evenhop.results.audit import AuditRecord, Repair
-from evenhop.results.remedy import CalibrateRecord, RemedyRecord
-from evenhop.results.repair import CrossValidation, GroupThreshold, RuleWithSummary
-from evenhop.rules.account import Account
-from evenhop.rules.fitting import RuleFitter
-from evenhop.rules.groups import group_names
-from evenhop.rules.lift.step import SHIFTED_SINCE
-from evenhop.rules.rule import Rule
-from evenhop.rules.sql import MAX_SQL_CLASSES
 
 _NOTABLE_MISS = 0.01
 _FITTED_ON = {

@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 from msgspec import UNSET
 
-from evenhop.analyses.losses import losses_within
+from evenhop.audits.losses import losses_within
+from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.comparison import ComparisonRecord
+from evenhop.records.groups import PositiveCounts
+from evenhop.records.lift import LiftRecord
+from evenhop.records.remedy import CalibrateRecord
+from evenhop.records.repair import RuleWithSummary
+from evenhop.records.rule import measured_gap
 from evenhop.report.wording.comparison import shifts
 from evenhop.report.wording.findings import nodes_with
 from evenhop.report.wording.lift import what_lift_did
 from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joined, measure_title
-from evenhop.results.audit import AuditRecord, Repair
-from evenhop.results.comparison import ComparisonRecord
-from evenhop.results.groups import PositiveCounts
-from evenhop.results.lift import LiftRecord
-from evenhop.results.remedy import CalibrateRecord
-from evenhop.results.repair import RuleWithSummary
-from evenhop.results.rule import measured_gap
 
 
 class Harm(NamedTuple):
-    """An `analyses.losses.Loss` as a sentence."""
+    """An `audits.losses.Loss` as a sentence."""
 
     text: str
     is_sure: bool

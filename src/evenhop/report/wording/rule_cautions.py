@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evenhop.rules.groups import RuleAxis
+from evenhop.fixes.groups import RuleAxis
 
 
 def cautions(axes: Sequence[RuleAxis], *, evens_out: bool = True) -> list[str]:

@@ -2,9 +2,9 @@
 
 from evenhop.graph.groups import range_name
 from evenhop.measures.measure import ACCURACY
+from evenhop.records.audit import AuditFigures
+from evenhop.records.findings import Condition, SliceFigures
 from evenhop.report.wording.phrases import axis_title, group_phrase, in_points, joined, percent, points
-from evenhop.results.audit import AuditFigures
-from evenhop.results.findings import Condition, SliceFigures
 
 
 def slice_text(audit: AuditFigures, found: SliceFigures) -> str:

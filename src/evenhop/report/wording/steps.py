@@ -8,10 +8,10 @@ from msgspec import UNSET
 
 from evenhop.measures.axes import attribute_of, column_of
 from evenhop.measures.measure import SELECTION_RATE
+from evenhop.records.audit import AuditFigures
+from evenhop.records.findings import FindingFigures, Obstacle, Part, Step
+from evenhop.records.record import present
 from evenhop.report.wording.phrases import axis_title
-from evenhop.results.audit import AuditFigures
-from evenhop.results.findings import FindingFigures, Obstacle, Part, Step
-from evenhop.results.record import present
 
 _TO_BRING: dict[Obstacle, str] = {
     "no_scores": "Audit again with the model's scores, as a column `score_<class>` for each class, to learn why.",

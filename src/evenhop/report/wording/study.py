@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from evenhop.measures.gaps import ALL_GAPS
+from evenhop.records.document import Document
 from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joined, plural
-from evenhop.results.document import Document
 
 _UNTESTED = "This order is of means over seeds, and is not tested: close methods may differ only by noise."
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from evenhop.analyses.constant_model import task_is_no_better_than_a_constant
+from evenhop.audits.constant_model import task_is_no_better_than_a_constant
+from evenhop.records.gates import AnyGate
+from evenhop.records.record import extended
+from evenhop.records.task_audit import ITEM_DEGREE, TaskAuditFigures, TaskAuditRecord, TaskFinding
 from evenhop.report.wording.gates import limit_in_words
 from evenhop.report.wording.notes import HINDSIGHT, NO_SPLIT, independence, uneven_coverage_warnings
 from evenhop.report.wording.phrases import axis_title, percent, population_sentence
 from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.task_findings import finding_text, unit_of, verdict, who
-from evenhop.results.gates import AnyGate
-from evenhop.results.record import extended
-from evenhop.results.task_audit import ITEM_DEGREE, TaskAuditFigures, TaskAuditRecord, TaskFinding
 
 HOMOPHILY = {
     "number": "Here, local homophily is the mean distance from a node's true value to those of its neighbours.",

@@ -1,6 +1,7 @@
 """The findings and the verdict of an audit of means, as sentences."""
 
-from evenhop.analyses.status import deciding_axes
+from evenhop.audits.status import deciding_axes
+from evenhop.records.task_audit import QuotedMean, TaskAuditFigures, TaskFindingFigures
 from evenhop.report.wording.phrases import (
     axis_title,
     beyond_chance,
@@ -12,7 +13,6 @@ from evenhop.report.wording.phrases import (
 )
 from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.units import Unit
-from evenhop.results.task_audit import QuotedMean, TaskAuditFigures, TaskFindingFigures
 
 _NOTABLE_PART = 0.05
 _MOST_MEASURES = 2

@@ -1,0 +1,114 @@
+"""Why each gap exists: it is another column's in disguise, or else it is split into its parts."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+from msgspec import structs
+
+from evenhop.audits.divisions import DivisionTest
+from evenhop.engines.columns import Columns
+from evenhop.graph import Array
+from evenhop.measures.axes import column_of
+from evenhop.measures.cells import GROUP, Cells
+from evenhop.measures.margins import Margins
+from evenhop.measures.measure import ACCURACY, RECALL
+from evenhop.records.findings import Evidence, FindingFigures, Obstacle, Part
+from evenhop.records.record import present
+from evenhop.stats import parts
+from evenhop.stats.confounding import standardised, survives_stratifying
+from evenhop.stats.contrasts import Contrast
+
+
+@dataclass(frozen=True)
+class _Confounding:
+    explained_by: str | None
+    evidence: Evidence
+
+
+def with_cause(
+    finding: FindingFigures, test: DivisionTest, columns: Columns, random: np.random.Generator
+) -> FindingFigures:
+    """The finding with its cause and the evidence for it. Its axis must be known when the decision is made."""
+    assert test.outcome is not None and test.outcome.contrast is not None
+    contrast = test.outcome.contrast
+    confounding = _confounding(test, contrast, columns)
+    finding = structs.replace(finding, evidence=confounding.evidence, explained_by=confounding.explained_by)
+    if confounding.explained_by is not None:
+        return structs.replace(finding, cause="confounded")
+
+    has_few_labels = test.outcome.class_mix == "too_few_labels"
+    found = "few_labels" if has_few_labels else _parts(test, contrast, columns, random)
+    if not isinstance(found, parts.Parts):
+        return structs.replace(finding, cause="unknown", evidence=structs.replace(confounding.evidence, obstacle=found))
+    names = get_args(Part)
+    # The last part is whatever is left, so that the three add up to the quoted gap.
+    weak_signal = present(finding.value) - found.miscalibrated - found.base_rate
+    values = (found.miscalibrated, found.base_rate, weak_signal)
+    cause = "mixed" if found.largest is None else names[found.largest]
+    return structs.replace(finding, cause=cause, parts=dict(zip(names, values, strict=True)))
+
+
+def _confounding(test: DivisionTest, contrast: Contrast, columns: Columns) -> _Confounding:
+    """Another column explains a gap if the gap goes within its strata, while its own gap stays within this axis's."""
+    own, pair = column_of(test.axis), [contrast.lower, contrast.higher]
+    adjusted_gaps, tied_with, shared_with, apart_from = {}, [], [], []
+    for other, covariate in columns.covariates.items():
+        if other in (own, "homophily"):
+            continue
+        cells = columns.cells([own, other], test.axis, test.within)
+        # A missing value is a stratum like any other.
+        strata = np.where(cells.keys[other] < 0, cells.sizes[other], cells.keys[other])
+        hits, totals = _rates_by(cells, contrast, cells.keys[GROUP], strata)
+        within = standardised(hits[pair], totals[pair])
+        if not within.overlaps:
+            apart_from.append(other)
+        elif within.is_explained:
+            coarse = np.append(covariate.coarse, covariate.coarse.max(initial=0) + 1)[strata]
+            if survives_stratifying(*_rates_by(cells, contrast, cells.keys[own], coarse)):
+                adjusted_gaps[other] = within.adjusted_gap
+            else:
+                tied_with.append(other)
+        elif within.is_partly_explained:
+            shared_with.append(other)
+    if adjusted_gaps:
+        best = min(adjusted_gaps, key=lambda other: abs(adjusted_gaps[other]))
+        return _Confounding(best, Evidence(left=adjusted_gaps[best]))
+    evidence = Evidence(tied_with=tuple(tied_with), shared_with=tuple(shared_with), apart_from=tuple(apart_from))
+    return _Confounding(None, evidence)
+
+
+def _rates_by(cells: Cells, contrast: Contrast, rows: Array, columns: Array) -> tuple[Array, Array]:
+    """The hits and the totals of the contrast's rate, as [row, column]. `rows` and `columns` give each cell's codes."""
+    shape = (max(rows.max(), contrast.lower, contrast.higher) + 1, columns.max() + 1)
+    crossed = replace(
+        cells,
+        keys={**cells.keys, GROUP: np.where(rows < 0, -1, rows * shape[1] + columns)},
+        sizes={**cells.sizes, GROUP: shape[0] * shape[1]},
+    )
+    rates = contrast.measure.rates(Margins.of_cells(crossed, cells.nodes[:, None]), 1)
+    return rates.hits[0, :, contrast.column].reshape(shape), rates.totals[0, :, contrast.column].reshape(shape)
+
+
+def _parts(
+    test: DivisionTest, contrast: Contrast, columns: Columns, random: np.random.Generator
+) -> parts.Parts | Obstacle:
+    """The gap's parts, or what stands in the way of finding them."""
+    if test.within is not None and test.within[0] == "homophily":
+        return "within_homophily"
+    groups = (contrast.lower, contrast.higher)
+    labels = [contrast.column]
+    if contrast.measure is ACCURACY:
+        labels = np.flatnonzero(test.table.members[groups, :-1].any(axis=0)).tolist()
+    by_class = [bins for label in labels if (bins := columns.score_bins(test.axis, test.within, groups, label))]
+    if not by_class:
+        return "no_scores"
+    if not all(map(parts.follows_the_score, by_class)):
+        return "decisions_not_by_score"
+    if not any(parts.has_enough_labels(bins, test.table.min_count) for bins in by_class):
+        return "few_labels"
+    if contrast.measure is ACCURACY:
+        return parts.of_accuracy(by_class, random)
+    if contrast.measure is RECALL:
+        return parts.of_recall(by_class[0], random)
+    return parts.of_selection(by_class[0], random)

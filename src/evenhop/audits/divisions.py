@@ -1,0 +1,55 @@
+"""The divisions of the nodes that an audit tests: each axis, and each attribute within structural groups."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhop.engines.engine import Engine, Within
+from evenhop.measures.cells import GroupTable
+from evenhop.stats.testing import AXIS_LEVEL, INTERSECTION_LEVEL, Outcome, run_tests
+
+
+class DivisionTest(NamedTuple):
+    axis: str
+    within: Within | None
+    """Another axis and the code of its group, where the test is confined to that group."""
+    table: GroupTable
+    outcome: Outcome | None
+    """None where there is nothing to compare."""
+
+
+def tests_of(engine: Engine, seed: int) -> list[DivisionTest]:
+    """A test of each axis, and then of each attribute within each group of homophily and of degree."""
+    # The tests have a stream of their own, so that no other figure's draws can change a finding.
+    random = np.random.default_rng(seed).spawn(2)[1]
+
+    def run_family(divisions: Sequence[tuple[str, Within | None]], level: float) -> list[DivisionTest]:
+        tables = [engine.table(axis, within) for axis, within in divisions]
+        outcomes = run_tests(tables, lambda place: engine.with_links.table(*divisions[place]), level, random)
+        results = zip(divisions, tables, outcomes, strict=True)
+        return [DivisionTest(axis, within, table, outcome) for (axis, within), table, outcome in results]
+
+    attributes = [name for name, axis in engine.axes.items() if axis.attribute is not None]
+    intersections = [(name, within) for name in attributes for within in _structural_groups(engine)]
+    of_axes = run_family([(name, None) for name in engine.axes], AXIS_LEVEL)
+    of_intersections = run_family(intersections, INTERSECTION_LEVEL)
+    explained = {test.axis for test in of_axes if test.outcome and test.outcome.class_mix == "explains"}
+    return of_axes + [_unless_explained(test, explained) for test in of_intersections]
+
+
+def _structural_groups(engine: Engine) -> list[Within]:
+    """The groups of homophily and of degree that have any node."""
+    return [
+        (axis, int(code))
+        for axis in ("homophily", "degree")
+        for code in np.flatnonzero(engine.cells(axis).counts(axis)[:-1])
+    ]
+
+
+def _unless_explained(test: DivisionTest, explained: set[str]) -> DivisionTest:
+    """Where labels explain an attribute's gap in decisions, a part with fewer of them does not reopen it."""
+    if test.axis in explained and test.outcome and test.outcome.class_mix == "too_few_labels":
+        return test._replace(outcome=replace(test.outcome, failed=False, robust=False))
+    return test

@@ -1,0 +1,176 @@
+"""The records of one axis of an audit of means: its groups, gaps, findings and status."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from evenhop.audits.groups import worst_of
+from evenhop.engines.sums import Division
+from evenhop.graph import Array
+from evenhop.measures.axes import Axis
+from evenhop.records.groups import GroupCoverage, Status
+from evenhop.records.task_audit import (
+    Figure,
+    FigureGap,
+    MeanContrast,
+    MeasureDescription,
+    QuotedMean,
+    TaskAxis,
+    TaskFindingFigures,
+    TaskGroup,
+    WorstFigure,
+)
+from evenhop.stats.intervals import Interval
+from evenhop.stats.means import GroupMeans
+from evenhop.stats.shuffled_means import AxisOutcome, PermutationTest, WeightedTests
+
+
+class MeasuredRest(NamedTuple):
+    """The nodes that an axis leaves out, as a division with one group."""
+
+    division: Division
+    means: dict[str, GroupMeans]
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredAxis:
+    """An axis with each measure's means and test, before the tests are corrected for the number of axes."""
+
+    axis: Axis
+    division: Division
+    labelled: Array
+    """A mask of the audited nodes, or of the items."""
+    means: dict[str, GroupMeans]
+    tests: dict[str, PermutationTest]
+    """A user's metric has none, nor has a measure with fewer than two large groups."""
+    rest: MeasuredRest | None
+
+    @property
+    def weighted_tests(self) -> WeightedTests:
+        """The tests that can make a finding. A measure that is only shown has no weight."""
+        weights = {name: self.means[name].measure.weight for name in self.tests}
+        return {name: (weights[name], test) for name, test in self.tests.items() if weights[name]}
+
+    def describe(
+        self,
+        about: Mapping[str, MeasureDescription],
+        outcome: AxisOutcome | None,
+        uneven: tuple[GroupCoverage, GroupCoverage] | None,
+    ) -> TaskAxis:
+        """The axis's record. `uneven` is the least and the best covered group, where they differ."""
+        gaps = {name: self._gap(name, outcome) for name in self.means}
+        tolerances = {name: limit for name in self.means if (limit := about[name].tolerance) is not None}
+        unsettled = [name for name, limit in tolerances.items() if not self._rules_out(name, gaps[name], limit)]
+        status: Status
+        if outcome and outcome.failed:
+            status = "gaps"
+        elif unsettled or uneven or not tolerances:
+            status = "undecided"
+        else:
+            status = "clear"
+        record = TaskAxis(
+            groups=self._groups(),
+            gaps=gaps,
+            worst={},
+            cuts=None if self.axis.cuts is None else list(self.axis.cuts),
+            undefined=int(self.division.sizes[-1]),
+            p_value=outcome.p_value if outcome else None,
+            status=status,
+            unsettled=unsettled,
+            uneven_coverage=uneven,
+            rest=self._rest(),
+        )
+        worst = {
+            name: worst_of(record.every_group, name, means.measure.better, self.division.min_count, WorstFigure)
+            for name, means in self.means.items()
+            if means.measure.better
+        }
+        return structs.replace(record, worst=worst)
+
+    def findings(self, outcome: AxisOutcome) -> Iterator[TaskFindingFigures]:
+        for name, is_robust in outcome.failed.items():
+            test = self.tests[name]
+            lower, higher = test.extremes
+            quoted, _ = self._quoted_gap(name)
+            yield TaskFindingFigures(
+                **quoted._asdict(),
+                axis=self.axis.name,
+                gap=name,
+                robust=is_robust,
+                p_value=test.p_value(),
+                contrast=MeanContrast(name, self._quoted(name, lower), self._quoted(name, higher)),
+                folded_under=None,
+            )
+
+    def _quoted_gap(self, name: str) -> tuple[Interval, bool]:
+        """The difference that a finding quotes, and whether it is also the axis's gap. A figure has one interval."""
+        means, (lower, higher) = self.means[name], self.tests[name].extremes
+        pair, gap = means.differences(means.judged)[higher, lower], means.gap()
+        if gap is None or gap.value != pair.value:
+            return pair, False
+        return gap._replace(low=max(pair.low, 0)), True
+
+    def _groups(self) -> list[TaskGroup]:
+        sizes, labelled = self.division.sizes.tolist(), self.division.count(self.labelled).tolist()
+        names = list(self.axis.groups.names)
+        if sizes[-1]:
+            names.append(self.axis.undefined[0])
+        return [
+            TaskGroup(
+                name=name,
+                nodes=sizes[code],
+                labelled=labelled[code],
+                in_gaps=bool(self.division.large[code]),
+                measures={measure: figure(means.mean(code)) for measure, means in self.means.items()},
+                expected=self._expected(code),
+            )
+            for code, name in enumerate(names)
+        ]
+
+    def _rest(self) -> TaskGroup | None:
+        if self.rest is None or not self.rest.division.sizes[0]:
+            return None
+        return TaskGroup(
+            name=str(self.axis.rest),
+            nodes=int(self.rest.division.sizes[0]),
+            labelled=int(self.rest.division.count(self.labelled)[0]),
+            in_gaps=False,
+            measures={measure: figure(means.mean(0)) for measure, means in self.rest.means.items()},
+            expected={},
+        )
+
+    def _expected(self, group: int) -> dict[str, float]:
+        """For each measure that the group is tested in, the mean that a model blind to the groups would give it."""
+        tests = {name: test for name, test in self.tests.items() if group in test.groups}
+        return {name: float(test.expected[test.groups.index(group)]) for name, test in tests.items()}
+
+    def _gap(self, name: str, outcome: AxisOutcome | None) -> FigureGap | None:
+        gap, test = self.means[name].gap(), self.tests.get(name)
+        if gap is None:
+            return None
+        if outcome is not None and name in outcome.failed:
+            quoted, is_the_gap = self._quoted_gap(name)
+            gap = quoted if is_the_gap else gap
+        p_value = test.p_value() if test and name in self.weighted_tests else None
+        return FigureGap(**gap._asdict(), chance=test.chance_gap if test else None, p_value=p_value)
+
+    def _rules_out(self, name: str, gap: FigureGap | None, tolerance: float) -> bool:
+        """A group that is too small, or has no value of the measure, rules out nothing."""
+        filled = np.flatnonzero(self.division.sizes[:-1]).tolist()
+        return gap is not None and gap.high <= tolerance and self.means[name].present == filled
+
+    def _quoted(self, name: str, group: int) -> QuotedMean:
+        means = self.means[name]
+        return QuotedMean(
+            group=self.axis.groups.names[group],
+            nodes=int(means.nodes[group]),
+            value=float(means.values[group]),
+            expected=self._expected(group)[name],
+        )
+
+
+def figure(interval: Interval | None) -> Figure | None:
+    return None if interval is None else Figure(**interval._asdict())

@@ -1,0 +1,106 @@
+"""From a model's scores to probabilities, without changing their order."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import log_softmax
+
+from evenhop.graph import Array
+from evenhop.graph.classes import are_probabilities, softmax
+from evenhop.records.rule import CalibrationRecord
+from evenhop.support.errors import InputError
+
+Kind = Literal["probabilities", "logits"]
+
+_SMALLEST_PROBABILITY = 1e-15
+_LARGEST_LOGIT = 30
+_MOST_NODES = 100_000
+_PRIOR_NODES, _SCALING_STEPS = 5, 100
+
+
+def require_kind(scores: Array, kind: Kind, whose: str = "these scores") -> None:
+    """Refuse probabilities where a rule was fitted on logits, and the reverse."""
+    if are_probabilities(scores) != (kind == "probabilities"):
+        raise InputError(f"The rule was fitted on {kind}, and {whose} are not.")
+
+
+def class_odds(probabilities: Array, labels: Array) -> Array:
+    """[class]: the factors on `probabilities[node, class]` that make each class as likely as it is among `labels`.
+
+    They are found by iterative proportional fitting. A model that is biased against a group misjudges its own recall
+    there, unless its scores are corrected so.
+    """
+    classes = probabilities.shape[1]
+    odds, found = np.ones(classes), np.bincount(labels, minlength=classes)
+    for _ in range(_SCALING_STEPS):
+        expected_per_factor = 1 / (probabilities @ odds) @ probabilities
+        # A few imagined nodes in each class hold a small group's factors near 1.
+        odds = (found + _PRIOR_NODES) / (expected_per_factor + _PRIOR_NODES)
+    return odds
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Temperature scaling (Guo et al., 2017), with a bias: softmax(logits / temperature + bias).
+
+    Scores are [node, class].
+    """
+
+    scores: Kind
+    temperature: float
+    bias: tuple[float, ...]
+
+    def logits(self, scores: Array) -> Array:
+        return np.log(np.maximum(scores, _SMALLEST_PROBABILITY)) if self.scores == "probabilities" else scores
+
+    def scaled(self, scores: Array) -> Array:
+        scaled: Array = self.logits(scores) / self.temperature + np.array(self.bias)
+        return scaled
+
+    def __call__(self, scores: Array) -> Array:
+        return softmax(self.scaled(scores))
+
+    def to_record(self) -> CalibrationRecord:
+        return CalibrationRecord(self.scores, self.temperature, self.bias)
+
+    @classmethod
+    def of(cls, record: CalibrationRecord) -> Calibration:
+        return cls(record.scores, record.temperature, record.bias)
+
+    @classmethod
+    def unfitted(cls, all_scores: Array) -> Calibration:
+        """The calibration that needs no label. It changes only logits that are very far apart."""
+        no_bias = (0.0,) * all_scores.shape[1]
+        if are_probabilities(all_scores):
+            return cls("probabilities", 1.0, no_bias)
+        # A score on a scale of its own, such as 0 to 1000, would round to certainty.
+        widest = float(np.ptp(all_scores, axis=1).max())
+        return cls("logits", widest / _LARGEST_LOGIT * 3 if widest > _LARGEST_LOGIT else 1.0, no_bias)
+
+    @classmethod
+    def fit(cls, all_scores: Array, scores: Array, labels: Array, *, with_bias: bool) -> Calibration:
+        """By maximum likelihood on the validation nodes' `scores` and `labels`.
+
+        The bias is on the last class alone. It is safe only where a threshold moves with it.
+        """
+        from scipy.optimize import minimize
+
+        start = cls.unfitted(all_scores)
+        if len(np.unique(labels)) < 2:
+            return start
+        step = math.ceil(len(labels) / _MOST_NODES)
+        logits, labels = start.logits(scores[::step]) / start.temperature, labels[::step]
+
+        def loss(parameters: Array) -> float:
+            log_temperature, bias = parameters
+            scaled = logits * np.exp(-log_temperature)
+            scaled[:, -1] += bias
+            return float(-log_softmax(scaled, axis=1)[np.arange(len(labels)), labels].mean())
+
+        bounds = [(-1.5, 3), (-15, 15) if with_bias else (0, 0)]
+        log_temperature, bias = minimize(loss, np.zeros(2), method="L-BFGS-B", bounds=bounds).x
+        return cls(start.scores, start.temperature * float(np.exp(log_temperature)), (*start.bias[:-1], float(bias)))

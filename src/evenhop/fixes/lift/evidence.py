@@ -1,0 +1,122 @@
+"""What the graph says about a node: its features, its neighbours' features and labels, and where it sits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.fixes.lift.features import columns_for_trees
+from evenhop.graph import Array, Graph
+from evenhop.graph.encoding import Matrix
+from evenhop.records.lift import Scaling
+
+Columns = dict[str, Array]
+"""Inputs by name, each [node]. A saved lift holds these names, so they must not change."""
+_NEIGHBOURS_POWER = 0.75
+"""A sum of k partly alike vectors grows faster than √k and slower than k."""
+
+
+class Evidence:
+    """The evidence that no label enters: each node's features, its neighbours', and its place in the graph."""
+
+    def __init__(self, graph: Graph, features: Matrix, scaling: Scaling) -> None:
+        self.features, self.adjacency = features, graph.adjacency.astype(np.float32)
+        self.links = np.diff(graph.adjacency.indptr).astype(np.float32)
+        self.log_degree = np.log1p(np.nan_to_num(graph.degree()), dtype=np.float32)
+        self._per_link = 1 / np.maximum(self.links, 1)
+        self._names = [*(f"feature {place}" for place in scaling.for_trees), "log marks"]
+        self._own = columns_for_trees(features, scaling)
+        self._near = self._mean(self._own)
+
+        # Two nodes are alike as their rows of the adjacency are, where a shared hub counts for little.
+        self.rarity = np.sqrt(self._per_link)
+        of_neighbours = self._mean(np.column_stack([self.log_degree, self.log_degree**2, self._per_link, self.rarity]))
+        mean_log_degree, mean_square, mean_per_link, mean_rarity = of_neighbours.T
+        self.row_length = np.sqrt(np.maximum(mean_rarity * self.links, 1e-9))
+        self._place = {
+            "log degree": self.log_degree,
+            "isolated": (self.links == 0).astype(np.float32),
+            "neighbours' log degree": mean_log_degree,
+            "its spread": np.sqrt(np.maximum(mean_square - mean_log_degree**2, 0)),
+            "log attention": np.log1p(mean_per_link * self.links),
+            "log degree two steps away": self._mean(mean_log_degree[:, None])[:, 0],
+        }
+
+    def place(self, rows: Array) -> Columns:
+        return {name: column[rows] for name, column in self._place.items()}
+
+    def feature_columns(self, rows: Array) -> Columns:
+        far = (self.adjacency[rows] @ self._near) * self._per_link[rows, None]
+        tables = {"own": self._own[rows], "neighbours'": self._near[rows], "two steps away,": far}
+        return {name: column for whose, table in tables.items() for name, column in named(whose, self._names, table.T)}
+
+    def summing(self, rows: Array) -> sparse.csr_array:
+        """[row, node]: the matrix that sums features, or anything linear in them, over these rows' neighbours."""
+        return sparse.csr_array(sparse.diags_array(self._per_link[rows] ** _NEIGHBOURS_POWER) @ self.adjacency[rows])
+
+    def _mean(self, values: Array) -> Array:
+        """`values[node, column]`, averaged over each node's neighbours."""
+        return np.asarray((self.adjacency @ values) * self._per_link[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class LabelView:
+    """The labels around each node, when only some may be seen.
+
+    Two steps from a node lead back to it, so a node's columns must come from a view that hides its own label.
+    """
+
+    evidence: Evidence
+    class_shares: Array
+    """[class, 1]"""
+    counts: Array
+    """[node, class], among its neighbours."""
+    onward: Array
+    """What each node passes on to its neighbours: the shares of its counts, and its counts by likeness."""
+
+    @classmethod
+    def of(cls, evidence: Evidence, labels: Array, class_shares: Sequence[float]) -> LabelView:
+        """`labels` is -1 where a label is hidden."""
+        seen = (labels[:, None] == np.arange(len(class_shares))).astype(np.float32)
+        counts, alike = np.hsplit(evidence.adjacency @ np.hstack([seen, seen / evidence.row_length[:, None]]), 2)
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        onward = np.hstack([shares, alike * evidence.rarity[:, None]])
+        return cls(evidence, np.array(class_shares, np.float32)[:, None], counts, onward)
+
+    def columns(self, rows: Array) -> Columns:
+        near, usual = self.counts[rows].T.copy(), self.class_shares
+        far, alike = np.vsplit((self.evidence.adjacency[rows] @ self.onward).T.copy(), 2)
+        alike /= self.evidence.row_length[rows]
+        # An imagined neighbour of the usual mix keeps the shares of a few neighbours moderate.
+        near_shares = (near + usual) / (near.sum(axis=0) + 1)
+        far_shares = (far + usual / 2) / (far.sum(axis=0) + 1 / 2)
+        excess = alike - usual * alike.sum(axis=0)
+        tables = {
+            "neighbours' share of": near_shares,
+            "neighbours' log share of": np.log(near_shares),
+            "neighbours' log count of": np.log1p(near),
+            "two steps away, share of": far_shares,
+            "two steps away, log share of": np.log(far_shares),
+            "among the alike, excess share of": excess / (alike.sum(axis=0) + 1),
+            "among the alike, excess of": excess / np.sqrt(alike.sum(axis=0) + 1),
+        }
+        classes = class_names(len(usual))
+        by_class = {name: column for what, table in tables.items() for name, column in named(what, classes, table)}
+        return by_class | self.evidence.place(rows)
+
+
+def class_names(classes: int) -> list[str]:
+    return [f"class {code}" for code in range(classes)]
+
+
+def named(prefix: str, names: Sequence[str], table: Array) -> list[tuple[str, Array]]:
+    """The rows of `table[name, node]`, each with its name after the prefix."""
+    return [(f"{prefix} {name}", row) for name, row in zip(names, np.ascontiguousarray(table), strict=True)]
+
+
+def as_matrix(columns: Columns, names: Sequence[str]) -> Array:
+    """[node, input]"""
+    return np.array([columns[name] for name in names], np.float32).T

@@ -1,0 +1,163 @@
+"""Fitting a lift, and deciding by cross-validation whether it may change anything."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import UNSET, structs
+
+from evenhop.fixes.calibration import Calibration
+from evenhop.fixes.lift.blend import BlendInputs, blend_out_of_fold, fit_blend
+from evenhop.fixes.lift.doubts import features_may_leak
+from evenhop.fixes.lift.experts import LiftCache
+from evenhop.fixes.lift.guard import GuardNodes, apply_guard, fit_guard
+from evenhop.fixes.lift.shift import agreement, neighbours_mislead
+from evenhop.fixes.lift.step import LiftSources, scores_of_models
+from evenhop.fixes.logistic import cross_entropies, most_nodes, sample, stratified_folds
+from evenhop.fixes.stage import Stage, margins
+from evenhop.graph import TEST, TRAIN, Array, Graph, Predictions
+from evenhop.graph.groups import attribute_groups
+from evenhop.measures.axes import AuditSettings
+from evenhop.records.lift import Guard, LiftFit, LiftRecord
+
+_FOLDS = 5
+_ERRORS_FOR_BETTER_SCORES, _ERRORS_FOR_BETTER_DECISIONS = 2, 1
+"""How many standard errors a gain must be."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Validation:
+    """Scores the validation nodes' logits, at the user's operating point."""
+
+    labels: Array
+    before: Array
+    """The model's own decisions."""
+    stage: Stage
+    is_queue: bool
+
+    def gains(self, logits: Array) -> Array:
+        """Each node's part in the gain of accuracy, weighed by the costs if there are any."""
+        positive = self.stage.positive
+        costs = np.ones(len(logits)) if self.stage.costs is None else self.stage.costs
+        if self.is_queue and positive is not None:
+            place = np.argsort(np.argsort(-margins(logits.T, positive), kind="stable"))
+            decided = np.where(place < (self.before == positive).sum(), positive, 1 - positive)
+        else:
+            decided = (logits + np.log(costs)[:, None]).argmax(axis=0)
+        worth = costs[self.labels] / costs[self.labels].sum()
+        return np.asarray(worth * (decided == self.labels) - worth * (self.before == self.labels))
+
+    def approves(self, model: Array, blend: Array, gains: Array) -> bool:
+        """Whether the blend's logits are surely better than the model's, and so are its decisions."""
+        smaller_loss = cross_entropies(model, self.labels) - cross_entropies(blend, self.labels)
+        if not _is_sure(smaller_loss, _ERRORS_FOR_BETTER_SCORES):
+            return False
+        if self.is_queue:
+            # Few decisions in a queue are positive, so it is enough that they are no worse.
+            return bool(gains.sum() > -1e-12)
+        return _is_sure(gains, _ERRORS_FOR_BETTER_DECISIONS)
+
+
+def fit_lift(
+    before: Predictions, stage: Stage, settings: AuditSettings, due: Array, *, must_change: bool, cache: LiftCache
+) -> tuple[LiftRecord, Array | None]:
+    """The lift, without its threshold, and its logits for the rows `due`, if it changes anything."""
+    graph, classes = stage.graph, len(before.classes)
+    random = np.random.default_rng(settings.seed)
+    graph.require_edges("A lift")
+    rows = sample(stage.validation_rows(before), most_nodes(classes), random)
+    is_scored = before.predicted.codes >= 0
+    calibrations = {
+        name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], with_bias=False).to_record()
+        for name, scores in scores_of_models(before, stage).items()
+    }
+    learnt, evidence, copies = cache.of(graph, stage.labels, classes, random)
+    sources = LiftSources(learnt, calibrations, before, stage, evidence)
+    rows, inputs = _gathered(sources, rows)
+    chances = sources.model_probabilities()
+    is_shifted = neighbours_mislead(graph.adjacency, stage.labels, chances, rows, np.flatnonzero(graph.split == TEST))
+    if is_shifted:
+        inputs = inputs.without_the_graph()
+
+    labels = stage.labels[rows]
+    fold = stratified_folds(labels, _FOLDS, random)
+    validation = _Validation(labels, before.predicted.codes[rows], stage, before.has_queue)
+    unguarded = blend_out_of_fold(inputs, labels, fold)
+    guard, logits = (None, unguarded) if is_shifted else _guard(unguarded, sources, rows, settings)
+    gains, is_twin = validation.gains(logits), _twins(graph, stage.labels, rows)
+    agreeing = agreement(graph.adjacency, stage.labels, chances, rows)
+    fitted = LiftFit(
+        training_nodes=int(((graph.split == TRAIN) & (stage.labels >= 0)).sum()),
+        validation_nodes=len(stage.validation_rows(before)),
+        accuracy_before=float((validation.before == labels).mean()),
+        gain=float(gains.sum()),
+        gain_by_source={
+            name: float(validation.gains(blend_out_of_fold(inputs.only("model", name), labels, fold)).sum())
+            for name in inputs.sources
+        },
+        twins=int(is_twin.sum()),
+        gain_among_twins=float(gains[is_twin].sum()),
+        features=[column.name for column in learnt.encoding.columns],
+        labelled_neighbours=labelled_neighbours(graph, stage.labels, rows),
+        homophily_is_shifted=is_shifted,
+        agreement=min(round(float(agreeing.mean()), 4), 1.0) if len(agreeing) else UNSET,
+        copies_of_the_label=copies,
+    )
+    record = LiftRecord(fitted=fitted, threshold=None, calibrations=calibrations, blend=None, guard=None, learnt=None)
+    if not must_change and (
+        features_may_leak(fitted) or not validation.approves(inputs.sources["model"], unguarded, gains)
+    ):
+        return record, None
+    record = structs.replace(record, blend=fit_blend(inputs, labels), guard=guard, learnt=learnt)
+    return record, sources.logits(record, due)
+
+
+def labelled_neighbours(graph: Graph, labels: Array, rows: Array) -> float:
+    """The mean share of a node's neighbours that have a label."""
+    adjacency = graph.adjacency[rows]
+    links = np.diff(adjacency.indptr)
+    shares = (adjacency @ (labels >= 0).astype(np.float32))[links > 0] / links[links > 0]
+    return float(shares.mean()) if len(shares) else 0.0
+
+
+def _gathered(sources: LiftSources, rows: Array) -> tuple[Array, BlendInputs]:
+    """The rows in the order in which they were scored, and the blend's inputs for all of them."""
+    blocks, parts = zip(*sources.inputs(rows), strict=True)
+    logits = {name: np.hstack([part.sources[name] for part in parts]) for name in parts[0].sources}
+    return np.concatenate(blocks), BlendInputs(logits, np.hstack([part.gates for part in parts]))
+
+
+def _guard(logits: Array, sources: LiftSources, rows: Array, settings: AuditSettings) -> tuple[Guard, Array]:
+    """A guard of the groups that an audit would have, and the logits with it."""
+    stage, graph = sources.stage, sources.stage.graph
+    degree = graph.degree(settings.hops, settings.degree)[rows]
+    columns = [(name, graph.attributes[name][rows]) for name in graph.sensitive]
+    by_degree = settings.degree_groups(degree).assign(degree)
+    axes = [by_degree, *(attribute_groups(name, column).assign(column) for name, column in columns)]
+    low_tail, *others = (axis.codes == code for axis in axes for code in range(len(axis.names)))
+    nodes = GuardNodes(
+        labels=stage.labels[rows],
+        before=sources.before.predicted.codes[rows],
+        bin_chances=sources.neighbourhood.bin_chances(rows),
+        low_tail=low_tail,
+        other_groups=others,
+        rare_class=stage.rare_class,
+        costs=np.ones(len(logits)) if stage.costs is None else stage.costs,
+        queued_class=stage.positive if sources.before.has_queue else None,
+    )
+    guard = fit_guard(logits, nodes)
+    return guard, apply_guard(guard, logits, nodes.bin_chances, nodes.before)
+
+
+def _twins(graph: Graph, labels: Array, rows: Array) -> Array:
+    """Whether another labelled node has the very same neighbours. One shared neighbour is too common to count."""
+    known = np.flatnonzero(labels >= 0)
+    # Equal sums of random numbers are, all but surely, sums over the same neighbours.
+    marks = np.random.default_rng(0).integers(2**40, size=graph.nodes)
+    sums = np.zeros(graph.nodes, np.int64)
+    sums[known] = graph.adjacency[known].astype(np.int64) @ marks
+    values, times = np.unique(sums[known], return_counts=True)
+    return np.asarray(np.isin(sums[rows], values[times > 1]) & (np.diff(graph.adjacency.indptr)[rows] > 1))
+
+
+def _is_sure(gains: Array, standard_errors: float) -> bool:
+    return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))

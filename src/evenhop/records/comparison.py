@@ -1,0 +1,195 @@
+"""What comparison.json holds. A repair's audit holds one too."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import UNSET, UnsetType
+
+from evenhop.measures.axes import Population
+from evenhop.records.gates import AnyGate, Gate, GateFigures
+from evenhop.records.groups import Coverage
+from evenhop.records.record import Count, Difference, Record, Share, require_rising
+from evenhop.records.task_audit import MeasureDescription
+
+COMPARISON_FORMAT = 1
+TASK_COMPARISON_FORMAT = 2
+Shift = Literal["better", "worse", "higher", "lower"]
+"""The last two are for a measure with no better direction."""
+
+
+class Change(Record, frozen=True):
+    """How one figure moved from the old model to the new one, in the figure's own unit."""
+
+    before: Share
+    """The figure for the old model."""
+    after: Share
+    """The figure for the new model."""
+    value: Difference
+    """`after` minus `before`."""
+    low: Difference
+    """The lower end of the 95% interval of `value`."""
+    high: Difference
+    """The upper end of that interval."""
+    shift: Shift | None
+    """The direction of a change that is beyond chance, allowing for how many were tested. A figure with no better
+    direction is `higher` or `lower`. Null for a change within chance."""
+    p_value: Share | UnsetType = UNSET
+    """How often two equally good models would differ as much, either way. It is not corrected for the number of
+    changes."""
+    cases: Count | UnsetType = UNSET
+    """The number of nodes that the figure rests on, for the model that has fewer. A gate needs `min_count` of them."""
+
+    def __post_init__(self) -> None:
+        require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
+
+
+class Sizes(Record, frozen=True):
+    """A number of nodes on each side of a comparison."""
+
+    before: Count
+    """For the old model or audit."""
+    after: Count
+    """For the new model or audit."""
+
+
+class GroupChanges(Record, frozen=True):
+    """How the measures of one group changed."""
+
+    name: str
+    """The group's name."""
+    name_before: str
+    """Its name in the old audit. It differs from `name` where two audits have different cut points."""
+    nodes: Sizes
+    """The compared nodes in the group."""
+    labelled: Sizes
+    """How many of them have a label."""
+    measures: Mapping[str, Change | None]
+    """The change in each measure. Null where either side lacks the measure."""
+
+
+class AxisChanges(Record, frozen=True):
+    """How the groups of one axis changed."""
+
+    groups: Sequence[GroupChanges]
+    """The groups that both sides have."""
+    same_groups: bool
+    """Whether both sides have just the same groups. If not, the axis's gaps are between other groups on each side."""
+    rest: GroupChanges | UnsetType | None = UNSET
+    """The nodes whose value is in none of `groups`, such as those between two tails. Null if a side has none."""
+    worst: Mapping[str, Change | None] | UnsetType = UNSET
+    """The change in the worst figure of any group, for each measure that has a better direction. It may be another
+    group's on each side, so it is not tested, and its `shift` is null."""
+
+    @property
+    def every_group(self) -> list[GroupChanges]:
+        return [*self.groups, self.rest] if self.rest else list(self.groups)
+
+
+class Coverages(Record, frozen=True):
+    """How many nodes each model predicts, as in an audit's `scope`. A list is empty if no node lacks a prediction."""
+
+    before: list[Coverage]
+    """For the old model or audit."""
+    after: list[Coverage]
+    """For the new model or audit."""
+
+
+class ComparisonFigures(Record, frozen=True):
+    """The figures of a comparison."""
+
+    version: str
+    """The version of evenhop that wrote it."""
+    graph: str
+    """The graph's name."""
+    paired: bool
+    """True for two models on the same nodes. False for two stored audits, which are taken as independent samples."""
+    status: Literal["better", "worse", "mixed", "unchanged"]
+    """`better` or `worse` if every change beyond chance that has a better direction goes that way, `mixed` if they go
+    both ways, and `unchanged` if there is none."""
+    classes: list[str]
+    """The names of the classes. Empty for any other task."""
+    positive: str | None
+    """The class that matters. Null unless there are two classes."""
+    audited: Sizes
+    """The number of audited nodes that each model predicts."""
+    hops: int | float
+    """`--hops`: the length of the walks that a degree counts."""
+    degree: str
+    """`--degree`: which edges a degree counts, `both`, `in` or `out`."""
+    differences: Mapping[str, Change | None]
+    """The change in each overall measure, under its name, and in each gap, under `AXIS.GAP`. Null where either side
+    lacks the figure."""
+    axes: Mapping[str, AxisChanges]
+    """The changes in each group, for each axis that both sides have."""
+    lone_axes: list[str]
+    """The axes that only one of two audits has. They are not compared."""
+    other_settings: list[str]
+    """The settings in which two audits differ, such as `bins`. They may account for the changes."""
+    allows_for_links: bool
+    """Whether the intervals allow for errors that linked nodes share. If not, nodes are taken as independent."""
+    left_out: Count
+    """The number of nodes that only one model predicts, which are not compared. It is 0 for two audits."""
+    gates: Sequence[GateFigures]
+    """The outcome of each `--fail-if-worse`."""
+    task: str | UnsetType = UNSET
+    """`number`, `labels`, `ranking` or `measure`; or `classes` for two classifiers with further measures. Absent for
+    two classifiers without any."""
+    measures: dict[str, MeasureDescription] | UnsetType = UNSET
+    """What each measure is, apart from a classifier's own. Absent whenever `task` is."""
+    population: Population | UnsetType = UNSET
+    """`--population`: whom the intervals speak of. A comparison without this key speaks of `other-graphs`."""
+    min_count: Count | UnsetType = UNSET
+    """`--min-count`: the fewest cases that a figure is judged on. Of two audits, it is the larger."""
+    coverage: Coverages | UnsetType = UNSET
+    """Which nodes lack a prediction from either model."""
+
+
+class ComparisonRecord(ComparisonFigures, frozen=True, kw_only=True):
+    """Whether a new model is better than an old one, and for whom."""
+
+    kind: Literal["comparison"] = "comparison"
+    """What the document is."""
+    format: int = COMPARISON_FORMAT
+    """The version of its layout: 2 if it has `task`, and otherwise 1."""
+    verdict: str
+    """The answer, in a few sentences."""
+    gates: Sequence[Gate]
+    warnings: list[str]
+    """Doubts that could make the figures misleading, as sentences."""
+    notes: list[str]
+    """Remarks on the input and the figures, as sentences. They include the `warnings`."""
+    inputs: dict[str, str]
+    """The names of the files that were compared, without their folders."""
+
+
+class AnyChange(Change, frozen=True):
+    """The change in a figure that need not be a share."""
+
+    before: float
+    after: float
+    value: float
+    low: float
+    high: float
+
+
+class AnyGroupChanges(GroupChanges, frozen=True):
+    """The changes in one group, of measures that need not be shares."""
+
+    measures: Mapping[str, AnyChange | None]
+
+
+class AnyAxisChanges(AxisChanges, frozen=True):
+    """The changes on one axis, of measures that need not be shares."""
+
+    groups: Sequence[AnyGroupChanges]
+    rest: AnyGroupChanges | UnsetType | None = UNSET
+    worst: Mapping[str, AnyChange | None] | UnsetType = UNSET
+
+
+class TaskComparisonRecord(ComparisonRecord, frozen=True, kw_only=True):
+    """A comparison in which some measure is a mean, and so need not be a share."""
+
+    format: int = TASK_COMPARISON_FORMAT
+    differences: Mapping[str, AnyChange | None]
+    axes: Mapping[str, AnyAxisChanges]
+    gates: Sequence[AnyGate]

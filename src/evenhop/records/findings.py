@@ -1,0 +1,180 @@
+"""A failed test, the contrast that made it fail, and why."""
+
+from typing import Literal
+
+from msgspec import UNSET, UnsetType, field
+
+from evenhop.records.record import Count, Difference, Record, Share, require_rising
+
+Part = Literal["miscalibrated", "base_rate", "weak_signal"]
+Cause = Literal["confounded", "mixed", "unknown", "misleading_neighbours"] | Part
+Obstacle = Literal["no_scores", "few_labels", "decisions_not_by_score", "within_homophily"]
+
+
+class QuotedRate(Record, frozen=True):
+    """One group's side of a contrast: `hits` out of `nodes`."""
+
+    group: str
+    """The group's name. In a slice, it is `inside` or `outside`."""
+    hits: Count
+    """The nodes that are predicted rightly or, for `selection_rate`, that are predicted as the class."""
+    nodes: Count
+    """The nodes that the rate is taken over. For `recall`, they are the group's nodes of the class."""
+    value: Share
+    """`hits` divided by `nodes`."""
+
+
+class Contrast(Record, frozen=True):
+    """The rate, and the two groups, that show a gap most clearly."""
+
+    measure: str
+    """The rate: `accuracy`, `recall` or `selection_rate`."""
+    name: str | None = field(name="class")
+    """The class whose recall or selection rate it is. Null for accuracy."""
+    lower: QuotedRate
+    """The group with the lower rate."""
+    higher: QuotedRate
+    """The group with the higher rate."""
+    class_mix: Literal["does_not_explain", "too_few_labels"] | None
+    """Set where the gap shows in the decisions of all nodes, but not in the labelled ones alone. `does_not_explain`
+    means that the groups' mix of classes cannot account for it, and `too_few_labels` that the labels cannot tell.
+    Otherwise null."""
+
+
+class BlindModel(Record, frozen=True):
+    """How a linear model that sees only the features, and no edges, does on a finding's worse-off group."""
+
+    nodes: Count
+    """The number of the group's labelled nodes that both models were judged on."""
+    model: Share
+    """The audited model's accuracy on them."""
+    blind: Share
+    """The linear model's accuracy on them."""
+
+
+class Evidence(Record, frozen=True):
+    """What a finding's cause rests on, or why it has none."""
+
+    left: Difference | None = None
+    """The gap that remains when it is measured within the groups of `explained_by`. Null unless the cause is
+    `confounded`."""
+    tied_with: tuple[str, ...] = ()
+    """The columns that explain this gap as well as this axis explains theirs, so that the data cannot separate them."""
+    shared_with: tuple[str, ...] = ()
+    """The columns that explain over a third of the gap, but not all of it."""
+    apart_from: tuple[str, ...] = ()
+    """The columns in which the two groups hardly overlap, so that they cannot be checked."""
+    obstacle: Obstacle | None = None
+    """Why the cause is `unknown`. There are `no_scores` or `few_labels`; no one threshold gives the decisions
+    (`decisions_not_by_score`); or the finding lies within one bin of homophily (`within_homophily`). Null for any other
+    cause."""
+    blind_model: BlindModel | None = None
+    """For a finding on homophily, how a model that ignores the edges would do. Null on other axes, without numeric
+    features, and on DuckDB or Spark."""
+
+
+class FindingFigures(Record, frozen=True):
+    """The figures of a finding."""
+
+    axis: str
+    """The axis whose groups differ."""
+    gap: str
+    """The name of the gap that shows it: `accuracy`, `opportunity_max` or `parity_max`."""
+    robust: bool
+    """Whether it still stands after allowing for errors that linked nodes share. False without edges."""
+    harmed: Count
+    """About how many more nodes would be predicted rightly if every group had the higher group's rate. For a selection
+    rate, it is how many decisions would have to move between groups to level them."""
+    p_value: Share
+    """The p-value of the axis's test, or of the intersection's."""
+    within: str | UnsetType = UNSET
+    """For a finding within one structural group, that group's axis: `degree` or `homophily`. Otherwise absent."""
+    group: str | UnsetType = UNSET
+    """The name of that structural group. Absent whenever `within` is."""
+    value: Share | UnsetType = UNSET
+    """The higher rate in `contrast` minus the lower."""
+    low: Difference | UnsetType = UNSET
+    """The lower end of the 95% interval of `value`. It allows for the two groups having been picked among all.
+    Where they differ more than any other two, it is the interval of that gap in `axes` or `intersections`."""
+    high: Difference | UnsetType = UNSET
+    """The upper end of that interval."""
+    contrast: Contrast | UnsetType = UNSET
+    """The rate and the two groups that the finding quotes."""
+    cause: Cause | UnsetType = UNSET
+    """Why the gap exists. It is `confounded` by another column; or the largest of `parts`; or `mixed` if no part stands
+    out; or `misleading_neighbours` on an axis of homophily; or `unknown`."""
+    parts: dict[Part, float] | UnsetType | None = UNSET
+    """How much of `value` comes from skewed scores (`miscalibrated`), from the class being rarer in one group
+    (`base_rate`), and from scores that tell the classes apart less well (`weak_signal`). They add up to `value`, and
+    one may be negative. Null unless the cause is one of them, or `mixed`."""
+    explained_by: str | UnsetType | None = UNSET
+    """The column that accounts for the gap, such as `degree` or `control:age`. Null unless the cause is
+    `confounded`."""
+    evidence: Evidence | UnsetType = UNSET
+    """What the cause rests on."""
+    folded_under: Count | UnsetType | None = UNSET
+    """The position in `findings` of the root finding that this one restates. Null for a root."""
+
+    def __post_init__(self) -> None:
+        if self.low is not UNSET and self.value is not UNSET and self.high is not UNSET:
+            require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
+
+
+class Step(Record, frozen=True):
+    """Something to do about a finding."""
+
+    text: str
+    """What to do, in words."""
+    command: str | UnsetType = UNSET
+    """A command that does it, with your paths as you typed them. Absent if no command can, as when the inputs were not
+    files."""
+
+
+class Finding(FindingFigures, frozen=True, kw_only=True):
+    """A gap in a classifier's results that is beyond chance, with its cause."""
+
+    text: str
+    """The finding, in words."""
+    why: str | UnsetType = UNSET
+    """Its cause, in words."""
+    next: list[Step] | UnsetType = UNSET
+    """What to do about it."""
+
+
+class Condition(Record, frozen=True):
+    """What one column must hold for a node to be in a slice: one of some values, or a number in a range."""
+
+    column: str
+    """The column: `degree`, `homophily`, `attribute:NAME`, `control:NAME`, or an axis of the edges such as `tenure`."""
+    values: list[str] | None
+    """The values that it may hold. Null for a range."""
+    above: float | None
+    """The number must be above this. Null if there is no lower bound, or no range."""
+    at_most: float | None
+    """The number must be at most this. Null if there is no upper bound, or no range."""
+
+
+class SliceFigures(Record, frozen=True):
+    """The figures of a slice."""
+
+    conditions: list[Condition]
+    """A node is in the slice if it meets all of these."""
+    nodes: Count
+    """The number of audited nodes in the slice, in both halves."""
+    value: Share
+    """The rate outside the slice minus the rate inside it."""
+    low: Difference
+    """The lower end of the 95% interval of `value`."""
+    high: Difference
+    """The upper end of that interval."""
+    p_value: Share
+    """The p-value of the test that the slice fares as the rest does. It allows for errors that linked nodes share."""
+    contrast: Contrast
+    """The rate that is quoted. Its `lower` group is the slice, and its `higher` one is the rest."""
+
+
+class Slice(SliceFigures, frozen=True):
+    """Nodes that the model fails, found on a random half of the labelled nodes and measured on the other half."""
+
+    text: str
+    """The slice, in words."""

@@ -1,0 +1,99 @@
+"""What a repair adds to its audit."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from evenhop.records.comparison import ComparisonRecord
+from evenhop.records.record import Count, Record, Share, require
+from evenhop.records.remedy import EvenOutRecord, RemedyRecord
+from evenhop.records.rule import RULE_FORMAT, RuleRecord
+
+
+class RuleWithSummary(RuleRecord, frozen=True, kw_only=True, tag=RULE_FORMAT):
+    """A rule that evens out one gap, by a factor and an offset for each group and class."""
+
+    reads: str
+    """How to apply the rule, in words. Absent from the rule inside an even-out step."""
+    version: str | UnsetType = UNSET
+    """The version of evenhop that wrote it. Absent from the rule inside an even-out step."""
+
+
+class Change(Record, frozen=True):
+    """How a repair changed the decisions of the audited nodes in one of its groups."""
+
+    group: str
+    """The name of the group."""
+    nodes: Count
+    """The number of audited nodes in it."""
+    changed: Count
+    """How many of them got another decision."""
+    gained: Count
+    """How many were wrong before and are right after."""
+    lost: Count
+    """How many were right before and are wrong after."""
+    to_positive: Count | UnsetType = UNSET
+    """How many became positive. Absent without a positive class."""
+    from_positive: Count | UnsetType = UNSET
+    """How many stopped being positive. Absent without a positive class."""
+
+    def __post_init__(self) -> None:
+        require(self.gained + self.lost <= self.changed <= self.nodes, "`gained`, `lost`, `changed` and `nodes` clash")
+
+
+class FrontierPoint(Record, frozen=True):
+    """What `even-out` would give on the audited nodes at one tolerance."""
+
+    tolerance: Share
+    """The spread that is allowed between the groups' rates."""
+    accuracy: Share | None
+    """The accuracy with that tolerance. Null if no audited node has a label."""
+    gap: Share | None
+    """The gap that the rule aims at, with that tolerance. Null if too few groups can give it."""
+
+
+class CrossValidation(Record, frozen=True):
+    """The gap on the nodes that `even-out` was fitted on, as a check that it does not fit noise."""
+
+    before: Share | None
+    """The gap before the rule. Null if too few of the nodes can give it."""
+    after: Share | None
+    """The gap when each node is decided by a rule that was fitted without it. Null likewise."""
+
+
+class GroupThreshold(Record, frozen=True):
+    """What a rule comes to in one group: a threshold on the model's own score."""
+
+    group: str
+    """The name of the group."""
+    threshold: float | Literal["all", "none"]
+    """The least score that is flagged, or `all` or `none` if every score is or none is."""
+
+
+class RepairAccount(Record, frozen=True, kw_only=True):
+    """What a repair did, apart from the audit before it."""
+
+    rule: RuleWithSummary | RemedyRecord
+    """The rule that was applied. A lift lacks its `learnt` here, so apply `rule.json` rather than this copy."""
+    by_construction: bool
+    """Whether `even-out` was fitted on the very nodes that it decides. A small gap is then no evidence about new
+    nodes."""
+    changes: Annotated[list[Change], Meta(min_length=1)]
+    """Who gained and who lost, for each of the rule's groups that has audited nodes."""
+    frontier: list[FrontierPoint] | None
+    """Accuracy against the gap, from no repair to a tolerance of 0, or with over 10 classes to the rule's own. Null
+    unless `even-out` was fitted in this run."""
+    cross_validation: CrossValidation | None
+    """Whether `even-out` helps on nodes that it has not seen. Null unless it was fitted in this run."""
+    notes: list[str]
+    """Cautions and remarks on the rule, as sentences."""
+    comparison: ComparisonRecord | UnsetType = UNSET
+    """The predictions before and after, as `compare` gives them."""
+    thresholds: list[GroupThreshold] | UnsetType = UNSET
+    """The rule as a threshold for each group. Absent with a lift, or with more than two classes."""
+
+    @property
+    def even_out(self) -> RuleRecord | None:
+        if isinstance(self.rule, RuleWithSummary):
+            return self.rule
+        return next((step.rule for step in self.rule.steps if isinstance(step, EvenOutRecord)), None)

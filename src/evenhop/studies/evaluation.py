@@ -1,0 +1,164 @@
+"""From stored scores to the tidy table: one row for each trial and axis."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhop.engines.audited import Audited
+from evenhop.fixes.fitting import RepairSettings, RuleFitter
+from evenhop.fixes.lift.experts import LiftCache
+from evenhop.graph import TEST, TRAIN, VAL, Categories, Graph, Predictions
+from evenhop.graph.structure import emd
+from evenhop.measures.axes import Axis, make_axes
+from evenhop.measures.gaps import GAPS, GapKind, gap_values
+from evenhop.measures.margins import Margins
+from evenhop.methods.lifted import fit_lift_of_model
+from evenhop.records.document import Document
+from evenhop.stats.chance import shuffled
+from evenhop.studies.columns import CHANCE, COLUMNS, GAP_COLUMNS, GAPS_BY_COLUMN
+from evenhop.studies.metrics import METRICS, ScoredNodes, gap_on
+from evenhop.studies.plan import Trial
+from evenhop.studies.spec import StudySpec
+from evenhop.studies.store import RunStore
+from evenhop.support.errors import InputError
+from evenhop.support.progress import showing
+from evenhop.support.spelling import keeping_flags
+
+_CHANCE_DRAWS = 200
+
+
+class _Candidate(NamedTuple):
+    """One of a trial's runs."""
+
+    columns: Document
+    """What it adds to the trial's rows."""
+    predictions: Predictions
+
+
+def score_trials(spec: StudySpec, store: RunStore, trials: Sequence[Trial]) -> list[list[Document]]:
+    """The rows of each. They are of one grid, on one split of one graph."""
+    with showing(False), keeping_flags():
+        evaluator = _Evaluator(spec, store, trials[0].graph, trials[0].axis)
+        return [evaluator.rows(trial) for trial in trials]
+
+
+class _Evaluator:
+    def __init__(self, spec: StudySpec, store: RunStore, graph: Graph, axis: str) -> None:
+        self.spec, self.store, self.graph, self.axis = spec, store, graph, axis
+        self.is_seen = np.asarray((graph.split == TRAIN) | (graph.split == VAL))
+        self.axes = self._axes_of(graph, TEST)
+        # Shared, so that only the first lift on this split learns from the labels.
+        self.cache = LiftCache()
+
+    def rows(self, trial: Trial) -> list[Document]:
+        blank: Document = dict.fromkeys([*COLUMNS, *self.spec.own_columns])
+        common = blank | trial.place._asdict() | {"group": self.axis}
+        try:
+            columns, predictions = self._chosen(trial)
+        except InputError as error:
+            return [common | {"axis": name, "error": str(error)} for name in self.axes]
+        audited, bins = Audited.select(self.graph, predictions), self.axes["homophily"].groups
+        sizes = Categories(audited.labels, audited.classes).sizes()
+        judged = ScoredNodes.of(self.graph, predictions, TEST, self.axes)
+        common |= columns | {name: each.of(judged) for name, each in self.spec.overall_metrics.items()}
+        common |= {
+            "classes": len(audited.classes),
+            "classes_predicted": len(np.unique(audited.predicted)),
+            "constant_accuracy": float(sizes.max() / sizes.sum()) if sizes.any() else None,
+            "shift_emd": emd(bins[np.flatnonzero(self.is_seen)].sizes(), bins[audited.rows].sizes()),
+        }
+        return [
+            common | {"axis": name} | self._gaps(axis, audited) | self._own_gaps(name, judged)
+            for name, axis in self.axes.items()
+        ]
+
+    def _chosen(self, trial: Trial) -> _Candidate:
+        """The candidate that is best on validation nodes. A failed one leaves a hole: the search was not whole."""
+        tried = [self._candidate(key, settings) for key, settings in trial.jobs.items()]
+        if (measure := trial.grid.select_by) is None or len(tried) == 1:
+            most_accurate = max(tried, key=lambda each: each.columns["validation_accuracy"] or 0)
+            return self._repaired_if_possible(trial, most_accurate)
+        repaired = [self._repaired_if_possible(trial, each) for each in tried]
+        return max(repaired, key=lambda each: self._merit(measure, each.predictions))
+
+    def _candidate(self, key: str, settings: Document) -> _Candidate:
+        outcome = self.store.load(key, self.graph.nodes)
+        if outcome.scores is None:
+            raise InputError(outcome.facts["error"])
+        scores = outcome.scores.astype(np.float64)
+        predictions = Predictions(Categories(scores.argmax(axis=1), tuple(outcome.facts["classes"])), scores)
+        columns = {
+            "run": key,
+            "settings": json.dumps(settings, sort_keys=True),
+            "selected_epoch": outcome.facts.get("selected_epoch"),
+            "validation_accuracy": METRICS["accuracy"].of(ScoredNodes.of(self.graph, predictions, VAL, {})),
+        }
+        return _Candidate(columns, predictions)
+
+    def _repaired_if_possible(self, trial: Trial, given: _Candidate) -> _Candidate:
+        try:
+            return _Candidate(given.columns, self._repaired(trial, given.predictions))
+        except InputError as error:
+            if not trial.grid.has_every_repair:
+                raise
+            return _Candidate(given.columns | {"not_repaired": f"{trial.repair}: {error}"}, given.predictions)
+
+    def _repaired(self, trial: Trial, predictions: Predictions) -> Predictions:
+        if trial.repair == "none":
+            return predictions
+        if trial.repair == "lift":
+            return fit_lift_of_model(self.graph, predictions, self.spec.audit, cache=self.cache)[1]
+        arm = trial.arm
+        repair = RepairSettings(axes=(self.axis,), gap=trial.repair, tolerance=arm.tolerance, fit_on=arm.fit_on)
+        return RuleFitter(self.graph, predictions, repair, self.spec.audit).rule().apply(self.graph, predictions)
+
+    def _merit(self, measure: str, predictions: Predictions) -> float:
+        """The measure on validation nodes, signed so that more is better."""
+        judged = ScoredNodes.of(self.graph, predictions, VAL, self._validation_axes)
+        if measure in GAPS_BY_COLUMN:
+            value = gap_on(GAPS_BY_COLUMN[measure], self.axis, self.spec.audit.min_count, judged)
+            less_is_better = True
+        else:
+            metric = self.spec.overall_metrics[measure]
+            value, less_is_better = metric.of(judged), metric.better == "lower"
+        if value is None:
+            raise InputError(f"The validation nodes are too few to give {measure}, which `select_by` names.")
+        return -value if less_is_better else value
+
+    @cached_property
+    def _validation_axes(self) -> dict[str, Axis]:
+        """A node's homophily depends on its neighbours' labels, so the test labels are taken out first."""
+        return self._axes_of(self.graph.with_labels_of(self.is_seen), VAL)
+
+    def _axes_of(self, graph: Graph, part: int) -> dict[str, Axis]:
+        if self.axis != "degree":
+            graph = graph.with_sensitive(self.axis.partition(":")[2])
+        rows = np.flatnonzero(graph.split == part)
+        axes = {axis.name: axis for axis in make_axes(graph, rows, self.spec.audit)}
+        for label, settings in self.spec.variations.items():
+            by_degree, *_ = make_axes(graph, rows, settings)
+            axes[label] = by_degree
+        return axes
+
+    def _gaps(self, axis: Axis, audited: Audited) -> Document:
+        """Each gap that the nodes can give, and its chance level: its mean over shuffles of the groups."""
+        min_count = self.spec.audit.min_count
+        counts = audited.counts(axis.groups.codes[audited.rows], len(axis.groups.names))
+        observed, by_chance = Margins.of_counts(counts), shuffled(counts, np.random.default_rng(0), _CHANCE_DRAWS)
+        figures: Document = {}
+        for gap, value in gap_values(counts, min_count).items():
+            if value is not None:
+                measure = GAPS[gap].measure
+                simulated = GAPS[gap].of(measure.rates(observed, min_count), measure.rates(by_chance, min_count).values)
+                figures |= {GAP_COLUMNS[gap]: value, GAP_COLUMNS[gap] + CHANCE: float(simulated.mean())}
+        return figures
+
+    def _own_gaps(self, axis: str, judged: ScoredNodes) -> Document:
+        return {
+            f"{name}_gap": gap_on(GapKind(name, each.measure, "max"), axis, self.spec.audit.min_count, judged)
+            for name, each in self.spec.overall_metrics.items()
+            if each.measure is not None
+        }

@@ -1,0 +1,195 @@
+"""What a study is made of. docs/studies.md describes the keys of the file that these are read from."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from evenhop.measures.axes import AuditSettings
+from evenhop.records.study import Label
+from evenhop.studies.columns import COLUMNS, GAP_COLUMNS, NUMBER_COLUMNS
+from evenhop.studies.metrics import Metric
+from evenhop.support import defaults
+from evenhop.support.conversion import require_finite, require_keys
+from evenhop.support.errors import InputError, listing, require_choice
+
+NOT_EMPTY = Meta(min_length=1)
+Search = Mapping[str, Annotated[list[Any], NOT_EMPTY]] | Annotated[list[dict[str, Any]], NOT_EMPTY]
+"""The values to combine of each setting, or the candidates themselves."""
+"""As in `methods.settings`, which cannot be imported without PyTorch."""
+_Value = str | int | float | None
+Selection = Mapping[str, _Value | list[_Value]]
+"""The rows of the tidy table that have, in each of these columns, the value or one of the values."""
+_MOST_COMBINATIONS = 10**6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewiring:
+    """A goal for local homophily, to which a graph is rewired before it is split."""
+
+    beta: list[float] | None = None
+    histogram: list[float] | None = None
+    bins: int | None = None
+    mode: str = defaults.REWIRING_MODE
+    seed: int = defaults.SEED
+
+    @property
+    def label(self) -> str:
+        numbers = ", ".join(f"{number:g}" for number in self.beta or self.histogram or [])
+        parts = [f"Beta({numbers})" if self.beta else f"histogram({numbers})"]
+        if self.mode != defaults.REWIRING_MODE:
+            parts.append(self.mode)
+        if self.bins:
+            parts.append(f"{self.bins} bins")
+        if self.seed:
+            parts.append(f"seed {self.seed}")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shift:
+    """A split whose test nodes differ from its training nodes, the more so the larger `gamma` is."""
+
+    gamma: float
+    by: str = defaults.SHIFT_BY
+    bins: int = defaults.BINS
+    scaled: bool = defaults.SHIFT_IS_SCALED
+
+    @property
+    def label(self) -> str:
+        parts = [f"γ={self.gamma:g}"]
+        if self.by != defaults.SHIFT_BY:
+            parts.append(f"by {self.by}")
+        if self.bins != defaults.BINS:
+            parts.append(f"{self.bins} bins")
+        if not self.scaled:
+            parts.append("bare")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    """An entry of `methods`: a method with its settings, which makes one row of each results table."""
+
+    method: Any
+    """A name, a `Method` class or a training function."""
+    label: Label | None = None
+    backbone: str | None = None
+    set: Mapping[str, Any] = field(default_factory=dict)
+    search: Search | None = None
+    fit_on: str | None = "held-out"
+    tolerance: float | None = None
+
+    @property
+    def name(self) -> str:
+        if self.label:
+            return str(self.label)
+        method = self.method if isinstance(self.method, str) else getattr(self.method, "__name__", "function")
+        details = [self.backbone] if self.backbone else []
+        details += [f"{key}={value}" for key, value in self.set.items()]
+        return f"{method} ({', '.join(details)})" if details else method
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """Every combination of its graphs, rewirings, splits, arms and seeds is one trial."""
+
+    title: str
+    graphs: list[Mapping[str, Any]]
+    rewirings: list[Rewiring | None]
+    splits: list[Shift | str]
+    arms: list[Arm]
+    seeds: list[int]
+    set: Mapping[str, Any]
+    search: Search
+    group: str | None
+    axes: list[str]
+    gaps: list[str]
+    measures: list[str]
+    """To show beside accuracy, and to rank the methods by."""
+    has_every_repair: bool
+    """Then a repair that a graph cannot take leaves the predictions as they are, so that the graph can be ranked."""
+    trials: int | None
+    select_by: str | None
+    """The metric that chooses among the candidates, after their repair. None is accuracy before the repair."""
+
+    @property
+    def gap_columns(self) -> list[str]:
+        return [GAP_COLUMNS[gap] for gap in self.gaps]
+
+    def candidates(self, arm: Arm) -> list[dict[str, Any]]:
+        """The settings that validation nodes choose between."""
+        if arm.method == "constant":
+            return [{}]
+        search = self.search if arm.search is None else arm.search
+        choices = _combinations(search, self.trials) if isinstance(search, Mapping) else search[: self.trials]
+        if both := {name for choice in choices for name in choice} & set(arm.set):
+            raise InputError(f"{arm.name} both sets and searches {listing(both)}. Give it a `search` of its own.")
+        if len(choices) < (self.trials or 0):
+            raise InputError(f"`trials` is {self.trials}, and the `search` of {arm.name} has only {len(choices)}.")
+        return [{**self.set, **arm.set, **choice} for choice in choices]
+
+
+def _combinations(values: Mapping[str, list[Any]], trials: int | None) -> list[dict[str, Any]]:
+    """All, or `trials` of them in a fixed random order, so that more trials only add to fewer."""
+    if (count := math.prod(map(len, values.values()))) > _MOST_COMBINATIONS:
+        raise InputError(f"A `search` has {count:,} combinations; the limit is {_MOST_COMBINATIONS:,}.")
+    every = list(itertools.product(*values.values()))
+    if trials is not None:
+        random.Random(0).shuffle(every)
+    return [dict(zip(values, choice, strict=True)) for choice in every[:trials]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """That the runs which match `lower` score lower than those which match `higher`."""
+
+    text: str
+    metrics: list[str]
+    lower: Selection
+    higher: Selection
+    where: Selection = field(default_factory=dict)
+    """What both sides must match."""
+    each: Mapping[str, list[_Value | list[_Value]]] = field(default_factory=dict)
+    """The claim is judged once for each combination of these values."""
+    relative: bool = False
+    """Whether the baseline's figure is first taken from each."""
+    change: Literal["signed", "absolute"] | None = None
+    """Judge each figure's change from the least shifted split to the most, or the size of that change."""
+
+    def __post_init__(self) -> None:
+        for metric in self.metrics:
+            require_choice("A claim's metric", metric, ("sp", *NUMBER_COLUMNS))
+        for table in (self.lower, self.higher, self.where, self.each):
+            require_keys("A claim's selection", table, COLUMNS)
+            require_finite("A claim's selection", table)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudySpec:
+    name: str
+    budget: str
+    grids: list[Grid]
+    audit: AuditSettings
+    variations: dict[str, AuditSettings]
+    """Further ways to group by degree. Each is an axis, by its label."""
+    baseline: str | None
+    published: Mapping[str, Any]
+    claims: list[Claim]
+    folder: Path
+    """What paths in the file are relative to."""
+    overall_metrics: dict[str, Metric]
+    """The built-in ones and the user's own, by their column."""
+
+    @property
+    def own_columns(self) -> list[str]:
+        """Two for each of the user's own measures: its overall figure, and its gap."""
+        own = [name for name, metric in self.overall_metrics.items() if metric.measure]
+        return [column for name in own for column in (name, f"{name}_gap")]

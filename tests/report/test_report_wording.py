@@ -1,0 +1,123 @@
+"""What the pages and the terminal say, without a browser."""
+
+import copy
+import json
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+from planted_pages import biased
+
+import evenhop
+from evenhop.api.results import page_of
+from evenhop.records.audit import AuditRecord
+from evenhop.report.documents import to_markdown
+from evenhop.report.terminal import to_text
+from evenhop.report.wording.repair_outcome import harm_within
+from evenhop.report.wording.study import study_answer
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return evenhop.audit(*biased(), positive="yes")
+
+
+@pytest.fixture
+def study():
+    return json.loads((STORED / "study" / "study.json").read_text(encoding="utf-8"))
+
+
+def flat(page):
+    return " ".join(to_text(page).split())
+
+
+def with_findings(audit, folded_under):
+    document = audit.to_dict()
+    document["findings"] = [
+        document["findings"][0] | {"text": f"Text {place}.", "folded_under": root}
+        for place, root in enumerate(folded_under)
+    ]
+    return document
+
+
+def test_the_terminal_gives_three_roots_and_the_page_every_finding(audit):
+    page = page_of(with_findings(audit, [None, 0, None, None, None]))
+    assert [place for place in range(5) if f"Text {place}." in flat(page)] == [0, 2, 3]
+    assert "covers 1 related finding" in flat(page) and "Also found" in flat(page)
+    assert all(f"Text {place}." in to_markdown(page) for place in range(5))
+
+
+def test_the_terminal_keeps_the_notes_and_the_positives_and_drops_the_gap_tables(audit):
+    shown = flat(page_of(audit.to_dict()))
+    assert all(note in shown for note in audit.to_dict()["notes"]) and "Always predicting" in shown
+    assert "False alarms" in shown and "Precision" in shown and "Chance" not in shown
+
+
+def test_the_terminal_never_breaks_a_command(audit):
+    document, command = with_findings(audit, [None]), "evenhop repair " + " ".join(["--nodes 'a  [b].csv'"] * 9)
+    document["findings"][0]["next"] = [{"text": "Repair it.", "command": command}]
+    assert command in [line.strip() for line in to_text(page_of(document), width=60).splitlines()]
+
+
+def test_findings_of_the_first_release_show_by_their_text():
+    document = json.loads((STORED / "repair" / "audit.json").read_text(encoding="utf-8"))
+    finding = {"axis": "degree", "gap": "accuracy", "robust": True, "harmed": 9, "p_value": 0.01}
+    document["findings"] = [finding | {"text": f"Text {place}."} for place in range(5)]
+    shown = flat(page_of(document))
+    assert all(f"Text {place}." in shown for place in range(5)) and "without a test of what got worse" in shown
+
+
+@pytest.mark.parametrize(
+    ("measure", "after", "expected"),
+    [
+        ("recall", (0.42, 0.35, 0.5), [("recall for those with region = south fell from 66.0% to 42.0%.", True)]),
+        ("recall", (0.42, 0.27, 0.59), [("to 42.0%, though that may be chance.", False)]),
+        ("recall", (0.6, 0.5, 0.7), []),
+        ("recall", (0.9, 0.85, 0.95), []),
+        ("false_positive_rate", (0.9, 0.85, 0.95), [("rose from 66.0% to 90.0%.", True)]),
+        ("selection_rate", (0.2, 0.1, 0.3), []),
+    ],
+)
+def test_harm_inside_an_intersection_is_said_as_surely_as_it_is_known(audit, measure, after, expected):
+    def record(figures):
+        document = audit.to_dict()
+        south = document["intersections"][-1]["groups"][1]
+        south["measures"][measure] = dict(zip(("value", "low", "high"), figures, strict=True))
+        return msgspec.convert(document, AuditRecord)
+
+    for harm, (ending, is_sure) in zip(harm_within(record(after), record((0.66, 0.53, 0.78))), expected, strict=True):
+        assert harm.text.startswith("Among nodes with over") and harm.text.endswith(ending) and harm.is_sure == is_sure
+
+
+def test_a_study_names_one_winner_only_where_both_ranks_agree(study):
+    assert "gcn holds up best" in study_answer(study) and "92.9%, against 94.0% at γ = 0" in study_answer(study)
+    mlp, gcn = study["grids"][0]["ranks"]
+    mlp["sp_ranks"][1], gcn["sp_ranks"][1] = 1, 2
+    assert "gcn ranks first in accuracy, and mlp ranks first for the smallest gap" in study_answer(study)
+    mlp["accuracy_ranks"][1] = gcn["accuracy_ranks"][1] = 1.5
+    assert "mlp and gcn tie for first in accuracy" in study_answer(study) and "not tested" in study_answer(study)
+
+
+def test_a_study_without_a_shift_counts_wins_and_never_crowns_a_constant(study):
+    grid = study["grids"][0] | {"changes": [], "ranks": [], "gammas": None}
+    constant = copy.deepcopy(grid["cells"][0]) | {"method": "constant", "accuracy": {"mean": 1, "sd": 0}}
+    grid["cells"][0]["collapsed"] = 1
+    answer = study_answer(study | {"grids": [grid | {"cells": [*grid["cells"], constant]}]})
+    assert answer.startswith("Most accurate: gcn in 2 of 2 settings.") and "constant" not in answer
+    assert "mlp predicted a single class" in answer
+
+
+def test_a_gap_in_the_other_class_is_said_as_false_alarms():
+    nodes = np.arange(2000)
+    is_fraud, is_new = nodes % 5 == 0, nodes % 2 == 0
+    is_flagged = is_fraud | (is_new & (nodes % 3 == 0))
+    labels, predicted = (np.where(each, "fraud", "honest") for each in (is_fraud, is_flagged))
+    ring = np.array([nodes, np.roll(nodes, 1)]).T
+    given = {"labels": labels, "sensitive": {"age": np.where(is_new, "new", "old")}, "positive": "fraud"}
+    audit = evenhop.audit(ring, predicted, **given, fail_below="age.worst_recall=0.5")
+    assert audit.verdict.startswith("The model wrongly flags 'honest' cases more often for nodes with age = new")
+    assert audit.findings[0]["text"].startswith("The model rightly leaves unflagged 67% of 'honest' cases")
+    assert "Recall of the worst group, by age" in str(audit)
