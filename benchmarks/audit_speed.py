@@ -19,7 +19,7 @@ from timing import interleaved_medians, run_tables, seconds
 import evenhop
 from evenhop.datasets.generated import planted_bias
 from evenhop.fixes.fitting import RepairSettings, RuleFitter
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.sources import DecisionRule, Options, read_graph_and_predictions
 
 RESAMPLES, TIMED_RESAMPLES = 1000, 5

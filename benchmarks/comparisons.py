@@ -20,7 +20,7 @@ from evenhop.audits.compare import compare
 from evenhop.audits.compare_audits import compare_audits
 from evenhop.audits.comparison_gates import with_allowances
 from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.comparison import ComparisonFigures
 
 _NAMES = ("accuracy", "recall", "degree.accuracy", "group.opportunity_max", "degree.worst_recall")

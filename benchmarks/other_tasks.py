@@ -20,7 +20,7 @@ from evenhop.engines.grouped import Grouped
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph
 from evenhop.graph.answers import Answers, ItemPairs, Rankings
 from evenhop.graph.label_sets import LabelSets
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.comparison import Change
 from evenhop.records.record import ROUNDING
 from evenhop.records.task_audit import Figure, TaskAuditFigures

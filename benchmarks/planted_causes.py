@@ -14,7 +14,7 @@ import evenhop
 from evenhop.audits.audit import audit
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph, Predictions
 from evenhop.graph.classes import probabilities
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.findings import FindingFigures
 
 STRENGTHS = {"miscalibrated": (1, 1.5, 2.5), "base_rate": (1.5, 2, 3), "weak_signal": (0.5, 0.3, 0.15)}

@@ -19,9 +19,10 @@ from evenhop.audits.task_audit import audit_task
 from evenhop.audits.tasks import Task
 from evenhop.graph import TEST, Array, Categories, Graph, Predictions
 from evenhop.graph.answers import Answers
-from evenhop.measures.axes import AuditSettings, Axis, is_homophily, make_axes
+from evenhop.measures.axes import Axis, is_homophily, make_axes
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import MEASURES
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import Change
 from evenhop.records.groups import Estimate

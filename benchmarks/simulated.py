@@ -10,7 +10,7 @@ from evenhop.engines.audited import Audited
 from evenhop.engines.engine import Engine
 from evenhop.engines.grouped import LazyProbes, probes_for
 from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.stats.testing import Outcome
 

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evenhop
-from evenhop.measures.axes import AuditSettings, make_axes
+from evenhop.measures.axes import make_axes
+from evenhop.measures.settings import AuditSettings
 from evenhop.support.errors import InputError
 
 COLUMNS = {"edge_type_column": "kind", "weight_column": "amount", "time_column": "at"}

@@ -16,7 +16,7 @@ from toy import FROM_ZERO, LABELS
 import evenhop
 from evenhop.api.keywords import AuditKeywords, ReadingKeywords
 from evenhop.cli.flags import GraphFlags, PredictionFlags
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.sources.options import KEYWORDS
 
 OTHER = [node % 3 for node in range(30)]

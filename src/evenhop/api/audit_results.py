@@ -14,8 +14,8 @@ from evenhop.records.audit import AuditRecord
 from evenhop.records.document import Document, to_document
 from evenhop.records.groups import Status
 from evenhop.records.task_audit import TaskAuditRecord
+from evenhop.support.documents import damaged, read_whole
 from evenhop.support.files import PathLike
-from evenhop.support.stored import damaged, read_whole
 
 
 class Audit(Report):

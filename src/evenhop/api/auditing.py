@@ -21,7 +21,7 @@ from evenhop.datasets.catalog import look_up
 from evenhop.engines.grouped import probes_for
 from evenhop.engines.metrics import Metric, named_metrics
 from evenhop.graph import Predictions
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditRecord
 from evenhop.records.document import Document, to_document
 from evenhop.records.task_audit import TaskAuditRecord

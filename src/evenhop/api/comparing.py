@@ -24,7 +24,7 @@ from evenhop.audits.gates import Gate
 from evenhop.audits.tasks import Task
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import Graph, Predictions
-from evenhop.measures.axes import AuditSettings, Population
+from evenhop.measures.settings import AuditSettings, Population
 from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import ComparisonFigures, ComparisonRecord, TaskComparisonRecord
 from evenhop.records.document import Document, to_document

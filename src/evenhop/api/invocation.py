@@ -7,7 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.report.wording.steps import Invocation
 from evenhop.sources.options import KEYWORDS, Options, flag_of
 from evenhop.support.files import PathLike

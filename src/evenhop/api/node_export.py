@@ -11,7 +11,8 @@ from evenhop.audits.tasks import Task
 from evenhop.engines.audited import Audited
 from evenhop.graph import Array, Categories, Column, Predictions
 from evenhop.graph.label_sets import LabelSets
-from evenhop.measures.axes import AuditSettings, make_axes
+from evenhop.measures.axes import make_axes
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditRecord
 from evenhop.records.record import present
 from evenhop.records.task_audit import TaskAuditRecord

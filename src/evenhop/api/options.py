@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any, Literal, get_args
 
 from evenhop.audits.gates import Gate, GateOn
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.sources.options import KEYWORDS, Options, require_known
 from evenhop.support.errors import InputError, as_list, require_choice
 from evenhop.support.files import without_folders

@@ -21,8 +21,9 @@ from evenhop.engines.grouped import LazyProbes
 from evenhop.engines.twins import twins_in_training
 from evenhop.graph import Graph, Predictions
 from evenhop.graph.stored_graph import StoredGraph
-from evenhop.measures.axes import AuditSettings, is_homophily
+from evenhop.measures.axes import is_homophily
 from evenhop.measures.measure import ACCURACY, BALANCED_ACCURACY, COVERAGE, shown_measures
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures, NeedsMemory, Uninformative
 from evenhop.records.context import Scope
 from evenhop.records.document import share

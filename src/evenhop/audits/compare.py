@@ -20,9 +20,10 @@ from evenhop.engines.engine import Engine
 from evenhop.engines.grouped import LazyProbes
 from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.predictions import joint_split
-from evenhop.measures.axes import AuditSettings, Axis
+from evenhop.measures.axes import Axis
 from evenhop.measures.gaps import GapKind, gap_kinds
 from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, Measure, shown_measures
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.comparison import ComparisonFigures, Coverages, Sizes
 from evenhop.stats.intervals import difference
 from evenhop.stats.paired import PairedEstimates

@@ -18,9 +18,9 @@ from evenhop.audits.changes import (
 from evenhop.audits.groups import interval_of
 from evenhop.audits.rates_of_records import counted_rates, group_rates, overall_rates
 from evenhop.graph.columns import value_key
-from evenhop.measures.axes import Population
 from evenhop.measures.gaps import gap_kinds
 from evenhop.measures.measure import BALANCED_ACCURACY, BETTER_OVERALL, Direction
+from evenhop.measures.settings import Population
 from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import ComparisonFigures, Coverages, Sizes
 from evenhop.records.context import Settings

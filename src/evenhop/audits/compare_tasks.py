@@ -22,9 +22,10 @@ from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
 from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.predictions import joint_split
-from evenhop.measures.axes import AuditSettings, Axis
+from evenhop.measures.axes import Axis
 from evenhop.measures.means import Scored
 from evenhop.measures.measure import COVERAGE
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.task_audit import MeasureDescription
 from evenhop.relational.rowwise import filled, positions

@@ -12,8 +12,9 @@ from evenhop.engines.engine import Engine
 from evenhop.graph import TRAIN, Graph
 from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.structure import emd
-from evenhop.measures.axes import AuditSettings, Axis
+from evenhop.measures.axes import Axis
 from evenhop.measures.cells import LABEL, PREDICTION
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.context import GraphSummary, Histograms, MapCell, Settings, Shift
 from evenhop.records.document import share
 

@@ -8,7 +8,8 @@ from msgspec import UNSET
 from evenhop.audits.context import graph_summary
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph
 from evenhop.graph.structure import emd
-from evenhop.measures.axes import AuditSettings, Axis, is_of_edge_view, make_axes
+from evenhop.measures.axes import Axis, is_of_edge_view, make_axes
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.document import share
 from evenhop.records.inspection import (
     ClassByDegree,

@@ -18,9 +18,10 @@ from evenhop.engines.metrics import Arguments, Metric, resample
 from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
 from evenhop.graph.answers import Rankings, labelled_nodes
-from evenhop.measures.axes import AuditSettings, Axis, column_of, is_homophily, is_of_edge_view
+from evenhop.measures.axes import Axis, column_of, is_homophily, is_of_edge_view
 from evenhop.measures.means import Mean, Scored, Sums
 from evenhop.measures.measure import COVERAGE
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.context import Scope
 from evenhop.records.task_audit import (
     ItemCounts,

@@ -15,8 +15,9 @@ from evenhop.engines.sides import no_sides
 from evenhop.graph import Array, Categories, Column, Graph, Predictions
 from evenhop.graph.classes import are_probabilities
 from evenhop.graph.groups import Grouping, attribute_groups, quantiles
-from evenhop.measures.axes import AuditSettings, Axis, is_homophily, is_of_edge_view
+from evenhop.measures.axes import Axis, is_homophily, is_of_edge_view
 from evenhop.measures.cells import GROUP, HALF, LABEL, Cells, ScoreBins
+from evenhop.measures.settings import AuditSettings
 from evenhop.relational.hashing import draws, new_salts, scrambled
 from evenhop.relational.rowwise import flat_index
 

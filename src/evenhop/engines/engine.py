@@ -12,8 +12,8 @@ from evenhop.engines.probes import Probes
 from evenhop.engines.ranking import Ranker
 from evenhop.engines.stored_ranking import StoredRanker
 from evenhop.graph import Array, Graph
-from evenhop.measures.axes import AuditSettings
 from evenhop.measures.cells import GROUP, LABEL, OTHER_PREDICTION, PREDICTION, AucSums, Cells, GroupTable
+from evenhop.measures.settings import AuditSettings
 from evenhop.relational.rowwise import filled, is_deferred, spread
 
 Within = tuple[str, int]

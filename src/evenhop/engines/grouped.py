@@ -11,8 +11,9 @@ from evenhop.engines.audited import Selected
 from evenhop.engines.probes import Probes
 from evenhop.engines.sides import no_sides
 from evenhop.graph import Array, Graph
-from evenhop.measures.axes import AuditSettings, Axis, make_axes
+from evenhop.measures.axes import Axis, make_axes
 from evenhop.measures.cells import ProbeLevels
+from evenhop.measures.settings import AuditSettings
 
 LazyProbes = Callable[[], Probes | None]
 """It draws the probes when they are first needed, and gives None for a graph without edges."""

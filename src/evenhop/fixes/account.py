@@ -16,7 +16,7 @@ from evenhop.fixes.sql import sql_of
 from evenhop.fixes.stage import Decided
 from evenhop.fixes.thresholds import Thresholds, thresholds_of
 from evenhop.graph import Graph, Predictions
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.repair import Change, CrossValidation, FrontierPoint

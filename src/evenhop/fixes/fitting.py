@@ -21,10 +21,10 @@ from evenhop.fixes.solver import FEW_CLASSES, Adjustments, RepairProblem
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph, Predictions
 from evenhop.graph.classes import choose_positive
 from evenhop.graph.predictions import nodes_to_audit, split_of
-from evenhop.measures.axes import AuditSettings
 from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.margins import Margins
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.repair import CrossValidation, FrontierPoint
 from evenhop.records.rule import Gap, measured_gap
 from evenhop.support import defaults

@@ -11,7 +11,8 @@ from evenhop.graph import TRAIN, Array, Categories, Column, Graph, Predictions
 from evenhop.graph.columns import FEWEST_TO_STORE, as_number
 from evenhop.graph.groups import Grouping, groups_to_store, quantiles
 from evenhop.graph.structure import bin_names
-from evenhop.measures.axes import AuditSettings, attribute_of
+from evenhop.measures.axes import attribute_of
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.rule import AxisRecord, crossed_names
 from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing

@@ -26,8 +26,8 @@ from evenhop.records.lift import LiftRecord
 from evenhop.records.remedy import REMEDY_FORMAT, CalibrateRecord, EvenOutRecord, RemedyRecord, StepRecord
 from evenhop.records.rule import RULE_FORMAT, AxisRecord, RuleRecord
 from evenhop.relational.tables import keep
+from evenhop.support.documents import decode, read_json, require_format
 from evenhop.support.files import PathLike
-from evenhop.support.stored import decode, read_json, require_format
 from evenhop.support.version import __version__
 
 Step = CalibrateRecord | LiftRecord | Rule

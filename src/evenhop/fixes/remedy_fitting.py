@@ -19,7 +19,7 @@ from evenhop.fixes.rule import require_scores
 from evenhop.fixes.stage import Decided, Stage, decided_by, scored_class, threshold_keeping_count, usable_labels
 from evenhop.graph import NO_SPLIT, TRAIN, VAL, Array, Graph, Predictions
 from evenhop.graph.predictions import split_of
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.lift import LiftRecord
 from evenhop.records.remedy import CalibrateRecord, Fix
 from evenhop.support.errors import InputError, require_choice

@@ -14,7 +14,7 @@ from evenhop.graph import TRAIN, VAL, Graph, Predictions
 from evenhop.graph.columns import FEWEST_TO_STORE
 from evenhop.graph.encoding import Encoding
 from evenhop.graph.splits import stratified_split
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.methods.base import Method, Task
 from evenhop.methods.ensemble import Ensemble
 from evenhop.methods.groups import Group, default_axis

@@ -19,7 +19,7 @@ from evenhop.fixes.rule import Rule
 from evenhop.fixes.stage import usable_labels
 from evenhop.graph import VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.splits import stratified_split
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.support.errors import InputError
 
 NOT_LIFTED = "The predictions were not lifted."

@@ -20,9 +20,9 @@ from evenhop.methods.model_record import MODEL_FORMAT, LiftedRecord, ModelRecord
 from evenhop.methods.registry import find_method, is_built_in, is_known
 from evenhop.methods.settings import Settings
 from evenhop.methods.trained import Trained
+from evenhop.support.documents import damaged, read_stored
 from evenhop.support.errors import InputError, listing
 from evenhop.support.files import atomic, write_json
-from evenhop.support.stored import damaged, read_stored
 from evenhop.support.version import __version__
 
 

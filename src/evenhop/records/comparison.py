@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
-from evenhop.measures.axes import Population
+from evenhop.measures.settings import Population
 from evenhop.records.gates import AnyGate, Gate, GateFigures
 from evenhop.records.groups import Coverage
 from evenhop.records.record import Count, Difference, Record, Share, require_rising

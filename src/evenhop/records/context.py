@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
-from evenhop.measures.axes import Population
+from evenhop.measures.settings import Population
 from evenhop.records.groups import Coverage
 from evenhop.records.record import Count, NotNegative, Record, Share, require
 

@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 
 from evenhop.graph import Categories, Graph
+from evenhop.support.documents import read_stored
 from evenhop.support.files import write_json
-from evenhop.support.stored import read_stored
 
 GRAPH_FORMAT = 1
 

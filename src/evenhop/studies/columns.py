@@ -13,9 +13,9 @@ from evenhop.measures.gaps import GAPS
 from evenhop.records.document import Document
 from evenhop.records.record import Count, NotNegative, Record, Share
 from evenhop.relational.backend import without_progress_bar
+from evenhop.support.documents import decode
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic
-from evenhop.support.stored import decode
 
 GAP_COLUMNS = {gap: "accuracy_gap" if gap == "accuracy" else gap for gap in GAPS}
 GAPS_BY_COLUMN = {column: GAPS[gap] for gap, column in GAP_COLUMNS.items()}

@@ -12,8 +12,8 @@ from evenhop.records.study import STUDY_RESULTS_FORMAT
 from evenhop.studies.columns import read_table
 from evenhop.studies.jobs import Job
 from evenhop.studies.plan import Plan, describe_place
+from evenhop.support.documents import read_stored
 from evenhop.support.errors import InputError
-from evenhop.support.stored import read_stored
 from evenhop.support.version import __version__
 
 _PLACE = ("grid", "graph", "rewiring", "split", "method", "seed", "group")

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.study import Label
 from evenhop.studies.columns import COLUMNS, GAP_COLUMNS, NUMBER_COLUMNS
 from evenhop.studies.metrics import Metric

@@ -10,10 +10,10 @@ from evenhop.graph import Array
 from evenhop.records.document import to_document
 from evenhop.records.runs import RUNS_FORMAT, RunFacts, RunFailure, RunsOwner
 from evenhop.studies.jobs import Outcome
+from evenhop.support.documents import read_stored
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic, check_output_folder, remove_partial_files, write_json
 from evenhop.support.outputs.folders import OutputFolder
-from evenhop.support.stored import read_stored
 
 
 def write_owner(folder: Path, name: str) -> None:

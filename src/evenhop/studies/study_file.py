@@ -13,8 +13,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from evenhop.fixes.fitting import RepairSettings
-from evenhop.measures.axes import AuditSettings
 from evenhop.measures.gaps import GAPS
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.remedy import RepairName
 from evenhop.records.study import Label
 from evenhop.studies.columns import GAPS_BY_COLUMN

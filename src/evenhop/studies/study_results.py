@@ -9,8 +9,8 @@ from evenhop.records.study import OwnFigure, StudyRecord
 from evenhop.studies.cells import CellKey, CellOnAxis, cells_of, over_seeds
 from evenhop.studies.columns import CHANCE, GAP_COLUMNS, read_table
 from evenhop.studies.tidy_table import figures_of
+from evenhop.support.documents import read_whole
 from evenhop.support.errors import InputError
-from evenhop.support.stored import read_whole
 
 
 def read_results(folder: Path) -> tuple[Document, list[Document]]:

@@ -16,7 +16,7 @@ from evenhop.fixes.logistic import cross_entropies, most_nodes, sample, stratifi
 from evenhop.fixes.stage import Stage, margins
 from evenhop.graph import TEST, TRAIN, Array, Graph, Predictions
 from evenhop.graph.groups import attribute_groups
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.lift import Guard, LiftFit, LiftRecord
 
 _FOLDS = 5

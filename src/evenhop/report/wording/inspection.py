@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evenhop.graph import Graph
-from evenhop.measures.axes import AuditSettings
+from evenhop.measures.settings import AuditSettings
 from evenhop.records.inspection import (
     ClassByDegree,
     FewNeighbours,

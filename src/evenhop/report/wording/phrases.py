@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import UnsetType
 
-from evenhop.measures.axes import STRENGTH, TENURE, Population, attribute_of, kind_of
+from evenhop.measures.axes import STRENGTH, TENURE, attribute_of, kind_of
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import MEASURES
+from evenhop.measures.settings import Population
 from evenhop.records.gates import EACH_GROUP
 from evenhop.records.groups import SMALL_GROUPS
 
