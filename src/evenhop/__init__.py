@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from evenhop.api.graphs import export, list_datasets, load, to_pyg
     from evenhop.api.inspecting import inspect
     from evenhop.api.prediction_table import PredictionTable
-    from evenhop.api.repairing import Repair, repair
+    from evenhop.api.repair_results import Repair
+    from evenhop.api.repairing import repair
     from evenhop.api.results import Report
     from evenhop.api.shifting import Rewiring, ShiftedSplit, Split, rewire, split, theorem
     from evenhop.api.studies import Study, list_runs, load_study, stress, study
@@ -36,7 +37,8 @@ _HOMES = {
     "api.graphs": ("export", "list_datasets", "load", "to_pyg"),
     "api.inspecting": ("inspect",),
     "api.prediction_table": ("PredictionTable",),
-    "api.repairing": ("Repair", "repair"),
+    "api.repair_results": ("Repair",),
+    "api.repairing": ("repair",),
     "api.results": ("Report",),
     "api.shifting": ("Rewiring", "ShiftedSplit", "Split", "rewire", "split", "theorem"),
     "api.studies": ("Study", "list_runs", "load_study", "stress", "study"),

@@ -1,6 +1,7 @@
 """The whole path on a generated graph: train, audit, lift, compare."""
 
-from evenhop.api.repairing import Repair, repair
+from evenhop.api.repair_results import Repair
+from evenhop.api.repairing import repair
 from evenhop.api.training import train
 from evenhop.datasets.generated import planted_bias
 from evenhop.sources.write import write_graph

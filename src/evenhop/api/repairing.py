@@ -1,89 +1,18 @@
-"""Repairing predictions with a remedy."""
+"""Repairing predictions with a rule."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-import numpy as np
-
-from evenhop.api.audit_results import Audit
-from evenhop.api.auditing import audit_document
-from evenhop.api.comparing import Comparison
 from evenhop.api.config import configurable
-from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
+from evenhop.api.engine_choice import EngineChoice, EngineName
 from evenhop.api.keywords import AuditKeywords, GraphLike, NodeValues
-from evenhop.api.options import named_inputs, reading_and_auditing, texts
-from evenhop.api.prediction_table import PredictionTable
-from evenhop.datasets.catalog import look_up
-from evenhop.fixes.account import Account, account_of
-from evenhop.fixes.fitting import RepairSettings
-from evenhop.fixes.remedy import Remedy
-from evenhop.fixes.remedy_fitting import Run, apply_remedy, fit_remedy, require_fixes
-from evenhop.graph import Array, Graph, Predictions
-from evenhop.graph.classes import class_values
-from evenhop.graph.columns import value_key
-from evenhop.records.document import Document
-from evenhop.report.wording.repair import repair_in_words, repair_warnings
-from evenhop.sources import DecisionRule, read_graph_and_models
-from evenhop.sources.edge_choice import with_edges_as_fitted
+from evenhop.api.options import reading_and_auditing, texts
+from evenhop.api.repair_results import Repair
+from evenhop.api.repair_run import run_repair
+from evenhop.sources import DecisionRule
 from evenhop.sources.input_files import inputs_of
 from evenhop.support import defaults
-from evenhop.support.errors import InputError, NeedsMemoryError
-from evenhop.support.files import PathLike, strict_json, write_json, write_text
-from evenhop.support.outputs.inputs import Inputs
-from evenhop.support.warning import warn
-
-_Inputs = tuple[Graph, Predictions, Predictions | None]
-"""The graph, the model, and the second model if there is one."""
-
-
-class Repair(Audit):
-    """The audit of the repaired predictions: what `repair` returns.
-
-    Saved as a folder, it also writes rule.json, predictions.csv and any rule.sql.
-    """
-
-    sql: str | None = None
-    """What rule.sql holds: one expression that gives the same decisions. A lift has none."""
-    _remedy: Remedy | None = None
-    _labels_are_texts = False
-
-    def __init__(self, document: Document, predictions: PredictionTable) -> None:
-        super().__init__(document)
-        self.predictions: PredictionTable = predictions
-        """The new decisions and scores."""
-
-    @property
-    def decisions(self) -> Array:
-        """The class of each row of `predictions`, in the labels' own type: Boolean, whole number or text."""
-        predicted = self.predictions._predicted
-        return np.asarray(class_values(predicted.names, self._labels_are_texts)[predicted.codes])
-
-    @property
-    def before(self) -> Audit:
-        """The audit of the predictions as they were given."""
-        return Audit(self._document["repair"]["before"])
-
-    @property
-    def comparison(self) -> Comparison:
-        """The predictions before and after, as `compare` gives them."""
-        return Comparison(self._document["repair"]["comparison"])
-
-    @property
-    def rule(self) -> Document:
-        """What rule.json holds. Pass it as `rule` to repair later predictions."""
-        whole = self._document["repair"]["rule"] if self._remedy is None else self._remedy.to_dict()
-        rule: Document = json.loads(strict_json(whole))
-        return rule
-
-    def _write_folder(self, folder: Path) -> None:
-        write_json(folder / "rule.json", self.rule)
-        if self.sql is not None:
-            write_text(folder / "rule.sql", self.sql)
-        self.predictions.save(folder / "predictions.csv")
-        super()._write_folder(folder)
+from evenhop.support.files import PathLike
 
 
 @configurable
@@ -156,91 +85,16 @@ def repair(
         >>> later = evenhop.repair(graph, scores, labels=labels, rule=repaired.rule)
     """
     reading, settings = reading_and_auditing(options)
-    fixes, axes, deciding = texts("--fix", fix), texts("--axis", axis), DecisionRule.of(positive, threshold, top_k)
-    of_even_out = {"--gap": gap, "--tolerance": tolerance, "--fit-on": fit_on}
-    if rule is None:
-        fixes = fixes or (defaults.REPAIR_FIX,)
-        require_fixes(fixes)
-        _refuse_unused("even-out", fixes, of_even_out)
-        _refuse_unused("lift", fixes, {"--reference": reference})
-        if fixes == ("lift",) and not axes:
-            axes = ("degree_quantiles",)
-        gap = defaults.REPAIR_GAP if gap is None else gap
-        wanted = RepairSettings(axes=axes, gap=gap, tolerance=tolerance, fit_on=fit_on, costs=costs)
-    elif fixes or axes or any(value is not None for value in (*of_even_out.values(), costs)):
-        raise InputError(
-            "--rule applies a rule as it was fitted. Leave out --axis, --fix, --gap, --tolerance, --fit-on and --cost."
-        )
-    else:
-        saved = _open_rule(rule, has_reference=reference is not None)
-        reading = with_edges_as_fitted(reading, saved.edges, graph)
-
-    files = inputs_of(graph, options, predictions, reference, rule)
-
-    def read(attempt: Attempt, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
-        models = [predictions] if reference is None else [predictions, reference]
-        loaded, (given, *second) = read_graph_and_models(
-            look_up(graph), models, reading, deciding, classes=classes, audited_by=attributes, backend=attempt.backend
-        )
-        if given.against_the_rest:
-            raise InputError(f"A repair takes --positive with two classes, and there are {len(loaded.classes)}.")
-        return attempt.with_remarks(loaded), given, second[0] if second else None
-
-    def fit(attempt: Attempt) -> Run:
-        if attempt.backend is not None:
-            raise NeedsMemoryError("the fitting of a rule")
-        attributes = [name.removeprefix("attribute:") for name in axes]
-        return fit_remedy(*read(attempt, deciding, (), attributes), fixes, wanted, settings)
-
-    def apply(attempt: Attempt) -> Run:
-        if attempt.backend is not None and saved.lift is not None:
-            raise NeedsMemoryError("a rule with a lift")
-        return apply_remedy(saved, *read(attempt, _as_fitted(saved, deciding), saved.classes, saved.attributes))
-
-    def work(attempt: Attempt) -> Repair:
-        run = fit(attempt) if rule is None else apply(attempt)
-        account = account_of(run, settings)
-        result = _result(account, named_inputs(reading, predictions=predictions, reference=reference), files)
-        attempt.hand_over_to(result.predictions)
-        return result
-
-    result = EngineChoice.of(engine, memory_limit, spark_master).run(work, graph, reading, predictions, reference)
-    return result._made_from(files)
-
-
-def _open_rule(rule: PathLike | Mapping[str, Any], has_reference: bool) -> Remedy:
-    remedy = Remedy.from_dict(rule) if isinstance(rule, Mapping) else Remedy.load(rule)
-    if has_reference and (remedy.lift is None or "reference" not in remedy.lift.calibrations):
-        raise InputError("The rule was fitted without a second model. Leave out --reference, or fit a new lift.")
-    return remedy
-
-
-def _refuse_unused(fix: str, fixes: tuple[str, ...], flags: Mapping[str, Any]) -> None:
-    for flag, value in flags.items():
-        if value is not None and fix not in fixes:
-            raise InputError(f"{flag} is for --fix {fix}. Add that fix, or leave out {flag}.")
-
-
-def _as_fitted(remedy: Remedy, asked: DecisionRule) -> DecisionRule:
-    """The rule's own operating point. Only the length of a queue may be another."""
-    if asked.threshold not in (None, remedy.threshold):
-        raise InputError(f"The rule was fitted with --threshold {remedy.threshold}. Fit a new one for another.")
-    if asked.positive and remedy.scored_class and value_key(asked.positive) != value_key(remedy.scored_class):
-        raise InputError(f"The rule was fitted with --positive {remedy.scored_class}. Fit a new one for another.")
-    if asked.top_k is None:
-        return DecisionRule(asked.positive or remedy.positive, remedy.threshold, remedy.top_k, is_of_saved_rule=True)
-    if remedy.costs is not None:
-        raise InputError("The rule was fitted with --cost. Fit a new one for --top-k.")
-    return DecisionRule(
-        asked.positive or remedy.positive or remedy.scored_class, None, asked.top_k, is_of_saved_rule=True
+    return run_repair(
+        graph,
+        predictions,
+        fixes=texts("--fix", fix),
+        axes=texts("--axis", axis),
+        options={"gap": gap, "tolerance": tolerance, "fit_on": fit_on, "costs": costs, "reference": reference},
+        rule=rule,
+        deciding=DecisionRule.of(positive, threshold, top_k),
+        reading=reading,
+        settings=settings,
+        engine=EngineChoice.of(engine, memory_limit, spark_master),
+        files=inputs_of(graph, options, predictions, reference, rule),
     )
-
-
-def _result(account: Account, inputs: Mapping[str, str], files: Inputs) -> Repair:
-    for warning in repair_warnings(account):
-        warn(warning)
-    graph, decided = account.graph, account.decided
-    table = PredictionTable(graph.ids, replace(decided.predictions, split=graph.split), decided.decision_score, files)
-    result = Repair(audit_document(repair_in_words(account), inputs), table)
-    result.sql, result._remedy, result._labels_are_texts = account.sql, account.run.remedy, graph.labels_are_texts
-    return result
