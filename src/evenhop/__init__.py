@@ -12,9 +12,9 @@ from evenhop.support.version import __version__
 if TYPE_CHECKING:
     from evenhop import methods as methods
     from evenhop import nn as nn
-    from evenhop.api.audit_results import Audit, load_audit
+    from evenhop.api.audit_results import Audit, Comparison, load_audit
     from evenhop.api.auditing import audit
-    from evenhop.api.comparing import Comparison, compare
+    from evenhop.api.comparing import compare
     from evenhop.api.demo import demo
     from evenhop.api.graphs import export, list_datasets, load, to_pyg
     from evenhop.api.inspecting import inspect
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `evenhop --help` loads no numerical library and an audit needs no torch.
 _HOMES = {
-    "api.audit_results": ("Audit", "load_audit"),
+    "api.audit_results": ("Audit", "Comparison", "load_audit"),
     "api.auditing": ("audit",),
-    "api.comparing": ("Comparison", "compare"),
+    "api.comparing": ("compare",),
     "api.demo": ("demo",),
     "api.graphs": ("export", "list_datasets", "load", "to_pyg"),
     "api.inspecting": ("inspect",),

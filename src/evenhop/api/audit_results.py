@@ -1,4 +1,4 @@
-"""What an audit gives."""
+"""What an audit and a comparison give."""
 
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from evenhop.api.results import Report
 from evenhop.audits.audit_gates import find_gap, names_a_mean
 from evenhop.audits.consistency import contradiction_in
 from evenhop.records.audit import AuditRecord
+from evenhop.records.comparison import ComparisonRecord, TaskComparisonRecord
 from evenhop.records.document import Document, to_document
 from evenhop.records.groups import Status
 from evenhop.records.task_audit import TaskAuditRecord
@@ -94,6 +95,37 @@ class Audit(Report):
         first, last, path = self._parts[0], self._parts[-1], str(path).strip()
         gap = find_gap(last if isinstance(last, TaskAuditRecord) and names_a_mean(path, last) else first, path)
         return None if gap is None else to_document(gap)
+
+
+class Comparison(Report):
+    """Whether a new model is better than an old one, and for whom: what `compare` returns."""
+
+    @cached_property
+    def _record(self) -> ComparisonRecord:
+        return msgspec.convert(self._document, TaskComparisonRecord if "task" in self._document else ComparisonRecord)
+
+    @property
+    def verdict(self) -> str:
+        """The answer in plain words, as it stands at the top of the page."""
+        return self._record.verdict
+
+    @property
+    def status(self) -> str:
+        """One of "better", "worse", "mixed" and "unchanged", which means that no change is beyond chance."""
+        return self._record.status
+
+    @property
+    def differences(self) -> dict[str, Document | None]:
+        """The change in each overall measure, such as "recall", and in each gap, such as "degree.recall".
+
+        Each has `before`, `after`, `value` (after minus before), and the `low` and `high` of its 95% interval.
+        """
+        return {name: to_document(change) if change else None for name, change in self._record.differences.items()}
+
+    @property
+    def passed(self) -> bool:
+        """Whether every gate passed."""
+        return all(gate.passed for gate in self._record.gates)
 
 
 def load_audit(path: PathLike) -> Audit:

@@ -1,41 +1,24 @@
 """Auditing a model's predictions."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, Unpack
-
-from msgspec import structs
+from collections.abc import Iterable, Mapping
+from typing import Literal, Unpack
 
 from evenhop.api import node_export
 from evenhop.api.audit_results import Audit
+from evenhop.api.audit_steps import audit_answers, refuse_unknown_gates
 from evenhop.api.config import configurable
 from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
 from evenhop.api.invocation import invocation_of
 from evenhop.api.keywords import AuditKeywords, GraphLike, Names, NodeValues, TableLike
 from evenhop.api.options import gates_of, named_inputs, reading_and_auditing
-from evenhop.audits.audit import audit as run_audit
-from evenhop.audits.audit_gates import check_limits, require_limit_on_rate
-from evenhop.audits.gates import Gate
-from evenhop.audits.task_audit import audit_task
-from evenhop.audits.tasks import Task
 from evenhop.datasets.catalog import look_up
-from evenhop.engines.grouped import probes_for
 from evenhop.engines.metrics import Metric, named_metrics
-from evenhop.graph import Predictions
-from evenhop.measures.settings import AuditSettings
-from evenhop.records.audit import AuditRecord
-from evenhop.records.document import Document, to_document
-from evenhop.records.task_audit import TaskAuditRecord
-from evenhop.report.wording.audit import audit_in_words, with_measured
-from evenhop.report.wording.notes import audit_warnings
-from evenhop.report.wording.steps import Invocation
-from evenhop.report.wording.task_audit import task_audit_in_words
 from evenhop.sources import DecisionRule, ExtraInputs, read_graph_and_answers, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import require_spark_for
 from evenhop.support import defaults
 from evenhop.support.errors import listing
 from evenhop.support.files import PathLike, is_url
-from evenhop.support.warning import warn
 
 
 @configurable
@@ -127,9 +110,7 @@ def audit(
     reading, settings = reading_and_auditing(options)
     source, functions = look_up(graph), named_metrics(metrics)
     gates = [*gates_of("--fail-above", fail_above, gate_on), *gates_of("--fail-below", fail_below, gate_on)]
-    if task_of(source, reading) == "classes" and measure is None and not functions:
-        for gate in gates:
-            require_limit_on_rate(gate)  # A classifier's gates can be refused before anything is read.
+    refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=measure is not None or bool(functions))
     deciding = DecisionRule.of(positive, threshold, top_k)
     inputs = inputs_of(graph, options, predictions, truth)
     export = None if export_nodes is None else node_export.check_export(export_nodes, inputs)
@@ -137,7 +118,7 @@ def audit(
     keywords = {"predictions": predictions, **options, "positive": deciding.positive}
     keywords |= {"threshold": deciding.threshold, "top_k": deciding.top_k}
 
-    def work(attempt: Attempt) -> AuditRecord | TaskAuditRecord:
+    def work(attempt: Attempt) -> Audit:
         if is_url(export):
             require_spark_for(export, attempt.backend)
         loaded, (answers,) = read_graph_and_answers(source, [predictions], reading, deciding, extras, attempt.backend)
@@ -145,59 +126,17 @@ def audit(
         if functions and attempt.backend is not None:
             attempt.warn(f"The metrics {listing(functions)} were left out: Python functions need the memory engine.")
             own_metrics = {}
-        task = Task(attempt.with_remarks(loaded), answers)
+        return audit_answers(
+            attempt.with_remarks(loaded),
+            answers,
+            settings,
+            metrics=own_metrics,
+            deciding=deciding,
+            gates=gates,
+            invocation=invocation_of(graph, reading, keywords, loaded.nodes),
+            export=export,
+            inputs=named_inputs(reading, predictions=predictions, truth=truth),
+        )
 
-        record: AuditRecord | TaskAuditRecord
-        if isinstance(answers.predicted, Predictions):
-            invocation = invocation_of(graph, reading, keywords, loaded.nodes)
-            record = _of_classifier(task, answers.predicted, settings, own_metrics, deciding, gates, invocation)
-        else:
-            record = _of_other_task(task, settings, own_metrics, deciding, gates)
-        if export is not None:
-            node_export.export_nodes(export, record, task, settings)
-        # The graph's own warnings come first, and were raised as it was read.
-        for warning in (record.warnings or [])[len(task.graph.warnings) :]:
-            warn(warning)
-        return record
-
-    record = EngineChoice.of(engine, memory_limit, spark_master).run(work, graph, reading, predictions, truth)
-    named = named_inputs(reading, predictions=predictions, truth=truth)
-    return Audit(to_document(structs.replace(record, inputs=named)))._made_from(inputs)
-
-
-def _of_classifier(
-    task: Task,
-    decided: Predictions,
-    settings: AuditSettings,
-    metrics: Mapping[str, Metric],
-    deciding: DecisionRule,
-    gates: Sequence[Gate],
-    invocation: Invocation | None,
-) -> AuditRecord:
-    """Further columns and metrics get an audit of means inside it, with the gates that name them."""
-    means, probes = None, None
-    if task.answers.columns or metrics:
-        probes = probes_for(task.graph, task.select(task.split), settings)
-        means = audit_task(task, settings, metrics, deciding.threshold, probes)
-    figures = run_audit(task.graph, decided, settings, probes)
-    of_classes, of_means = check_limits(gates, figures, means)
-    figures = structs.replace(figures, gates=of_classes)
-    record = audit_in_words(figures, task.graph, decided, None if decided.against_the_rest else invocation)
-    if means is None:
-        return record
-    return with_measured(record, task_audit_in_words(structs.replace(means, gates=of_means)))
-
-
-def _of_other_task(
-    task: Task, settings: AuditSettings, metrics: Mapping[str, Metric], deciding: DecisionRule, gates: Sequence[Gate]
-) -> TaskAuditRecord:
-    means = audit_task(task, settings, metrics, deciding.threshold, None)
-    means = structs.replace(means, gates=check_limits(gates, None, means)[1])
-    return task_audit_in_words(means, task.graph.warnings, task.graph.notes)
-
-
-def audit_document(record: AuditRecord, inputs: Mapping[str, Any]) -> Document:
-    """Of an audit that was just made. Its own warnings are raised, as those about its input have been."""
-    for warning in audit_warnings(record):
-        warn(warning)
-    return to_document(structs.replace(record, inputs=dict(inputs)))
+    result = EngineChoice.of(engine, memory_limit, spark_master).run(work, graph, reading, predictions, truth)
+    return result._made_from(inputs)

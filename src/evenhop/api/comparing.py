@@ -3,71 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Literal, Unpack
 
-import msgspec
-
-from evenhop.api.audit_results import Audit, load_audit
+from evenhop.api.audit_results import Audit, Comparison, load_audit
+from evenhop.api.audit_steps import compare_answers, compare_saved_audits, refuse_unknown_gates
 from evenhop.api.config import configurable
 from evenhop.api.engine_choice import Attempt, EngineChoice, EngineName
 from evenhop.api.keywords import AuditKeywords, GraphLike, Names, NodeValues, TableLike
 from evenhop.api.options import file_names, gates_of, named_inputs, reading_and_auditing
-from evenhop.api.results import Report
-from evenhop.audits.changes import with_measured
-from evenhop.audits.compare import compare as compare_predictions
-from evenhop.audits.compare_audits import compare_audits, compare_task_audits
-from evenhop.audits.compare_tasks import compare_tasks
-from evenhop.audits.comparison_gates import require_allowance_on_rate, with_allowances
-from evenhop.audits.gates import Gate
-from evenhop.audits.tasks import Task
 from evenhop.datasets.catalog import look_up
-from evenhop.graph import Graph, Predictions
-from evenhop.measures.settings import AuditSettings, Population
-from evenhop.records.audit import AuditRecord
-from evenhop.records.comparison import ComparisonFigures, ComparisonRecord, TaskComparisonRecord
-from evenhop.records.document import Document, to_document
-from evenhop.records.task_audit import TaskAuditRecord
-from evenhop.report.wording.comparison import comparison_in_words
+from evenhop.measures.settings import AuditSettings
 from evenhop.sources import DecisionRule, ExtraInputs, read_graph_and_answers, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.readers.folders import is_folder
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, as_list
 from evenhop.support.files import PathLike
-from evenhop.support.warning import warn
-
-
-class Comparison(Report):
-    """Whether a new model is better than an old one, and for whom: what `compare` returns."""
-
-    @cached_property
-    def _record(self) -> ComparisonRecord:
-        return msgspec.convert(self._document, TaskComparisonRecord if "task" in self._document else ComparisonRecord)
-
-    @property
-    def verdict(self) -> str:
-        """The answer in plain words, as it stands at the top of the page."""
-        return self._record.verdict
-
-    @property
-    def status(self) -> str:
-        """One of "better", "worse", "mixed" and "unchanged", which means that no change is beyond chance."""
-        return self._record.status
-
-    @property
-    def differences(self) -> dict[str, Document | None]:
-        """The change in each overall measure, such as "recall", and in each gap, such as "degree.recall".
-
-        Each has `before`, `after`, `value` (after minus before), and the `low` and `high` of its 95% interval.
-        """
-        return {name: to_document(change) if change else None for name, change in self._record.differences.items()}
-
-    @property
-    def passed(self) -> bool:
-        """Whether every gate passed."""
-        return all(gate.passed for gate in self._record.gates)
 
 
 @configurable
@@ -155,60 +107,20 @@ def compare(
         old, new = (each if isinstance(each, Audit) else load_audit(each) for each in sources)
         names = file_names({"old audit": sources[0], "new audit": sources[1]})
         stored = [Path(each, "audit.json") if is_folder(each) else each for each in sources]
-        return _judged(_of_audits(old._whole, new._whole, settings.population), gates, names)._made_from(
+        return compare_saved_audits(old, new, settings.population, gates, names)._made_from(
             inputs_of(None, {}, *stored)
         )
 
     if against is None:
         raise InputError("Give the old model's predictions with --against, or an old and a new audit with --audits.")
     source, extras = look_up(graph), ExtraInputs(measure, truth, k)
-    if task_of(source, reading) == "classes" and measure is None:
-        for gate in gates:
-            require_allowance_on_rate(gate)  # A classifier's gates can be refused before anything is read.
+    refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=measure is not None)
+    names = named_inputs(reading, predictions=predictions, against=against, truth=truth)
 
-    def work(attempt: Attempt) -> tuple[Graph, ComparisonFigures]:
+    def work(attempt: Attempt) -> Comparison:
         models = [predictions, against]
         loaded, (after, before) = read_graph_and_answers(source, models, reading, deciding, extras, attempt.backend)
-        return attempt.with_remarks(loaded), _of_models(Task(loaded, before), Task(loaded, after), settings)
+        return compare_answers(attempt.with_remarks(loaded), before, after, settings, gates, names)
 
-    loaded, figures = choice.run(work, graph, reading, predictions, against, truth)
-    names = named_inputs(reading, predictions=predictions, against=against, truth=truth)
-    result = _judged(figures, gates, names, loaded.warnings, loaded.notes)
+    result = choice.run(work, graph, reading, predictions, against, truth)
     return result._made_from(inputs_of(graph, options, predictions, against, truth))
-
-
-def _judged(
-    figures: ComparisonFigures,
-    gates: Sequence[Gate],
-    inputs: dict[str, str],
-    warned: Sequence[str] = (),
-    notes: Sequence[str] = (),
-) -> Comparison:
-    """Check the gates and word the result. The warnings in `warned` were raised as the input was read."""
-    record = comparison_in_words(with_allowances(figures, gates), warned, list(notes), inputs)
-    for warning in record.warnings[len(warned) :]:
-        warn(warning)
-    return Comparison(to_document(record))
-
-
-def _of_models(old: Task, new: Task, settings: AuditSettings) -> ComparisonFigures:
-    before, after = old.answers.predicted, new.answers.predicted
-    if not (isinstance(before, Predictions) and isinstance(after, Predictions)):
-        return compare_tasks(old, new, settings)
-    figures = compare_predictions(new.graph, before, after, settings)
-    return with_measured(figures, compare_tasks(old, new, settings)) if new.answers.columns else figures
-
-
-def _of_audits(
-    old: AuditRecord | TaskAuditRecord, new: AuditRecord | TaskAuditRecord, population: Population
-) -> ComparisonFigures:
-    if isinstance(old, TaskAuditRecord) and isinstance(new, TaskAuditRecord):
-        return compare_task_audits(old, new, population)
-    if isinstance(old, TaskAuditRecord) or isinstance(new, TaskAuditRecord):
-        raise InputError("One audit is of a classifier, and the other is not. Audit both with the same --task.")
-    figures = compare_audits(old, new, population)
-    if old.measured and new.measured and len(old.measured.measures.keys() & new.measured.measures.keys()) > 1:
-        return with_measured(figures, compare_task_audits(old.measured, new.measured, population))
-    if old.measured or new.measured:
-        warn("The audits share no further measure, so only the classifiers are compared.")
-    return figures

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from evenhop.api.audit_results import Audit
-from evenhop.api.comparing import Comparison
+from evenhop.api.audit_results import Audit, Comparison
 from evenhop.api.prediction_table import PredictionTable
 from evenhop.fixes.remedy import Remedy
 from evenhop.graph import Array

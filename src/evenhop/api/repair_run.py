@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evenhop.api.auditing import audit_document
+from evenhop.api.audit_steps import audit_document
 from evenhop.api.engine_choice import Attempt, EngineChoice
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import named_inputs

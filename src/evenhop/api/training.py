@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from evenhop.api.audit_results import Audit
-from evenhop.api.auditing import audit_document
+from evenhop.api.audit_steps import audit_document
 from evenhop.api.keywords import GraphLike, GroupKeywords, ReadingKeywords
 from evenhop.api.options import reading_and_auditing, require_training_extra
 from evenhop.api.prediction_table import PredictionTable
