@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 
 KILLED, UNTOUCHED, CRASHED = 77, 78, 79
-_NEED_ROOM = {"open", "os.mkdir", "os.link"}
+_NEED_ROOM = {"open", "os.mkdir"}
 
 
 def interrupted(work, fault, step):
@@ -51,8 +51,7 @@ def _changes_the_disk(event, arguments):
     if event == "os.remove":
         # Clearing a hidden folder goes by file descriptor. Its rmdir stands for all of its files.
         return arguments[1] == -1 and os.path.lexists(arguments[0])
-    # An exchange of two folders has no event of its own, but its function is looked up just before.
-    return event in ("os.link", "os.rename", "os.rmdir") or (event == "ctypes.dlsym" and arguments[1] == "renameat2")
+    return event in ("os.rename", "os.rmdir")
 
 
 def contents(folder, hidden=False):

@@ -62,6 +62,12 @@ def test_a_part_of_the_node_table_takes_no_export(nodes):
     assert Path("parts/0.csv").read_bytes() == Path("nodes.csv").read_bytes()
 
 
+def test_an_input_is_known_by_a_name_that_no_symbolic_link_explains():
+    Path("other.json").hardlink_to("predictions.csv")
+    with pytest.raises(evenhop.InputError, match="this run reads"):
+        evenhop.audit(**GRAPH, predictions="predictions.csv").save("other.json")
+
+
 def test_nor_does_a_table_or_its_page(cli):
     evenhop.train(**GRAPH, method="gcn", settings={"epochs": 1}).save("run")
     for command in ("predict run", "split --gamma 1"):

@@ -17,10 +17,9 @@ from samples import learnable, scores_for
 import evenhop
 from evenhop.api import results
 from evenhop.cli import main
-from evenhop.support.outputs import exchange
 from evenhop.support.outputs.folders import claim_folder
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults are made with fork and Linux's calls")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults are made with fork")
 TRAIN = "train graph --method mlp --set epochs=2"
 MINE = {"notes.txt": b"mine", "plots/a.png": b"also mine"}
 
@@ -52,13 +51,6 @@ def put(folder, files):
         Path(folder, name).write_bytes(data)
 
 
-def without_exchange(monkeypatch):
-    def refuse(*folders):
-        raise OSError(errno.EINVAL, "Invalid argument")
-
-    monkeypatch.setattr(exchange, "_exchange", refuse)
-
-
 def each_fault(work, fault, old):
     """Yield the status after a fault at each step of `work`, which starts from `old` in the folder out."""
     for step in itertools.count():
@@ -87,36 +79,75 @@ def next_run():
         pass
 
 
-@pytest.mark.parametrize(("first", "second"), [(None, "model"), ("model", "model"), ("repair", "audit")])
-def test_a_kill_at_any_write_leaves_the_old_result_or_the_new(made, first, second):
+def of_one_result(old, new):
+    """What out shows, which must be no mix. Files that have moved aside count as still in their old place."""
+    left = {name.removeprefix("superseded-1/"): data for name, data in contents("out").items()}
+    assert left.items() <= old.items() or contents("out").items() <= new.items()
+    return contents("out")
+
+
+def test_a_kill_at_any_write_leaves_no_new_folder_or_a_whole_one(made):
+    def work():
+        made["model"][1].save("out")
+
+    _, new = before_and_after(made, None, work)
+    seen = []
+    for status in each_fault(work, "kill", {}):
+        seen.append(contents("out"))
+        assert status == KILLED and seen[-1] in ({}, new) and Path("out").exists() == bool(seen[-1])
+        next_run()
+        assert contents("out") == seen[-1] and not litter()
+    assert {} in seen and new in seen
+
+
+@pytest.mark.parametrize(("first", "second"), [("model", "model"), ("repair", "audit"), ("model", "repair")])
+def test_a_kill_at_any_write_mixes_nothing_and_the_next_run_undoes_it(made, first, second):
     def work():
         made[second][1].save("out", force=True)
 
     old, new = before_and_after(made, first, work)
     seen = []
     for status in each_fault(work, "kill", old):
-        seen.append(contents("out"))
-        assert status == KILLED and seen[-1] in (old, new)
-        assert Path("out").exists() == bool(seen[-1])
+        seen.append(of_one_result(old, new))
+        assert status == KILLED and seen[-1].items() >= MINE.items()
+        assert seen[-1] == new or set(old.values()) <= set(contents("out", hidden=True).values())
         next_run()
-        assert contents("out") == seen[-1] and not litter()
-    assert old in seen and new in seen
+        assert contents("out") in (old, new) and not litter()
+    assert old in seen and new in seen and any(left not in (old, new) for left in seen)
 
 
-def test_a_kill_without_an_exchange_mixes_nothing_and_the_next_run_undoes_it(made, monkeypatch):
+def test_what_the_user_writes_after_a_kill_is_kept_and_so_is_the_old_result(made):
+    def work():
+        made["model"][1].save("out", force=True)
+
+    old, new = before_and_after(made, "model", work)
+    for _ in each_fault(work, "kill", old):
+        was_cut_short, overwritten = contents("out") not in (old, new), contents("out").get("predictions.csv")
+        put("out", {"predictions.csv": b"since the kill"})
+        next_run()
+        kept = set(contents("out").values())
+        assert b"since the kill" in kept and not litter()
+        assert not was_cut_short or kept >= set(old.values()) - {overwritten}
+
+
+def test_a_kill_while_a_kill_is_undone_loses_nothing(made):
     def work():
         made["repair"][1].save("out", force=True)
 
-    without_exchange(monkeypatch)
     old, new = before_and_after(made, "model", work)
-    parts = 0
-    for _ in each_fault(work, "kill", old):
-        left = contents("out")
-        assert left.items() >= MINE.items() and (left.items() <= old.items() or left.items() <= new.items())
-        parts += left not in (old, new)
+    next(_ for _ in each_fault(work, "kill", old) if contents("out").get("report.html") == new["report.html"])
+    assert contents("out") != new
+    Path("out").rename("killed")
+    for step in itertools.count():
+        shutil.copytree("killed", "out")
+        status = interrupted(next_run, "kill", step)
+        of_one_result(old, new)
         next_run()
-        assert contents("out") in (old, new) and not litter()
-    assert parts
+        assert contents("out") == old and not litter("out")
+        shutil.rmtree("out")
+        if status == UNTOUCHED:
+            break
+    assert step > 5
 
 
 def test_part_of_a_graph_in_the_current_directory_does_not_open(made):
@@ -129,15 +160,12 @@ def test_part_of_a_graph_in_the_current_directory_does_not_open(made):
         assert contents("out") in (contents("graph"), contents("new")) or not Path("out/nodes.csv").exists()
 
 
-@pytest.mark.parametrize("exchanges", [True, False])
-def test_a_full_disk_at_any_write_gives_one_message_and_keeps_the_old_result(made, monkeypatch, exchanges):
+def test_a_full_disk_at_any_write_gives_one_message_and_keeps_the_old_result(made, monkeypatch):
     def work():
         sys.stderr = errors
         return main(f"{TRAIN} --out out --force --json".split())
 
     monkeypatch.setattr("evenhop.api.training.train", lambda *given, **named: made["model"][1])
-    if not exchanges:
-        without_exchange(monkeypatch)
     old, new = before_and_after(made, "model", lambda: made["model"][1].save("out", force=True))
     statuses = []
     with Path("errors").open("a", buffering=1) as errors:
@@ -235,17 +263,19 @@ def test_force_leaves_the_folder_and_the_users_files_as_they_were(made):
     assert identities() == before and contents("out") == contents("fresh") | MINE
 
 
-def test_a_file_written_while_the_folder_is_exchanged_is_kept(made, monkeypatch):
-    names, real = iter(["before", "during"]), exchange._exchange
+def test_a_folder_that_is_made_while_the_result_is_written_takes_it():
+    with claim_folder("out", force=False) as output, output.publishing() as staged:
+        put(staged, {"result": b"new"})
+        put("out", MINE)
+    assert contents("out") == MINE | {"result": b"new"} and not litter()
 
-    def exchange_after_a_write(*folders):
-        Path("out", next(names)).touch()
-        real(*folders)
 
-    made["audit"][0].save("out")
-    monkeypatch.setattr(exchange, "_exchange", exchange_after_a_write)
-    made["audit"][1].save("out", force=True)
-    assert set(contents("out")) == {"before", "during", "audit.json", "report.html"}
+def test_a_file_that_moves_aside_is_the_same_file(made):
+    put(".", {"mine.html": b"mine"})
+    Path("out").mkdir()
+    os.link("mine.html", "out/report.html")
+    made["audit"][0].save("out", force=True)
+    assert Path("out/superseded-1/report.html").samefile("mine.html")
 
 
 def test_modes_follow_the_umask(made):
@@ -296,8 +326,9 @@ def test_a_folder_with_the_name_of_a_results_file_is_not_replaced(cli):
     assert contents("out") == {"report.html/mine": b"mine"}
 
 
-def test_a_journal_in_a_folder_cannot_move_files_from_outside_it(made):
-    put("out", {".evenhop-moving/moves.json": b'{"moves": [[".evenhop-moving/new/a", "../graph/nodes.csv"]]}'})
+@pytest.mark.parametrize("journal", [b'{"moves": [[".evenhop-moving/new/a", "../graph/nodes.csv"]]}', b""])
+def test_a_bad_journal_stops_no_run_and_moves_no_file_from_outside(made, journal):
+    put("out", {".evenhop-moving/moves.json": journal})
     made["audit"][0].save("out")
     assert Path("graph/nodes.csv").exists() and not litter()
 
@@ -371,6 +402,7 @@ def test_the_demos_folders_are_replaced_together_around_the_users_files(made, mo
     put("out", {"model/notes.txt": b"mine"})
     old, new = contents("out"), contents("new") | {"model/notes.txt": b"mine"}
     for _ in each_fault(lambda: evenhop.demo("out", force=True), "kill", old):
-        assert contents("out") in (old, new)
+        of_one_result(old, new)
         next_run()
+        assert contents("out") in (old, new)
     assert contents("out") == new

@@ -1,7 +1,6 @@
 """Which files of a folder a new result pushes aside. They are kept, in a subfolder of their own."""
 
 import filecmp
-import itertools
 import json
 import os
 import time
@@ -45,11 +44,6 @@ def superseded(folder: Path, staged: Path, arriving: Collection[Path], inputs: I
         written = {name.relative_to(part).as_posix() for name in arriving if name.is_relative_to(part)}
         found.update(part / name for name in _superseded_in(folder / part, staged / part, written, inputs))
     return found
-
-
-def free_subfolder(folder: Path) -> Path:
-    names = (Path(f"superseded-{number}") for number in itertools.count(1))
-    return next(name for name in names if not os.path.lexists(folder / name))
 
 
 def _superseded_in(old: Path, new: Path, written: set[str], inputs: Inputs) -> set[str]:
