@@ -29,9 +29,14 @@ def predicted(folder):
     return table["prediction"].tolist(), table["score_yes"].tolist()
 
 
-@pytest.mark.parametrize("method", ["even", "fairgnn", "linkx", "degfair", "graphpatcher"])
-def test_a_damaged_model_predicts_as_before_or_is_refused(method):
+@pytest.mark.parametrize(
+    ("method", "saved_again"),
+    [("even", True), *((method, False) for method in ("even", "fairgnn", "linkx", "degfair", "graphpatcher"))],
+)
+def test_a_damaged_model_predicts_as_before_or_is_refused(method, saved_again):
     shutil.copytree(STORED / "models" / method, "model")
+    if saved_again:
+        evenhop.load_model("model").save("model", force=True)
     right = predicted("model")
     for path, value, spoilt in damaged_copies(read("model/model.json")):
         write("model/model.json", spoilt)

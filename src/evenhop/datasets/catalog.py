@@ -68,10 +68,6 @@ _DATASETS = {
     "movielens": _dataset(other_tasks.movielens, "movielens/ml-100k.user", "movielens/ml-100k.inter"),
     "bitcoin-otc": _dataset(other_tasks.bitcoin_otc, "bitcoin_otc/soc-sign-bitcoinotc.csv"),
 }
-_NAMES_A_FOLDER_MAY_TAKE = (
-    "actor", "minesweeper", "twitch-de", "facebook-pages", "crocodile", "blogcatalog", "movielens", "bitcoin-otc",
-)  # fmt: skip
-"""Users may have had graph folders of these names before the catalogue had the datasets."""
 NAMES = (*_DATASETS, f"{_SCHOOL_PREFIX}<School>")
 
 
@@ -79,20 +75,26 @@ def is_dataset(name: str) -> bool:
     return name in _DATASETS or name.startswith(_SCHOOL_PREFIX)
 
 
-def yields_to_folder(name: str, beside: Path = Path()) -> bool:
-    """Whether a graph folder of this name, in `beside`, is read in place of the dataset."""
-    return name in _NAMES_A_FOLDER_MAY_TAKE and any((beside / name).glob("nodes.*"))
+def look_up(graph: object, beside: Path | None = None) -> object:
+    """The catalogue's entry for a dataset's name. Anything else is left for the readers.
 
-
-def look_up(graph: object) -> object:
-    """The catalogue's entry for a dataset's name. Anything else is left for the readers."""
-    if isinstance(graph, str) and is_dataset(graph) and not yields_to_folder(graph):
-        if any(Path(graph).glob("nodes.*")):
-            raise InputError(f"{graph!r} is a dataset and also a graph folder here. Write ./{graph} for the folder.")
+    `beside` is the folder that a path starts from, if that is not the working folder.
+    """
+    if not isinstance(graph, str | PathLike):
+        return graph
+    path = Path(beside or "", graph)
+    if isinstance(graph, str) and is_dataset(graph):
+        if any(path.glob("nodes.*")):
+            raise InputError(
+                f"{graph!r} is a dataset and also a graph folder here. Write ./{graph} for the folder. For the "
+                "dataset, rename the folder."
+            )
         return CatalogueEntry(partial(load_dataset, graph), _find(graph).task)
-    if isinstance(graph, str | PathLike) and not Path(graph).exists():
-        raise InputError(f"{graph} is not a graph folder, a file or a dataset ({listing(NAMES, 30)}).")
-    return graph
+    if not path.exists():
+        raise InputError(
+            f"{path if beside else graph} is not a graph folder, a file or a dataset ({listing(NAMES, 30)})."
+        )
+    return path if beside else graph
 
 
 def _find(name: str) -> _Dataset:

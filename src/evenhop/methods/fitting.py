@@ -17,7 +17,7 @@ from evenhop.graph.splits import stratified_split
 from evenhop.measures.settings import AuditSettings
 from evenhop.methods.base import Method, Task
 from evenhop.methods.ensemble import Ensemble
-from evenhop.methods.groups import Group, default_axis
+from evenhop.methods.groups import TrainingGroups, default_axis
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.lifted import keep_lift
 from evenhop.methods.loop import choose_device, run_epochs, seeded
@@ -28,9 +28,6 @@ from evenhop.methods.trained import Trained, node_fingerprint
 from evenhop.report.wording.rule_cautions import cautions
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, listing, require_seed
-
-NOT_REPAIRED = "The predictions were not repaired."
-"""Saved models without their rule are told from damaged ones by this note, so its words must stay."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ def set_up(
     graph = replace(graph, labels=graph.with_labels_of(seen).labels.recoded(classes))
 
     uses_group = group is not None or recipe.method.needs_group
-    chosen = Group.choose(graph, group) if uses_group else None
+    chosen = TrainingGroups.choose(graph, group) if uses_group else None
     if chosen and recipe.method.needs_group and len(set(np.unique(chosen.codes(graph))) - {-1}) < 2:
         raise InputError(f"{recipe.name} evens out groups, and {chosen.axis} gives only one. Choose another --group.")
     encoding = Encoding.learn(graph, train)
@@ -180,7 +177,7 @@ def _with_rules(
     try:
         fitter = RuleFitter(graph, unrepaired, repair, audit)
     except InputError as error:
-        return trained.with_notes(f"{NOT_REPAIRED} {error}")
+        return trained.with_notes(f"The predictions were not repaired. {error}")
     rule, lifted = fitter.rule(), trained.lifted
     if lifted is not None:
         lifted = replace(lifted, rule=RuleFitter(graph, after_lift, repair, audit).rule())

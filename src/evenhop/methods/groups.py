@@ -1,4 +1,4 @@
-"""The group that a fair method evens out."""
+"""The groups that a fair method evens out."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ def default_axis(graph: Graph) -> str:
 
 
 @dataclass(frozen=True)
-class Group:
+class TrainingGroups:
     attribute: str | None
     """None stands for degree: at most the mean, and above it."""
     grouping: Grouping
 
     @classmethod
-    def choose(cls, graph: Graph, axis: str | None) -> Group:
+    def choose(cls, graph: Graph, axis: str | None) -> TrainingGroups:
         axis = axis or default_axis(graph)
         if axis == "degree":
             mean = 2 * graph.edges / graph.nodes

@@ -14,13 +14,15 @@ from evenhop.fixes.remedy import Remedy
 from evenhop.fixes.rule import Rule
 from evenhop.methods.base import Method, Task
 from evenhop.methods.fitting import Recipe
-from evenhop.methods.lifted import NOT_LIFTED, Lifted, StoredLabels
+from evenhop.methods.groups import TrainingGroups
+from evenhop.methods.lifted import Lifted, StoredLabels
 from evenhop.methods.loop import seeded
-from evenhop.methods.model_record import MODEL_FORMAT, LiftedRecord, ModelRecord, layout_digest
-from evenhop.methods.registry import find_method, is_built_in, is_known
+from evenhop.methods.registry import BUILT_IN, find_method, is_registered
 from evenhop.methods.settings import Settings
 from evenhop.methods.trained import Trained
-from evenhop.support.documents import damaged, read_stored
+from evenhop.records.model import MODEL_FORMAT, LiftedRecord, layout_digest
+from evenhop.stored.models import read_model
+from evenhop.support.documents import damaged
 from evenhop.support.errors import InputError, listing
 from evenhop.support.files import atomic, write_json
 from evenhop.support.version import __version__
@@ -31,12 +33,13 @@ def save_model(trained: Trained, folder: Path) -> None:
     weights = safetensors.torch.save(state)
     with atomic(folder / "model.safetensors") as scratch:
         scratch.write_bytes(weights)
-    task = trained.network.task
+    task, groups = trained.network.task, trained.group.grouping.names if trained.group else None
     document = {
         "kind": "model",
         "format": MODEL_FORMAT,
         "version": __version__,
         "method": trained.name,
+        "built_in": trained.name in BUILT_IN,
         "settings": asdict(trained.network.settings),
         "task": asdict(task),
         "classes": trained.classes,
@@ -45,8 +48,9 @@ def save_model(trained: Trained, folder: Path) -> None:
         "selected_epoch": trained.selected_epoch,
         "fingerprint": trained.fingerprint,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
-        "layout_sha256": layout_digest(trained.classes, trained.encoding, trained.group, task.group_columns),
+        "layout_sha256": layout_digest(trained.classes, trained.encoding, groups, task.group_columns),
         "notes": trained.notes,
+        "skipped_fixes": trained.skipped_fixes,
         "rule": trained.rule and trained.rule.to_dict(),
         "encoding": asdict(trained.encoding),
         "lift": trained.lifted and _lift_document(trained.lifted),
@@ -57,24 +61,34 @@ def save_model(trained: Trained, folder: Path) -> None:
 
 def load_model(folder: Path, method: str | type[Method] | None = None, backbone: str | None = None) -> Trained:
     """`method` and `backbone` name the caller's own code, which a model file alone never imports."""
-    file = folder / "model.json"
-    record = read_stored(file, "model", MODEL_FORMAT, ModelRecord)
-    if method is None and not is_known(record.method):
+    file, weights_file = folder / "model.json", folder / "model.safetensors"
+    record = read_model(file)
+    if method is None and not (record.method in BUILT_IN if record.built_in else is_registered(record.method)):
         raise _needs_own_code(file, "method", record.method)
     if backbone is None and ":" in (record.task.backbone or ""):
         raise _needs_own_code(file, "backbone", record.task.backbone)
     task = replace(Task(**msgspec.structs.asdict(record.task)), backbone=backbone or record.task.backbone)
-    recipe = _recipe(file, method or record.method, task.backbone, record.settings)
-    network = _network(file, recipe, task)
-    if network.tied_to_nodes and record.fingerprint is None:
-        raise damaged(f"The model file {file}", f"{recipe.name} has weights for each node, and `fingerprint` is null")
-    _load_weights(network, folder / "model.safetensors", record.weights_sha256, built_in=is_built_in(recipe.name))
+    weights = _read_weights(weights_file, record.weights_sha256)
+    try:
+        recipe = _recipe(file, method or record.method, task.backbone, record.settings)
+        network = _network(file, recipe, task)
+        if network.tied_to_nodes and record.fingerprint is None:
+            raise damaged(
+                f"The model file {file}", f"{recipe.name} has weights for each node, and `fingerprint` is null"
+            )
+        _fill(network, weights, weights_file, built_in=recipe.name in BUILT_IN)
+    except InputError as error:
+        if method is None and record.built_in:
+            raise InputError(
+                f"{error} If {record.method!r} was a method of your own, name it with --method module:Class."
+            ) from error
+        raise
     trained = Trained(
         name=recipe.name,
         network=network.eval(),
         classes=record.classes,
         encoding=record.encoding.to_encoding(),
-        group=record.group.to_group() if record.group else None,
+        group=TrainingGroups(record.group.attribute, record.group.grouping.to_grouping()) if record.group else None,
         seed=record.seed,
         fingerprint=record.fingerprint,
         selected_epoch=record.selected_epoch,
@@ -83,9 +97,9 @@ def load_model(folder: Path, method: str | type[Method] | None = None, backbone:
         edges=record.edges,
         notes=record.notes,
     )
-    if trained.wants_a_lift and not trained.lifted and not any(note.startswith(NOT_LIFTED) for note in record.notes):
+    if "lift" in trained.skipped_fixes and "lift" not in record.skipped_fixes:
         raise damaged(
-            f"The model file {file}", "`settings` ask for a `lift`, which is null, and `notes` do not say why"
+            f"The model file {file}", "`settings` ask for a `lift`, which is null, and `skipped_fixes` lacks it"
         )
     return trained
 
@@ -115,10 +129,10 @@ def _lifted(file: Path, record: LiftedRecord) -> Lifted:
 def _recipe(file: Path, method: str | type[Method], backbone: str | None, settings: dict[str, Any]) -> Recipe:
     found = find_method(method)
     # A default would silently stand in for a lost setting. But a user's own class may have gained fields since.
-    needed = fields(found.settings_class() if is_built_in(method) else Settings)
-    if missing := [field.name for field in needed if field.name not in settings and "added" not in field.metadata]:
+    needed = fields(found.settings_class() if method in BUILT_IN else Settings)
+    if missing := [field.name for field in needed if field.name not in settings]:
         raise damaged(f"The model file {file}", f"`settings` lacks {listing(missing)}")
-    if backbone is None and is_built_in(method) and found.backbones:
+    if backbone is None and method in BUILT_IN and found.backbones:
         raise damaged(f"The model file {file}", f"{method} has a backbone, and `task.backbone` is null")
     try:
         return Recipe.resolve(method, backbone, settings, None)
@@ -134,14 +148,17 @@ def _network(file: Path, recipe: Recipe, task: Task) -> Method:
         raise InputError(f"{recipe.name} cannot be built from the `task` and `settings` in {file}: {error}") from error
 
 
-def _load_weights(network: Method, file: Path, sha256: str, *, built_in: bool) -> None:
+def _read_weights(file: Path, sha256: str) -> dict[str, torch.Tensor]:
     try:
         content = file.read_bytes()
         if hashlib.sha256(content).hexdigest() != sha256:
             raise InputError(f"{file} is damaged, or belongs to another model.json: `weights_sha256` is not its own.")
-        weights = safetensors.torch.load(content)
+        return safetensors.torch.load(content)
     except (OSError, safetensors.SafetensorError) as error:
         raise InputError(f"Cannot read the weights file {file}: {error}") from error
+
+
+def _fill(network: Method, weights: dict[str, torch.Tensor], file: Path, *, built_in: bool) -> None:
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:

@@ -37,8 +37,6 @@ BUILT_IN = {
     "degfair": "degfair:DegFair",
 }
 _LAYERS: dict[str, LayerFactory] = {"gcn": GCNLayer, "gat": GATLayer, "sage": SAGELayer}
-_LATER = ("link", "gpr-gnn", "graphpatcher", "fairsin")
-"""Users could register these names before they were built in, and still can."""
 _registered: dict[str, type[Method]] = {}
 
 
@@ -78,8 +76,13 @@ def register(name: str) -> Callable[[M], M]:
         >>> model.audit.accuracy
         1.0
     """
-    if (name in BUILT_IN and name not in _LATER) or ":" in name:
-        raise InputError(f"Cannot register {name!r}: the name is built in, or has a colon.")
+    if ":" in name:
+        raise InputError(f"Cannot register {name!r}: the name has a colon.")
+    if name in BUILT_IN:
+        raise InputError(
+            f"Cannot register {name!r}: the name is built in. Choose another. A model of yours that was saved under "
+            "this name opens with `load_model(folder, method=YourClass)`."
+        )
 
     def add(method: M) -> M:
         _registered[name] = method
@@ -88,13 +91,8 @@ def register(name: str) -> Callable[[M], M]:
     return add
 
 
-def is_built_in(name: object) -> bool:
-    return name in BUILT_IN and name not in _registered
-
-
-def is_known(name: str) -> bool:
-    """Whether the name resolves without importing anybody else's code."""
-    return name in BUILT_IN or name in _registered
+def is_registered(name: str) -> bool:
+    return name in _registered
 
 
 def find_method(name: str | type[Method]) -> type[Method]:

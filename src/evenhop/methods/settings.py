@@ -1,7 +1,7 @@
 """Typed settings, and reading them from `--set`, a study file or a model file."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, fields
 from pathlib import PurePath
 from types import GenericAlias
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_type_hints
@@ -25,11 +25,6 @@ Depth = Annotated[int, Between(1, 16)]
 Share = Annotated[float, Between(0, 1)]
 Rate = Annotated[float, Between(0, 0.99)]
 Weight = Annotated[float, Between(0, 10**12)]
-
-
-def added(default: Any) -> Any:
-    """For a setting that earlier releases lacked. Their models load with this default, which must act as they did."""
-    return field(default=default, metadata={"added": True})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.encoding import Encoding, row_normalised
 from evenhop.methods.base import Method
 from evenhop.methods.ensemble import Ensemble
-from evenhop.methods.groups import Group
+from evenhop.methods.groups import TrainingGroups
 from evenhop.methods.inputs import Inputs, make_inputs
 from evenhop.methods.lifted import NOT_LIFTED, Lifted
 from evenhop.methods.loop import choose_device, seeded
@@ -42,7 +42,7 @@ class Trained:
     network: Method
     classes: tuple[str, ...]
     encoding: Encoding
-    group: Group | None
+    group: TrainingGroups | None
     seed: int
     fingerprint: str | None
     """Set where the method has weights for each node."""
@@ -60,6 +60,14 @@ class Trained:
     def wants_a_lift(self) -> bool:
         lifts_itself = isinstance(self.network, Ensemble) and self.network.ends_in_a_lift
         return lifts_itself or self.network.settings.repair == "lift"
+
+    @property
+    def skipped_fixes(self) -> list[str]:
+        """Those that the settings ask for, and that it does not have."""
+        skipped = ["lift"] if self.wants_a_lift and self.lifted is None else []
+        if self.network.settings.repair not in ("none", "lift") and self.rule is None:
+            skipped.append("even-out")
+        return skipped
 
     def inputs(self, graph: Graph, device: torch.device) -> tuple[Inputs, list[str]]:
         """The graph as the network takes it, and notes on how its features were encoded."""

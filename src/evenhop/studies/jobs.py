@@ -21,7 +21,7 @@ from evenhop.graph.classes import probabilities
 from evenhop.methods.base import Method
 from evenhop.methods.fitting import Recipe, fit
 from evenhop.methods.loop import seeded
-from evenhop.methods.registry import find_method, is_built_in
+from evenhop.methods.registry import BUILT_IN, find_method
 from evenhop.records.remedy import RepairName
 from evenhop.sources import Options, read_graph_and_predictions
 from evenhop.support.errors import InputError, require_choice
@@ -98,7 +98,7 @@ def resolve(
     target = method
     if isinstance(method, str):
         target = import_named(method) if ":" in method else find_method(method)
-    portable = method if isinstance(method, str) and (":" in method or is_built_in(method)) else target
+    portable = method if isinstance(method, str) and (":" in method or method in BUILT_IN) else target
     if isinstance(target, type):
         recipe = Recipe.resolve(method, backbone, given, graph.benchmark)
         return portable, recipe.backbone, asdict(recipe.settings)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evenhop.datasets.catalog import is_dataset, is_on_disk, look_up, standard_split, yields_to_folder
+from evenhop.datasets.catalog import is_on_disk, look_up, standard_split
 from evenhop.graph import TEST, VAL, Array, Graph
 from evenhop.methods.fitting import with_split
-from evenhop.methods.groups import Group, default_axis
+from evenhop.methods.groups import TrainingGroups, default_axis
 from evenhop.records.document import Document
 from evenhop.shift.goals import goal_histogram
 from evenhop.shift.rewiring import rewire
@@ -90,7 +90,7 @@ class Planner:
 
     def _add_trials(self, grid: Grid, label: str, original: Graph, rewiring: Rewiring | None) -> None:
         graph, key = self._rewire(label, original, rewiring)
-        axis = Group.choose(graph, grid.group or default_axis(graph)).axis
+        axis = TrainingGroups.choose(graph, grid.group or default_axis(graph)).axis
         known_axes = ["group", "degree", "degree_quantiles", "homophily"]
         known_axes += [f"attribute:{name}" for name in graph.sensitive]
         for shown in grid.axes:
@@ -158,8 +158,7 @@ class Planner:
         options = {key: value for key, value in entry.items() if key not in ("graph", "label", "if_on_disk")}
         options |= {key: self._path(options[key]) for key in ("nodes", "edges", "split") if key in options}
         require_keys("A graph", options, KEYWORDS)
-        is_name = isinstance(source, str) and is_dataset(source) and not yields_to_folder(source, self.spec.folder)
-        graph = read_graph(look_up(source if is_name else self._path(source)), Options.of(options))
+        graph = read_graph(look_up(source, self.spec.folder), Options.of(options))
         graph.require_edges("A study")
         label = entry.get("label", graph.name)
         if label in (other for other, _ in self._loaded.values()):

@@ -12,7 +12,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 from evenhop.methods.base import Method, Task, Validation
 from evenhop.methods.features import column_moments, without_columns
 from evenhop.methods.inputs import Inputs
-from evenhop.methods.settings import Between, Rate, Settings, Share, Weight, Width, added
+from evenhop.methods.settings import Between, Rate, Settings, Share, Weight, Width
 from evenhop.nn.activation import dropout, relu_and_dropout
 from evenhop.nn.layers import Linear
 from evenhop.nn.loss import log_probabilities
@@ -27,7 +27,7 @@ class NIFTYSettings(Settings):
     """λ."""
     feature_noise: Share = 0.1
     edge_noise: Rate = 0.001
-    depth: Annotated[int, Between(2, 16)] | None = added(None)
+    depth: Annotated[int, Between(2, 16)] | None = None
     """None is the authors' encoder: one GCN layer, or two of GraphSAGE."""
     dropout: Rate = 0.5
     """Between the layers."""
