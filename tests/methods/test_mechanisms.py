@@ -108,7 +108,7 @@ class TestResidual2Vec:
     def test_negatives_follow_the_degree(self):
         method, _ = built("residual2vec", group="degree", solver="sample")
         random, degree = np.random.default_rng(0), GRAPH.degree()
-        drawn = degree[[walks.draw_negative(method._noise, 0, random) for _ in range(5000)]].mean()
+        drawn = degree[[walks.draw_noise(method._noise, 0, random) for _ in range(5000)]].mean()
         assert drawn == pytest.approx(np.average(degree, weights=degree), rel=0.03)
         assert drawn != pytest.approx(np.average(degree, weights=degree**0.75), rel=0.03)
 

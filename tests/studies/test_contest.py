@@ -146,7 +146,7 @@ def test_trials_give_unlike_spaces_the_same_budget_and_grow_by_adding():
         methods = ["gcn", {"method": "link", "search": [{}, {"epochs": 5}, {"epochs": 6}]}]
         keys = study_of(methods=methods, search={"width": [8, 16, 32], "depth": [2, 3]}, trials=trials)
         (grid,) = read_study(keys, "standard").grids
-        return [grid.candidates(each) for each in grid.arms]
+        return [grid.candidates(each) for each in grid.methods]
 
     assert candidates(2) == [each[:2] for each in candidates(3)] and candidates(2)[1] == [{}, {"epochs": 5}]
     assert len({json.dumps(each) for each in candidates(3)[0]}) == 3

@@ -74,7 +74,7 @@ def test_a_damaged_summary_shows_or_is_refused(finished_study):
         else:
             shown(study)
             may_change = {"published", "measures", "tests", "chosen"}.intersection(path)
-        assert "cells" not in path or may_change or (value is GONE and path[-2] == "axes"), (path, value)
+            assert "cells" not in path or may_change or (value is GONE and path[-2] == "axes"), (path, value)
 
 
 def test_a_summary_with_sorted_keys_shows_the_same(finished_study):

@@ -162,7 +162,7 @@ def test_claims_are_judged_by_a_paired_interval(shift, verdict):
         for method, each in zip("ab", scores, strict=True)
         for seed, score in enumerate(each)
     ]
-    claim = spec.Claim(text="", metrics=["accuracy"], lower={"method": "a"}, higher={"method": "b"})
+    claim = spec.ClaimSpec(text="", metrics=["accuracy"], lower={"method": "a"}, higher={"method": "b"})
     with figures_of(rows) as figures:
         (result,) = judge(claim, figures, rows, None)
     low, high = stats.ttest_rel(scores[1], scores[0]).confidence_interval()
@@ -179,7 +179,7 @@ def test_the_built_in_studies_are_valid_at_every_budget(name, dataset):
     graph = dataset("chameleon")
     for budget in BUDGETS:
         grids = read_study(name, budget).grids
-        candidates = [(arm, given) for grid in grids for arm in grid.arms for given in grid.candidates(arm)]
+        candidates = [(arm, given) for grid in grids for arm in grid.methods for given in grid.candidates(arm)]
         assert candidates, budget
         for arm, given in candidates:
             _, backbone, settings = resolve(arm.method, arm.backbone, given, graph)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from evenhop.engines.ranking import auc
-from evenhop.graph import Array
+from evenhop.engines.macro_averages import macro_auc, macro_f1
 from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import gap_values
 from evenhop.methods.base import Task
@@ -36,15 +35,3 @@ def validation_auc(logits: Tensor, data: Inputs) -> float:
     """0.5 where the validation nodes are all of one class."""
     area = macro_auc(logits[data.val].softmax(1).cpu().numpy(), data.y[data.val].cpu().numpy())
     return 0.5 if area is None else area
-
-
-def macro_f1(correct: Array, labelled: Array, predicted: Array) -> float:
-    """From counts by class. A class that is neither labelled nor predicted counts as 0."""
-    return float(np.mean(2 * correct / np.maximum(labelled + predicted, 1)))
-
-
-def macro_auc(scores: Array, labels: Array) -> float | None:
-    """Each class against the rest, averaged over the classes for which that is defined. `scores` are [node, class]."""
-    areas = [auc(score, labels == code) for code, score in enumerate(scores.T)]
-    known = [area for area in areas if area is not None]
-    return float(np.mean(known)) if known else None

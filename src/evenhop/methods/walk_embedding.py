@@ -12,7 +12,7 @@ from evenhop.methods.embedding import EmbeddingMethod, EmbeddingSettings
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.loop import numpy_generator
 from evenhop.methods.settings import Between, Weight
-from evenhop.methods.walks import Noise, by_group, skip_gram, walk
+from evenhop.methods.walks import NoiseDistribution, by_group, train_skip_gram, walk
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +35,13 @@ class WalkEmbedding(EmbeddingMethod):
     def next_walks(self) -> Array:
         return walk(self._around, self.settings.walk_length, self._random)
 
-    def learn(self, walks: Array, noise: Noise, negatives: int, shrink_window: bool) -> Tensor:
+    def learn(self, walks: Array, noise: NoiseDistribution, negatives: int, shrink_window: bool) -> Tensor:
         """One epoch of skip-gram. With `shrink_window`, each node's window is of a random size, as in word2vec."""
         rate = self.settings.learning_rate * (1 - self._epochs_done / self.settings.epochs)
         self._epochs_done += 1
         tables = self._centres, self._contexts
         return torch.tensor(
-            skip_gram(walks, *tables, self.settings.window, shrink_window, negatives, noise, rate, self._random)
+            train_skip_gram(walks, *tables, self.settings.window, shrink_window, negatives, noise, rate, self._random)
         )
 
     def optimizers(self) -> list[torch.optim.Optimizer]:

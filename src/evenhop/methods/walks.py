@@ -48,7 +48,7 @@ def _advance(walks: Array, first_run: Array, run_starts: Array, neighbours: Arra
             ]
 
 
-class Noise(NamedTuple):
+class NoiseDistribution(NamedTuple):
     """The noise distribution. A negative sample is drawn in two steps: a group, then a node from that group's pool."""
 
     group: Array
@@ -60,17 +60,19 @@ class Noise(NamedTuple):
     pool: Array
 
 
-def make_noise(group: Array, between_groups: Array, copies: Array) -> Noise:
+def make_noise(group: Array, between_groups: Array, copies: Array) -> NoiseDistribution:
     """Within a group, a node is drawn in proportion to its `copies`."""
     order = np.argsort(group, kind="stable")
     starts = np.append(0, np.bincount(group, copies, len(between_groups)).cumsum()).astype(np.int64)
     cumulative = between_groups.cumsum(axis=1)
     cumulative /= np.maximum(cumulative[:, -1:], 1e-300)
-    return Noise(group.astype(np.int64), cumulative, starts, np.repeat(order, copies[order]).astype(np.int32))
+    return NoiseDistribution(
+        group.astype(np.int64), cumulative, starts, np.repeat(order, copies[order]).astype(np.int32)
+    )
 
 
 @compiled(inline="always")
-def draw_negative(noise: Noise, centre: int, random: np.random.Generator) -> int:
+def draw_noise(noise: NoiseDistribution, centre: int, random: np.random.Generator) -> int:
     group = 0
     if len(noise.cumulative) > 1:
         group = int(np.searchsorted(noise.cumulative[noise.group[centre]], random.random(), side="right"))
@@ -79,14 +81,14 @@ def draw_negative(noise: Noise, centre: int, random: np.random.Generator) -> int
 
 
 @compiled(fastmath={"reassoc", "contract"})
-def skip_gram(
+def train_skip_gram(
     walks: Array,
     centres: Array,
     contexts: Array,
     window: int,
     shrink_window: bool,
     negatives: int,
-    noise: Noise,
+    noise: NoiseDistribution,
     rate: float,
     random: np.random.Generator,
 ) -> float:
@@ -103,7 +105,7 @@ def skip_gram(
                     continue
                 update[:] = 0
                 for draw in range(negatives + 1):
-                    target = np.uint32(draw_negative(noise, centre, random) if draw else path[other])
+                    target = np.uint32(draw_noise(noise, centre, random) if draw else path[other])
                     dot = np.float32(0)
                     for i in range(width):
                         dot += centres[centre, i] * contexts[target, i]

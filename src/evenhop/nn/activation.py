@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from evenhop.nn.kernels.activation import DRAW_LEVELS, Gate, gated
+from evenhop.nn.kernels.activation import DRAW_LEVELS, Mask, masked
 from evenhop.nn.kernels.running import as_array, kernels_take, suits_one_thread
 
 _NO_DRAWS = np.empty(0, np.int16)
@@ -21,7 +21,7 @@ class Activation(NamedTuple):
 
     def __call__(self, x: Tensor) -> Tensor:
         if kernels_take(x) and suits_one_thread(x):
-            passed: Tensor = _Gated.apply(x, None, self.gate(x.numel()))
+            passed: Tensor = _Masked.apply(x, None, self.mask(x.numel()))
             return passed
         if self.slope != 1:
             x = F.leaky_relu(x, self.slope)
@@ -30,10 +30,10 @@ class Activation(NamedTuple):
         kept = _draws(x.numel(), x.device).bitwise_and_(DRAW_LEVELS - 1).ge_(self._cut)
         return x * kept.to(x.dtype).mul_(DRAW_LEVELS / (DRAW_LEVELS - self._cut)).view(x.shape)
 
-    def gate(self, elements: int) -> Gate:
+    def mask(self, elements: int) -> Mask:
         """For a kernel, with new draws."""
         draws = _draws(elements, torch.device("cpu")).numpy() if self.rate else _NO_DRAWS
-        return Gate(float(self.slope), draws, self._cut)
+        return Mask(float(self.slope), draws, self._cut)
 
     @property
     def _cut(self) -> int:
@@ -49,10 +49,10 @@ def relu_and_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
     return Activation(rate if training else 0.0)(x)
 
 
-def through_gate(values: Tensor, signs: Tensor, gate: Gate) -> Tensor:
+def through_mask(values: Tensor, signs: Tensor, mask: Mask) -> Tensor:
     """The kernel on tensors, outside autograd. `signs` say where the rectifier's slope applies."""
     passed = values.new_empty(values.shape)
-    gated(as_array(values).ravel(), as_array(signs).ravel(), gate, passed.numpy().ravel())
+    masked(as_array(values).ravel(), as_array(signs).ravel(), mask, passed.numpy().ravel())
     return passed
 
 
@@ -61,14 +61,14 @@ def _draws(count: int, device: torch.device) -> Tensor:
     return torch.empty((count + 3) // 4, dtype=torch.int64, device=device).random_().view(torch.int16)[:count]
 
 
-class _Gated(torch.autograd.Function):
+class _Masked(torch.autograd.Function):
     """Given the `signs`, it is linear and its own gradient. Without them, they are those of `x`."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, signs: Tensor | None, gate: Gate) -> Tensor:
-        passed = through_gate(x, x if signs is None else signs, gate)
-        ctx.gate = gate
-        if gate.slope == 1:
+    def forward(ctx: Any, x: Tensor, signs: Tensor | None, mask: Mask) -> Tensor:
+        passed = through_mask(x, x if signs is None else signs, mask)
+        ctx.mask = mask
+        if mask.slope == 1:
             ctx.save_for_backward(None)  # dropout alone needs no signs
         else:
             ctx.save_for_backward(passed if signs is None else signs)
@@ -76,4 +76,4 @@ class _Gated(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _Gated.apply(gradient, *ctx.saved_tensors, ctx.gate), None, None
+        return _Masked.apply(gradient, *ctx.saved_tensors, ctx.mask), None, None

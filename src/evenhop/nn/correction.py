@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor, nn
 
-from evenhop.nn.kernels.activation import Gate
+from evenhop.nn.kernels.activation import Mask
 from evenhop.nn.layers import Linear
 from evenhop.nn.released_gcn import FusedLayer, Rows
 from evenhop.nn.sparse import Features, SparseMatrix, as_dense
@@ -125,10 +125,10 @@ class DegreeCorrection(nn.Module):
         self._last = _LastPass(lengths, modulation)
         return correction
 
-    def in_released_gcn(self, z: Tensor, summed: Tensor, structure: Structure, rows: Rows, gate: Gate) -> Tensor:
-        """gate((z + summed + the correction) / (degree + 1)), by the kernels."""
+    def in_released_gcn(self, z: Tensor, summed: Tensor, structure: Structure, rows: Rows, mask: Mask) -> Tensor:
+        """mask((z + summed + the correction) / (degree + 1)), by the kernels."""
         modulation, maps = self._modulation(structure), [each.weight for each in self.maps]
-        output, lengths = FusedLayer.apply(z, summed, maps[0], maps[-1], modulation, rows, gate)
+        output, lengths = FusedLayer.apply(z, summed, maps[0], maps[-1], modulation, rows, mask)
         self._last = _LastPass(lengths, modulation)
         return cast(Tensor, output)
 

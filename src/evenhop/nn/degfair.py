@@ -255,7 +255,7 @@ class ReleasedGCNLayer(_ReleasedLayer):
         activation, (z, total) = Activation(dropout_rate, _SLOPE), self.mapped_and_summed(x, structure)
         if self._can_fuse(z):
             rows = self._rows(structure, None)
-            return self.correction.in_released_gcn(z, total, structure, rows, activation.gate(z.numel()))
+            return self.correction.in_released_gcn(z, total, structure, rows, activation.mask(z.numel()))
         correction = self.correction(z, structure, self.threshold, total)
         return activation(correction.add_(z).add_(total).mul_(structure.one_over_degree_plus_one))
 
@@ -264,11 +264,11 @@ class ReleasedGCNLayer(_ReleasedLayer):
         if not self._can_fuse(x):
             return self.forward(x, structure, dropout_rate).index_select(0, nodes)
         z, summing = self.mapped(x, structure), structure.kept(("sum", nodes), lambda: structure.sum.of_rows(nodes))
-        gate = Activation(dropout_rate, _SLOPE).gate(z.numel())
-        if len(gate.draws):
-            gate = gate._replace(draws=gate.draws.reshape(z.shape).take(nodes.numpy(), axis=0).ravel())
+        mask = Activation(dropout_rate, _SLOPE).mask(z.numel())
+        if len(mask.draws):
+            mask = mask._replace(draws=mask.draws.reshape(z.shape).take(nodes.numpy(), axis=0).ravel())
         rows = self._rows(structure, nodes)
-        return self.correction.in_released_gcn(z.index_select(0, nodes), summing @ z, structure, rows, gate)
+        return self.correction.in_released_gcn(z.index_select(0, nodes), summing @ z, structure, rows, mask)
 
     def _can_fuse(self, x: Tensor) -> bool:
         return kernels_take(x) and suits_one_thread(x) and self.correction.options.radius == 1

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from evenhop.graph import Array
-from evenhop.nn.activation import through_gate
+from evenhop.nn.activation import through_mask
 from evenhop.nn.dense import summed_outer_products
-from evenhop.nn.kernels.activation import Gate
+from evenhop.nn.kernels.activation import Mask
 from evenhop.nn.kernels.dense import map_rows
 from evenhop.nn.kernels.modulation import ByNode, combine, combine_backward
 from evenhop.nn.kernels.running import NOTHING, as_array
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
 
 
 class FusedLayer(torch.autograd.Function):
-    """gate((z + total ± ε D) / (degree + 1)), and the length of each row of D. `total` is z's sum over neighbours.
+    """mask((z + total ± ε D) / (degree + 1)), and the length of each row of D. `total` is z's sum over neighbours.
 
     The first is [row, column], for the given `rows`. The lengths are for all nodes, in the order of degree.
     """
@@ -49,13 +49,13 @@ class FusedLayer(torch.autograd.Function):
         for_high: Tensor,
         modulation: Tensor,
         rows: Rows,
-        gate: Gate,
+        mask: Mask,
     ) -> tuple[Tensor, Tensor]:
         mapped = _by_group(rows, total, (for_low, for_high), NOTHING)
         output, lengths = z.new_empty(z.shape), z.new_zeros(rows.graph_size)
         combine(rows.by_node, *map(as_array, (modulation, mapped, z, total, lengths, output)))
-        output = through_gate(output, output, gate)
-        ctx.rows, ctx.gate = rows, gate
+        output = through_mask(output, output, mask)
+        ctx.rows, ctx.mask = rows, mask
         ctx.save_for_backward(total, for_low, for_high, modulation, mapped, output, lengths)
         return output, lengths
 
@@ -63,7 +63,7 @@ class FusedLayer(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, of_output: Tensor, of_lengths: Tensor) -> tuple[Tensor | None, ...]:
         total, for_low, for_high, modulation, mapped, output, lengths = ctx.saved_tensors
-        of_z, per_length = through_gate(of_output, output, ctx.gate), of_lengths / lengths.clamp(min=1e-20)
+        of_z, per_length = through_mask(of_output, output, ctx.mask), of_lengths / lengths.clamp(min=1e-20)
         of_mapped, of_modulation = torch.empty_like(mapped), modulation.new_zeros(modulation.shape)
         arrays = map(as_array, (modulation, mapped, per_length, of_z, of_mapped, of_modulation))
         combine_backward(ctx.rows.by_node, *arrays)

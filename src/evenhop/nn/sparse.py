@@ -14,9 +14,9 @@ from torch import Tensor
 
 from evenhop.graph import Array
 from evenhop.graph.adjacency import entry_rows
-from evenhop.nn.activation import Activation, through_gate
-from evenhop.nn.kernels.activation import Gate
-from evenhop.nn.kernels.product import multiply, multiply_and_gate
+from evenhop.nn.activation import Activation, through_mask
+from evenhop.nn.kernels.activation import Mask
+from evenhop.nn.kernels.product import multiply, multiply_and_mask
 from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take, over_rows
 
 
@@ -68,8 +68,8 @@ class SparseMatrix:
     def layer(self, dense: Tensor, bias: Tensor, activation: Activation | None = None) -> Tensor:
         """activation(matrix @ dense + bias), in one pass where a kernel takes it."""
         if self._kernels_take(dense) and bias.shape == dense.shape[1:] and bias.dtype == dense.dtype:
-            gate = None if activation is None else activation.gate(self.shape[0] * dense.shape[1])
-            fused: Tensor = _Layer.apply(dense, bias, self, gate)
+            mask = None if activation is None else activation.mask(self.shape[0] * dense.shape[1])
+            fused: Tensor = _Layer.apply(dense, bias, self, mask)
             return fused
         output = (self @ dense).add_(bias)
         return output if activation is None else activation(output)
@@ -110,13 +110,13 @@ class SparseMatrix:
         """A kernel checks no index, so a wrong shape must go to the plain form."""
         return kernels_take(dense) and self.values.is_cpu and dense.dim() == 2 and dense.shape[0] == self.shape[1]
 
-    def _run_kernel(self, values: Tensor, dense: Tensor, bias: Array = NOTHING, gate: Gate | None = None) -> Tensor:
+    def _run_kernel(self, values: Tensor, dense: Tensor, bias: Array = NOTHING, mask: Mask | None = None) -> Tensor:
         product, width = dense.new_empty(self.shape[0], dense.shape[1]), dense.shape[1]
         given = self.host.indices, as_array(values.float()), as_array(dense), bias
-        if gate is None:
+        if mask is None:
             over_rows(multiply, self.host.indptr, width, *given, product.numpy())
         else:
-            over_rows(multiply_and_gate, self.host.indptr, width, *given, gate, product.numpy())
+            over_rows(multiply_and_mask, self.host.indptr, width, *given, mask, product.numpy())
         return product
 
     def _multiply(self, values: Tensor, dense: Tensor) -> Tensor:
@@ -159,17 +159,17 @@ class _Reweighted(SparseMatrix):
 
 class _Layer(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, dense: Tensor, bias: Tensor, matrix: SparseMatrix, gate: Gate | None) -> Tensor:
-        output = matrix._run_kernel(matrix.values, dense, as_array(bias), gate)
-        ctx.matrix, ctx.gate = matrix, gate
-        ctx.save_for_backward(None if gate is None else output)
+    def forward(ctx: Any, dense: Tensor, bias: Tensor, matrix: SparseMatrix, mask: Mask | None) -> Tensor:
+        output = matrix._run_kernel(matrix.values, dense, as_array(bias), mask)
+        ctx.matrix, ctx.mask = matrix, mask
+        ctx.save_for_backward(None if mask is None else output)
         return output
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None, None]:
-        if ctx.gate is not None:
-            gradient = through_gate(gradient, ctx.saved_tensors[0], ctx.gate)
+        if ctx.mask is not None:
+            gradient = through_mask(gradient, ctx.saved_tensors[0], ctx.mask)
         return ctx.matrix.T @ gradient if ctx.needs_input_grad[0] else None, gradient.sum(0), None, None
 
 

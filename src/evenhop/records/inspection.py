@@ -7,7 +7,7 @@ from msgspec import UNSET, UnsetType
 from evenhop.records.context import GraphSummary
 from evenhop.records.record import Count, NotNegative, Record, Share
 
-INSPECTION_FORMAT = 1
+INSPECTION_FORMAT = 2
 
 
 class Profile(Record, frozen=True):
@@ -71,11 +71,11 @@ class InspectionRecord(InspectionFigures, frozen=True, kw_only=True):
     warnings: list[str]
     """Doubts about the input, as sentences."""
     notes: list[str]
-    """Remarks on the input, as sentences. They include the `warnings`."""
+    """Remarks on the input, as sentences."""
     kind: Literal["inspection"] = "inspection"
     """What the document is."""
     format: int = INSPECTION_FORMAT
-    """The version of its layout, which is 1."""
+    """The version of its layout, which is 2. In format 1, `notes` repeated the `warnings`."""
 
 
 class FewNeighbours(Record, frozen=True):

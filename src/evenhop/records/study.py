@@ -2,28 +2,20 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 
 from evenhop.records.record import Count, NotNegative, Record, Share, require
+from evenhop.records.rewiring import RewiringRecord
 
 STUDY_RESULTS_FORMAT = 1
 Label = str | int | float
 """A study's file may name a thing by a number, such as a year."""
 
 
-class Figure(Record, frozen=True):
+class OverSeeds(Record, frozen=True):
     """A figure over the seeds of a study."""
 
-    mean: Share
-    """Its mean over the seeds that have it."""
-    sd: NotNegative | None
-    """Its standard deviation over them. Null if there is only one."""
-
-
-class Difference(Record, frozen=True):
-    """The difference between two shares, over the seeds."""
-
-    mean: Annotated[float, Meta(ge=-2, le=2)]
+    mean: float
     """Its mean over the seeds that have it."""
     sd: NotNegative | None
     """Its standard deviation over them. Null if there is only one."""
@@ -32,19 +24,10 @@ class Difference(Record, frozen=True):
 class AxisFigures(Record, frozen=True):
     """One method's gaps on one axis."""
 
-    gaps: dict[str, Figure | None]
+    gaps: dict[str, OverSeeds | None]
     """Each of the grid's `gaps` on the test nodes. Null if no seed has it."""
-    chance: dict[str, Figure | None]
+    chance: dict[str, OverSeeds | None]
     """What a model that ignores the groups would show for each. Null likewise."""
-
-
-class OwnFigure(Record, frozen=True):
-    """A measure over the seeds. One of the user's own need not be a share."""
-
-    mean: float
-    """Its mean over the seeds that have it."""
-    sd: NotNegative | None
-    """Its standard deviation over them. Null if there is only one."""
 
 
 class AgainstTheBest(Record, frozen=True):
@@ -85,25 +68,25 @@ class Cell(Record, frozen=True):
     """How many of them failed."""
     collapsed: Count
     """On how many of them the model predicted one class for every test node."""
-    accuracy: Figure | None
+    accuracy: OverSeeds | None
     """Its accuracy. Null if no seed has one."""
-    worst_bin_accuracy: Figure | None
+    worst_bin_accuracy: OverSeeds | None
     """Its accuracy in the worst bin of local homophily that has at least 10 labelled test nodes. Null if no seed has
     one."""
     axes: Annotated[dict[str, AxisFigures], Meta(min_length=1)]
     """Its gaps on each axis that the grid shows."""
     published: list[float] | None
     """The figures that the study file gives for it under `published`, as they are written there. Otherwise null."""
-    measures: dict[str, OwnFigure | None] | UnsetType = UNSET
+    measures: dict[str, OverSeeds | None]
     """Each of the grid's `measures`. Null if no seed has it."""
-    tests: dict[str, AgainstTheBest] | UnsetType = UNSET
+    tests: dict[str, AgainstTheBest]
     """How it stands against the best method, on each measure and on each gap of the first axis. Empty where there is no
     other method, and for the method `constant`."""
-    chosen: list[Choice] | UnsetType = UNSET
+    chosen: list[Choice]
     """What a search chose, the commonest choice first. Empty without a search."""
 
 
-_AccuracyAndParity = tuple[Difference | None, Difference | None]
+_AccuracyAndParity = tuple[OverSeeds | None, OverSeeds | None]
 
 
 class Curve(Record, frozen=True):
@@ -117,8 +100,12 @@ class Curve(Record, frozen=True):
     change: _AccuracyAndParity
     """The change in accuracy and the change in SP, from the lowest γ to the highest, paired by seed."""
 
+    def __post_init__(self) -> None:
+        means = [figure.mean for pair in (*self.levels, self.change) for figure in pair if figure]
+        require(all(abs(mean) <= 2 for mean in means), "a `mean` is no difference between shares")
 
-class Change(Record, frozen=True):
+
+class ChangeUnderShift(Record, frozen=True):
     """What a shifted split does to one method on one graph."""
 
     graph: Label
@@ -201,21 +188,21 @@ class Grid(Record, frozen=True):
     """The names of the gaps that it shows. The gap in accuracy is called `accuracy_gap` here."""
     cells: list[Cell]
     """One for each graph, rewiring, split and method."""
-    changes: list[Change]
+    changes: list[ChangeUnderShift]
     """What the shift does to each method. Empty whenever `gammas` is null."""
     ranks: list[Rank]
     """How the methods rank under shift. Empty whenever `gammas` is null."""
     gammas: tuple[NotNegative, NotNegative] | None
     """The lowest and the highest γ of its shifted splits. Null unless there are two that differ."""
-    measures: list[Standing] | UnsetType = UNSET
+    measures: list[Standing]
     """A standing for each measure that the grid names."""
 
     def __post_init__(self) -> None:
         require(self.gammas is not None or not self.changes, "`changes` need `gammas`")
-        measures = {standing.name for standing in self.measures or ()}
+        measures = {standing.name for standing in self.measures}
         axes_by_graph: dict[Label, set[str]] = {}
         for place, cell in enumerate(self.cells):
-            require(set(cell.measures or ()) == measures, f"`cells[{place}].measures` are not those of its grid")
+            require(set(cell.measures) == measures, f"`cells[{place}].measures` are not those of its grid")
             axes_of_first_cell = axes_by_graph.setdefault(cell.graph, set(cell.axes))
             alike = set(cell.axes) == axes_of_first_cell
             require(alike, f"`cells[{place}].axes` are not those of the other cells of its graph")
@@ -253,26 +240,13 @@ class Claim(Record, frozen=True):
     """The verdict on all the graphs together."""
 
 
-class Rewiring(Record, frozen=True):
-    """A graph that a study rewired, and what that changed.
-
-    The file also has the other keys of a `RewiringRecord`, which are not read.
-    """
+class RewiredGraph(RewiringRecord, frozen=True, kw_only=True):
+    """A graph that a study rewired, and what that changed."""
 
     graph: str
     """The graph's name in the study."""
     rewiring: str
     """The name of the goal, such as `Beta(3, 10)`."""
-    emd_before: NotNegative
-    """The EMD between the original graph's local homophily and the goal."""
-    emd: NotNegative
-    """The EMD that is left after rewiring."""
-    edges_removed: Count
-    """How many of the original edges are gone."""
-    edges_added: Count
-    """The number of new edges."""
-    degrees_changed: Count
-    """The number of nodes whose degree changed."""
     published: float | None
     """The EMD that the study file gives under `published`. Otherwise null."""
 
@@ -309,9 +283,14 @@ class StudyRecord(Record, frozen=True, kw_only=True):
     """One for each claim, metric and repetition."""
     grids: list[Grid]
     """The tables."""
-    rewirings: list[Rewiring]
+    rewirings: list[RewiredGraph]
     """The graphs that were rewired."""
     notes: list[str]
     """Remarks, such as which graphs were left out, as sentences."""
-    unfinished_runs: Count | UnsetType = UNSET
+    unfinished_runs: Count
     """How many of `runs` had not finished when the tables were made."""
+
+
+# The names by which the manual's JSON reference finds these records.
+Figure = OwnFigure = Difference = OverSeeds
+Change, Rewiring = ChangeUnderShift, RewiredGraph

@@ -25,7 +25,6 @@ from evenhop.report.page import (
     distributions,
     facts,
     hundredths,
-    warnings_and_notes,
 )
 from evenhop.report.wording.phrases import axis_title
 from evenhop.report.wording.privacy import shown
@@ -50,7 +49,6 @@ def datasets_page(document: Document) -> Page:
 
 def inspection_page(document: Document) -> Page:
     inspection = msgspec.convert(document, InspectionRecord)
-    warnings, notes = warnings_and_notes(document)
     graph = inspection.graph
     sections = [
         Section("What the structure puts at risk", [Items(inspection.risks or ["Nothing stands out."])], brief=True),
@@ -60,14 +58,14 @@ def inspection_page(document: Document) -> Page:
             for name, groups in inspection.by.items()
         ),
         Section("By the edges' types, weights and times", [_spreads(inspection.axes or {})], brief=True),
-        Section("Notes", [Items(notes)], brief=True),
+        Section("Notes", [Items(inspection.notes)], brief=True),
     ]
     things = "" if graph.things is UNSET else f"Things: {count(graph.things)}. "
     lead = (
         f"Nodes: {count(graph.nodes)} ({count(graph.labelled)} labelled, {count(graph.isolated)} isolated). "
         f"{things}Edges: {count(graph.edges)}. Global homophily: {decimal(graph.homophily)}."
     )
-    return Page(f"Structure of {graph.name}", lead, sections, warnings)
+    return Page(f"Structure of {graph.name}", lead, sections, inspection.warnings)
 
 
 def _spreads(axes: Mapping[str, Spread]) -> Table:

@@ -3,26 +3,28 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from evenhop.records.document import Document
+from evenhop.records.study import (
+    Cell,
+)
 from evenhop.report.page import Chart
 from evenhop.report.wording.phrases import gap_label
 
 
-def study_charts(place: str, cells: list[Document], gaps: list[str]) -> Iterator[Chart]:
+def study_charts(place: str, cells: list[Cell], gaps: list[str]) -> Iterator[Chart]:
     """Curves need three strengths of shift or more. The gaps are those of the first axis."""
-    gammas = {cell["gamma"] for cell in cells if cell["gamma"] is not None}
+    gammas = {cell.gamma for cell in cells if cell.gamma is not None}
     draw = _curves if len(gammas) > 2 else _trade_offs
-    return draw(place, cells, gaps, next(iter(cells[0]["axes"])))
+    return draw(place, cells, gaps, next(iter(cells[0].axes)))
 
 
-def _curves(place: str, cells: list[Document], gaps: list[str], axis: str) -> Iterator[Chart]:
-    curves = {"Accuracy": [c["accuracy"] for c in cells], "Worst bin": [c["worst_bin_accuracy"] for c in cells]}
-    curves |= {gap_label(gap): [cell["axes"][axis]["gaps"][gap] for cell in cells] for gap in gaps}
+def _curves(place: str, cells: list[Cell], gaps: list[str], axis: str) -> Iterator[Chart]:
+    curves = {"Accuracy": [c.accuracy for c in cells], "Worst bin": [c.worst_bin_accuracy for c in cells]}
+    curves |= {gap_label(gap): [cell.axes[axis].gaps[gap] for cell in cells] for gap in gaps}
     for title, figures in curves.items():
         points = [
-            {"x": cell["gamma"], "y": figure["mean"], "series": cell["method"], "step": cell["gamma"]}
+            {"x": cell.gamma, "y": figure.mean, "series": cell.method, "step": cell.gamma}
             for cell, figure in zip(cells, figures, strict=True)
-            if figure and cell["gamma"] is not None
+            if figure and cell.gamma is not None
         ]
         yield Chart(
             f"{place}: {title} as the shift grows.",
@@ -32,21 +34,20 @@ def _curves(place: str, cells: list[Document], gaps: list[str], axis: str) -> It
         )
 
 
-def _trade_offs(place: str, cells: list[Document], gaps: list[str], axis: str) -> Iterator[Chart]:
-    for split, members in groupby(cells, lambda cell: cell["split"]):
-        judged = [cell for cell in members if cell["accuracy"]]
+def _trade_offs(place: str, cells: list[Cell], gaps: list[str], axis: str) -> Iterator[Chart]:
+    for split, members in groupby(cells, lambda cell: cell.split):
+        judged = [(cell, cell.accuracy.mean, cell.axes[axis]) for cell in members if cell.accuracy]
         # A cell's published figures are in percent: its accuracy, and then each gap.
         for column, gap in enumerate(gaps, 1):
             ours = [
-                {"x": value["mean"], "y": cell["accuracy"]["mean"], "series": cell["method"]}
-                | {"chance": cell["axes"][axis]["chance"][gap]["mean"], "published": False}
-                for cell in judged
-                if (value := cell["axes"][axis]["gaps"][gap])
+                {"x": value.mean, "y": accuracy, "series": cell.method, "chance": chance.mean, "published": False}
+                for cell, accuracy, on_axis in judged
+                if (value := on_axis.gaps[gap]) and (chance := on_axis.chance[gap])
             ]
             published = [
-                {"x": figures[column] / 100, "y": figures[0] / 100, "series": cell["method"], "published": True}
-                for cell in judged
-                if len(figures := list(cell["published"] or ())) > column
+                {"x": figures[column] / 100, "y": figures[0] / 100, "series": cell.method, "published": True}
+                for cell, _, _ in judged
+                if len(figures := cell.published or []) > column
             ]
             caption = f"{place}, {split} split. A grey line ends at chance."
             if published:

@@ -3,7 +3,23 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+import msgspec
+
 from evenhop.records.document import Document
+from evenhop.records.runs import PlanRecord
+from evenhop.records.study import (
+    Cell,
+    ChangeUnderShift,
+    Claim,
+    Grid,
+    Label,
+    OverSeeds,
+    Rank,
+    RewiredGraph,
+    Standing,
+    StudyRecord,
+    Verdict,
+)
 from evenhop.report.glossary import with_definitions
 from evenhop.report.page import (
     MARKS_MEAN,
@@ -44,58 +60,59 @@ _CLAIM_RULE = (
 )
 
 
-def study_page(study: Document) -> Page:
-    failures = study["failures"]
-    size = f"{study['runs']:,} training runs at the {study['budget']} budget, with evenhop {study['version']}."
+def study_page(document: Document) -> Page:
+    study = msgspec.convert(document, StudyRecord)
+    size = f"{study.runs:,} training runs at the {study.budget} budget, with evenhop {study.version}."
     sections = [
-        Section("Failed runs", [Items([f"{each['run']}: {each['error']}" for each in failures])], brief=True),
-        Section("Claims", _claims(study["claims"]), brief=True),
-        *(section for grid in study["grids"] for section in _grid(grid, study["baseline"], grid is study["grids"][0])),
-        Section("Notes", [Items([size, *study["notes"]])], brief=True),
-        folded("Rewiring", [_rewirings(study["rewirings"])]),
+        Section("Failed runs", [Items([f"{each.run}: {each.error}" for each in study.failures])], brief=True),
+        Section("Claims", _claims(study.claims), brief=True),
+        *(section for grid in study.grids for section in _grid(grid, study.baseline, grid is study.grids[0])),
+        Section("Notes", [Items([size, *study.notes])], brief=True),
+        folded("Rewiring", [_rewirings(study.rewirings)]),
         folded("How to read the tables", [Items(_HOW_TO_READ)]),
     ]
     warnings = []
-    if unfinished := study.get("unfinished_runs", 0):
+    if unfinished := study.unfinished_runs:
         warnings.append(
             f"This study is not finished: these tables lack {unfinished:,} of its runs. Run it again to go on."
         )
-    return with_definitions(Page(f"Study: {study['name']}", study_answer(study), sections, warnings))
+    return with_definitions(Page(f"Study: {study.name}", study_answer(study), sections, warnings))
 
 
-def runs_page(plan: Document) -> Page:
+def runs_page(document: Document) -> Page:
+    plan = msgspec.convert(document, PlanRecord)
     columns = ("graph", "rewiring", "split", "method", "seed", "settings", "state")
-    rows = [[str(run[column]) for column in columns] for run in plan["runs"]]
-    waiting = sum(run["state"] == "to do" for run in plan["runs"])
+    rows = [[str(getattr(run, column)) for column in columns] for run in plan.runs]
+    waiting = sum(run.state == "to do" for run in plan.runs)
     table = Table("", [column.capitalize() for column in columns], rows, labels=len(columns))
-    sections = [Section("Runs", [table], brief=True), Section("Notes", [Items(plan["notes"])], brief=True)]
-    return Page(f"Study: {plan['name']}", f"{len(rows):,} training runs, of which {waiting:,} are to do.", sections)
+    sections = [Section("Runs", [table], brief=True), Section("Notes", [Items(plan.notes)], brief=True)]
+    return Page(f"Study: {plan.name}", f"{len(rows):,} training runs, of which {waiting:,} are to do.", sections)
 
 
-def _mean_and_sd(figure: Document | None) -> str:
+def _mean_and_sd(figure: OverSeeds | None) -> str:
     if figure is None:
         return UNDEFINED
-    return hundredths(figure["mean"]) + ("" if figure["sd"] is None else f" ± {hundredths(figure['sd'])}")
+    return hundredths(figure.mean) + ("" if figure.sd is None else f" ± {hundredths(figure.sd)}")
 
 
-def _means(figures: Iterable[Document | None], signed: bool = False) -> str:
-    return " / ".join(hundredths(figure["mean"] if figure else None, signed=signed) for figure in figures)
+def _means(figures: Iterable[OverSeeds | None], signed: bool = False) -> str:
+    return " / ".join(hundredths(figure.mean if figure else None, signed=signed) for figure in figures)
 
 
 def _published(values: Sequence[float] | None, form: str = "g") -> str:
     return " / ".join(format(value, form) for value in values or ())
 
 
-def _place(entry: Document) -> str:
-    return str(entry["graph"]) + (f", rewired to {entry['rewiring']}" if entry["rewiring"] != "none" else "")
+def _place(entry: Cell | ChangeUnderShift) -> str:
+    return str(entry.graph) + (f", rewired to {entry.rewiring}" if entry.rewiring != "none" else "")
 
 
-def _method(cell: Document) -> str:
-    name = str(cell["method"])
-    if cell["failed"]:
-        name += f" ({cell['failed']} of {cell['seeds']} missing)"
-    if cell["collapsed"] and cell["method"] != "constant":
-        name += f" (one class in {cell['collapsed']} of {cell['seeds']})"
+def _method(cell: Cell) -> str:
+    name = str(cell.method)
+    if cell.failed:
+        name += f" ({cell.failed} of {cell.seeds} missing)"
+    if cell.collapsed and cell.method != "constant":
+        name += f" (one class in {cell.collapsed} of {cell.seeds})"
     return name
 
 
@@ -109,131 +126,128 @@ def _without_empty_columns(
     return Table(caption, [header[c] for c in kept], shown, sum(c < labels for c in kept), marks=placed)
 
 
-def _grid(grid: Document, baseline: str | None, is_first: bool) -> list[Section]:
+def _grid(grid: Grid, baseline: Label | None, is_first: bool) -> list[Section]:
     """Where ranks or curves answer the question, the tables of each graph are folded."""
     shown: list[Block] = [] if is_first else [Text(grid_answer(grid))]
     standings = standings_of(grid)
     shown += mean_ranks(standings)
     details = paired_tests(standings)
-    if grid["changes"]:
-        shown += _changes(grid, baseline)
-    for place, members in groupby(grid["cells"], _place):
+    if grid.changes and grid.gammas:
+        shown += _changes(grid, baseline, *grid.gammas)
+    for place, members in groupby(grid.cells, _place):
         cells = list(members)
-        table = _main_table(place, cells, grid["gaps"], grid.get("measures", []))
-        charts = list(study_charts(place, cells, grid["gaps"]))
+        table = _main_table(place, cells, grid.gaps, grid.measures)
+        charts = list(study_charts(place, cells, grid.gaps))
         if standings:
             details += [table, *charts]
-        elif grid["changes"]:
+        elif grid.changes:
             details.append(table)
             shown += charts
         else:
             shown += [table, *charts]
-        details += [*_other_axes(place, cells, grid["gaps"]), chosen_settings(place, cells)]
+        details += [*_other_axes(place, cells, grid.gaps), chosen_settings(place, cells)]
     return [
-        Section(grid["title"], shown, brief=is_first),
-        folded(f"{grid['title']}: in detail", details, brief=is_first and not standings),
+        Section(grid.title, shown, brief=is_first),
+        folded(f"{grid.title}: in detail", details, brief=is_first and not standings),
     ]
 
 
-def _is_shifted(cells: list[Document]) -> bool:
-    return any(cell["gamma"] is not None for cell in cells)
+def _is_shifted(cells: list[Cell]) -> bool:
+    return any(cell.gamma is not None for cell in cells)
 
 
-def _row_labels(cells: list[Document]) -> list[list[str]]:
+def _row_labels(cells: list[Cell]) -> list[list[str]]:
     """Each cell's split and method. The split is left blank where naming it would say nothing."""
-    name_splits = _is_shifted(cells) or len({cell["split"] for cell in cells}) > 1
-    return [[cell["split"] if name_splits else "", _method(cell)] for cell in cells]
+    name_splits = _is_shifted(cells) or len({cell.split for cell in cells}) > 1
+    return [[cell.split if name_splits else "", _method(cell)] for cell in cells]
 
 
-def _main_table(place: str, cells: list[Document], gaps: list[str], measures: list[Document]) -> Table:
+def _main_table(place: str, cells: list[Cell], gaps: list[str], measures: list[Standing]) -> Table:
     """The measures, and the gaps on the first axis."""
-    axis = next(iter(cells[0]["axes"]))
+    axis = next(iter(cells[0].axes))
     titles = {"accuracy": "Accuracy"}
     if _is_shifted(cells):
         titles["worst_bin_accuracy"] = "Worst bin"
-    titles |= {each["name"]: capitalised(each["title"]) for each in measures}
+    titles |= {each.name: capitalised(each.title) for each in measures}
     rows, marks = [], []
     for labels, cell in zip(_row_labels(cells), cells, strict=True):
-        # Studies of the first release have neither `measures` nor `tests`.
-        measured, tests, on_axis = cell | cell.get("measures", {}), cell.get("tests", {}), cell["axes"][axis]
-        figures = [measured[name] for name in titles] + [on_axis["gaps"][gap] for gap in gaps]
-        chance, published = _means(on_axis["chance"].values()), _published(cell["published"], ".2f")
+        measured = {"accuracy": cell.accuracy, "worst_bin_accuracy": cell.worst_bin_accuracy} | cell.measures
+        on_axis = cell.axes[axis]
+        figures = [measured[name] for name in titles] + [on_axis.gaps[gap] for gap in gaps]
+        chance, published = _means(on_axis.chance[gap] for gap in gaps), _published(cell.published, ".2f")
         rows.append([*labels, *map(_mean_and_sd, figures), chance, published])
-        marks.append([None, None, *(mark_of(tests.get(name)) for name in (*titles, *gaps)), None, None])
+        marks.append([None, None, *(mark_of(cell.tests.get(name)) for name in (*titles, *gaps)), None, None])
     header = ["Split", "Method", *titles.values(), *map(gap_label, gaps), "Chance", "Published"]
     return _without_empty_columns(f"{place}: gaps by {axis_title(axis)}.", header, rows, labels=2, marks=marks)
 
 
-def _other_axes(place: str, cells: list[Document], gaps: list[str]) -> list[Table]:
+def _other_axes(place: str, cells: list[Cell], gaps: list[str]) -> list[Table]:
     """A table of the gaps on every axis but the first, if there are any."""
-    _, *axes = cells[0]["axes"]
+    _, *axes = cells[0].axes
     if not axes:
         return []
     rows = [
-        [*labels, *(_means(cell["axes"][axis]["gaps"].values()) for axis in axes)]
+        [*labels, *(_means(cell.axes[axis].gaps[gap] for gap in gaps) for axis in axes)]
         for labels, cell in zip(_row_labels(cells), cells, strict=True)
     ]
     caption = f"{place}: {' / '.join(map(gap_label, gaps))}, on other axes."
     return [_without_empty_columns(caption, ["Split", "Method", *map(axis_title, axes)], rows, labels=2)]
 
 
-def _changes(grid: Document, baseline: str | None) -> list[Block]:
-    low, high = grid["gammas"]
+def _changes(grid: Grid, baseline: Label | None, low: float, high: float) -> list[Block]:
     span = f"from γ = {low:g} to γ = {high:g}"
     caption, against = f"Accuracy / SP {span}.", ""
-    if any(change["relative"] for change in grid["changes"]):
+    if any(change.relative for change in grid.changes):
         caption += f" Relative figures are each minus the {baseline}'s."
         against = f", each minus the {baseline}'s"
     header = ["Graph", "Method", "Raw change", "Relative levels", "Relative change"]
     header += ["Published levels", "Published change"]
-    changes = _without_empty_columns(caption, header, [_change_row(change) for change in grid["changes"]], labels=2)
-    if len(grid["ranks"]) < 2:
+    changes = _without_empty_columns(caption, header, [_change_row(change) for change in grid.changes], labels=2)
+    if len(grid.ranks) < 2:
         return [changes]
     ranks = Table(
         f"Mean rank over the graphs (1 is best) {span}, and the change in SP{against}.",
         ["Method", "Rank by accuracy", "Rank by SP", "ΔSP: least / quartiles / most"],
-        [_rank_row(each) for each in grid["ranks"]],
+        [_rank_row(each) for each in grid.ranks],
     )
     points = [
-        {"x": value, "series": each["method"], "place": place}
-        for each in grid["ranks"]
-        for place, value in each["sp_changes"]
+        {"x": value, "series": each.method, "place": place} for each in grid.ranks for place, value in each.sp_changes
     ]
     return [ranks, changes, Chart(f"ΔSP of every graph and seed{against}.", "strips", points, {"x": "ΔSP"})]
 
 
-def _change_row(change: Document) -> list[str]:
-    relative, levels = change["relative"], change["published_levels"]
+def _change_row(change: ChangeUnderShift) -> list[str]:
+    relative, levels = change.relative, change.published_levels
     return [
         _place(change),
-        change["method"],
-        _means(change["raw"]["change"], signed=True),
-        " → ".join(map(_means, relative["levels"])) if relative else "",
-        _means(relative["change"], signed=True) if relative else "",
+        change.method,
+        _means(change.raw.change, signed=True),
+        " → ".join(map(_means, relative.levels)) if relative else "",
+        _means(relative.change, signed=True) if relative else "",
         # Accuracy and SP under the least shift, and then under the most.
         f"{_published(levels[:2])} → {_published(levels[2:])}" if levels else "",
-        _published(change["published_change"], "+g"),
+        _published(change.published_change, "+g"),
     ]
 
 
-def _rank_row(ranks: Document) -> list[str]:
+def _rank_row(ranks: Rank) -> list[str]:
     return [
-        ranks["method"],
-        " → ".join(decimal(rank, 1) for rank in ranks["accuracy_ranks"]),
-        " → ".join(decimal(rank, 1) for rank in ranks["sp_ranks"]),
-        " / ".join(hundredths(value, signed=True) for value in ranks["sp_change_quartiles"]),
+        ranks.method,
+        " → ".join(decimal(rank, 1) for rank in ranks.accuracy_ranks),
+        " → ".join(decimal(rank, 1) for rank in ranks.sp_ranks),
+        " / ".join(hundredths(value, signed=True) for value in ranks.sp_change_quartiles),
     ]
 
 
-def _claims(claims: list[Document]) -> list[Block]:
+def _claims(claims: list[Claim]) -> list[Block]:
     tables: list[Block] = []
-    for text, members in groupby(claims, lambda claim: claim["text"]):
+    for text, members in groupby(claims, lambda claim: claim.text):
         results = list(members)
-        graphs = list(results[0]["graphs"])
+        graphs = list(results[0].graphs)
         rows = [
-            [", ".join([_metric(result["metric"]), *map(str, result["each"].values())])]
-            + [_verdict(result["graphs"].get(graph)) for graph in graphs]
-            + [_verdict(result["overall"])]
+            [", ".join([_metric(result.metric), *map(str, result.each.values())])]
+            + [_verdict(result.graphs.get(graph)) for graph in graphs]
+            + [_verdict(result.overall)]
             for result in results
         ]
         tables.append(Table(f"{text}.", ["Measure", *graphs, "All"], rows))
@@ -244,15 +258,15 @@ def _metric(name: str) -> str:
     return "SP" if name == "sp" else figure_title(name)
 
 
-def _verdict(result: Document | None) -> str:
-    return f"{result['verdict']} ({hundredths(result['difference'], signed=True)})" if result else ""
+def _verdict(result: Verdict | None) -> str:
+    return f"{result.verdict} ({hundredths(result.difference, signed=True)})" if result else ""
 
 
-def _rewirings(rewirings: list[Document]) -> Table:
+def _rewirings(rewirings: list[RewiredGraph]) -> Table:
     rows = [
-        [each["graph"], each["rewiring"], decimal(each["emd_before"]), decimal(each["emd"])]
-        + ["" if each["published"] is None else decimal(each["published"], 2)]
-        + [f"{each[key]:,}" for key in ("edges_removed", "edges_added", "degrees_changed")]
+        [each.graph, each.rewiring, decimal(each.emd_before), decimal(each.emd)]
+        + ["" if each.published is None else decimal(each.published, 2)]
+        + [f"{size:,}" for size in (each.edges_removed, each.edges_added, each.degrees_changed)]
         for each in rewirings
     ]
     header = ["Graph", "Goal", "EMD before", "After", "Published", "Edges removed", "Added", "Degrees changed"]

@@ -8,7 +8,8 @@ A study passes through these modules in turn, and `runner` drives it:
 3. `executors` and `on_ray` run the jobs, and `store` keeps the scores of each.
 4. `evaluation` chooses among each trial's jobs, repairs and scores the choice, and gives the *tidy table*: one row for
    each trial and axis, with the `columns` of results.parquet.
-5. `summary` makes study.json from that table, by the SQL in `tidy_table`, `cells`, `standings`, `shifts` and `claims`.
+5. `summary` makes study.json from that table, by `cells` and the SQL in `tidy_table`, `standings`, `shifts` and
+   `claims`.
 
 Reading a study file, and opening a finished study with `study_results`, must work without PyTorch.
 """

@@ -1,12 +1,16 @@
 """The cells of a study's tables. A cell is one method on one split of one graph, over all its seeds."""
 
+import math
 import statistics
-from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
 
-from evenhop.studies.tidy_table import Figures
-
-T = TypeVar("T")
+from evenhop.records.document import Document
+from evenhop.records.study import AxisFigures, OverSeeds
+from evenhop.studies.columns import ABOVE_CHANCE, CHANCE
 
 
 class CellKey(NamedTuple):
@@ -17,47 +21,53 @@ class CellKey(NamedTuple):
     method: str
 
 
-class CellOnAxis(NamedTuple):
-    """A cell's rows for one axis. Only its gaps differ from axis to axis."""
+@dataclass(frozen=True)
+class CellRows:
+    """A cell's rows of the tidy table for one axis, one for each seed. Only its gaps differ from axis to axis."""
 
-    key: CellKey
-    axis: str
-    group: str
-    """The axis that the method evens out."""
-    gamma: float | None
-    seeds: int
-    failed: int
-    collapsed: int
-    """The seeds on which one class was predicted for every node."""
-    settings: list[str | None]
-    """For each seed, the settings that were chosen, as JSON."""
-    values: dict[str, list[float | None]]
-    """For each metric, its value on each seed."""
+    rows: list[Document]
 
+    @property
+    def failed(self) -> int:
+        return sum(bool(row["error"]) for row in self.rows)
 
-def cells_of(figures: Figures) -> dict[CellKey, list[CellOnAxis]]:
-    """In the order of the tidy table."""
-    by_metric = figures.then("""
-        SELECT
-            (grid, graph, rewiring, split, method) AS cell, axis, min("group") AS "group", gamma,
-            count(*) AS seeds,
-            count(*) FILTER (error != '') AS failed,
-            count(*) FILTER (classes_predicted = 1) AS collapsed,
-            list(settings ORDER BY position) AS settings,
-            min(position) AS position, metric, list(value) AS by_seed
-        GROUP BY grid, graph, rewiring, split, method, axis, gamma, metric
-    """)
-    by_axis = by_metric.then("""
-        SELECT cell, axis, "group", gamma, seeds, failed, collapsed, settings, map(list(metric), list(by_seed))
-        GROUP BY ALL ORDER BY min(position)
-    """)
-    cells: dict[CellKey, list[CellOnAxis]] = {}
-    for each in by_axis.fetch(lambda key, *rest: CellOnAxis(CellKey(*key), *rest)):
-        cells.setdefault(each.key, []).append(each)
-    return cells
+    @property
+    def collapsed(self) -> int:
+        return sum(row["classes_predicted"] == 1 for row in self.rows)
+
+    def figure(self, metric: str) -> OverSeeds | None:
+        return over_seeds(_value(row, metric) for row in self.rows)
+
+    def gaps(self, columns: list[str]) -> AxisFigures:
+        return AxisFigures(
+            gaps={gap: self.figure(gap) for gap in columns},
+            chance={gap: self.figure(gap + CHANCE) for gap in columns},
+        )
 
 
-def over_seeds(values: Iterable[float | None], record: Callable[[float, float | None], T]) -> T | None:
+NO_ROWS = CellRows([])
+
+
+def cells_of(rows: Iterable[Document]) -> dict[CellKey, dict[str, CellRows]]:
+    """By cell and then by axis, in the order of the tidy table."""
+    cells: dict[CellKey, dict[str, CellRows]] = defaultdict(dict)
+    for row in rows:
+        by_axis = cells[CellKey(*(row[column] for column in CellKey._fields))]
+        by_axis.setdefault(row["axis"], CellRows([])).rows.append(row)
+    return dict(cells)
+
+
+def _value(row: Document, metric: str) -> float | None:
+    if metric.endswith(ABOVE_CHANCE):
+        gap = metric.removesuffix(ABOVE_CHANCE)
+        value, chance = _value(row, gap), _value(row, gap + CHANCE)
+        return None if value is None or chance is None else value - chance
+    # Nothing has checked the column of a user's own measure in a stored table.
+    found = row.get(metric)
+    return float(found) if isinstance(found, Real) and math.isfinite(found) else None
+
+
+def over_seeds(values: Iterable[float | None]) -> OverSeeds | None:
     """The mean and standard deviation of the values that are known.
 
     `statistics` sums exactly, and SQL does not. Pages compare these means, and the order of seeds must break no tie.
@@ -65,4 +75,4 @@ def over_seeds(values: Iterable[float | None], record: Callable[[float, float | 
     known = [value for value in values if value is not None]
     if not known:
         return None
-    return record(statistics.fmean(known), statistics.stdev(known) if len(known) > 1 else None)
+    return OverSeeds(statistics.fmean(known), statistics.stdev(known) if len(known) > 1 else None)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
-from evenhop.records import study
 from evenhop.records.document import Document
-from evenhop.studies.spec import Claim, Selection
+from evenhop.records.study import Claim, Verdict
+from evenhop.studies.spec import ClaimSpec, Selection
 from evenhop.studies.tidy_table import Figures
 
 
@@ -19,7 +19,7 @@ class _Differences(NamedTuple):
     by_seed: list[float | None]
 
 
-def judge(claim: Claim, figures: Figures, rows: list[Document], baseline: str | None) -> Iterator[study.Claim]:
+def judge(claim: ClaimSpec, figures: Figures, rows: list[Document], baseline: str | None) -> Iterator[Claim]:
     """One result for each metric and each combination of `claim.each`. `figures` are those of all the `rows`."""
     for choice in itertools.product(*claim.each.values()):
         each = dict(zip(claim.each, choice, strict=True))
@@ -28,7 +28,7 @@ def judge(claim: Claim, figures: Figures, rows: list[Document], baseline: str | 
         on_axes = figures if "axis" in where else figures.on_axis("group")
         for metric in claim.metrics:
             differences = _differences(_as_claimed(on_axes.of(metric), claim, baseline), lower, higher)
-            yield study.Claim(
+            yield Claim(
                 text=claim.text,
                 metric=metric,
                 each=each,
@@ -43,7 +43,7 @@ def _positions(rows: list[Document], selection: Selection) -> list[int]:
     return [position for position, row in enumerate(rows) if all(row[column] in allowed[column] for column in allowed)]
 
 
-def _as_claimed(figures: Figures, claim: Claim, baseline: str | None) -> Figures:
+def _as_claimed(figures: Figures, claim: ClaimSpec, baseline: str | None) -> Figures:
     if claim.relative:
         figures = figures.minus("method", baseline)
     if claim.change:
@@ -81,14 +81,14 @@ def _differences(figures: Figures, lower: list[int], higher: list[int]) -> dict[
     return dict(by_graph.fetch(_Differences))
 
 
-def _verdict(by_seed: list[float | None]) -> study.Verdict:
+def _verdict(by_seed: list[float | None]) -> Verdict:
     """By the 95% t-interval of the mean difference. Seeds are the independent repeats."""
     differences = [each for each in by_seed if each is not None]
     seeds = len(differences)
     if seeds < 2:
-        return study.Verdict("not judged", differences[0] if differences else None, None, seeds)
+        return Verdict("not judged", differences[0] if differences else None, None, seeds)
     mean = statistics.fmean(differences)
     margin = float(stdtrit(seeds - 1, 0.975) * statistics.stdev(differences) / seeds**0.5)
     if abs(mean) <= margin:
-        return study.Verdict("within noise", mean, margin, seeds)
-    return study.Verdict("held" if mean > 0 else "failed", mean, margin, seeds)
+        return Verdict("within noise", mean, margin, seeds)
+    return Verdict("held" if mean > 0 else "failed", mean, margin, seeds)

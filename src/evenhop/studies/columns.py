@@ -13,6 +13,7 @@ from evenhop.measures.gaps import GAPS
 from evenhop.records.document import Document
 from evenhop.records.record import Count, NotNegative, Record, Share
 from evenhop.relational.backend import without_progress_bar
+from evenhop.stored.studies import migrate_row
 from evenhop.support.documents import decode
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic
@@ -24,28 +25,23 @@ CHANCE = "_chance"
 ABOVE_CHANCE = "_above_chance"
 """After a gap's name: the gap less its chance level. It is worked out when needed, and is not stored."""
 
-_LATER_NUMBERS = ("low_degree_accuracy", "auc", "macro_f1")
-_LATER = ("not_repaired", *_LATER_NUMBERS)
-"""The first release did not write these."""
 _TEXT = ("grid", "graph", "rewiring", "split", "method", "axis", "group", "error", "settings", "run", "not_repaired")
 _WHOLE = ("seed", "classes", "classes_predicted", "selected_epoch")
 NUMBER_COLUMNS = (
     *("gamma", "validation_accuracy", "accuracy", "constant_accuracy", "worst_bin_accuracy", "shift_emd"),
     *GAP_COLUMNS.values(),
     *(column + CHANCE for column in GAP_COLUMNS.values()),
-    *_LATER_NUMBERS,
+    *("low_degree_accuracy", "auc", "macro_f1"),
 )
 COLUMNS = dict.fromkeys(_TEXT, "VARCHAR") | dict.fromkeys(_WHOLE, "BIGINT") | dict.fromkeys(NUMBER_COLUMNS, "DOUBLE")
 _NEVER_NULL = ("grid", "graph", "rewiring", "split", "method", "axis", "group", "seed")
 _VALUES: dict[str, Any] = {"VARCHAR": str, "BIGINT": Count, "DOUBLE": Share}
 
 
-def _field(column: str) -> tuple[str, Any] | tuple[str, Any, None]:
-    """A column's name, the values that it may hold, and its default if it may be absent."""
+def _field(column: str) -> tuple[str, Any]:
+    """A column's name, and the values that it may hold."""
     kind: Any = NotNegative if column == "gamma" else _VALUES[COLUMNS[column]]
-    if column in _NEVER_NULL:
-        return column, kind
-    return (column, kind | None, None) if column in _LATER else (column, kind | None)
+    return column, kind if column in _NEVER_NULL else kind | None
 
 
 _Row = msgspec.defstruct("Row", map(_field, COLUMNS), bases=(Record,), kw_only=True)
@@ -74,7 +70,7 @@ def read_table(path: Path) -> list[Document]:
         # A copy, because DuckDB would take `*` or `[` in the path for a pattern.
         with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
             table = database.read_parquet(str(shutil.copy(path, folder)), hive_partitioning=False)
-            rows = [dict(zip(table.columns, row, strict=True)) for row in table.fetchall()]
+            rows = [migrate_row(dict(zip(table.columns, row, strict=True))) for row in table.fetchall()]
     except (OSError, UnicodeError, duckdb.Error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
     for number, row in enumerate(rows, 1):

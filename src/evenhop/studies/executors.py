@@ -14,17 +14,17 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from evenhop.graph import Graph
-from evenhop.studies.jobs import Job, Outcome, run_job
+from evenhop.studies.jobs import Job, RunOutcome, run_job
 
 Item = TypeVar("Item")
 T = TypeVar("T")
-Finished = Generator[tuple[str, Outcome], None, None]
+Finished = Generator[tuple[str, RunOutcome], None, None]
 """Each job's key and outcome, as it finishes."""
 
 
-def lost(error: BaseException) -> Outcome:
+def lost(error: BaseException) -> RunOutcome:
     """The outcome of a run whose process died."""
-    return Outcome(None, {"error": f"The worker was lost. {type(error).__name__}: {str(error).strip()[:300]}"})
+    return RunOutcome(None, {"error": f"The worker was lost. {type(error).__name__}: {str(error).strip()[:300]}"})
 
 
 def _exit_with(parent: int) -> None:
@@ -48,7 +48,7 @@ def run_locally(jobs: Mapping[str, Job], graphs: Mapping[str, Graph], device: st
     count = min(workers or (loky.cpu_count() if device == "cpu" else 1), len(jobs))
     waiting = deque(jobs.items())
     idle = [new_worker() for _ in range(count)]
-    running: dict[Future[Outcome], tuple[str, loky.ProcessPoolExecutor]] = {}
+    running: dict[Future[RunOutcome], tuple[str, loky.ProcessPoolExecutor]] = {}
     try:
         while waiting or running:
             while waiting and idle:

@@ -5,22 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from evenhop.records.document import Document
-from evenhop.records.study import STUDY_RESULTS_FORMAT
+from evenhop.stored.studies import read_summary
 from evenhop.studies.columns import read_table
 from evenhop.studies.jobs import Job
 from evenhop.studies.plan import Plan, describe_place
-from evenhop.support.documents import read_stored
 from evenhop.support.errors import InputError
 from evenhop.support.version import __version__
 
 _PLACE = ("grid", "graph", "rewiring", "split", "method", "seed", "group")
-
-
-class _Written(msgspec.Struct):
-    version: str
 
 
 def require_extension(folder: Path, plan: Plan) -> None:
@@ -29,7 +22,7 @@ def require_extension(folder: Path, plan: Plan) -> None:
         return
     try:
         rows = read_table(folder / "results.parquet")
-        version = read_stored(folder / "study.json", "study", STUDY_RESULTS_FORMAT, _Written).version
+        version = read_summary(folder / "study.json")[1].version
     except InputError as error:
         raise InputError(f"{str(error).rstrip('.')}. Pass --force to write the tables again.") from error
     planned = {

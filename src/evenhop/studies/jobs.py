@@ -58,7 +58,7 @@ class Job:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class RunOutcome:
     """Scores for every node, before any repair, or the reason why there are none."""
 
     scores: Array | None
@@ -108,7 +108,7 @@ def resolve(
     return portable, None, dict(given)
 
 
-def run_job(job: Job, graph: Graph, device: str) -> Outcome:
+def run_job(job: Job, graph: Graph, device: str) -> RunOutcome:
     # One thread everywhere: workers do not crowd each other, and sums add up in the same order.
     torch.set_num_threads(1)
     graph, started = replace(graph, split=job.split), time.process_time()
@@ -116,13 +116,13 @@ def run_job(job: Job, graph: Graph, device: str) -> Outcome:
         with threadpool_limits(1), keeping_flags():
             predictions, facts = _predict(job, graph, device)
     except Exception as error:
-        return Outcome(None, {"error": f"{type(error).__name__}: {error}"})
+        return RunOutcome(None, {"error": f"{type(error).__name__}: {error}"})
     if predictions.scores is None:
         scores = np.eye(len(predictions.classes))[predictions.predicted.codes]
     else:
         scores = probabilities(predictions.scores)
     facts |= {"classes": predictions.classes, "seconds": time.process_time() - started}
-    return Outcome(scores.astype(np.float32), facts)
+    return RunOutcome(scores.astype(np.float32), facts)
 
 
 def _predict(job: Job, graph: Graph, device: str) -> tuple[Predictions, dict[str, Any]]:

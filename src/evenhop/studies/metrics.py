@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from evenhop.engines.macro_averages import macro_auc, macro_f1
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.measures.axes import Axis
 from evenhop.measures.cells import count_tensor
@@ -99,8 +100,6 @@ def _worst_bin_accuracy(nodes: ScoredNodes) -> float | None:
 
 def _macro_f1(nodes: ScoredNodes) -> float | None:
     """Over the classes that are present, as a label or as a prediction."""
-    from evenhop.methods.scoring import macro_f1  # on use, since `methods` loads PyTorch
-
     margins = nodes.margins()
     present = margins.labelled + margins.predicted > 0
     if not present.any():
@@ -108,16 +107,10 @@ def _macro_f1(nodes: ScoredNodes) -> float | None:
     return macro_f1(margins.correct[present], margins.labelled[present], margins.predicted[present])
 
 
-def _auc(nodes: ScoredNodes) -> float | None:
-    from evenhop.methods.scoring import macro_auc  # on use, since `methods` loads PyTorch
-
-    return macro_auc(nodes.scores, nodes.labels)
-
-
 METRICS = {
     "accuracy": Metric("accuracy", "higher", _accuracy),
     "low_degree_accuracy": Metric("low-degree tail", "higher", _low_degree_accuracy),
     "worst_bin_accuracy": Metric("worst bin", "higher", _worst_bin_accuracy),
-    "auc": Metric("AUC", "higher", _auc),
+    "auc": Metric("AUC", "higher", lambda nodes: macro_auc(nodes.scores, nodes.labels)),
     "macro_f1": Metric("macro-F1", "higher", _macro_f1),
 }

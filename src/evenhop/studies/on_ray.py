@@ -18,7 +18,7 @@ import cloudpickle
 
 from evenhop.graph import Graph
 from evenhop.studies.executors import Finished, lost
-from evenhop.studies.jobs import Job, Outcome, run_job
+from evenhop.studies.jobs import Job, RunOutcome, run_job
 from evenhop.support.errors import InputError
 
 _RAY_RETRIES = 3
@@ -72,7 +72,7 @@ def _zipped(modules: Sequence[str]) -> bytes:
     return content.getvalue()
 
 
-def run_job_with_modules(archive: bytes, pickled_job: bytes, graph: Graph, device: str) -> Outcome:
+def run_job_with_modules(archive: bytes, pickled_job: bytes, graph: Graph, device: str) -> RunOutcome:
     """The job is unpickled last, since it may name those modules."""
     if not archive:
         return run_job(cloudpickle.loads(pickled_job), graph, device)

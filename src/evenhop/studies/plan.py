@@ -19,7 +19,7 @@ from evenhop.shift.splits import shifted_split
 from evenhop.sources import Options, read_graph
 from evenhop.sources.options import KEYWORDS
 from evenhop.studies.jobs import Job, graph_key, resolve
-from evenhop.studies.spec import Arm, Grid, Rewiring, Shift, StudySpec
+from evenhop.studies.spec import Arm, GridSpec, RewiringSpec, ShiftSpec, StudySpec
 from evenhop.support.conversion import require_keys
 from evenhop.support.errors import InputError, listing, require_choice
 
@@ -40,7 +40,7 @@ class Place(NamedTuple):
 class Trial:
     """One method on one split of one graph, with one seed. Validation nodes choose among its jobs."""
 
-    grid: Grid
+    grid: GridSpec
     arm: Arm
     place: Place
     graph: Graph
@@ -73,7 +73,7 @@ class Planner:
         self.spec, self.plan = spec, Plan()
         self._loaded: dict[str, tuple[str, Graph | None]] = {}
         self._rewired: dict[tuple[str, str], tuple[Graph, str]] = {}
-        self._splits: dict[tuple[str, Shift | str, int], Array] = {}
+        self._splits: dict[tuple[str, ShiftSpec | str, int], Array] = {}
 
     def build(self) -> Plan:
         for grid in self.spec.grids:
@@ -88,14 +88,14 @@ class Planner:
                     self._add_trials(grid, label, original, rewiring)
         return self.plan
 
-    def _add_trials(self, grid: Grid, label: str, original: Graph, rewiring: Rewiring | None) -> None:
+    def _add_trials(self, grid: GridSpec, label: str, original: Graph, rewiring: RewiringSpec | None) -> None:
         graph, key = self._rewire(label, original, rewiring)
         axis = TrainingGroups.choose(graph, grid.group or default_axis(graph)).axis
         known_axes = ["group", "degree", "degree_quantiles", "homophily"]
         known_axes += [f"attribute:{name}" for name in graph.sensitive]
         for shown in grid.axes:
             require_choice(f"An axis of {label}", shown, [*known_axes, *self.spec.variations, axis])
-        for split, arm, seed in itertools.product(grid.splits, grid.arms, grid.seeds):
+        for split, arm, seed in itertools.product(grid.splits, grid.methods, grid.seeds):
             codes = self._split(graph, key, original, split, seed)
             jobs, repair = self._add_jobs(grid, arm, original, key, codes, seed)
             if not (codes == TEST).any() or (len(jobs) > 1 and not (codes == VAL).any()):
@@ -104,8 +104,8 @@ class Planner:
                 grid=grid.title,
                 graph=label,
                 rewiring=rewiring.label if rewiring else "none",
-                split=split.label if isinstance(split, Shift) else split,
-                gamma=float(split.gamma) if isinstance(split, Shift) else None,
+                split=split.label if isinstance(split, ShiftSpec) else split,
+                gamma=float(split.gamma) if isinstance(split, ShiftSpec) else None,
                 method=arm.name,
                 seed=seed,
             )
@@ -114,7 +114,7 @@ class Planner:
             self.plan.trials.append(trial)
 
     def _add_jobs(
-        self, grid: Grid, arm: Arm, original: Graph, key: str, split: Array, seed: int
+        self, grid: GridSpec, arm: Arm, original: Graph, key: str, split: Array, seed: int
     ) -> tuple[dict[str, dict[str, Any]], str]:
         """One for each of the arm's candidates. Returns `Trial.jobs`, and the repair that they all ask for."""
         jobs, repairs = {}, set()
@@ -168,7 +168,7 @@ class Planner:
     def _path(self, value: Any) -> Any:
         return self.spec.folder / value if isinstance(value, str | Path) else value
 
-    def _rewire(self, label: str, graph: Graph, rewiring: Rewiring | None) -> tuple[Graph, str]:
+    def _rewire(self, label: str, graph: Graph, rewiring: RewiringSpec | None) -> tuple[Graph, str]:
         """The rewired graph and its key."""
         identity = (label, rewiring.label if rewiring else "none")
         if identity not in self._rewired:
@@ -181,11 +181,11 @@ class Planner:
             self.plan.graphs[key] = graph
         return self._rewired[identity]
 
-    def _split(self, graph: Graph, key: str, original: Graph, split: Shift | str, seed: int) -> Array:
+    def _split(self, graph: Graph, key: str, original: Graph, split: ShiftSpec | str, seed: int) -> Array:
         identity = (f"{key}{id(original)}", split, seed)
         if identity not in self._splits:
             codes: Array | None
-            if isinstance(split, Shift):
+            if isinstance(split, ShiftSpec):
                 codes, _ = shifted_split(
                     graph, split.gamma, by=split.by, bins=split.bins, scaled=split.scaled, seed=seed
                 )

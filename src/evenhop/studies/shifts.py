@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhop.measures.measure import Direction
-from evenhop.records.study import Curve, Difference, Rank
+from evenhop.records.study import Curve, OverSeeds, Rank
 from evenhop.studies.cells import over_seeds
 from evenhop.studies.plan import describe_place
 from evenhop.studies.standings import mean_ranks
@@ -28,7 +28,7 @@ class _BySeed(NamedTuple):
     sp: list[float | None]
 
 
-class _Run(NamedTuple):
+class _ChangeOfRun(NamedTuple):
     graph: str
     rewiring: str
     split: str
@@ -45,15 +45,12 @@ def curves(figures: Figures, splits: Extremes) -> dict[CurveKey, Curve]:
     return {key: Curve(levels=(least.get(key, (None, None)), most[key]), change=changes[key]) for key in most}
 
 
-def _accuracy_and_sp(figures: Figures) -> dict[CurveKey, tuple[Difference | None, Difference | None]]:
+def _accuracy_and_sp(figures: Figures) -> dict[CurveKey, tuple[OverSeeds | None, OverSeeds | None]]:
     by_curve = figures.then("""
         SELECT (graph, rewiring, method), list(value) FILTER (metric = 'accuracy'), list(value) FILTER (metric = 'sp')
         WHERE method != 'constant' GROUP BY graph, rewiring, method ORDER BY min(position)
     """)
-    return {
-        CurveKey(*each.key): (over_seeds(each.accuracy, Difference), over_seeds(each.sp, Difference))
-        for each in by_curve.fetch(_BySeed)
-    }
+    return {CurveKey(*each.key): (over_seeds(each.accuracy), over_seeds(each.sp)) for each in by_curve.fetch(_BySeed)}
 
 
 def ranks(raw: Figures, relative: Figures | None, splits: Extremes) -> list[Rank]:
@@ -81,7 +78,7 @@ def _changes_by_method(changes: Figures) -> defaultdict[str, list[tuple[str, flo
     """Each change, after the name of its run."""
     runs = changes.then("SELECT graph, rewiring, split, method, seed, value WHERE value IS NOT NULL ORDER BY position")
     by_method = defaultdict(list)
-    for run in runs.fetch(_Run):
+    for run in runs.fetch(_ChangeOfRun):
         by_method[run.method].append((describe_place(run._asdict()), run.value))
     return by_method
 

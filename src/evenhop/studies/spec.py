@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from evenhop.measures.settings import AuditSettings
+from evenhop.records.remedy import RepairName
 from evenhop.records.study import Label
 from evenhop.studies.columns import COLUMNS, GAP_COLUMNS, NUMBER_COLUMNS
 from evenhop.studies.metrics import Metric
@@ -20,10 +21,9 @@ from evenhop.support import defaults
 from evenhop.support.conversion import require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice
 
-NOT_EMPTY = Meta(min_length=1)
-Search = Mapping[str, Annotated[list[Any], NOT_EMPTY]] | Annotated[list[dict[str, Any]], NOT_EMPTY]
+_NOT_EMPTY = Meta(min_length=1)
+Search = Mapping[str, Annotated[list[Any], _NOT_EMPTY]] | Annotated[list[dict[str, Any]], _NOT_EMPTY]
 """The values to combine of each setting, or the candidates themselves."""
-"""As in `methods.settings`, which cannot be imported without PyTorch."""
 _Value = str | int | float | None
 Selection = Mapping[str, _Value | list[_Value]]
 """The rows of the tidy table that have, in each of these columns, the value or one of the values."""
@@ -31,7 +31,7 @@ _MOST_COMBINATIONS = 10**6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rewiring:
+class RewiringSpec:
     """A goal for local homophily, to which a graph is rewired before it is split."""
 
     beta: list[float] | None = None
@@ -54,7 +54,7 @@ class Rewiring:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shift:
+class ShiftSpec:
     """A split whose test nodes differ from its training nodes, the more so the larger `gamma` is."""
 
     gamma: float
@@ -98,27 +98,43 @@ class Arm:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid:
-    """Every combination of its graphs, rewirings, splits, arms and seeds is one trial."""
+class GridKeys:
+    """The keys of a grid. At the top of the file, they stand for every grid."""
 
     title: str
+    graphs: Annotated[list[Any], _NOT_EMPTY]
+    rewirings: Annotated[list[Any], _NOT_EMPTY] = field(default_factory=lambda: ["none"])
+    splits: Annotated[list[Any], _NOT_EMPTY] = field(default_factory=lambda: ["default"])
+    methods: list[Any] = field(default_factory=list)
+    seeds: Annotated[list[int], _NOT_EMPTY] = field(default_factory=lambda: list(range(defaults.STUDY_SEEDS)))
+    set: dict[str, Any] = field(default_factory=dict)
+    search: Search = field(default_factory=dict)
+    group: str | None = None
+    axes: Annotated[list[str], _NOT_EMPTY] = field(default_factory=lambda: ["group", "degree", "homophily"])
+    gaps: Annotated[list[str], _NOT_EMPTY] = field(default_factory=lambda: ["parity_mean", "opportunity_mean"])
+    measures: list[Any] = field(default_factory=list)
+    repairs: list[RepairName] = field(default_factory=list)
+    trials: Annotated[int, Meta(ge=1)] | None = None
+    select_by: str | None = None
+    """The metric that chooses among the candidates, after their repair. None is accuracy before the repair."""
+    skip: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridSpec(GridKeys):
+    """With its entries read. Every combination of its graphs, rewirings, splits, methods and seeds is one trial."""
+
     graphs: list[Mapping[str, Any]]
-    rewirings: list[Rewiring | None]
-    splits: list[Shift | str]
-    arms: list[Arm]
-    seeds: list[int]
-    set: Mapping[str, Any]
-    search: Search
-    group: str | None
-    axes: list[str]
-    gaps: list[str]
+    rewirings: list[RewiringSpec | None]
+    splits: list[ShiftSpec | str]
+    methods: list[Arm]
     measures: list[str]
     """To show beside accuracy, and to rank the methods by."""
-    has_every_repair: bool
-    """Then a repair that a graph cannot take leaves the predictions as they are, so that the graph can be ranked."""
-    trials: int | None
-    select_by: str | None
-    """The metric that chooses among the candidates, after their repair. None is accuracy before the repair."""
+
+    @property
+    def has_every_repair(self) -> bool:
+        """Then a repair that a graph cannot take leaves the predictions as they are, and the graph is still ranked."""
+        return bool(self.repairs)
 
     @property
     def gap_columns(self) -> list[str]:
@@ -148,7 +164,7 @@ def _combinations(values: Mapping[str, list[Any]], trials: int | None) -> list[d
 
 
 @dataclass(frozen=True, kw_only=True)
-class Claim:
+class ClaimSpec:
     """That the runs which match `lower` score lower than those which match `higher`."""
 
     text: str
@@ -176,13 +192,13 @@ class Claim:
 class StudySpec:
     name: str
     budget: str
-    grids: list[Grid]
+    grids: list[GridSpec]
     audit: AuditSettings
     variations: dict[str, AuditSettings]
     """Further ways to group by degree. Each is an axis, by its label."""
     baseline: str | None
     published: Mapping[str, Any]
-    claims: list[Claim]
+    claims: list[ClaimSpec]
     folder: Path
     """What paths in the file are relative to."""
     overall_metrics: dict[str, Metric]

@@ -9,7 +9,7 @@ import numpy as np
 from evenhop.graph import Array
 from evenhop.records.document import to_document
 from evenhop.records.runs import RUNS_FORMAT, RunFacts, RunFailure, RunsOwner
-from evenhop.studies.jobs import Outcome
+from evenhop.studies.jobs import RunOutcome
 from evenhop.support.documents import read_stored
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic, check_output_folder, remove_partial_files, write_json
@@ -51,7 +51,7 @@ class RunStore:
     def finished(self, key: str, nodes: int) -> bool:
         return self._scored(key, nodes) is not None
 
-    def save(self, key: str, outcome: Outcome) -> None:
+    def save(self, key: str, outcome: RunOutcome) -> None:
         archive, failure = self.folder / f"{key}.npz", self.folder / f"{key}.failed.json"
         if outcome.scores is None:
             write_json(failure, outcome.facts)
@@ -62,10 +62,10 @@ class RunStore:
                 np.savez(stream, scores=outcome.scores, facts=json.dumps(outcome.facts))
             failure.unlink(missing_ok=True)
 
-    def load(self, key: str, nodes: int | None = None) -> Outcome:
-        return self._scored(key, nodes) or Outcome(None, {"error": self._reason(key)})
+    def load(self, key: str, nodes: int | None = None) -> RunOutcome:
+        return self._scored(key, nodes) or RunOutcome(None, {"error": self._reason(key)})
 
-    def _scored(self, key: str, nodes: int | None) -> Outcome | None:
+    def _scored(self, key: str, nodes: int | None) -> RunOutcome | None:
         """None for a run that is missing or damaged. Either is trained again."""
         try:
             with (self.folder / f"{key}.npz").open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
@@ -76,7 +76,7 @@ class RunStore:
             classes = msgspec.convert(facts, RunFacts).classes
         except Exception:  # zipfile and NumPy answer damage with many kinds of error
             return None
-        return Outcome(scores, facts) if _are_scores(scores, nodes, classes) else None
+        return RunOutcome(scores, facts) if _are_scores(scores, nodes, classes) else None
 
     def _reason(self, key: str) -> str:
         try:

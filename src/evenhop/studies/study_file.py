@@ -8,9 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any
-
-from msgspec import Meta
+from typing import Any
 
 from evenhop.fixes.fitting import RepairSettings
 from evenhop.measures.gaps import GAPS
@@ -20,8 +18,7 @@ from evenhop.records.study import Label
 from evenhop.studies.columns import GAPS_BY_COLUMN
 from evenhop.studies.metrics import METRICS, Metric
 from evenhop.studies.own_measures import measure_named
-from evenhop.studies.spec import NOT_EMPTY, Arm, Claim, Grid, Rewiring, Search, Shift, StudySpec
-from evenhop.support import defaults
+from evenhop.studies.spec import Arm, ClaimSpec, GridKeys, GridSpec, RewiringSpec, ShiftSpec, StudySpec
 from evenhop.support.conversion import build, convert, require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice, require_range
 
@@ -29,28 +26,6 @@ STUDY_FORMAT = 1
 BUILT_IN = ("degree-fairness", "homophily-shift", "contest")
 BUDGETS = ("quick", "standard", "full")
 _Figures = dict[str, dict[str, dict[str, list[int | float]]]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _GridTable:
-    """The keys of a grid. At the top of the file, they stand for every grid."""
-
-    title: str
-    graphs: Annotated[list[Any], NOT_EMPTY]
-    rewirings: Annotated[list[Any], NOT_EMPTY] = field(default_factory=lambda: ["none"])
-    splits: Annotated[list[Any], NOT_EMPTY] = field(default_factory=lambda: ["default"])
-    methods: list[Any] = field(default_factory=list)
-    seeds: Annotated[list[int], NOT_EMPTY] = field(default_factory=lambda: list(range(defaults.STUDY_SEEDS)))
-    set: dict[str, Any] = field(default_factory=dict)
-    search: Search = field(default_factory=dict)
-    group: str | None = None
-    axes: Annotated[list[str], NOT_EMPTY] = field(default_factory=lambda: ["group", "degree", "homophily"])
-    gaps: Annotated[list[str], NOT_EMPTY] = field(default_factory=lambda: ["parity_mean", "opportunity_mean"])
-    measures: list[Any] = field(default_factory=list)
-    repairs: list[RepairName] = field(default_factory=list)
-    trials: Annotated[int, Meta(ge=1)] | None = None
-    select_by: str | None = None
-    skip: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +48,7 @@ class _Published:
     rewirings: dict[str, dict[str, int | float]] = field(default_factory=dict)
 
 
-_GRID_KEYS = [each.name for each in fields(_GridTable)]
+_GRID_KEYS = [each.name for each in fields(GridKeys)]
 _STUDY_KEYS = [each.name for each in fields(_StudyTable)]
 
 
@@ -114,11 +89,11 @@ def _parse(document: Mapping[str, Any], default_name: str, budget: str, folder: 
         what = f"Grid {number}"
         table: dict[str, Any] = {"title": what} | shared | _for_budget(own, budget)
         if not convert(f"{what}: `skip`", table.get("skip") or False, bool):
-            grids.append(_grid(build(_GridTable, table, what if "grid" in keys else "The study"), metrics))
+            grids.append(_grid(build(GridKeys, table, what if "grid" in keys else "The study"), metrics))
     _require_distinct("grid titles", [grid.title for grid in grids])
     baseline = None if study.baseline is None else str(study.baseline)
     if baseline is not None:
-        require_choice("`baseline`", baseline, [arm.name for grid in grids for arm in grid.arms])
+        require_choice("`baseline`", baseline, [arm.name for grid in grids for arm in grid.methods])
     published = vars(build(_Published, study.published, "`published`"))
     require_finite("`published`", published)
     return StudySpec(
@@ -138,45 +113,36 @@ def _parse(document: Mapping[str, Any], default_name: str, budget: str, folder: 
     )
 
 
-def _grid(table: _GridTable, metrics: dict[str, Metric]) -> Grid:
+def _grid(table: GridKeys, metrics: dict[str, Metric]) -> GridSpec:
     """Adds the user's own measures to `metrics`."""
-    grid = Grid(
-        title=table.title,
-        graphs=[_graph(entry) for entry in table.graphs],
-        rewirings=[_rewiring(entry) for entry in table.rewirings],
-        splits=[_split(entry) for entry in table.splits],
-        arms=[each for entry in table.methods for each in _with_repairs(_arm(entry), table.repairs)],
-        seeds=table.seeds,
-        set=table.set,
-        search=table.search,
-        group=table.group,
-        axes=table.axes,
-        gaps=table.gaps,
-        measures=[measure_named(entry, metrics) for entry in table.measures],
-        has_every_repair=bool(table.repairs),
-        trials=table.trials,
-        select_by=table.select_by,
-    )
+    entries: dict[str, Any] = {
+        "graphs": [_graph(entry) for entry in table.graphs],
+        "rewirings": [_rewiring(entry) for entry in table.rewirings],
+        "splits": [_split(entry) for entry in table.splits],
+        "methods": [each for entry in table.methods for each in _with_repairs(_arm(entry), table.repairs)],
+        "measures": [measure_named(entry, metrics) for entry in table.measures],
+    }
+    grid = GridSpec(**vars(table) | entries)
     _check_grid(grid, metrics)
     return grid
 
 
-def _check_grid(grid: Grid, metrics: Mapping[str, Metric]) -> None:
+def _check_grid(grid: GridSpec, metrics: Mapping[str, Metric]) -> None:
     if grid.select_by is not None:
         directed = [name for name, each in metrics.items() if each.better]
         require_choice("`select_by`", grid.select_by, [*directed, *GAPS_BY_COLUMN])
     _require_distinct("measures", grid.measures)
-    if not grid.arms and not any(grid.rewirings):
+    if not grid.methods and not any(grid.rewirings):
         raise InputError("`methods` must be a list with at least one entry.")
     for seed in grid.seeds:
         require_range("A seed in `seeds`", seed, 0, 2**32 - 1)
     for gap in grid.gaps:
         require_choice("A gap in `gaps`", gap, GAPS)
     _require_distinct("seeds", grid.seeds)
-    _require_distinct("method labels", [arm.name for arm in grid.arms])
+    _require_distinct("method labels", [arm.name for arm in grid.methods])
     _require_distinct("splits", [getattr(split, "label", split) for split in grid.splits])
     _require_distinct("rewirings", [rewiring and rewiring.label for rewiring in grid.rewirings])
-    if len(sizes := {len(grid.candidates(arm)) for arm in grid.arms if arm.method != "constant"}) > 1:
+    if len(sizes := {len(grid.candidates(arm)) for arm in grid.methods if arm.method != "constant"}) > 1:
         raise InputError(
             f"Every method in a grid must search as many settings as the next; these try {sorted(sizes)}. "
             "`trials` gives each the same number."
@@ -193,16 +159,16 @@ def _graph(entry: Any) -> dict[str, Any]:
     return table
 
 
-def _rewiring(entry: Any) -> Rewiring | None:
+def _rewiring(entry: Any) -> RewiringSpec | None:
     if isinstance(entry, str) and entry == "none":
         return None
-    return build(Rewiring, entry, "An entry of `rewirings` other than 'none'")
+    return build(RewiringSpec, entry, "An entry of `rewirings` other than 'none'")
 
 
-def _split(entry: Any) -> Shift | str:
+def _split(entry: Any) -> ShiftSpec | str:
     if isinstance(entry, str) and entry in ("default", "standard", "random"):
         return entry
-    return build(Shift, entry, "An entry of `splits` other than 'default', 'standard' or 'random'")
+    return build(ShiftSpec, entry, "An entry of `splits` other than 'default', 'standard' or 'random'")
 
 
 def _arm(entry: Any) -> Arm:
@@ -228,8 +194,8 @@ def _with_repairs(arm: Arm, repairs: list[RepairName]) -> list[Arm]:
     return arms
 
 
-def _claim(entry: Any) -> Claim:
-    claim = build(Claim, entry, "An entry of `claims`")
+def _claim(entry: Any) -> ClaimSpec:
+    claim = build(ClaimSpec, entry, "An entry of `claims`")
     selections = {key: _labels_as_text(getattr(claim, key)) for key in ("lower", "higher", "where", "each")}
     return replace(claim, **selections)
 

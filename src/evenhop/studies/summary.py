@@ -3,43 +3,36 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from evenhop.measures.measure import Direction
-from evenhop.records.document import Document
+from evenhop.records.document import Document, to_document
 from evenhop.records.study import (
-    STUDY_RESULTS_FORMAT,
     AgainstTheBest,
-    AxisFigures,
     Cell,
-    Change,
+    ChangeUnderShift,
     Choice,
-    Figure,
-    OwnFigure,
-    Rank,
+    Failure,
+    Grid,
+    RewiredGraph,
     Standing,
+    StudyRecord,
 )
 from evenhop.report.wording.study import gap_in_short
 from evenhop.studies import shifts
-from evenhop.studies.cells import CellKey, CellOnAxis, cells_of, over_seeds
+from evenhop.studies.cells import NO_ROWS, CellKey, CellRows, cells_of
 from evenhop.studies.claims import judge
-from evenhop.studies.columns import ABOVE_CHANCE, CHANCE
+from evenhop.studies.columns import ABOVE_CHANCE
 from evenhop.studies.plan import Plan, describe_place
-from evenhop.studies.spec import Grid, StudySpec
+from evenhop.studies.spec import GridSpec, StudySpec
 from evenhop.studies.standings import against_the_best, standing
-from evenhop.studies.tidy_table import Figures, figures_of
+from evenhop.studies.tidy_table import Extremes, Figures, figures_of
 from evenhop.support.version import __version__
 
 _Tests = Mapping[str, Mapping[CellKey, AgainstTheBest]]
 """By metric, then by cell."""
-
-
-class _UnderShift(NamedTuple):
-    gammas: tuple[float, float] | None
-    changes: list[Change]
-    ranks: list[Rank]
 
 
 def summarise(spec: StudySpec, plan: Plan, rows: list[Document], unfinished: int = 0) -> Document:
@@ -47,33 +40,26 @@ def summarise(spec: StudySpec, plan: Plan, rows: list[Document], unfinished: int
     failed = {describe_place(row): row["error"] for row in rows if row["error"]}
     with figures_of(rows) as figures:
         claims = [result for claim in spec.claims for result in judge(claim, figures, rows, spec.baseline)]
-        grids = [_grid(spec, grid, figures.in_grid(grid.title)) for grid in spec.grids]
-    return {
-        "kind": "study",
-        "format": STUDY_RESULTS_FORMAT,
-        "version": __version__,
-        "name": spec.name,
-        "budget": spec.budget,
-        "baseline": spec.baseline,
-        "runs": len(plan.jobs),
-        "unfinished_runs": unfinished,
-        "failures": [{"run": place, "error": error} for place, error in failed.items()],
-        "claims": _as_read_from_json(claims),
-        "grids": _as_read_from_json(grids),
-        "rewirings": [
-            each | {"published": _published(spec, "rewirings", each["graph"], each["rewiring"])}
-            for each in plan.rewirings
-        ],
-        "notes": [
-            *plan.notes,
-            *(f"On {graph}, some rows are without their repair, {why}" for graph, why in unrepaired),
-        ],
-    }
-
-
-def _as_read_from_json(records: object) -> Any:
-    """Dictionaries and lists alone, so that a new study's document equals a loaded one's."""
-    return json.loads(json.dumps(msgspec.to_builtins(records)))
+        grids = [_grid(spec, grid, rows, figures.in_grid(grid.title)) for grid in spec.grids]
+    rewirings = [
+        each | {"published": _published(spec, "rewirings", each["graph"], each["rewiring"])} for each in plan.rewirings
+    ]
+    study = StudyRecord(
+        version=__version__,
+        name=spec.name,
+        budget=spec.budget,
+        baseline=spec.baseline,
+        runs=len(plan.jobs),
+        unfinished_runs=unfinished,
+        failures=[Failure(place, error) for place, error in failed.items()],
+        claims=claims,
+        grids=grids,
+        rewirings=msgspec.convert(rewirings, list[RewiredGraph]),
+        notes=[*plan.notes, *(f"On {graph}, some rows are without their repair, {why}" for graph, why in unrepaired)],
+    )
+    # Dictionaries and lists alone, so that a new study's document equals a loaded one's.
+    document: Document = json.loads(json.dumps(to_document(study)))
+    return document
 
 
 def _published(spec: StudySpec, *keys: str) -> Any:
@@ -84,7 +70,7 @@ def _published(spec: StudySpec, *keys: str) -> Any:
     return table.get(keys[-1])
 
 
-def _grid(spec: StudySpec, grid: Grid, figures: Figures) -> Document:
+def _grid(spec: StudySpec, grid: GridSpec, rows: list[Document], figures: Figures) -> Grid:
     metrics = list(dict.fromkeys([*grid.measures, "accuracy", "worst_bin_accuracy", *grid.gap_columns]))
     # Methods are compared by their gaps on the first axis.
     compared = figures.on_axis(grid.axes[0])
@@ -92,18 +78,19 @@ def _grid(spec: StudySpec, grid: Grid, figures: Figures) -> Document:
     for metric in metrics:
         if better := _better(spec, metric):
             tests[metric] = against_the_best(compared.of(metric), better)
-    cells = cells_of(figures.of(*metrics, *(gap + CHANCE for gap in grid.gap_columns)))
-    has_baseline = any(key.method == spec.baseline for key in cells)
-    shifted = _under_shift(spec, figures.on_axis("group"), has_baseline)
-    return {
-        "title": grid.title,
-        "gaps": grid.gap_columns,
-        "changes": shifted.changes,
-        "ranks": shifted.ranks,
-        "measures": [_standing(spec, metric, compared) for metric in grid.measures],
-        "gammas": shifted.gammas,
-        "cells": [_cell(spec, grid, on_axes, tests) for on_axes in cells.values()],
-    }
+    cells = cells_of(row for row in rows if row["grid"] == grid.title)
+    raw = figures.on_axis("group")
+    relative = raw.minus("method", spec.baseline) if any(key.method == spec.baseline for key in cells) else None
+    splits = raw.extreme_splits()
+    return Grid(
+        title=grid.title,
+        gaps=grid.gap_columns,
+        cells=[_cell(spec, grid, key, by_axis, tests) for key, by_axis in cells.items()],
+        changes=_changes(spec, raw, relative, splits) if splits else [],
+        ranks=shifts.ranks(raw, relative, splits) if splits else [],
+        gammas=(splits.least.gamma, splits.most.gamma) if splits else None,
+        measures=[_standing(spec, metric, compared) for metric in grid.measures],
+    )
 
 
 def _better(spec: StudySpec, metric: str) -> Direction | None:
@@ -121,67 +108,51 @@ def _standing(spec: StudySpec, metric: str, figures: Figures) -> Standing:
     return Standing(name=metric, title=title, better=better, places=places, methods=methods)
 
 
-def _cell(spec: StudySpec, grid: Grid, on_axes: list[CellOnAxis], tests: _Tests) -> Cell:
-    first, key = on_axes[0], on_axes[0].key
-    shown = [first.group if axis == "group" else axis for axis in grid.axes]
-    values = {each.axis: each.values for each in on_axes}
-
-    def figure(axis: str, metric: str) -> Figure | None:
-        return over_seeds(values[axis][metric], Figure) if axis in values else None
-
+def _cell(spec: StudySpec, grid: GridSpec, key: CellKey, by_axis: dict[str, CellRows], tests: _Tests) -> Cell:
+    first = next(iter(by_axis.values()))
+    shown = [first.rows[0]["group"] if axis == "group" else axis for axis in grid.axes]
     return Cell(
         graph=key.graph,
         rewiring=key.rewiring,
         split=key.split,
         method=key.method,
-        gamma=first.gamma,
-        seeds=first.seeds,
+        gamma=first.rows[0]["gamma"],
+        seeds=len(first.rows),
         failed=first.failed,
         collapsed=first.collapsed,
-        accuracy=figure(first.axis, "accuracy"),
-        worst_bin_accuracy=figure(first.axis, "worst_bin_accuracy"),
-        axes={
-            axis: AxisFigures(
-                gaps={gap: figure(axis, gap) for gap in grid.gap_columns},
-                chance={gap: figure(axis, gap + CHANCE) for gap in grid.gap_columns},
-            )
-            for axis in shown
-        },
+        accuracy=first.figure("accuracy"),
+        worst_bin_accuracy=first.figure("worst_bin_accuracy"),
+        axes={axis: by_axis.get(axis, NO_ROWS).gaps(grid.gap_columns) for axis in shown},
         published=_published(spec, "results", key.grid, key.graph, key.method),
-        measures={metric: over_seeds(values[shown[0]][metric], OwnFigure) for metric in grid.measures},
+        measures={metric: by_axis[shown[0]].figure(metric) for metric in grid.measures},
         tests={metric: by_cell[key] for metric, by_cell in tests.items() if key in by_cell},
-        chosen=_chosen(grid, first),
+        chosen=_chosen(grid, key.method, first),
     )
 
 
-def _chosen(grid: Grid, cell: CellOnAxis) -> list[Choice]:
+def _chosen(grid: GridSpec, method: str, cell: CellRows) -> list[Choice]:
     """What validation nodes chose, of the settings that the search varies. The commonest choice comes first."""
-    candidates = grid.candidates(next(arm for arm in grid.arms if arm.name == cell.key.method))
+    candidates = grid.candidates(next(arm for arm in grid.methods if arm.name == method))
     names = {name for candidate in candidates for name in candidate}
     varied = {name for name in names if len({repr(each.get(name)) for each in candidates}) > 1}
     if not varied:
         return []
     return [
         Choice({name: value for name, value in json.loads(choice).items() if name in varied}, seeds)
-        for choice, seeds in Counter(filter(None, cell.settings)).most_common()
+        for choice, seeds in Counter(row["settings"] for row in cell.rows if row["settings"]).most_common()
     ]
 
 
-def _under_shift(spec: StudySpec, raw: Figures, has_baseline: bool) -> _UnderShift:
-    splits = raw.extreme_splits()
-    if splits is None:
-        return _UnderShift(None, [], [])
-    relative = raw.minus("method", spec.baseline) if has_baseline else None
+def _changes(spec: StudySpec, raw: Figures, relative: Figures | None, splits: Extremes) -> list[ChangeUnderShift]:
     relative_curves = shifts.curves(relative, splits) if relative else {}
-    changes = [
-        Change(
+    return [
+        ChangeUnderShift(
             *key,
             raw=curve,
             relative=relative_curves.get(key),
             # The published figures are relative to the baseline's.
-            published_change=_published(spec, "changes", *key) if has_baseline else None,
-            published_levels=_published(spec, "levels", *key) if has_baseline else None,
+            published_change=_published(spec, "changes", *key) if relative else None,
+            published_levels=_published(spec, "levels", *key) if relative else None,
         )
         for key, curve in shifts.curves(raw, splits).items()
     ]
-    return _UnderShift((splits.least.gamma, splits.most.gamma), changes, shifts.ranks(raw, relative, splits))

@@ -39,14 +39,14 @@ _IN_LONG_FORM = f"""
         FROM metrics UNPIVOT INCLUDE NULLS (value FOR metric IN (COLUMNS(* EXCLUDE _position)))
     )
     SELECT
-        _position AS position, grid, graph, rewiring, split, gamma, method, seed, axis, "group",
-        error, classes_predicted, settings, long.metric, long.value
+        _position AS position,
+        grid, graph, rewiring, split, gamma, method, seed, axis, "group", long.metric, long.value
     FROM numbered JOIN long USING (_position)
 """
 _IDENTITY = ("grid", "graph", "rewiring", "split", "method", "seed", "axis", "metric")
 
 
-class Split(NamedTuple):
+class ShiftedSplit(NamedTuple):
     gamma: float
     label: str
 
@@ -54,8 +54,8 @@ class Split(NamedTuple):
 class Extremes(NamedTuple):
     """The least and the most shifted of some splits."""
 
-    least: Split
-    most: Split
+    least: ShiftedSplit
+    most: ShiftedSplit
 
 
 @contextmanager
@@ -91,7 +91,7 @@ class Figures:
         """As in a study file, "group" stands for the axis that the methods even out."""
         return self.then('WHERE axis = "group"') if axis == "group" else self.then("WHERE axis = ?", axis)
 
-    def on_split(self, split: Split) -> Figures:
+    def on_split(self, split: ShiftedSplit) -> Figures:
         return self.then("WHERE split = ?", split.label)
 
     def minus(self, column: Literal["method", "split"], reference: str | None) -> Figures:
@@ -108,7 +108,9 @@ class Figures:
 
     def extreme_splits(self) -> Extremes | None:
         """None unless two splits differ in how far they are shifted."""
-        splits = self.then("SELECT DISTINCT gamma, split WHERE gamma IS NOT NULL ORDER BY gamma, split").fetch(Split)
+        splits = self.then("SELECT DISTINCT gamma, split WHERE gamma IS NOT NULL ORDER BY gamma, split").fetch(
+            ShiftedSplit
+        )
         return Extremes(splits[0], splits[-1]) if splits and splits[0].gamma < splits[-1].gamma else None
 
     def change(self, splits: Extremes) -> Figures:

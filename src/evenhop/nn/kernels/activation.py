@@ -10,7 +10,7 @@ from evenhop.support.compiling import compiled
 DRAW_LEVELS = 2**15
 
 
-class Gate(NamedTuple):
+class Mask(NamedTuple):
     """An element is multiplied by `slope` where it is negative, and is dropped where its draw is under `cut`."""
 
     slope: float
@@ -20,20 +20,20 @@ class Gate(NamedTuple):
 
 
 @compiled(nogil=True, inline="always")
-def pass_gate(values: Array, signs: Array, passed: Array, gate: Gate, start: int) -> None:
+def apply_mask(values: Array, signs: Array, passed: Array, mask: Mask, start: int) -> None:
     """On flat runs of elements from `start` on. For a gradient, `signs` are the outputs; else the values themselves."""
-    scale = np.float32(DRAW_LEVELS / (DRAW_LEVELS - gate.cut))
-    negative, cut = np.float32(gate.slope) * scale, np.int16(gate.cut)
+    scale = np.float32(DRAW_LEVELS / (DRAW_LEVELS - mask.cut))
+    negative, cut = np.float32(mask.slope) * scale, np.int16(mask.cut)
     if cut == 0:
         for at in range(len(values)):
             passed[at] = values[at] * (scale if signs[at] > 0 else negative)
         return
-    draws = gate.draws[start:]
+    draws = mask.draws[start:]
     for at in range(len(values)):
         factor = scale if signs[at] > 0 else negative
         passed[at] = values[at] * (factor if np.int16(draws[at] & (DRAW_LEVELS - 1)) >= cut else np.float32(0))
 
 
 @compiled(nogil=True)
-def gated(values: Array, signs: Array, gate: Gate, passed: Array) -> None:
-    pass_gate(values, signs, passed, gate, 0)
+def masked(values: Array, signs: Array, mask: Mask, passed: Array) -> None:
+    apply_mask(values, signs, passed, mask, 0)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.nn.kernels.activation import Gate, pass_gate
+from evenhop.nn.kernels.activation import Mask, apply_mask
 from evenhop.nn.kernels.lanes import add_scaled, load, store, zeros
 from evenhop.support.compiling import compiled
 
@@ -29,7 +29,7 @@ def multiply(
 
 
 @compiled(nogil=True)
-def multiply_and_gate(
+def multiply_and_mask(
     first: int,
     last: int,
     offsets: Array,
@@ -37,16 +37,16 @@ def multiply_and_gate(
     values: Array,
     dense: Array,
     bias: Array,
-    gate: Gate,
+    mask: Mask,
     product: Array,
 ) -> None:
-    """A few rows at a time, which pass the gate while they are still in the nearest cache."""
+    """A few rows at a time, which are masked while they are still in the nearest cache."""
     width, flat = dense.shape[1], product.ravel()
     sums = np.empty(_ROWS_IN_CACHE * width, np.float32)
     for start in range(first, last, _ROWS_IN_CACHE):
         rows = min(_ROWS_IN_CACHE, last - start)
         multiply(0, rows, offsets[start:], columns, values, dense, bias, sums.reshape(_ROWS_IN_CACHE, width))
-        pass_gate(sums[: rows * width], sums, flat[start * width :], gate, start * width)
+        apply_mask(sums[: rows * width], sums, flat[start * width :], mask, start * width)
 
 
 @compiled(forceinline=True, _nrt=False)

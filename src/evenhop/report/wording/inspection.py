@@ -30,7 +30,7 @@ def inspection_in_words(
         InspectionRecord,
         risks=[_risk(risk, settings) for risk in risks],
         warnings=list(graph.warnings),
-        notes=[*graph.warnings, *_homophily_notes(figures, graph.task), *graph.notes],
+        notes=[*_homophily_notes(figures, graph.task), *graph.notes],
     )
 
 

@@ -2,9 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 from evenhop.measures.gaps import ALL_GAPS
-from evenhop.records.document import Document
+from evenhop.records.study import (
+    Cell,
+    Claim,
+    Grid,
+    Standing,
+    StudyRecord,
+)
 from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joined, plural
 
 _UNTESTED = "This order is of means over seeds, and is not tested: close methods may differ only by noise."
@@ -16,56 +23,58 @@ def gap_in_short(column: str) -> str:
     return _IN_SHORT.get(column, column)
 
 
-def study_answer(study: Document) -> str:
-    sentences = [_claims(study["claims"])]
-    if study["grids"] and (answer := grid_answer(study["grids"][0])):
-        sentences.append(f"{study['grids'][0]['title']}: {answer}" if len(study["grids"]) > 1 else answer)
-    if study["failures"]:
-        sentences.append(f"Results missing: {len(study['failures']):,}.")
+def study_answer(study: StudyRecord) -> str:
+    sentences = [_claims(study.claims)]
+    if study.grids and (answer := grid_answer(study.grids[0])):
+        sentences.append(f"{study.grids[0].title}: {answer}" if len(study.grids) > 1 else answer)
+    if study.failures:
+        sentences.append(f"Results missing: {len(study.failures):,}.")
     return " ".join(filter(None, sentences)) or "No method has a result to judge."
 
 
-def grid_answer(grid: Document) -> str:
-    judged = [cell for cell in grid["cells"] if cell["accuracy"] and cell["method"] != "constant"]
+def grid_answer(grid: Grid) -> str:
+    judged = [cell for cell in grid.cells if cell.accuracy and cell.method != "constant"]
     if not judged:
         return ""
     if standings := standings_of(grid):
         return " ".join([*map(_leader, standings), "The tables mark which differences are more than noise."])
-    sentences = _under_shift(grid) if grid["changes"] and grid["ranks"] else _without_shift(judged, grid["gaps"][0])
-    if len({cell["method"] for cell in judged}) > 1:
+    if grid.gammas and grid.changes and grid.ranks:
+        sentences = _under_shift(grid, *grid.gammas)
+    else:
+        sentences = _without_shift(judged, grid.gaps[0])
+    if len({cell.method for cell in judged}) > 1:
         sentences.append(_UNTESTED)
-    if collapsed := list(dict.fromkeys(str(cell["method"]) for cell in judged if cell["collapsed"])):
+    if collapsed := list(dict.fromkeys(str(cell.method) for cell in judged if cell.collapsed)):
         sentences.append(f"In some runs {joined(collapsed)} predicted a single class, which leaves no gap.")
     return " ".join(filter(None, sentences))
 
 
-def standings_of(grid: Document) -> list[Document]:
+def standings_of(grid: Grid) -> list[Standing]:
     """The measures that rank the methods over several graphs."""
-    return [each for each in grid.get("measures", ()) if each["places"] > 1]
+    return [each for each in grid.measures if each.places > 1]
 
 
-def _leader(standing: Document) -> str:
-    ranks = {each["method"]: each["mean_rank"] for each in standing["methods"]}
+def _leader(standing: Standing) -> str:
+    ranks = {each.method: each.mean_rank for each in standing.methods}
     leaders, best = joined(_least(ranks)), min(ranks.values())
-    return f"Best mean rank in {standing['title']}: {leaders} ({best:.1f} of {len(ranks)})."
+    return f"Best mean rank in {standing.title}: {leaders} ({best:.1f} of {len(ranks)})."
 
 
-def _claims(claims: list[Document]) -> str:
+def _claims(claims: list[Claim]) -> str:
     if not claims:
         return ""
-    verdicts = Counter(claim["overall"]["verdict"] for claim in claims)
+    verdicts = Counter(claim.overall.verdict for claim in claims)
     counts = [f"{times:,} {verdict}" for verdict, times in verdicts.most_common()]
     return f"Of {plural(len(claims), 'test')} of the claims: {joined(counts)}."
 
 
-def _under_shift(grid: Document) -> list[str]:
-    low, high = grid["gammas"]
+def _under_shift(grid: Grid, low: float, high: float) -> list[str]:
     # A method has two ranks of each kind: under the least shift, and under the most.
-    accurate = _least({each["method"]: each["accuracy_ranks"][1] for each in grid["ranks"]})
-    even = _least({each["method"]: each["sp_ranks"][1] for each in grid["ranks"]})
+    accurate = _least({each.method: each.accuracy_ranks[1] for each in grid.ranks})
+    even = _least({each.method: each.sp_ranks[1] for each in grid.ranks})
     under = f"Under the strongest shift (γ = {high:g})"
-    if len(grid["ranks"]) == 1:
-        opening = f"Only {grid['ranks'][0]['method']} is ranked, under a shift of up to γ = {high:g}."
+    if len(grid.ranks) == 1:
+        opening = f"Only {grid.ranks[0].method} is ranked, under a shift of up to γ = {high:g}."
     elif len(accurate) == 1 and accurate == even:
         opening = (
             f"{under}, {accurate[0]} holds up best: it ranks first in accuracy, and first for the smallest gap "
@@ -79,10 +88,10 @@ def _under_shift(grid: Document) -> list[str]:
     return [opening, _accuracy_change(grid, accurate[0], low)] if accurate else [opening]
 
 
-def _accuracy_change(grid: Document, method: str, low: float) -> str:
-    levels = [each["raw"]["levels"] for each in grid["changes"] if each["method"] == method]
+def _accuracy_change(grid: Grid, method: str, low: float) -> str:
+    levels = [each.raw.levels for each in grid.changes if each.method == method]
     # Each level holds accuracy, and then SP.
-    pairs = [(start["mean"], end["mean"]) for (start, _), (end, _) in levels if start and end]
+    pairs = [(start.mean, end.mean) for (start, _), (end, _) in levels if start and end]
     if not pairs:
         return ""
     start, end = (in_points(sum(each) / len(pairs)) for each in zip(*pairs, strict=True))
@@ -90,31 +99,31 @@ def _accuracy_change(grid: Document, method: str, low: float) -> str:
     return f"The accuracy of {method} there is {end}%, against {start}% at γ = {low:g}{over}."
 
 
-def _without_shift(cells: list[Document], gap: str) -> list[str]:
-    places: dict[tuple[object, ...], list[Document]] = {}
+def _without_shift(cells: list[Cell], gap: str) -> list[str]:
+    places: dict[tuple[object, ...], list[Cell]] = {}
     for cell in cells:
-        places.setdefault((cell["graph"], cell["rewiring"], cell["split"]), []).append(cell)
+        places.setdefault((cell.graph, cell.rewiring, cell.split), []).append(cell)
     accurate, even = Counter[str](), Counter[str]()
     for members in places.values():
-        accurate.update(_least({cell["method"]: -cell["accuracy"]["mean"] for cell in members}))
-        even.update(_least({cell["method"]: _first_gap(cell, gap) for cell in members}))
-    if len({cell["method"] for cell in cells}) == 1:
-        mean = sum(cell["accuracy"]["mean"] for cell in cells) / len(cells)
-        return [f"The mean accuracy of {cells[0]['method']} is {in_points(mean)}%. No other method is ranked."]
+        accurate.update(_least({cell.method: -cell.accuracy.mean for cell in members if cell.accuracy}))
+        even.update(_least({cell.method: _first_gap(cell, gap) for cell in members}))
+    if len({cell.method for cell in cells}) == 1:
+        mean = sum(cell.accuracy.mean for cell in cells if cell.accuracy) / len(cells)
+        return [f"The mean accuracy of {cells[0].method} is {in_points(mean)}%. No other method is ranked."]
     sentences = [f"Most accurate: {_leaders(accurate, len(places))}."]
     if even:
-        axes = joined(list(dict.fromkeys(axis_title(next(iter(cell["axes"]))) for cell in cells)), "or")
+        axes = joined(list(dict.fromkeys(axis_title(next(iter(cell.axes))) for cell in cells)), "or")
         title = gap_title(gap) if gap in ALL_GAPS else gap
         sentences.append(f"Smallest {title}, by {axes}: {_leaders(even, len(places))}.")
     return sentences
 
 
-def _first_gap(cell: Document, gap: str) -> float | None:
-    figure = next(iter(cell["axes"].values()))["gaps"][gap]
-    return figure["mean"] if figure else None
+def _first_gap(cell: Cell, gap: str) -> float | None:
+    figure = next(iter(cell.axes.values())).gaps[gap]
+    return figure.mean if figure else None
 
 
-def _least(figures: Mapping[object, float | None]) -> list[str]:
+def _least(figures: Mapping[Any, float | None]) -> list[str]:
     """The method with the least figure, or all those that tie for it."""
     known = {str(method): figure for method, figure in figures.items() if figure is not None}
     return [method for method, figure in known.items() if figure == min(known.values())]
