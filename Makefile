@@ -4,7 +4,7 @@ READY := .venv/installed
 
 export EVENHOP_DATA ?= $(CURDIR)/data
 
-.PHONY: demo data test test-spark test-lowest lint docs wheel-check
+.PHONY: demo data test test-spark test-lowest lint docs serve-docs wheel-check
 
 demo: $(READY)
 	$(BIN)/evenhop demo --force
@@ -31,7 +31,11 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 docs: $(READY)
-	$(BIN)/mkdocs build --strict
+	PYTHONPATH=manual $(BIN)/zensical build --strict --clean
+	$(BIN)/pytest -q tests/check_built_manual.py
+
+serve-docs: $(READY)
+	PYTHONPATH=manual $(BIN)/zensical serve
 
 wheel-check: $(READY)
 	PYTHON=$(PYTHON) .ci/check-install
