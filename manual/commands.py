@@ -1,79 +1,59 @@
-"""The reference of every command and flag, from the definitions that `--help` prints."""
+"""The reference of every command and flag, from the declarations that `--help` prints."""
 
-import inspect
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, get_args, get_origin
 
-from cyclopts import Argument, Group
 from json_keys import anchor
 
-from evenhop.cli import app
-from evenhop.support.config import COMMANDS
+from evenhop.cli.parser import flags_of
+from evenhop.support.options.command import Command
+from evenhop.support.options.commands import AUDIT, COMMANDS
+from evenhop.support.options.option import Option
 
-_OWN_GROUPS = ("Arguments", "Parameters")
-"""Cyclopts' names for the groups that are a command's own. The others are shared between commands."""
+_SHARED = {
+    title: [option for option in options if not option.is_positional]
+    for title, options in flags_of(AUDIT).items()
+    if title
+}
 
 
 def command_reference() -> str:
-    shared: dict[str, dict[str, Argument]] = {}
-    for command in COMMANDS:
-        for argument in _arguments(command):
-            if _group(argument) not in _OWN_GROUPS:
-                shared.setdefault(_group(argument), {})[argument.name] = argument
-
-    blocks = [block for command in COMMANDS for block in _command(command, shared)]
-    for group, arguments in shared.items():
-        blocks += [f"## {group}", *map(_entry, arguments.values())]
+    blocks = [block for command in COMMANDS.values() for block in _command(command)]
+    for title, options in _SHARED.items():
+        blocks += [f"## {title}", *map(_entry, options)]
     return "\n\n".join(blocks)
 
 
 def summary_and_example(command: str) -> tuple[str, str]:
-    summary, _, rest = (inspect.getdoc(app[command].default_command) or "").partition("Example: ")
-    return summary.strip(), rest.splitlines()[0]
+    return COMMANDS[command].summary, f"evenhop {command} {COMMANDS[command].example}"
 
 
-def _arguments(command: str) -> list[Argument]:
-    collection = app[command].assemble_argument_collection(parse_docstring=True)
-    return [argument for argument in collection if not argument.children]
+def _command(command: Command) -> Iterator[str]:
+    summary, example = summary_and_example(command.name)
+    yield from (f"## {command.name}", summary, f"```sh\n{example}\n```")
+    sections, required = flags_of(command), {option.name for option in command.requires}
+    positional = [option for option in command.options.values() if option.is_positional]
+    for option in dict.fromkeys([*positional, *sections.pop("")]):
+        yield _entry(option) + (" Required." if option.name in required else "")
 
-
-def _group(argument: Argument) -> str:
-    (group,) = cast(tuple[Group], argument.parameter.group)
-    return group.name
-
-
-def _command(command: str, shared: dict[str, dict[str, Argument]]) -> Iterator[str]:
-    arguments = _arguments(command)
-    summary, example = summary_and_example(command)
-    yield from (f"## {command}", summary, f"```sh\n{example}\n```")
-    yield from (_entry(argument) for argument in arguments if _group(argument) in _OWN_GROUPS)
-
-    taken = {argument.name for argument in arguments}
     links = []
-    for group, flags in shared.items():
-        if taken & flags.keys():
-            lacking = ", ".join(f"`{flag}`" for flag in flags if flag not in taken)
-            link = f"[{group}](#{anchor(group)})"
-            links.append(f"- {link}, except {lacking}" if lacking else f"- {link}")
+    for title, options in sections.items():
+        lacking = ", ".join(f"`{option.flag}`" for option in _SHARED[title] if option not in options)
+        links.append(f"- [{title}](#{anchor(title)})" + (f", except {lacking}" if lacking else ""))
     if links:
         yield from ("It also takes the flags under:", "\n".join(links))
 
 
-def _entry(argument: Argument) -> str:
+def _entry(option: Option[Any]) -> str:
     """One term of a definition list."""
-    sentences = [" ".join((argument.parameter.help or "").split())]
-    if choices := argument.get_choices():
-        sentences.append(f"One of {', '.join(f'`{choice}`' for choice in choices)}.")
-    if argument.required:
-        sentences.append("Required.")
-    elif argument.hint is not bool and argument.field_info.default is not None:
-        sentences.append(f"By default `{argument.field_info.default}`.")
-    return f"`{argument.name}{_values(argument)}`\n:   {' '.join(sentences)}"
+    values = "" if option.is_positional else _values(option.typed_as)
+    return f"`{option.flag}{values}`\n:   {option.help} {option.values_in_words}".rstrip()
 
 
-def _values(argument: Argument) -> str:
+def _values(typed_as: Any) -> str:
     """What follows the flag, such as " VALUE…" for several."""
-    if not argument.name.startswith("--") or argument.hint is bool:
-        return ""
-    count, is_repeatable = argument.token_count()
-    return " VALUE" * int(count) + ("…" if is_repeatable else "")
+    if get_origin(typed_as) is list:
+        return _values(get_args(typed_as)[0]) + "…"
+    if get_origin(typed_as) is tuple:
+        return " VALUE" * len(get_args(typed_as))
+    return "" if typed_as is bool else " VALUE"

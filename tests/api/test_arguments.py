@@ -50,7 +50,7 @@ WRONG = {
     | {"gate_on": CHOICE, "fail_above": [0.1, [0.1], [None]], "threshold": NO_NUMBER, "fail_below": [[0.8]]}
     | {"top_k": [*NO_NUMBER, 2.5, 0], "config": [2, "absent.toml"]},
     "inspect": OF_AN_AUDIT,
-    "train": OF_AN_AUDIT | {"seed": [*WHOLE, 2.0], "device": ["other", None], "backbone": [2]},
+    "train": OF_AN_AUDIT | {"device": ["other", None], "backbone": [2]},
     "repair": OF_AN_AUDIT
     | {
         "axis": [2, [2]],
@@ -59,7 +59,7 @@ WRONG = {
         "tolerance": NO_NUMBER,
         "costs": [*NO_LIST, [1, 2], *({"1": cost} for cost in NUMBER)],
     },
-    "split": {"gamma": NUMBER, "by": CHOICE, "bins": WHOLE, "scaled": [*NO_CHOICE, None], "seed": [*WHOLE, 2.0]},
+    "split": {"gamma": NUMBER, "by": CHOICE, "bins": WHOLE, "scaled": [*NO_CHOICE, None], "seed": WHOLE},
     "rewire": {"beta": LIST_OF_NUMBERS, "histogram": LIST_OF_NUMBERS},
     "rewire to a beta": {"bins": NO_WHOLE, "mode": CHOICE, "seed": WHOLE},
     "theorem": dict.fromkeys(["degree", "homophily", "label_signal", "attribute_signal", "noise"], NUMBER)
@@ -87,7 +87,7 @@ def test_a_value_of_the_wrong_kind_is_refused_by_name(call, argument, tmp_path, 
     [
         ("audit", {"hops": 2, "bins": 3, "min_count": 4, "min_known": 2, "seed": 7, "cuts": (0, 40, 90)}),
         ("repair", {"bins": 3, "min_count": 4, "tolerance": 0, "cuts": (0, 6)}),
-        ("split", {"gamma": 2, "bins": 3}),
+        ("split", {"gamma": 2, "bins": 3, "seed": 2}),
         ("rewire", {"beta": (2, 5), "bins": 4}),
         ("rewire", {"histogram": (1, 2, 3), "bins": 3}),
         ("theorem", {"nodes": 100, "class_zero": 30, "degree": 4, "fits": 9}),

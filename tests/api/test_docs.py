@@ -20,7 +20,7 @@ from samples import scores_for, write_rows
 import evenhop
 from evenhop.datasets.generated import planted_bias
 from evenhop.methods.registry import BUILT_IN, find_method
-from evenhop.support.config import COMMANDS
+from evenhop.support.options.commands import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)

@@ -11,9 +11,9 @@ import pytest
 from commands import command_reference
 
 import evenhop
-from evenhop.api.keywords import AuditKeywords, ReadingKeywords
 from evenhop.methods import registry
-from evenhop.support.config import COMMANDS
+from evenhop.support.options import TrainingOptions
+from evenhop.support.options.commands import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 ENTRIES = re.findall(r"^::: (\S+)", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE)
@@ -23,6 +23,10 @@ FUNCTIONS = [path for path in ENTRIES if inspect.isfunction(pkgutil.resolve_name
 def sections(thing):
     parsed = griffe.Docstring(inspect.getdoc(thing)).parse("google", warnings=False)
     return {section.kind.value: section.value for section in parsed}
+
+
+def described_parameters(function):
+    return {each.name for each in sections(function).get("parameters", ())}
 
 
 def test_every_public_name_has_an_entry():
@@ -35,18 +39,17 @@ def test_every_public_name_has_an_entry():
 def test_a_function_describes_its_parameters_result_and_errors(path):
     function = pkgutil.resolve_name(path)
     signature, described = inspect.signature(function), sections(function)
-    assert [each.name.lstrip("*") for each in described.get("parameters", ())] == list(signature.parameters)
+    names = described_parameters(function)
+    assert names - {"**options"} <= set(signature.parameters)
+    elsewhere = described_parameters(evenhop.load) | described_parameters(evenhop.audit) if "**options" in names else ()
+    assert set(signature.parameters) <= {*names, *elsewhere}
     assert ("returns" in described) == (signature.return_annotation not in (None, "None"))
-    assert "raises" in described or not signature.parameters
+    assert "raises" in described or function is evenhop.list_datasets
     assert "examples" in described
 
 
 def test_every_shared_keyword_is_described_once():
-    of_load, of_audit = (
-        [each.name for each in sections(verb)["other parameters"]] for verb in (evenhop.load, evenhop.audit)
-    )
-    assert sorted(of_load) == sorted(ReadingKeywords.__annotations__)
-    assert sorted(of_load + of_audit) == sorted(AuditKeywords.__annotations__)
+    assert not described_parameters(evenhop.load) & described_parameters(evenhop.audit) - {"graph", "**options"}
 
 
 @pytest.mark.parametrize("path", [path for path in ENTRIES if ">>>" in pkgutil.resolve_name(path).__doc__])
@@ -67,5 +70,5 @@ def test_every_flag_in_the_help_is_described(command, cli):
     assert [flag for flag in in_help if len(described.get(flag, "")) < 10] == []
 
 
-def test_the_help_lists_every_method(cli):
-    assert set(registry.BUILT_IN) <= set(re.findall(r"[\w-]+", evenhop.cli.training.train.__doc__))
+def test_the_help_lists_every_method():
+    assert set(registry.BUILT_IN) <= set(re.findall(r"[\w-]+", TrainingOptions.method.help))

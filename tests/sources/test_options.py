@@ -1,8 +1,6 @@
 """Every option is honoured by every source, or warned about by name."""
 
-import inspect
 import warnings
-from dataclasses import fields
 
 import networkx as nx
 import numpy as np
@@ -14,10 +12,7 @@ from torch_geometric.data import Data
 from toy import FROM_ZERO, LABELS
 
 import evenhop
-from evenhop.api.keywords import AuditKeywords, ReadingKeywords
-from evenhop.cli.flags import GraphFlags, PredictionFlags
-from evenhop.measures.settings import AuditSettings
-from evenhop.sources.options import KEYWORDS
+from evenhop.support.options.commands import LOAD
 
 OTHER = [node % 3 for node in range(30)]
 COLUMNS = {"other": OTHER, "key": list(range(100, 130)), "fold": ["train", "test"] * 15}
@@ -66,7 +61,7 @@ def test_every_source_honours_the_roles(cli, source):
         assert evenhop.audit(given, dict(zip(COLUMNS["key"], LABELS, strict=True)), id_column="key").accuracy == 1
 
 
-NOT_APPLICABLE = {name: "nope" for name in KEYWORDS if name.endswith("_column")} | {
+NOT_APPLICABLE = {name: "nope" for name in LOAD.options if name.endswith("_column")} | {
     "split_index": 1,
     "classes": ["a", "b"],
     "delimiter": "@",
@@ -110,12 +105,9 @@ def test_a_dataset_honours_the_roles(dataset):
 def test_several_values_after_one_flag(cli):
     folder()
     expected = cli("inspect folder --sensitive other --sensitive fold --json").json
-    for line in (
-        "folder --sensitive other fold",
-        "--sensitive other fold folder",
-        "--sensitive other folder --sensitive fold",
-    ):
+    for line in ("folder --sensitive other fold", "--sensitive other fold --tails 0.2 folder"):
         assert cli(f"inspect {line} --json").json == expected
+    cli("inspect --sensitive other folder").refused("Name a GRAPH", "Put it before the flags")
 
 
 def test_dropping_a_role_asks_for_nothing_and_keeping_one_is_refused(cli, toy):
@@ -135,12 +127,3 @@ def test_an_unlabelled_table_keeps_a_feature_that_is_named_like_a_score(cli, toy
 def test_a_reading_option_of_the_wrong_kind(options):
     with pytest.raises(evenhop.InputError, match=next(iter(options))):
         evenhop.load(FROM_ZERO, **options)
-
-
-def test_the_typed_keywords_and_the_flags_are_the_options():
-    assert set(ReadingKeywords.__annotations__) == set(KEYWORDS)
-    assert set(AuditKeywords.__annotations__) == {*KEYWORDS, "config", *(field.name for field in fields(AuditSettings))}
-    flags = {field.name for group in (GraphFlags, PredictionFlags) for field in fields(group)}
-    assert flags ^ set(KEYWORDS) == {"labels", "node_type", "predictions", "threshold"}
-    for verb in ("audit", "inspect", "repair", "train", "predict", "split", "rewire", "stress", "export"):
-        assert "Keywords" in str(inspect.signature(getattr(evenhop, verb)).parameters["options"].annotation)

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, TypeVar
 from weakref import finalize
 
 from evenhop.graph import Graph
 from evenhop.relational import Backend, spark_session
 from evenhop.sources.options import Options
 from evenhop.sources.sizing import bytes_needed
-from evenhop.support.errors import InputError, NeedsMemoryError, require_choice
+from evenhop.support.errors import InputError, NeedsMemoryError
 from evenhop.support.files import is_url
-from evenhop.support.memory import as_bytes, free_bytes, in_words
+from evenhop.support.memory import free_bytes, in_words
+from evenhop.support.options import EngineOptions
 from evenhop.support.progress import say
+from evenhop.support.spelling import with_flags
 from evenhop.support.warning import warn
 
 T = TypeVar("T")
-EngineName = Literal["auto", "memory", "duckdb", "spark"]
 _USABLE_SHARE, _SHARE_FOR_DUCKDB = 0.8, 0.5
 """Of the free memory."""
 
@@ -32,7 +33,7 @@ class Attempt:
     is_handed_over: bool = False
 
     def warn(self, message: str) -> None:
-        self.warnings += (message,)
+        self.warnings += (with_flags(message),)
         warn(message)
 
     def with_remarks(self, graph: Graph) -> Graph:
@@ -48,21 +49,7 @@ class Attempt:
             finalize(owner, self.backend.close)
 
 
-@dataclass(frozen=True)
-class EngineChoice:
-    name: EngineName
-    memory_limit: int | None
-    spark_master: str | None
-
-    @classmethod
-    def of(cls, engine: EngineName, memory_limit: object, spark_master: object) -> "EngineChoice":
-        require_choice("--engine", engine, get_args(EngineName))
-        if not isinstance(spark_master, str | None):
-            raise InputError(f"--spark-master is {spark_master!r}; give a URL such as spark://host:7077 or local[4].")
-        if spark_master is not None and engine not in ("auto", "spark"):
-            raise InputError(f"--spark-master is for --engine spark, and the engine is {engine}.")
-        return cls(engine, None if memory_limit is None else as_bytes("--memory-limit", memory_limit), spark_master)
-
+class EngineChoice(EngineOptions):
     def run(self, work: Callable[[Attempt], T], graph: object, options: Options, *others: object) -> T:
         """Do the work on the engine that suits the input, and again in memory if that engine cannot do it.
 
@@ -81,25 +68,25 @@ class EngineChoice:
         except NeedsMemoryError as needs:
             obstacle = f"{backend.title} cannot do this: only the memory engine takes {needs}."
             if name == "spark" and in_spark:
-                way_out = "Pass --engine memory with local files, or with DataFrames that may be collected."
+                way_out = (
+                    f"Pass {EngineOptions.engine('memory')} with local files, or with DataFrames that may be collected."
+                )
                 raise InputError(f"{obstacle} {way_out}") from None
         finally:
             if not attempt.is_handed_over:
                 backend.close()
         in_memory = Attempt(None)
-        limit = "" if self.memory_limit is None else ", whatever --memory-limit says"
+        limit = "" if self.memory_limit is None else f", whatever {EngineOptions.memory_limit} says"
         in_memory.warn(f"{obstacle} So it is done in memory{limit}.")
         return work(in_memory)
 
     def _chosen(
         self, attempt: Attempt, graph: object, options: Options, others: Sequence[object], is_in_spark: bool
     ) -> str:
-        if self.name == "memory" and self.memory_limit is not None:
-            attempt.warn(
-                "--memory-limit (`memory_limit` in Python) was ignored: the memory engine holds all the input."
-            )
-        if self.name != "auto":
-            return self.name
+        if self.engine == "memory" and self.memory_limit is not None:
+            attempt.warn(f"{EngineOptions.memory_limit} was ignored: the memory engine holds all the input.")
+        if self.engine != "auto":
+            return self.engine
         if is_in_spark or self.spark_master is not None:
             return "spark"
         room = self.memory_limit or int(_USABLE_SHARE * free_bytes())
@@ -126,7 +113,7 @@ class EngineChoice:
             raise InputError("The DataFrames belong to different SparkSessions. Make them all in one.")
         session = sessions.pop() if sessions else spark_session.users_session()
         if session is not None or spark_session.is_submitted():
-            for flag, value in (("--spark-master", self.spark_master), ("--memory-limit", self.memory_limit)):
-                if value is not None:
-                    attempt.warn(f"{flag} was ignored: Spark is running already, with settings of its own.")
+            for option in (EngineOptions.spark_master, EngineOptions.memory_limit):
+                if getattr(self, option.name) is not None:
+                    attempt.warn(f"{option} was ignored: Spark is running already, with settings of its own.")
         return Spark(session, self.spark_master, self.memory_limit)

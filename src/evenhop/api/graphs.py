@@ -1,13 +1,16 @@
 """Loading graphs, and handing them on."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
-from evenhop.api.keywords import GraphLike, ReadingKeywords
+from evenhop.api.keywords import GraphLike
 from evenhop.api.options import require_training_extra
+from evenhop.api.public import announce, function_of
 from evenhop.api.results import Report
 from evenhop.datasets.catalog import describe_datasets, look_up
 from evenhop.graph import SPLIT_NAMES, TRAIN, Categories, Graph
@@ -18,6 +21,10 @@ from evenhop.sources import Options, read_graph
 from evenhop.sources.input_files import inputs_of, remember_inputs
 from evenhop.sources.write import write_graph
 from evenhop.support.files import PathLike
+from evenhop.support.options import (
+    RunOptions,
+    commands,
+)
 from evenhop.support.outputs.folders import claim_folder
 from evenhop.support.progress import showing
 
@@ -25,56 +32,12 @@ if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 
-def load(graph: GraphLike = None, **options: Unpack[ReadingKeywords]) -> Graph:
+@function_of(commands.LOAD)
+def load(graph: GraphLike = None, **options: Any) -> Graph:
     """Read a graph, with its labels, split and attributes.
 
     Every function that takes a graph reads it in this way, and takes the same keywords. So `load` is needed only to
     look at a graph, or to read it once for several calls.
-
-    Args:
-        graph: A dataset's name, a folder with `nodes.*` and `edges.*`, a graph file (.npz, .gml, .graphml, .mtx), a
-            PyG `Data` or `HeteroData`, a NetworkX graph, an adjacency matrix, an array of edges, or a `Graph`. Leave
-            it out to give `nodes` and `edges`.
-        **options: The keywords below. A column is given by its name, or by its number from 1.
-
-    Keyword Args:
-        nodes: The node table: a path, a data frame or a mapping of columns.
-        edges: The edge list, in the same forms, or an adjacency matrix.
-        add_unknown_nodes: Take edge ends that the node table lacks as unlabelled nodes, where they would be refused.
-        task: What the model predicts: "classes", a "number", a set of "labels", or a "ranking". By default classes,
-            or a named dataset's own task.
-        labels: The true label of each node, or a one-hot row, where the graph holds none.
-        split: Which nodes are for training, validation and testing: a file, "train", "val" or "test" for each node,
-            or a mapping from those names to masks, row numbers or ids.
-        split_index: Which of a dataset's or an archive's numbered splits to use.
-        sensitive: The attributes to audit by: names of columns, or values for each node.
-        features: What to train on: names of columns, or a matrix. By default, all columns that have no other role.
-        drop: Columns not to train on.
-        keep: Columns to train on that would be dropped by default.
-        categorical: Columns whose values are codes, to be taken as written: 01 is not 1, and NA is a value.
-        missing: Values of attributes that mean no value, such as "NA" or -999.
-        unlabelled: The label that means no label, such as -1. With "none", every label is a class.
-        classes: The class of each column of a score matrix or of one-hot labels, such as `model.classes_`.
-        edge_type: The types of edge that count. By default, all.
-        as_of: Only earlier edges count: a date, a number, or the node column that holds each node's own time.
-        since: Only edges from this date or number on count.
-        bipartite: The edges' targets are things, such as items or devices, with ids of their own.
-        node_type: The type of node to audit, of a PyG `HeteroData`.
-        id_column: The nodes' ids. By default `id`; "none" goes by row number.
-        label_column: The true labels. By default `label`; "none" if there are no labels.
-        split_column: The split. By default `split`; "none" ignores it.
-        source_column: One end of each edge. By default `source`.
-        target_column: The other end. By default `target`.
-        edge_type_column: The edges' types. Each type gets its own degree and homophily.
-        weight_column: The edges' weights, which add up to a node's strength.
-        time_column: The edges' times, as dates or numbers.
-        prediction_id_column: The ids in the predictions. By default, called as in the node table, or `id`.
-        prediction_column: The predicted class or number. By default `prediction`; "none" goes by the scores.
-        score_column: A single score for the positive class, or a vector with a score for each class.
-        encoding: That of text files. By default UTF-8.
-        delimiter: What stands between the cells of text files, such as ";", "tab" or "space". By default it is found.
-        skip_rows: How many lines to leave out at the top of a text file.
-        no_header: The first line of a text file is a row, so its columns go by number.
 
     Returns:
         The graph, in memory.
@@ -92,18 +55,23 @@ def load(graph: GraphLike = None, **options: Unpack[ReadingKeywords]) -> Graph:
         >>> graph.degree().tolist(), graph.local_homophily().tolist()
         ([1, 2, 1], [1.0, 0.5, 0.0])
     """
+    return _read(graph, options)
+
+
+def _read(graph: GraphLike, options: Mapping[str, Any]) -> Graph:
     with showing():
         loaded = read_graph(look_up(graph), Options.of(options), any_task=True)
     return remember_inputs(loaded, inputs_of(graph, options))
 
 
-def load_with_classes(graph: GraphLike, **options: Unpack[ReadingKeywords]) -> Graph:
-    """For the verbs that take no other task."""
+def load_with_classes(graph: GraphLike, options: Mapping[str, Any]) -> Graph:
+    """For the functions that take no other task."""
     with showing():
         return read_graph(look_up(graph), Options.of(options))
 
 
-def list_datasets() -> Report:
+@function_of(commands.DATASETS)
+def list_datasets(**options: Any) -> Report:
     """List the named datasets. Nothing is downloaded.
 
     Returns:
@@ -118,16 +86,11 @@ def list_datasets() -> Report:
     return Report(to_document(DatasetsRecord(datasets=datasets)))
 
 
-def export(graph: GraphLike = None, *, out: PathLike, force: bool = False, **options: Unpack[ReadingKeywords]) -> None:
+@function_of(commands.EXPORT)
+def export(graph: GraphLike = None, *, out: PathLike, **options: Any) -> None:
     """Write a graph as a folder, which every function and command takes as a graph.
 
     The folder gets nodes.csv, edges.csv with each edge once, graph.json, and features.npz for a feature matrix.
-
-    Args:
-        graph: Anything that `load` takes. Leave it out to give `nodes` and `edges`.
-        out: The folder to write.
-        force: Write there even if the folder holds files.
-        **options: How to read the graph. `load` describes each one.
 
     Raises:
         InputError: The graph cannot be read, or `out` holds files.
@@ -140,15 +103,12 @@ def export(graph: GraphLike = None, *, out: PathLike, force: bool = False, **opt
         >>> evenhop.load("club").edges
         78
     """
-    load_and_export(graph, out, force, **options)
-
-
-def load_and_export(graph: GraphLike, out: PathLike, force: bool, **options: Unpack[ReadingKeywords]) -> Graph:
-    with claim_folder(out, force) as output:
-        loaded = load(graph, **options)
+    run = RunOptions.of(options)
+    with claim_folder(out, run.force) as output:
+        loaded = _read(graph, options)
         with output.publishing(inputs_of(loaded, {})) as folder:
             write_graph(folder, _with_target_as_labels(loaded))
-    return loaded
+    announce("Graph", Path(out), loaded.nodes, run.json)
 
 
 def _with_target_as_labels(graph: Graph) -> Graph:
@@ -159,12 +119,9 @@ def _with_target_as_labels(graph: Graph) -> Graph:
     return replace(graph, labels=labels, target=None)
 
 
-def to_pyg(graph: GraphLike = None, **options: Unpack[ReadingKeywords]) -> "Data":
+@function_of(commands.LOAD)
+def to_pyg(graph: GraphLike = None, **options: Any) -> "Data":
     """Turn a graph into PyTorch Geometric's form. It needs the `[train]` extra.
-
-    Args:
-        graph: Anything that `load` takes. Leave it out to give `nodes` and `edges`.
-        **options: How to read the graph. `load` describes each one.
 
     Returns:
         A `Data` with `x` (the features as evenhop's methods get them), `edge_index`, `y` (-1 if unlabelled), the masks
@@ -187,7 +144,7 @@ def to_pyg(graph: GraphLike = None, **options: Unpack[ReadingKeywords]) -> "Data
     import evenhop.methods  # noqa: F401, it asks for huge pages, which must come before the first tensor
     from evenhop.graph.encoding import Encoding
 
-    loaded = load_with_classes(graph, **options)
+    loaded = load_with_classes(graph, options)
     loaded.require_edges("A PyG graph")
     train = np.arange(loaded.nodes) if loaded.split is None else np.flatnonzero(loaded.split == TRAIN)
     x = Encoding.learn(loaded, train).apply(loaded)[0]

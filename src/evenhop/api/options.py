@@ -1,25 +1,18 @@
-"""The keyword options that the verbs share."""
+"""What the public functions make of their options."""
 
 import importlib.util
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
-from typing import Any, Literal, get_args
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from evenhop.audits.gates import Gate, GateOn
-from evenhop.measures.settings import AuditSettings
-from evenhop.sources.options import KEYWORDS, Options, require_known
-from evenhop.support.errors import InputError, as_list, require_choice
+from evenhop.audits.gates import Gate
+from evenhop.sources.options import Options
+from evenhop.support.errors import InputError
 from evenhop.support.files import without_folders
+from evenhop.support.options import GateOptions
+from evenhop.support.options.option import Option
 
-_AUDITING = [field.name for field in fields(AuditSettings)]
 _TRAINING_PACKAGES = ("torch", "safetensors", "sklearn", "loky")
-
-
-def reading_and_auditing(keywords: Mapping[str, Any]) -> tuple[Options, AuditSettings]:
-    require_known(keywords, (*KEYWORDS, *_AUDITING))
-    reading = {name: value for name, value in keywords.items() if name not in _AUDITING}
-    return Options.of(reading), AuditSettings(**{name: keywords[name] for name in _AUDITING if name in keywords})
 
 
 def named_inputs(reading: Options, **more: object) -> dict[str, str]:
@@ -32,19 +25,17 @@ def file_names(inputs: Mapping[str, object]) -> dict[str, str]:
     return {role: without_folders(each) for role, each in inputs.items() if isinstance(each, str | os.PathLike)}
 
 
-def texts(flag: str, value: str | Iterable[str]) -> tuple[str, ...]:
-    """One text or several."""
-    entries = [value] if isinstance(value, str) else as_list(flag, value)
-    if not all(isinstance(entry, str) for entry in entries):
-        raise InputError(f"{flag} takes text, not {value!r}.")
-    return tuple(entries)
-
-
-def gates_of(flag: str, value: str | Iterable[str], on: GateOn) -> list[Gate]:
+def gates_of(options: Mapping[str, Any]) -> list[Gate]:
     """A gate that is given twice, as in a file and on the command line, is run once."""
-    require_choice("--gate-on", on, get_args(GateOn))
-    fails: Literal["above", "below"] = "below" if flag == "--fail-below" else "above"
-    return [Gate(flag, text, fails, on) for text in dict.fromkeys(texts(flag, value))]
+    given = GateOptions.of(options)
+    kinds: list[tuple[Option[Any], tuple[str, ...], Literal["above", "below"]]] = [
+        (GateOptions.fail_above, given.fail_above, "above"),
+        (GateOptions.fail_below, given.fail_below, "below"),
+        (GateOptions.fail_if_worse, given.fail_if_worse, "above"),
+    ]
+    return [
+        Gate(option.flag, text, fails, given.gate_on) for option, texts, fails in kinds for text in dict.fromkeys(texts)
+    ]
 
 
 def require_training_extra() -> None:

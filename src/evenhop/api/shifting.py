@@ -1,20 +1,29 @@
 """Stress tests without a model: shifted splits, rewired graphs and the theorem."""
 
 import copy
-from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from evenhop.api.graphs import load_with_classes
-from evenhop.api.keywords import GraphLike, ReadingKeywords
+from evenhop.api.keywords import GraphLike
+from evenhop.api.public import claim_out, function_of
 from evenhop.api.results import Report
 from evenhop.graph import SPLIT_NAMES, Array, Graph
 from evenhop.records.document import Document
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import write_graph, write_split
-from evenhop.support import defaults
 from evenhop.support.files import PathLike
+from evenhop.support.options import (
+    RewiringOptions,
+    RunOptions,
+    SplitOptions,
+    TheoremOptions,
+    commands,
+)
+from evenhop.support.options.command import require_given
+from evenhop.support.outputs.tables import claim_table
 
 
 class Split(Report):
@@ -50,28 +59,11 @@ class Split(Report):
         super()._write_folder(folder)
 
 
-def split(
-    graph: GraphLike = None,
-    *,
-    gamma: float,
-    by: str = defaults.SHIFT_BY,
-    bins: int = defaults.BINS,
-    scaled: bool = defaults.SHIFT_IS_SCALED,
-    seed: int = defaults.SEED,
-    **options: Unpack[ReadingKeywords],
-) -> Split:
+@function_of(commands.SPLIT)
+def split(graph: GraphLike = None, *, gamma: float, **options: Any) -> Split:
     """Split the nodes so that the common kinds are for training and the rare kinds for testing.
 
     This is Loveland and Koutra's test of how a model does on nodes unlike those that it was trained on.
-
-    Args:
-        graph: Anything that `load` takes. Leave it out to give `nodes` and `edges`.
-        gamma: The strength of the shift. 0 is none, and 3 is the paper's.
-        by: What makes a kind of node: "homophily" or "degree".
-        bins: How many kinds there are.
-        scaled: Keep the test share at 20%. False is the paper's bare formula, whose sizes drift with `gamma`.
-        seed: The same seed gives the same split.
-        **options: How to read the graph. `load` describes each one.
 
     Returns:
         The split. Pass its `masks` to any function as `split`.
@@ -88,9 +80,19 @@ def split(
     """
     from evenhop.shift.splits import shifted_split
 
-    loaded = load_with_classes(graph, **options)
-    codes, document = shifted_split(loaded, gamma, by=by, bins=bins, scaled=scaled, seed=seed)
-    return Split(document, loaded.ids, codes)._made_from(inputs_of(graph, options))
+    own, run = SplitOptions.of(options | {"gamma": gamma}), RunOptions.of(options)
+    require_given([SplitOptions.gamma], vars(own))
+    inputs = inputs_of(graph, options)
+    with nullcontext() if run.out is None else claim_table(Path(run.out), run.force, inputs, with_page=True) as output:
+        loaded = load_with_classes(graph, options)
+        scaled = own.scaled and not own.bare
+        codes, document = shifted_split(loaded, own.gamma, by=own.by, bins=own.bins, scaled=scaled, seed=run.seed)
+        result = Split(document, loaded.ids, codes)._made_from(inputs)
+        if output is not None:
+            with output.publishing() as folder:
+                result._write_csv(folder / output.table.name)
+                result.save(folder / output.table.with_suffix(".html").name)
+    return result
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,10 @@ class ShiftedSplit:
     """
 
     gamma: float
-    by: str = defaults.SHIFT_BY
-    bins: int = defaults.BINS
-    scaled: bool = defaults.SHIFT_IS_SCALED
-    seed: int = defaults.SEED
+    by: str = SplitOptions.by.default
+    bins: int = SplitOptions.bins.default
+    scaled: bool = SplitOptions.scaled.default
+    seed: int = RunOptions.seed.default
 
     def __call__(self, data: Any) -> Any:
         import torch
@@ -147,27 +149,9 @@ class Rewiring(Report):
         super()._write_folder(folder)
 
 
-def rewire(
-    graph: GraphLike = None,
-    *,
-    beta: Sequence[float] | None = None,
-    histogram: Sequence[float] | None = None,
-    bins: int | None = None,
-    mode: str = defaults.REWIRING_MODE,
-    seed: int = defaults.SEED,
-    **options: Unpack[ReadingKeywords],
-) -> Rewiring:
+@function_of(commands.REWIRE)
+def rewire(graph: GraphLike = None, **options: Any) -> Rewiring:
     """Move a graph's edges until its local homophily follows a distribution of your choice.
-
-    Args:
-        graph: Anything that `load` takes. Leave it out to give `nodes` and `edges`.
-        beta: The goal, as the two shapes of a Beta distribution. (10, 3) is mostly alike, and (3, 10) mostly unlike.
-        histogram: The goal, as a weight for each bin of homophily, in place of `beta`.
-        bins: How many bins a `beta` is cut into. By default 5.
-        mode: "keep-degrees" exchanges the ends of edges, so every node keeps its degree. "paper" is Loveland and
-            Koutra's method, which changes degrees.
-        seed: The same seed gives the same graph.
-        **options: How to read the graph. `load` describes each one.
 
     Returns:
         The new `graph`, and how near it came to the goal. Degrees can forbid a goal, and the result then says so.
@@ -185,35 +169,16 @@ def rewire(
     """
     from evenhop.shift import goals, rewiring
 
-    goal = goals.goal_histogram(beta, histogram, bins)
-    rewired, document = rewiring.rewire(load_with_classes(graph, **options), goal, mode, seed)
-    return Rewiring(document, rewired)._made_from(inputs_of(graph, options))
+    own, seed = RewiringOptions.of(options), RunOptions.of(options).seed
+    goal = goals.goal_histogram(own.beta, own.histogram, own.bins)
+    with claim_out(options) as publish:
+        rewired, document = rewiring.rewire(load_with_classes(graph, options), goal, own.mode, seed)
+        return publish(Rewiring(document, rewired)._made_from(inputs_of(graph, options)))
 
 
-def theorem(
-    *,
-    nodes: int = defaults.THEOREM_NODES,
-    class_zero: int = defaults.THEOREM_CLASS_ZERO,
-    degree: int = defaults.THEOREM_DEGREE,
-    homophily: float = defaults.THEOREM_HOMOPHILY,
-    label_signal: float = defaults.THEOREM_LABEL_SIGNAL,
-    attribute_signal: float = defaults.THEOREM_ATTRIBUTE_SIGNAL,
-    noise: float = defaults.THEOREM_NOISE,
-    fits: int = defaults.THEOREM_FITS,
-    seed: int = defaults.SEED,
-) -> Report:
+@function_of(commands.THEOREM)
+def theorem(**options: Any) -> Report:
     """Work out Loveland and Koutra's theorem: how a linear model's gap grows as test nodes' homophily shifts by α.
-
-    Args:
-        nodes: How many training nodes there are, n.
-        class_zero: How many of them are of class 0, k.
-        degree: Every node's degree, d.
-        homophily: The training nodes' homophily, h.
-        label_signal: The mean of the feature that follows the label.
-        attribute_signal: The mean of the feature that follows the attribute.
-        noise: The features' standard deviation.
-        fits: How many training sets to simulate.
-        seed: The same seed gives the same simulation.
 
     Returns:
         For each α, the gap by the formula as it is printed, by the corrected formula, and in the simulation.
@@ -229,13 +194,7 @@ def theorem(
     """
     from evenhop.shift.theory import LinearModel, gap_curve
 
-    model = LinearModel(
-        nodes=nodes,
-        class_zero=class_zero,
-        degree=degree,
-        homophily=homophily,
-        label_signal=label_signal,
-        attribute_signal=attribute_signal,
-        noise=noise,
-    )
-    return Report(gap_curve(model, fits, seed))
+    own = dict(vars(TheoremOptions.of(options)))
+    fits = own.pop("fits")
+    with claim_out(options) as publish:
+        return publish(Report(gap_curve(LinearModel(**own), fits, RunOptions.of(options).seed)))

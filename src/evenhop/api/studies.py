@@ -1,15 +1,16 @@
 """Studies, and the ready-made study of one graph under shift."""
 
 import errno
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, cast
 
 import duckdb
 
 from evenhop.api.graphs import load_with_classes
-from evenhop.api.keywords import GraphLike, ReadingKeywords
+from evenhop.api.keywords import GraphLike
 from evenhop.api.options import require_training_extra
+from evenhop.api.public import function_of
 from evenhop.api.results import Report
 from evenhop.records.document import Document
 from evenhop.report.study_page import study_page
@@ -17,9 +18,17 @@ from evenhop.studies.columns import write_table
 from evenhop.studies.spec import StudySpec
 from evenhop.studies.study_file import read_study
 from evenhop.studies.study_results import read_results
-from evenhop.support import defaults
-from evenhop.support.errors import as_list, as_whole
+from evenhop.support.errors import as_list
 from evenhop.support.files import PathLike
+from evenhop.support.options import (
+    RunnerOptions,
+    RunOptions,
+    StressOptions,
+    StudyOptions,
+    TrainingOptions,
+    commands,
+)
+from evenhop.support.options.command import require_given
 from evenhop.support.outputs.folders import claim_folder
 from evenhop.support.progress import showing
 
@@ -61,33 +70,12 @@ class Study(Report):
         super()._write_folder(folder)
 
 
-def study(
-    source: PathLike | Mapping[str, Any],
-    *,
-    out: PathLike,
-    budget: str = defaults.BUDGET,
-    device: str = defaults.DEVICE,
-    workers: int | None = None,
-    ray: str | None = None,
-    force: bool = False,
-    finished_only: bool = False,
-    progress: bool = True,
-) -> Study:
+@function_of(commands.STUDY)
+def study(source: PathLike | Mapping[str, Any], **options: Any) -> Study:
     """Train a grid of graphs, splits, methods and seeds, and write its tables. It needs the `[train]` extra.
 
     Run again with the same `out`, it trains only what is missing. Interrupted, it first writes the tables of the runs
     that have finished.
-
-    Args:
-        source: "contest", "degree-fairness", "homophily-shift", a study's TOML file, or a mapping with its keys.
-        out: The folder for the runs and the tables.
-        budget: How much of a built-in study to run: "quick", "standard" or "full".
-        device: "cpu", "cuda" or "cuda:N".
-        workers: How many local processes train. By default, one for each core.
-        ray: The address of a Ray cluster, or "local" to start one. It needs the `[cluster]` extra.
-        force: Go on in a folder that holds something else.
-        finished_only: Train nothing, and make the tables of the runs that `out` holds.
-        progress: Show progress on standard error.
 
     Returns:
         The tables. A run that fails raises nothing: it is in `Study.failures`.
@@ -105,12 +93,19 @@ def study(
         >>> sorted({row["method"] for row in result.rows}), result.failures
         (['constant', 'gcn'], [])
     """
-    with showing(progress):
-        spec = read_study(source, budget)
-        return _run(spec, out, device=device, workers=workers, ray=ray, force=force, finished_only=finished_only)
+    own = StudyOptions.of(options)
+    if own.list:
+        return cast(Study, list_runs(source, out=options.get("out"), budget=own.budget))
+    with showing(RunOptions.of(options).progress):
+        result = _run(read_study(source, own.budget), options, finished_only=own.finished_only)
+    if own.figures is not None:
+        result.save_figures(own.figures)
+    return result
 
 
-def _run(spec: StudySpec, out: PathLike, *, force: bool, only_extend: bool = False, **how: Any) -> Study:
+def _run(spec: StudySpec, options: Mapping[str, Any], **how: bool) -> Study:
+    run, runner, device = RunOptions.of(options), RunnerOptions.of(options), TrainingOptions.of(options).device
+    require_given([RunOptions.out], options)
     require_training_extra()
     from evenhop.studies.runner import Stopped, run_study
     from evenhop.studies.store import write_owner
@@ -121,16 +116,18 @@ def _run(spec: StudySpec, out: PathLike, *, force: bool, only_extend: bool = Fal
             write_owner(folder, spec.name)
         return result
 
-    with claim_folder(out, force, resume=True) as output:
+    with claim_folder(run.out, run.force, resume=True) as output:
         try:
-            return published(Study(*run_study(spec, output, only_extend=only_extend, **how)))
+            return published(
+                Study(*run_study(spec, output, device=device, workers=runner.workers, ray=runner.ray, **how))
+            )
         except Stopped as stop:
             published(Study(*stop.tables))
             raise
 
 
 def list_runs(
-    source: PathLike | Mapping[str, Any], *, out: PathLike | None = None, budget: str = defaults.BUDGET
+    source: PathLike | Mapping[str, Any], *, out: PathLike | None = None, budget: str = StudyOptions.budget.default
 ) -> Report:
     """Check a study and list its runs. Nothing is trained or written. It needs the `[train]` extra.
 
@@ -183,46 +180,14 @@ def load_study(folder: PathLike) -> Study:
     return Study(*read_results(Path(folder)))
 
 
+@function_of(commands.STRESS)
 def stress(
-    graph: GraphLike = None,
-    method: Any = "gcn",
-    *,
-    out: PathLike,
-    backbone: str | None = None,
-    group: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    gammas: Sequence[float] = defaults.STRESS_GAMMAS,
-    betas: Sequence[Sequence[float]] = defaults.STRESS_BETAS,
-    seeds: int = defaults.STUDY_SEEDS,
-    device: str = defaults.DEVICE,
-    workers: int | None = None,
-    ray: str | None = None,
-    force: bool = False,
-    progress: bool = True,
-    **options: Unpack[ReadingKeywords],
+    graph: GraphLike = None, method: Any = StressOptions.method.default, *, out: PathLike, **options: Any
 ) -> Study:
     """Show how accuracy and gaps degrade as the split shifts, on the graph as it is and rewired.
 
     It is a ready-made `study` of one graph, and needs the `[train]` extra. Run again in the same `out`, it adds to the
     tables.
-
-    Args:
-        graph: Anything that `load` takes. Leave it out to give `nodes` and `edges`.
-        method: One method or a list of them. Each is what `train` takes, or a function `(graph, seed)` that gets a
-            `Graph` without its test labels and returns a class or a row of scores for each node.
-        out: The folder for the runs and the tables.
-        backbone: "gcn", "gat", "sage" or "module:Class", where a method takes one.
-        group: What a fair method evens out: "degree" or an attribute.
-        settings: The methods' own, such as {"epochs": 200}.
-        gammas: The strengths of the shift, as `split` takes them.
-        betas: The goals to rewire to, as `rewire` takes them. An empty list keeps the graph as it is.
-        seeds: How many times each is trained.
-        device: "cpu", "cuda" or "cuda:N".
-        workers: How many local processes train. By default, one for each core.
-        ray: The address of a Ray cluster, or "local" to start one. It needs the `[cluster]` extra.
-        force: Go on where that would drop or change a result that `out` holds.
-        progress: Show progress on standard error.
-        **options: How to read the graph. `load` describes each one.
 
     Returns:
         The tables, with the constant predictor beside your methods.
@@ -240,22 +205,24 @@ def stress(
         >>> sorted({row["gamma"] for row in result.rows})
         [0.0, 3.0]
     """
-    loaded = load_with_classes(graph, **options)
+    own, training, run = StressOptions.of(options), TrainingOptions.of(options), RunOptions.of(options)
+    loaded = load_with_classes(graph, options)
     methods = method if isinstance(method, list | tuple) else [method]
-    arms = [{"method": each, "backbone": backbone} for each in methods if each != "constant"]
+    arms = [{"method": each, "backbone": training.backbone} for each in methods if each != "constant"]
+    betas = [] if own.no_rewiring else as_list(StressOptions.betas, own.betas)
     grid = {
         "name": f"{loaded.name} under shift",
         "title": "Accuracy and gaps under shift",
         "graphs": [{"graph": loaded}],
-        "rewirings": ["none", *({"beta": as_list("Each of `betas`", beta)} for beta in as_list("`betas`", betas))],
-        "splits": [{"gamma": gamma} for gamma in as_list("`gammas`", gammas)],
+        "rewirings": ["none", *({"beta": as_list(f"Each of {StressOptions.betas}", beta)} for beta in betas)],
+        "splits": [{"gamma": gamma} for gamma in as_list(StressOptions.gammas, own.gammas)],
         "methods": [*arms, "constant"],
-        "seeds": list(range(as_whole("--seeds", seeds, 1, 10_000))),
-        "set": settings or {},
-        "group": group,
+        "seeds": list(range(own.seeds)),
+        "set": training.settings or {},
+        "group": training.group,
         "gaps": ["parity_max", "opportunity_max"],
     }
-    spec = read_study(grid, defaults.BUDGET)
-    with showing(progress):
+    spec = read_study(grid, StudyOptions.budget.default)
+    with showing(run.progress):
         # Every stress test of a graph has the same name, so the name cannot tell whether this is the same one.
-        return _run(spec, out, device=device, workers=workers, ray=ray, force=force, only_extend=not force)
+        return _run(spec, options | {"out": out}, only_extend=not run.force)

@@ -3,31 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evenhop.api.audit_results import Audit
 from evenhop.api.audit_steps import audit_document
-from evenhop.api.keywords import GraphLike, GroupKeywords, ReadingKeywords
-from evenhop.api.options import reading_and_auditing, require_training_extra
+from evenhop.api.keywords import GraphLike
+from evenhop.api.options import require_training_extra
 from evenhop.api.prediction_table import PredictionTable
+from evenhop.api.public import announce, claim_out, function_of
 from evenhop.audits.audit import audit
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import TEST
 from evenhop.graph.classes import choose_positive
 from evenhop.graph.predictions import against_the_rest
+from evenhop.measures.settings import AuditSettings
+from evenhop.records.document import Document
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.sources import Options, read_graph
 from evenhop.sources.edge_choice import with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of
-from evenhop.support import defaults
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
+from evenhop.support.options import (
+    DecisionOptions,
+    PredictOptions,
+    RunOptions,
+    TrainingOptions,
+    commands,
+)
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
 from evenhop.support.outputs.inputs import NO_INPUTS
+from evenhop.support.outputs.tables import claim_table
 from evenhop.support.progress import say, showing
 
 if TYPE_CHECKING:
@@ -60,6 +71,10 @@ class Model:
     def audit(self) -> Audit:
         """Of the test nodes. A loaded model has none, and raises `InputError`."""
         return self._of_training()[1]
+
+    @property
+    def _document(self) -> Document:
+        return self.audit._document
 
     def _of_training(self) -> tuple[PredictionTable, Audit]:
         if self._results is None:
@@ -98,34 +113,13 @@ class Model:
         return None if self._results is None else self.audit._repr_html_()
 
 
+@function_of(commands.TRAIN)
 def train(
-    graph: GraphLike = None,
-    method: str | type[Method] = defaults.METHOD,
-    *,
-    backbone: str | None = None,
-    group: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    seed: int = defaults.SEED,
-    device: str = defaults.DEVICE,
-    positive: str | int | None = None,
-    progress: bool = True,
-    **options: Unpack[GroupKeywords],
+    graph: GraphLike = None, method: str | type[Method] = TrainingOptions.method.default, **options: Any
 ) -> Model:
     """Train a method, and audit it on the test nodes. It needs the `[train]` extra.
 
     The method never sees a test label. Without a split, a stratified 64/16/20 one is drawn from `seed`.
-
-    Args:
-        graph: Anything that `load` takes. Leave it out to give `nodes` and `edges`.
-        method: A built-in or registered name, "module:Class", or a subclass of `evenhop.methods.Method`.
-        backbone: "gcn", "gat", "sage" or "module:Class", where the method takes one.
-        group: What a fair method evens out: "degree" or an attribute. By default the first sensitive one, or degree.
-        settings: The method's own, such as {"epochs": 200}.
-        seed: The same seed gives the same model.
-        device: "cpu", "cuda" or "cuda:N".
-        positive: The class that matters in the audit.
-        progress: Show progress on standard error.
-        **options: How to read the input, as in `load`, and how to group the nodes, as in `audit`.
 
     Returns:
         The model, with its `predictions` and its `audit`.
@@ -143,19 +137,28 @@ def train(
         ('id', 'split', 'prediction', 'score_Mr. Hi', 'score_Officer')
     """
     require_training_extra()
+    with claim_out(options) as publish:
+        return publish(_train(graph, method, options))
+
+
+def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, Any]) -> Model:
     from evenhop.methods.fitting import Recipe, fit, with_split
 
-    reading, auditing = reading_and_auditing(options)
-    Recipe.resolve(method, backbone, settings or {}, None)
-    with showing(progress):
+    own, run, reading = TrainingOptions.of(options), RunOptions.of(options), Options.of(options)
+    # The seed is that of training. An audit of the saved predictions must give the same figures without it.
+    auditing = replace(AuditSettings.of(options), seed=RunOptions.seed.default)
+    backbone, group, seed, positive = own.backbone, own.group, run.seed, DecisionOptions.of(options).positive
+    settings = dict(own.settings or {}) | ({} if own.batch_size is None else {"batch_size": own.batch_size})
+    Recipe.resolve(method, backbone, settings, None)
+    with showing(run.progress):
         attributes = [] if group in (None, "degree") else [str(group).removeprefix("attribute:")]
         loaded = with_split(read_graph(look_up(graph), reading, audited_by=attributes), seed)
         if not np.any(loaded.split == TEST):
             raise InputError(f"The split of {loaded.name} has no test nodes to audit. Mark some as `test`.")
         loaded = loaded.with_sensitive(*attributes)
-        named = None if positive is None else choose_positive(loaded.classes, str(positive))
-        recipe = Recipe.resolve(method, backbone, settings or {}, loaded.benchmark)
-        trained, predictions = fit(loaded, recipe, group=group, seed=seed, device=device, audit=auditing)
+        named = None if positive is None else choose_positive(loaded.classes, positive)
+        recipe = Recipe.resolve(method, backbone, settings, loaded.benchmark)
+        trained, predictions = fit(loaded, recipe, group=group, seed=seed, device=own.device, audit=auditing)
         judged = replace(predictions, positive=named)
         if named is not None and len(loaded.classes) > 2:
             judged = against_the_rest(predictions, named)
@@ -203,21 +206,9 @@ def load_model(folder: PathLike, *, method: str | type[Method] | None = None, ba
     return Model(model_files.load_model(Path(folder), method, backbone))
 
 
-def predict(
-    model: Model | PathLike,
-    graph: GraphLike = None,
-    *,
-    device: str = defaults.DEVICE,
-    **options: Unpack[ReadingKeywords],
-) -> PredictionTable:
+@function_of(commands.PREDICT)
+def predict(model: Model | PathLike, graph: GraphLike = None, **options: Any) -> PredictionTable:
     """Predict every node of a graph with a trained model. It needs the `[train]` extra.
-
-    Args:
-        model: A `Model`, or the folder of a saved one.
-        graph: Anything that `load` takes. It needs the features that the model was trained on. A model with a lift,
-            as `even` has, also reads the training and validation labels there, and is less accurate without them.
-        device: "cpu", "cuda" or "cuda:N".
-        **options: How to read the graph. `load` describes each one.
 
     Returns:
         A class and scores for each node.
@@ -233,12 +224,19 @@ def predict(
         >>> len(evenhop.predict(model, graph))
         34
     """
-    trained = (model if isinstance(model, Model) else load_model(model))._trained
-    with showing():
-        loaded = read_graph(
-            look_up(graph), with_edges_as_fitted(Options.of(options), trained.edges, graph), needs_labels=False
-        )
-    predictions = trained.predict(loaded, device)
-    for note in predictions.notes:
-        say(note)
-    return PredictionTable(loaded.ids, predictions, inputs=inputs_of(graph, options))
+    own, run, inputs = PredictOptions.of(options), RunOptions.of(options), inputs_of(graph, options)
+    with nullcontext() if run.out is None else claim_table(Path(run.out), run.force, inputs) as output:
+        if not isinstance(model, Model):
+            model = load_model(model, method=own.method, backbone=own.backbone)
+        reading = with_edges_as_fitted(Options.of(options), model._trained.edges, graph)
+        with showing():
+            loaded = read_graph(look_up(graph), reading, needs_labels=False)
+        predictions = model._trained.predict(loaded, TrainingOptions.of(options).device)
+        for note in predictions.notes:
+            say(note)
+        table = PredictionTable(loaded.ids, predictions, inputs=inputs)
+        if output is not None:
+            with output.publishing() as folder:
+                table.save(folder / output.table.name)
+            announce("Predictions", output.table, len(table), run.json)
+    return table

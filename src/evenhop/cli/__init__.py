@@ -1,4 +1,4 @@
-"""The command line: arguments, one verb, output."""
+"""The command line: arguments, one function, output."""
 
 import io
 import os
@@ -7,39 +7,20 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import CycloptsError
 
-from evenhop.cli import auditing, graphs, repairing, studies, training
-from evenhop.cli.config import with_config
 from evenhop.cli.output import BAD_INPUT, CRASHED, INTERRUPTED, complain, outliving_readers, show_input_warnings
+from evenhop.cli.parser import make_app
+from evenhop.cli.running import run
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.progress import showing
 from evenhop.support.spelling import keeping_flags
-from evenhop.support.version import __version__
 
-app = App(
-    name="evenhop",
-    help="Find whom a graph model fails, how sure that is, why, and what will help.\n\n"
-    "Example: evenhop audit --nodes nodes.csv --edges edges.csv --predictions predictions.csv --out audit\n\n"
-    "Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 a crash or a failed run, 130 interrupted.",
-    help_epilogue="--config FILE.toml holds any flags, such as min-count = 20. Typed flags win, but gates add up.",
-    version=__version__,
-    help_format="plaintext",
-    default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-_COMMANDS: tuple[Callable[..., int | None], ...] = (
-    training.demo, auditing.inspect, auditing.audit, auditing.compare, repairing.repair, training.train,
-    training.predict, graphs.split, graphs.rewire, graphs.theorem, studies.stress, studies.study, graphs.datasets,
-    graphs.export,
-)  # fmt: skip
-for _position, _command in enumerate(_COMMANDS):
-    app.command(_command, sort_key=_position)
+app = make_app(run)
 
 
 def _prepare_process() -> None:
@@ -80,8 +61,7 @@ def _run(arguments: Sequence[str]) -> int:
     try:
         with showing(), keeping_flags(), _stopping_cleanly(), warnings.catch_warnings():
             show_input_warnings()
-            tokens = with_config(app, arguments)
-            return int(app(tokens, exit_on_error=False, print_error=False) or 0)
+            return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InputError) as error:
         return complain(error, BAD_INPUT)
     except KeyboardInterrupt:

@@ -5,22 +5,20 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO
 
-from evenhop.support.files import strict_json
-from evenhop.support.progress import say
+from evenhop.support.errors import InputError, TrainingError
+from evenhop.support.spelling import with_flags
 from evenhop.support.warning import InputWarning
 
 if TYPE_CHECKING:
-    from evenhop.api.results import Report
+    from evenhop.report.page import Page
 
 DONE, GATE_FAILED, BAD_INPUT, CRASHED = range(4)
 INTERRUPTED = 130
-R = TypeVar("R", bound="Report")
 
 
 class _Unread:
@@ -63,7 +61,7 @@ def outliving_readers() -> Iterator[None]:
 
 
 def complain(error: Exception, status: int) -> int:
-    _tell(str(error))
+    _tell(error.message if isinstance(error, InputError | TrainingError) else str(error))
     return status
 
 
@@ -72,8 +70,8 @@ def show_input_warnings() -> None:
     show_other = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
-        if issubclass(category, InputWarning):
-            _tell(f"warning: {message}")
+        if isinstance(message, InputWarning):
+            _tell(f"warning: {message.message}")
         else:
             show_other(message, category, *where, **more)
 
@@ -84,44 +82,16 @@ def show_input_warnings() -> None:
 def _tell(message: str) -> None:
     from evenhop.report.page import printable
 
-    print(f"evenhop: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    print(f"evenhop: {printable(' '.join(with_flags(message).splitlines()))}", file=sys.stderr)
 
 
-def present(result: Report, as_json: bool, report: Path | None = None) -> None:
+def present(page: Page) -> None:
     from rich.console import Console
 
     from evenhop.report.terminal import show
 
-    if as_json:
-        sys.stdout.write(strict_json(result._document))
-    elif sys.stdout.isatty() and sys.stderr.isatty():
+    if sys.stdout.isatty() and sys.stderr.isatty():
         # The warnings are on this screen already.
-        show(replace(result._page(), warnings=()), Console())
+        show(replace(page, warnings=()), Console())
     else:
-        show(result._page(), Console(width=None if sys.stdout.isatty() else 120))
-    if report is not None:
-        say(f"\nReport: {report}")
-
-
-def announce(what: str, out: Path, nodes: int, as_json: bool) -> None:
-    """For a command whose result is the file itself."""
-    from evenhop.records.document import to_document
-    from evenhop.records.written import WrittenRecord
-
-    if as_json:
-        sys.stdout.write(strict_json(to_document(WrittenRecord(path=str(out), nodes=nodes))))
-    say(f"{what} of {nodes:,} nodes: {out}")
-
-
-def run_and_present(work: Callable[[], R], out: Path | None, force: bool, as_json: bool) -> R:
-    """Any `out` is claimed before the work begins, and gets the result."""
-    if out is None:
-        result = work()
-    else:
-        from evenhop.support.outputs.folders import claim_folder
-
-        with claim_folder(out, force) as output:
-            result = work()
-            result._publish(output)
-    present(result, as_json, out and out / "report.html")
-    return result
+        show(page, Console(width=None if sys.stdout.isatty() else 120))

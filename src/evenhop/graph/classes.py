@@ -7,6 +7,7 @@ import numpy as np
 from evenhop.graph.columns import Array, as_number, position_of, value_key, zero_padded_twins
 from evenhop.graph.rounding import without_noise
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import DecisionOptions
 
 MAX_CLASSES = 100
 SUM_TOLERANCE = 0.05
@@ -19,9 +20,11 @@ def choose_positive(classes: Sequence[str], named: str | None) -> str | None:
         return classes[1] if tuple(map(value_key, classes)) in _NEGATIVE_AND_POSITIVE else None
     position = position_of(named, classes)
     if position is None:
-        raise InputError(f"--positive is {named!r}, and the classes are {listing(classes)}.")
+        raise InputError(f"{DecisionOptions.positive} is {named!r}, and the classes are {listing(classes)}.")
     if len(classes) < 2:
-        raise InputError(f"--positive needs two classes or more, and the only one is {listing(classes)}.")
+        raise InputError(
+            f"{DecisionOptions.positive} needs two classes or more, and the only one is {listing(classes)}."
+        )
     return classes[position]
 
 

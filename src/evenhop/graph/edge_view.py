@@ -16,6 +16,7 @@ from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.rounding import without_noise
 from evenhop.relational.tables import keep
 from evenhop.support.errors import InputError
+from evenhop.support.options import GroupingOptions
 
 _SECONDS_IN_A_DAY = 86_400
 
@@ -95,9 +96,12 @@ class EdgeView:
         A row counts if its own end is a node that had the edge when it was scored, and it is no self-loop.
         """
         if direction != "both" and not self.directed:
-            raise InputError(f"--degree {direction} needs directed edges, and these have no directions.")
+            raise InputError(f"{GroupingOptions.degree(direction)} needs directed edges, and these have no directions.")
         if direction == "in" and self.things is not None and len(self.targets) and self.targets.min() >= self.nodes:
-            raise InputError("--degree in counts nothing here, because every edge leads to a thing. Leave it out.")
+            raise InputError(
+                f"{GroupingOptions.degree('in')} counts nothing here, because every edge leads to a thing. Leave it "
+                "out."
+            )
         outward, inward = (self.sources, self.targets), (self.targets, self.sources)
         ways = {"out": [outward], "in": [inward], "both": [outward, inward]}[direction]
         return [(own, other, self.is_seen_by(own) & (own != other)) for own, other in ways]
@@ -121,7 +125,10 @@ class EdgeView:
 
     def _require_walks(self, direction: str) -> None:
         if self.has_own_times or direction != "both":
-            raise InputError("--hops cannot go with a time for each node, or with --degree in or out across things.")
+            raise InputError(
+                f"{GroupingOptions.hops} cannot go with a time for each node, or with {GroupingOptions.degree('in')} "
+                "or out across things."
+            )
 
     def strength(self, direction: str = "both") -> Array:
         strength = without_noise(self._weights_of_nodes(direction))

@@ -12,6 +12,7 @@ from scipy import sparse
 from evenhop.graph import Array, Categories, Column, Graph
 from evenhop.graph.columns import FEWEST_TO_STORE, as_categories, as_number
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import NodeOptions
 
 MAX_CATEGORIES = 1000
 _MANY_VALUES, _MANY_CATEGORIES = 20, 50
@@ -158,7 +159,7 @@ def _refuse_spoilt_numbers(name: str, values: Categories) -> None:
     if len(values.names) > _MANY_VALUES and texts and len(words) <= len(values.names) / 2:
         raise InputError(
             f"The feature {name!r} is mostly numbers, but has {listing(texts, 3)}. Write plain numbers, without units "
-            "or thousands separators, or leave the column out with --drop."
+            f"or thousands separators, or leave the column out with {NodeOptions.drop}."
         )
 
 

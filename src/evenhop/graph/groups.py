@@ -11,6 +11,7 @@ import numpy as np
 from evenhop.graph.columns import FEWEST_TO_STORE, Array, Categories, Column, as_categories, as_number
 from evenhop.relational.rowwise import few_values, is_deferred, take
 from evenhop.support.errors import InputError, require_range
+from evenhop.support.options import GroupingOptions
 
 MAX_GROUPS = 50
 _MOST_NUMERIC_VALUES = 10
@@ -73,7 +74,7 @@ def _cut_points(values: Array, shares: Sequence[float]) -> tuple[list[float], bo
 
 def tails(values: Array, share: float) -> Grouping:
     """Two groups: the values at or below the quantile `share`, and those above the quantile 1 − `share`."""
-    require_range("--tails", share, 0.001, 0.5)
+    GroupingOptions.tails.checked(share)
     (low, high), whole = _cut_points(values, [share, 1 - share])
     return _from_ranges([(None, low), (high, None)], whole)
 
@@ -103,9 +104,9 @@ def rounded_quantiles(values: Array, unit: str = "", groups: int = 5) -> Groupin
 
 def degree_cuts(cuts: Sequence[int]) -> Grouping:
     """Groups d_i ≤ degree < d_(i+1). The last has no upper end."""
-    require_range("The number of --cuts", len(cuts), 2, MAX_GROUPS)
+    require_range(f"The number of {GroupingOptions.cuts}", len(cuts), 2, MAX_GROUPS)
     if any(a >= b for a, b in pairwise(cuts)) or cuts[0] < 0:
-        raise InputError(f"--cuts must be degrees in rising order, not {list(cuts)}.")
+        raise InputError(f"{GroupingOptions.cuts} must be degrees in rising order, not {list(cuts)}.")
     bounds: list[float | None] = [*(float(cut - 1) for cut in cuts), None]
     return _from_ranges(list(pairwise(bounds)), whole=True)
 

@@ -18,8 +18,8 @@ from evenhop.graph.edge_view import EdgeView
 from evenhop.graph.label_sets import LabelSets
 from evenhop.relational.ordering import ranks_of_ids
 from evenhop.relational.rowwise import filled
-from evenhop.support import defaults
-from evenhop.support.errors import InputError, as_whole, listing, require_choice
+from evenhop.support.errors import InputError, listing, require_choice
+from evenhop.support.options import ColumnOptions, EdgeOptions, GraphOptions, GroupingOptions
 
 NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
 SPLIT_NAMES = ("train", "val", "test")
@@ -184,7 +184,9 @@ class Graph:
         """The names of the classes, in the order of their codes in `labels.codes`."""
         return self.labels.names
 
-    def degree(self, hops: int = defaults.HOPS, direction: str = defaults.DEGREE) -> Array:
+    def degree(
+        self, hops: int = GroupingOptions.hops.default, direction: str = GroupingOptions.degree.default
+    ) -> Array:
         """Count each node's neighbours, or the walks that start from it.
 
         Args:
@@ -201,15 +203,19 @@ class Graph:
                 is asked: there are none, they have no directions, or each node has its own `as_of` and `hops` is
                 above 1.
         """
-        hops = as_whole("--hops", hops, 1, structure.MAX_HOPS)
+        hops = GroupingOptions.hops.checked(hops)
         require_choice("`direction`", direction, ("both", "in", "out"))
         if self.view is not None and not self.view.is_one_graph:
             return self.view.degree(hops, direction)
         if self.given_structure is not None and (hops, direction) == (1, "both") and "degree" in self.given_structure:
             return self.given_structure["degree"]
-        self.require_edges("--hops or --degree" if hops != 1 or direction != "both" else "Degree")
+        self.require_edges(
+            f"{GroupingOptions.hops} or {GroupingOptions.degree}" if hops != 1 or direction != "both" else "Degree"
+        )
         if direction != "both" and not self.is_directed:
-            raise InputError(f"--degree {direction} needs directed edges, and {self.name} has no directions.")
+            raise InputError(
+                f"{GroupingOptions.degree(direction)} needs directed edges, and {self.name} has no directions."
+            )
         return self._walk_counts(hops, direction)
 
     def _walk_counts(self, hops: int, direction: str) -> Array:
@@ -222,11 +228,13 @@ class Graph:
         directed.eliminate_zeros()
         return structure.walk_counts(directed if direction == "out" else directed.T.tocsr(), hops)
 
-    def strength(self, direction: str = defaults.DEGREE) -> Array:
+    def strength(self, direction: str = GroupingOptions.degree.default) -> Array:
         """[node]: the sum of the weights of its edge rows, repeats included."""
         require_choice("`direction`", direction, ("both", "in", "out"))
         if self.view is None or self.view.weights is None:
-            raise InputError(f"The edges of {self.name} have no weights. Name their column with --weight-column.")
+            raise InputError(
+                f"The edges of {self.name} have no weights. Name their column with {ColumnOptions.weight_column}."
+            )
         return self.view.strength(direction)
 
     def context(self, radius: int = 1) -> sparse.csr_array:
@@ -299,7 +307,9 @@ class Graph:
         """
         return self.neighbour_labels.global_homophily()
 
-    def homophily_bins(self, bins: int = defaults.BINS, min_known: int = defaults.MIN_KNOWN) -> Array:
+    def homophily_bins(
+        self, bins: int = GroupingOptions.bins.default, min_known: int = GroupingOptions.min_known.default
+    ) -> Array:
         """[node]: its bin of local homophily, or -1 with fewer than `min_known` labelled neighbours or no label."""
         if not self.has_edges:
             return structure.bins_of_shares(self.local_homophily(), bins)
@@ -331,10 +341,14 @@ class Graph:
     def require_edges(self, purpose: str) -> None:
         """Refuse `purpose`, which starts the message, unless `adjacency` holds the edges."""
         if self.view is not None and not self.view.is_one_graph:
-            obstacle = "these edges lead to things" if self.view.things is not None else "each has its own --as-of"
+            obstacle = (
+                "these edges lead to things"
+                if self.view.things is not None
+                else f"each has its own {EdgeOptions.as_of}"
+            )
             raise InputError(f"{purpose} needs one graph among the nodes, and {obstacle}.")
         if self.given_structure is not None:
-            raise InputError(f"{purpose} needs the edges, and only a node table was given. Add --edges.")
+            raise InputError(f"{purpose} needs the edges, and only a node table was given. Add {GraphOptions.edges}.")
 
     def with_edges(self, sources: Array, targets: Array) -> Graph:
         """The same nodes with other edges, which have no direction."""

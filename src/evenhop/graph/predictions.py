@@ -10,6 +10,7 @@ from evenhop.graph.model import NO_SPLIT, TEST, Graph
 from evenhop.relational.ordering import order_statistics, ranks
 from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions, DecisionOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,7 @@ def nodes_to_audit(has_prediction: Array, split: Array | None, graph: Graph | No
         raise InputError("No node has a prediction.")
     raise InputError(
         "No test node has a prediction. Mark the nodes to audit as `test` in the split column, or pass "
-        "--split-column none to audit every node that has one."
+        f"{ColumnOptions.split_column('none')} to audit every node that has one."
     )
 
 
@@ -106,7 +107,9 @@ def top_of_queue(score: Array, length: int, audited: Array, ids: Array) -> Array
     A node that is not audited takes no place, and is marked if it would come before the last one that does.
     """
     if length > len(audited):
-        raise InputError(f"--top-k is {length:,}, and only {len(audited):,} audited nodes have a score.")
+        raise InputError(
+            f"{DecisionOptions.top_k} is {length:,}, and only {len(audited):,} audited nodes have a score."
+        )
     last_score = order_statistics(score[audited], len(audited) - length)
     is_above: Array = score > last_score
     is_tied = score == last_score

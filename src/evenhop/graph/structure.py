@@ -8,16 +8,17 @@ from scipy import sparse
 from evenhop.graph.adjacency import row_blocks, row_sums
 from evenhop.graph.columns import Array
 from evenhop.support.errors import InputError, as_whole
+from evenhop.support.options import GroupingOptions
+from evenhop.support.options.auditing import MAX_BINS as MAX_BINS
+from evenhop.support.options.auditing import MAX_DEGREE
+from evenhop.support.options.auditing import MAX_HOPS as MAX_HOPS
 
-MAX_HOPS = 8
-MAX_BINS = 50
 MAX_CONTEXT_PAIRS = 50_000_000
-MAX_DEGREE = 2**62
 
 
 def walk_counts(adjacency: sparse.csr_array, hops: int) -> Array:
     """[node]: the walks of length `hops` that start from it. This is the generalised degree A^hops · 1, exactly."""
-    hops = as_whole("--hops", hops, 1, MAX_HOPS)
+    hops = GroupingOptions.hops.checked(hops)
     indptr, indices = adjacency.indptr, adjacency.indices
     counts: Array = np.diff(indptr).astype(np.int64)
     for _ in range(hops - 1):
@@ -32,7 +33,7 @@ def walk_counts(adjacency: sparse.csr_array, hops: int) -> Array:
 
 def require_few_walks(most: float, hops: int) -> None:
     if most > MAX_DEGREE:
-        raise InputError(f"--hops {hops} counts more walks than the limit of 2^62. Use fewer hops.")
+        raise InputError(f"{GroupingOptions.hops(hops)} counts more walks than the limit of 2^62. Use fewer hops.")
 
 
 def local_context(adjacency: sparse.csr_array, radius: int) -> sparse.csr_array:
@@ -79,8 +80,8 @@ class NeighbourLabels:
 
     def bins(self, bins: int, min_known: int = 1) -> Array:
         """[node]: which of so many equal bins its local homophily is in, or -1 with fewer than `min_known` labels."""
-        bins = as_whole("--bins", bins, 2, MAX_BINS)
-        min_known = as_whole("--min-known", min_known, 1, 1_000_000)
+        bins = GroupingOptions.bins.checked(bins)
+        min_known = GroupingOptions.min_known.checked(min_known)
         # In integers: floating-point edges put 3/5 in the wrong bin.
         codes = np.minimum(bins * self.same // np.maximum(self.known, 1), bins - 1)
         return np.where(self.known >= min_known, codes, -1).astype(np.int32)
@@ -100,7 +101,7 @@ def neighbour_labels(adjacency: sparse.csr_array, labels: Array) -> NeighbourLab
 
 def bins_of_shares(shares: Array, bins: int) -> Array:
     """Bins for shares already divided out. One within 1e-7 of an edge is on it, as 3/5 in float32 is."""
-    bins = as_whole("--bins", bins, 2, MAX_BINS)
+    bins = GroupingOptions.bins.checked(bins)
     codes = np.minimum(np.floor((np.nan_to_num(shares) + 1e-7) * bins), bins - 1)
     return np.where(np.isnan(shares), -1, codes).astype(np.int32)
 

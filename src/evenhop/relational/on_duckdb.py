@@ -14,6 +14,7 @@ from evenhop.relational.ordering import search_sql
 from evenhop.relational.terms import literal_sql
 from evenhop.support.errors import EngineError, disk_is_full
 from evenhop.support.memory import in_words
+from evenhop.support.options import EngineOptions
 
 _OWN_SHARE = 0.75
 """Of the memory limit. DuckDB's allocator holds more than DuckDB counts."""
@@ -134,7 +135,8 @@ class DuckDB(Backend):
                 raise disk_is_full(self.folder.parent) from error
             if isinstance(error, duckdb.OutOfMemoryException):
                 raise EngineError(
-                    f"DuckDB needs more than {in_words(self.memory_limit)} for this. Raise --memory-limit."
+                    f"DuckDB needs more than {in_words(self.memory_limit)} for this. Raise "
+                    f"{EngineOptions.memory_limit}."
                 ) from error
             raise EngineError(f"DuckDB stopped: {said}") from error
         except RuntimeError as error:

@@ -12,6 +12,7 @@ from typing import Any
 
 from evenhop.support.errors import InputError
 from evenhop.support.memory import free_bytes
+from evenhop.support.options import EngineOptions
 
 _PACKAGES = ("pyspark", "sqlglot", "pyarrow")
 _LEAST_HEAP, _MOST_HEAP = 512 << 20, 8 << 30
@@ -77,7 +78,7 @@ def _require_java() -> None:
         found = f"JAVA_HOME is {home}, which has no bin/java" if home else "there is no `java` on the PATH"
         raise InputError(
             f"Spark needs Java 17 or later, and {found}. Install it, as with `apt install openjdk-17-jre-headless` or "
-            "`brew install openjdk@17`, or use --engine duckdb, which needs no Java."
+            f"`brew install openjdk@17`, or use {EngineOptions.engine('duckdb')}, which needs no Java."
         )
 
 

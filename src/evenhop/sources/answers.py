@@ -20,6 +20,7 @@ from evenhop.sources.tables.table import Table
 from evenhop.sources.targets import finite_numbers, label_matrix, over_nodes, read_sets
 from evenhop.sources.values import to_array
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ColumnOptions, DecisionOptions, ModelOptions, NodeOptions, TaskOptions
 
 _USUAL_THRESHOLD = 0.5
 
@@ -56,8 +57,11 @@ def predicted_numbers(model: ModelTable, graph: Graph, reading: Reading) -> Arra
     """The model's number for each node, or NaN."""
     column = outputs.role_column(model.table, "prediction", reading)
     if column is None:
-        raise model.table.lacks("prediction", "Name it with --prediction-column, or give a file with --predictions.")
-    numbers = finite_numbers(model.table, column, "Correct the cell, or check --task")
+        raise model.table.lacks(
+            "prediction",
+            f"Name it with {ColumnOptions.prediction_column}, or give a file with {ModelOptions.predictions}.",
+        )
+    numbers = finite_numbers(model.table, column, f"Correct the cell, or check {NodeOptions.task}")
     return spread(numbers, model.rows, graph.ids, np.nan)
 
 
@@ -86,7 +90,9 @@ def _sets_in(table: Table, true_names: tuple[str, ...], deciding: DecisionRule, 
         return by_score
     column = score if prediction is None else prediction
     if column is None:
-        raise table.lacks("prediction", "Name it with --prediction-column, or give a column score_<label> for each.")
+        raise table.lacks(
+            "prediction", f"Name it with {ColumnOptions.prediction_column}, or give a column score_<label> for each."
+        )
     if (by_label := label_matrix(table, column, reading)) is not None:
         return _from_scores(by_label.values, by_label.names, true_names, deciding, table.where)
     if deciding.threshold is not None or prediction is None:
@@ -111,7 +117,7 @@ def _check_label_names(names: tuple[str, ...], true_names: tuple[str, ...], wher
     if len(unknown) == len(names):
         raise InputError(
             f"The labels are {listing(true_names)}, and {where} has {listing(names)}. Write both with the "
-            "same names, or check --task."
+            f"same names, or check {NodeOptions.task}."
         )
     reading.warn(f"Some predicted labels are no node's true label, and count as wrong: {listing(unknown)}.")
 
@@ -125,11 +131,12 @@ def _from_scores(
     if not is_scored.all():
         raise InputError(
             f"{where} has no score for the labels {listing(np.array(true_names)[~is_scored])}. Give a column "
-            "score_<label> for each, or name the columns of a matrix with --classes."
+            f"score_<label> for each, or name the columns of a matrix with {NodeOptions.classes}."
         )
     if deciding.threshold is None and ((scores < 0) | (scores > 1)).any():
         raise InputError(
-            f"{where} has scores outside 0 to 1. Say from which score on a label is given with --threshold."
+            f"{where} has scores outside 0 to 1. Say from which score on a label is given with "
+            f"{DecisionOptions.threshold}."
         )
     is_partial = np.isnan(scores).any(axis=1) & ~np.isnan(scores).all(axis=1)
     if is_partial.any():
@@ -153,9 +160,9 @@ def measured_columns(given: Values, tables: list[ModelTable], order: NodeOrder) 
             model = ModelTable(one_column(aligned.values, "The measures", str(name)), aligned.rows)
         else:
             model = next((each for each in tables if each.table.find(name) is not None), tables[-1])
-        column = model.table.require(str(name), "Check --measure.")
+        column = model.table.require(str(name), f"Check {TaskOptions.measure}.")
         numbers = finite_numbers(model.table, column)
         if np.isnan(numbers).all():
-            raise InputError(f"The column {name!r} of {model.table.where} has no number. Check --measure.")
+            raise InputError(f"The column {name!r} of {model.table.where} has no number. Check {TaskOptions.measure}.")
         columns[model.table.names[column]] = spread(numbers, model.rows, order.ids, np.nan)
     return columns

@@ -1,6 +1,5 @@
 """A node's other columns, and which of them an audit goes by."""
 
-import shlex
 from collections.abc import Collection, Iterable, Mapping, Sized
 
 import numpy as np
@@ -18,6 +17,7 @@ from evenhop.sources.tables.table import MISSING_MARKS, CastColumn, name_key, re
 from evenhop.sources.values import numbers_of, padded, to_column, to_spellings
 from evenhop.sources.vectors import vectors_in
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import NodeOptions
 
 
 class Attributes:
@@ -162,7 +162,7 @@ class Attributes:
         if cast.merged_twins:
             self._reading.warn(
                 f"In {name!r}, {listing(cast.merged_twins, 6)} differ only in leading zeros, and were taken as the "
-                f"same value. To keep them apart, pass --categorical {shlex.quote(name)}."
+                f"same value. To keep them apart, pass {NodeOptions.categorical(name)}."
             )
         missing = self._reading.options.values.missing
         return _without(cast.values, missing, name_key(name) in self._categorical) if missing else cast.values
@@ -171,12 +171,12 @@ class Attributes:
         column = self.columns[name]
         if not isinstance(column, Categories) or name_key(name) in self._categorical:
             return
-        refuse_error_cells(column.names, f"The column {name!r}", "--missing")
+        refuse_error_cells(column.names, f"The column {name!r}", str(NodeOptions.missing))
         if marks := [value for value in column.names if value.lower() in MISSING_MARKS]:
-            flags = " ".join(f"--missing {shlex.quote(mark)}" for mark in marks)
+            as_missing = NodeOptions.missing(marks if len(marks) > 1 else marks[0])
             self._reading.warn(
                 f"In {name!r}, {listing(marks)} was taken as a group like the others. If it means no value, pass "
-                f"{flags}; if it is a group, pass --categorical {shlex.quote(name)}."
+                f"{as_missing}; if it is a group, pass {NodeOptions.categorical(name)}."
             )
 
 

@@ -22,6 +22,7 @@ from evenhop.sources.source import EdgeRows, EdgeTable, Source
 from evenhop.sources.splits import read_split
 from evenhop.sources.targets import read_target
 from evenhop.support.errors import InputError
+from evenhop.support.options import GraphOptions
 from evenhop.support.progress import say
 
 _NODES_WORTH_A_PROGRESS_LINE = 1_000_000
@@ -110,6 +111,6 @@ def _given_structure(attributes: dict[str, Column], where: str, task: str, readi
             raise InputError(f"The column {name!r} of {where} must hold {meaning}.")
         structure[name] = column
     if "degree" not in structure:
-        raise InputError(f"Give the edges with --edges, or columns `degree` and `homophily` in {where}.")
+        raise InputError(f"Give the edges with {GraphOptions.edges}, or columns `degree` and `homophily` in {where}.")
     reading.note(f"No edges were given: structure comes from the node table's {' and '.join(structure)}.")
     return structure

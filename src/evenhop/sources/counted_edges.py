@@ -18,6 +18,7 @@ from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable, Source
 from evenhop.sources.values import padded
 from evenhop.support.errors import InputError
+from evenhop.support.options import EdgeOptions
 
 _MAX_EDGE_TYPES = 12
 
@@ -75,7 +76,9 @@ def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: 
 def _require_two_sides(edges: EdgeRows | Graph | None, reading: Reading) -> None:
     reading.mark_used("bipartite")
     if reading.options.edges.bipartite and not (isinstance(edges, EdgeRows) and edges.things is not None):
-        raise InputError("--bipartite needs an edge list with a node table, a NetworkX graph or a PyG HeteroData.")
+        raise InputError(
+            f"{EdgeOptions.bipartite(True)} needs an edge list with a node table, a NetworkX graph or a PyG HeteroData."
+        )
 
 
 def _view(rows: EdgeRows, ids: Array, columns: EdgeColumns, selection: Selection, directed: bool) -> EdgeView:
@@ -122,7 +125,7 @@ def _without_unused_kinds(view: EdgeView) -> EdgeView:
     count = int((~is_unused).sum())
     if count > _MAX_EDGE_TYPES:
         raise InputError(
-            f"The edges have {count:,} types; the limit is {_MAX_EDGE_TYPES}. Choose some with --edge-type."
+            f"The edges have {count:,} types; the limit is {_MAX_EDGE_TYPES}. Choose some with {EdgeOptions.edge_type}."
         )
     return replace(view, kinds=view.kinds.without(set(np.flatnonzero(is_unused).tolist())))
 

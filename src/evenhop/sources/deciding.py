@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,37 +10,23 @@ from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.graph.predictions import joint_split, nodes_to_audit, top_of_queue
 from evenhop.relational.rowwise import all_of
 from evenhop.sources.reading import Reading
-from evenhop.support.errors import InputError, as_whole, is_number
+from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions, DecisionOptions
+from evenhop.support.options.option import Option
 
 
-@dataclass(frozen=True)
-class DecisionRule:
-    """The checked values of `--positive`, `--threshold` and `--top-k`. `flag_high_scores` applies them."""
+class DecisionRule(DecisionOptions):
+    """`flag_high_scores` applies it."""
 
-    positive: str | None = None
-    threshold: float | None = None
-    top_k: int | None = None
     is_of_saved_rule: bool = False
     """A saved rule's operating point takes the place of whatever the model's table has decided."""
 
-    @classmethod
-    def of(cls, positive: str | int | None, threshold: float | None, top_k: int | None = None) -> "DecisionRule":
-        if threshold is not None and not is_number(threshold):
-            raise InputError(f"--threshold is {threshold!r}; it must be a finite number.")
-        if threshold is not None and top_k is not None:
-            raise InputError("--top-k replaces --threshold: give one of them.")
-        return cls(
-            positive=None if positive is None else str(positive),
-            threshold=None if threshold is None else float(threshold),
-            top_k=None if top_k is None else as_whole("--top-k", top_k, 1, 2**62),
-        )
-
     @property
-    def flag(self) -> str | None:
-        """The flag that asks for scores to decide, or None if the model's own classes stand."""
+    def option(self) -> Option[Any] | None:
+        """The option that asks for scores to decide, or None if the model's own classes stand."""
         if self.threshold is not None:
-            return "--threshold"
-        return None if self.top_k is None else "--top-k"
+            return DecisionOptions.threshold
+        return None if self.top_k is None else DecisionOptions.top_k
 
 
 AS_GIVEN = DecisionRule()
@@ -88,8 +75,9 @@ def require_same_decisions(differing: int, where: str, deciding: DecisionRule) -
     """Either set of decisions could be the model that goes live, so neither is passed over."""
     if differing:
         raise InputError(
-            f"{where} has predictions of its own, and {deciding.flag} would change {differing:,} of them. Leave out "
-            f"{deciding.flag} to judge those predictions, or pass --prediction-column none to go by the scores."
+            f"{where} has predictions of its own, and {deciding.option} would change {differing:,} of them. Leave out "
+            f"{deciding.option} to judge those predictions, or pass {ColumnOptions.prediction_column('none')} to go "
+            "by the scores."
         )
 
 

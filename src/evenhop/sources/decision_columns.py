@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from evenhop.graph.classes import MAX_CLASSES
 from evenhop.graph.columns import as_number, value_key
 from evenhop.sources.tables.table import Table
 from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions
 
 _NAMED_LIKE_DECISIONS = re.compile(
     r"(.*[_ .-])?(y_?)?(pred|hat\b|decision|decided|verdict).*|(is_?)?(flag|alert)(ged|ed)?", re.IGNORECASE
@@ -91,8 +91,8 @@ def refuse_passed_over(column: OtherColumn, where: str, rows: Array, decided: Pr
         also += "Leave out the threshold or the queue. " * decided.has_queue
         raise InputError(
             f"The column {column.name!r} of {where} seems to hold decisions, and the scores would change "
-            f"{differing:,} of them. To judge those decisions, pass --prediction-column {shlex.quote(column.name)}. "
-            f"{also}To go by the scores instead, pass --prediction-column none."
+            f"{differing:,} of them. To judge those decisions, pass {ColumnOptions.prediction_column(column.name)}. "
+            f"{also}To go by the scores instead, pass {ColumnOptions.prediction_column('none')}."
         )
 
 

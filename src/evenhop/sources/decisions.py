@@ -25,8 +25,9 @@ from evenhop.sources.single_score import with_score_explained
 from evenhop.sources.tables.table import MISSING_MARKS
 from evenhop.support.errors import InputError, listing
 from evenhop.support.files import without_folders
+from evenhop.support.options import ColumnOptions, DecisionOptions, NodeOptions
 
-_NUMBER_TASK_ADVICE = "If they are predicted amounts, pass --task number."
+_NUMBER_TASK_ADVICE = f"If they are predicted amounts, pass {NodeOptions.task('number')}."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,13 +74,13 @@ def decide(models: Sequence[Outputs], graph: Graph, deciding: DecisionRule, read
 
 
 def _read(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> Predictions | Undecided:
-    if deciding.flag is not None and outputs.repaired is not None:
+    if deciding.option is not None and outputs.repaired is not None:
         return _of_repair(outputs, outputs.repaired, graph, deciding, reading)
-    predicted, _ = _classes_or_score(outputs, graph, by_score=deciding.flag is not None)
+    predicted, _ = _classes_or_score(outputs, graph, by_score=deciding.option is not None)
     outputs = with_score_explained(outputs, predicted, graph, deciding, reading)
     model = _interpret(outputs, graph, deciding, reading)
     scored = _score_classes(model, outputs, graph, deciding, reading)
-    if deciding.flag is not None:
+    if deciding.option is not None:
         return _undecided(model, scored, outputs, graph, deciding, reading)
     if model.predicted is not None:
         return _predictions(model.predicted.recoded(scored.classes).codes, scored, outputs, graph)
@@ -87,8 +88,8 @@ def _read(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Readi
         return _predictions(scored.scores.argmax(axis=1), scored, outputs, graph)
     raise InputError(
         f"{outputs.where} holds scores, not classes. Say from which score on a node counts as positive with "
-        "--threshold, or how many do with --top-k, or give a column `score_<class>` for each class. "
-        + _NUMBER_TASK_ADVICE
+        f"{DecisionOptions.threshold}, or how many do with {DecisionOptions.top_k}, or give a column `score_<class>` "
+        "for each class. " + _NUMBER_TASK_ADVICE
     )
 
 
@@ -100,7 +101,7 @@ def _of_repair(
     assert isinstance(own, Predictions)
     name = without_folders(outputs.where)
     if deciding.top_k is None or own.against_the_rest or len(own.classes) != 2:
-        reading.note(f"{name} is a repair's output, so it keeps its decisions whatever {deciding.flag} says.")
+        reading.note(f"{name} is a repair's output, so it keeps its decisions whatever {deciding.option} says.")
         return own
     reading.note(f"{name} is a repair's output, so its queue goes by its `decision_score`.")
     positive = _class_of_score(own.classes, own.positive, None, None)
@@ -112,7 +113,7 @@ def _of_repair(
 
 
 def _interpret(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> _Interpreted:
-    predicted, score = _classes_or_score(outputs, graph, by_score=deciding.flag is not None)
+    predicted, score = _classes_or_score(outputs, graph, by_score=deciding.option is not None)
     class_scores = outputs.class_scores
     if outputs.matrix is not None:
         names = classes_of_columns(outputs.matrix.shape[1], graph, reading)
@@ -122,7 +123,9 @@ def _interpret(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: 
     (scored_class,) = class_scores
     positive = deciding.positive
     if positive is not None and value_key(positive) != value_key(scored_class):
-        raise InputError(f"--positive is {positive!r}, and {outputs.where} scores the class {scored_class!r}.")
+        raise InputError(
+            f"{DecisionOptions.positive} is {positive!r}, and {outputs.where} scores the class {scored_class!r}."
+        )
     return _Interpreted(
         predicted=predicted, score=class_scores[scored_class], class_scores={}, scored_class=scored_class
     )
@@ -143,7 +146,7 @@ def _score_classes(
     if model.class_scores:
         _require_scores(np.column_stack(list(model.class_scores.values())), model.predicted, outputs)
         scores = _class_scores(model.class_scores, classes, keep_zeros, outputs)
-    elif model.score is not None and one_of_many is not None and deciding.flag is not None:
+    elif model.score is not None and one_of_many is not None and deciding.option is not None:
         # One score decides between one of many classes and the rest.
         _require_scores(model.score[:, None], model.predicted, outputs)
         classes = rest_and_positive(one_of_many)
@@ -169,7 +172,7 @@ def _undecided(
 ) -> Undecided:
     """Without a single score, a threshold or a queue goes by the positive class's probability."""
     if scored.scores is None:
-        raise InputError(f"{deciding.flag} needs scores, and {outputs.where} has none for a positive class.")
+        raise InputError(f"{deciding.option} needs scores, and {outputs.where} has none for a positive class.")
     positive = scored.one_of_many or _class_of_score(scored.classes, scored.positive, None, None)
     score = model.score
     if score is None:
@@ -252,11 +255,11 @@ def _probability_of(code: int, scores: Array, deciding: DecisionRule, reading: R
         return scores[:, code]
     if are_from_0_to_1(scores):
         reading.warn(
-            f"The scores are between 0 and 1 but their rows do not add up to 1, so {deciding.flag} was applied to the "
-            "positive class's own score. Name one with --score-column to be sure."
+            f"The scores are between 0 and 1 but their rows do not add up to 1, so {deciding.option} was applied to "
+            f"the positive class's own score. Name one with {ColumnOptions.score_column} to be sure."
         )
         return scores[:, code]
-    reading.note(f"The scores were taken for logits, and {deciding.flag} was applied to their softmax.")
+    reading.note(f"The scores were taken for logits, and {deciding.option} was applied to their softmax.")
     # Log-odds give the softmax's order, and do not round confident scores into ties.
     return probabilities(scores)[:, code] if deciding.top_k is None else log_odds(scores, code)
 
@@ -301,8 +304,9 @@ def _class_of_score(
     """The class that a high single score stands for: the positive one, or else the one predicted at higher scores."""
     if len(classes) != 2:
         raise InputError(
-            f"One score can decide between two classes, and the classes are {listing(classes)}. Name the one to "
-            "judge against the rest with --positive, or let the highest of the columns `score_<class>` decide."
+            f"One score can decide between two classes, and the classes are {listing(classes)}. Name the one to judge "
+            f"against the rest with {DecisionOptions.positive}, or let the highest of the columns `score_<class>` "
+            "decide."
         )
     chosen = choose_positive(classes, positive)
     if chosen is not None:
@@ -311,4 +315,6 @@ def _class_of_score(
         codes = predicted.recoded(classes).codes
         if (codes == 0).any() and (codes == 1).any():
             return classes[1] if np.mean(score[codes == 1]) > np.mean(score[codes == 0]) else classes[0]
-    raise InputError(f"Which of {listing(classes)} does a high score stand for? Name it with --positive.")
+    raise InputError(
+        f"Which of {listing(classes)} does a high score stand for? Name it with {DecisionOptions.positive}."
+    )

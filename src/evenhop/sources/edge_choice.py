@@ -9,6 +9,7 @@ from evenhop.graph.columns import value_key
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.sources.options import NONE, Options
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ColumnOptions, EdgeOptions
 
 
 def choice_of(options: Options, has_own_times: bool, earlier: EdgeChoice | None) -> EdgeChoice | None:
@@ -33,16 +34,21 @@ def with_edges_as_fitted(options: Options, fitted: EdgeChoice | None, graph: obj
     edges, columns = options.edges, options.columns
     loaded = (graph.edge_choice if isinstance(graph, Graph) else None) or EdgeChoice()
     now = choice_of(options, loaded.has_own_times or edges.as_of is not None, loaded) or EdgeChoice()
-    limits = {"--since": (fitted.has_since, now.has_since), "--as-of": (fitted.has_own_times, now.has_own_times)}
-    for flag, (was, is_now) in limits.items():
+    limits = {
+        EdgeOptions.since: (fitted.has_since, now.has_since),
+        EdgeOptions.as_of: (fitted.has_own_times, now.has_own_times),
+    }
+    for option, (was, is_now) in limits.items():
         if was and not is_now and columns.time_column != NONE:
             raise InputError(
-                f"It was fitted on the edges that {flag} left. Give {flag} with --time-column, or pass "
-                "--time-column none if these are only such edges."
+                f"It was fitted on the edges that {option} left. Give {option} with {ColumnOptions.time_column}, or "
+                f"pass {ColumnOptions.time_column('none')} if these are only such edges."
             )
     if fitted.edge_type and now.edge_type:
         if set(map(value_key, fitted.edge_type)) != set(map(value_key, now.edge_type)):
-            raise InputError(f"It was fitted with --edge-type {listing(fitted.edge_type)}. Fit a new one for others.")
+            raise InputError(
+                f"It was fitted with {EdgeOptions.edge_type} {listing(fitted.edge_type)}. Fit a new one for others."
+            )
     elif fitted.edge_type and columns.edge_type_column != NONE:
         edges = replace(edges, edge_type=fitted.edge_type)
         columns = replace(columns, edge_type_column=columns.edge_type_column or fitted.edge_type_column)

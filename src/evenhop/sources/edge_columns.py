@@ -9,13 +9,15 @@ from evenhop.graph import Array, Categories
 from evenhop.graph.columns import as_number
 from evenhop.graph.edge_view import EdgeView
 from evenhop.relational.rowwise import all_of
-from evenhop.sources.options import NONE, flag_of
+from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable
 from evenhop.sources.tables.table import Table, refuse_error_cells
 from evenhop.sources.times import Times, in_unit_of, one_time, read_times
 from evenhop.sources.values import numbers_of
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ColumnOptions, EdgeOptions
+from evenhop.support.options.commands import LOAD
 
 _EDGE_COLUMN_KEYWORDS = ("edge_type_column", "weight_column", "time_column")
 
@@ -63,7 +65,7 @@ def edge_column_positions(table: Table, reading: Reading) -> dict[str, int]:
     """The positions of the columns of `edge_column_names`. One that the table lacks is refused."""
     names = edge_column_names(reading)
     return {
-        keyword: table.require(name, f"Check {flag_of(keyword)}, or pass `none` for it.")
+        keyword: table.require(name, f"Check {LOAD.options[keyword]}, or pass `none` for it.")
         for keyword, name in names.items()
     }
 
@@ -121,14 +123,19 @@ def select_rows(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Sel
     times = columns.times
     if times is None:
         if options.as_of is not None or options.since is not None:
-            raise InputError("--as-of and --since need the edges' times. Name their column with --time-column.")
+            raise InputError(
+                f"{EdgeOptions.as_of} and {EdgeOptions.since} need the edges' times. Name their column with "
+                f"{ColumnOptions.time_column}."
+            )
         return Selection(masks[0] if masks else None)
 
     as_of = _as_of(options.as_of, nodes)
     since = _since(options.since)
-    bounds = {flag: bound for flag, bound in (("--as-of", as_of), ("--since", since)) if bound is not None}
-    bounds = {flag: in_unit_of(times, bound, flag) for flag, bound in bounds.items()}
-    as_of, since = bounds.get("--as-of"), bounds.get("--since")
+    bounds = {
+        option: bound for option, bound in ((EdgeOptions.as_of, as_of), (EdgeOptions.since, since)) if bound is not None
+    }
+    bounds = {option: in_unit_of(times, bound, option) for option, bound in bounds.items()}
+    as_of, since = bounds.get(EdgeOptions.as_of), bounds.get(EdgeOptions.since)
     if since is not None:
         masks.append(times.values >= since.values)
     cutoff: Array | float | None = None
@@ -137,23 +144,33 @@ def select_rows(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Sel
         latest = np.nanmax(as_of.values)
         masks.append(times.values < latest)
         if since is not None and since.values >= latest:
-            raise InputError(f"--since {options.since} is not before --as-of {options.as_of}, so no edge would count.")
+            raise InputError(
+                f"{EdgeOptions.since(options.since)} is not before {EdgeOptions.as_of(options.as_of)}, so no edge "
+                "would count."
+            )
         cutoff = as_of.values if as_of.values.ndim else float(as_of.values)
     is_dated = any(each.are_dates for each in (times, *bounds.values()))
 
     def refusal() -> str:
-        given = " and ".join(f"{flag} is {bound.span}" for flag, bound in bounds.items())
-        return f"No edge is left: --time-column is {times.span}, and {given}. Check the times and their units."
+        given = " and ".join(f"{option} is {bound.span}" for option, bound in bounds.items())
+        return (
+            f"No edge is left: {ColumnOptions.time_column} is {times.span}, and {given}. Check the times and their "
+            "units."
+        )
 
     return Selection(all_of(masks) if masks else None, cutoff, is_dated, refusal if bounds else None)
 
 
 def _of_kinds(kinds: Categories | None, wanted: tuple[str, ...]) -> Array:
     if kinds is None:
-        raise InputError("--edge-type needs the edges' types. Name their column with --edge-type-column.")
+        raise InputError(
+            f"{EdgeOptions.edge_type} needs the edges' types. Name their column with {ColumnOptions.edge_type_column}."
+        )
     codes = {name: kinds.code_of(name) for name in wanted}
     if unknown := [name for name, code in codes.items() if code is None]:
-        raise InputError(f"--edge-type is {listing(unknown)}, and the edges' types are {listing(kinds.names, 30)}.")
+        raise InputError(
+            f"{EdgeOptions.edge_type} is {listing(unknown)}, and the edges' types are {listing(kinds.names, 30)}."
+        )
     return np.isin(kinds.codes, np.array(list(codes.values())))
 
 
@@ -165,10 +182,14 @@ def _as_of(given: str | None, nodes: NodeTable) -> Times | None:
         return time
     column = nodes.table.named(given)
     if column is None:
-        raise nodes.table.lacks(given, "--as-of takes a node column, a number, or a date such as 2024-01-31.")
+        raise nodes.table.lacks(
+            given, f"{EdgeOptions.as_of} takes a node column, a number, or a date such as 2024-01-31."
+        )
     times = read_times(nodes.table, column, unpack=False)
     if np.isnan(times.values).all():
-        raise InputError(f"The column {given!r} of {nodes.table.where} has no time for any node. Check --as-of.")
+        raise InputError(
+            f"The column {given!r} of {nodes.table.where} has no time for any node. Check {EdgeOptions.as_of}."
+        )
     return times
 
 
@@ -176,5 +197,5 @@ def _since(given: str | None) -> Times | None:
     if given is None:
         return None
     if (time := one_time(given)) is None:
-        raise InputError(f"--since is {given!r}; give a number, or a date such as 2024-01-31.")
+        raise InputError(f"{EdgeOptions.since} is {given!r}; give a number, or a date such as 2024-01-31.")
     return time

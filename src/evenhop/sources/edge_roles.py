@@ -11,12 +11,14 @@ from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
 from evenhop.sources.tables.table import Table
 from evenhop.sources.tables.text import TextTable
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ColumnOptions, EdgeOptions, TextOptions
 
 WHAT = "the edge list"
-_WAY_OUT = "Name the two ends with --source-column and --target-column."
+_WAY_OUT = f"Name the two ends with {ColumnOptions.source_column} and {ColumnOptions.target_column}."
 _NARROWEST_MATRIX = 5
 _BIPARTITE_ADVICE = (
-    "both are taken as one kind of node: an id that is in both is one node. If they are two kinds, pass --bipartite"
+    "both are taken as one kind of node: an id that is in both is one node. If they are two kinds, pass "
+    f"{EdgeOptions.bipartite(True)}"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _KONECT_BIPARTITE = re.compile(r"%\s*bip\b")
@@ -64,7 +66,7 @@ def named_ends(table: Table, reading: Reading) -> tuple[int, int] | None:
 def edge_table(table: Table, source: int, target: int, reading: Reading) -> EdgeTable:
     """The edges between these two columns. It notes unused columns, and warns if the graph seems bipartite."""
     if source == target:
-        raise InputError("--source-column and --target-column name the same column.")
+        raise InputError(f"{ColumnOptions.source_column} and {ColumnOptions.target_column} name the same column.")
     others = edge_column_positions(table, reading).values()
     if source in others or target in others:
         raise InputError(f"In {table.where}, an end of the edges is also named as their type, weight or time.")
@@ -101,7 +103,9 @@ def only_two_columns(table: Table, taken: Iterable[int] = ()) -> tuple[int, int]
         return columns[0], columns[1]
     # Counting reads the rows, and so reports a first line of another width than the others, such as a title.
     if len(table) and len(table.names) == 1:
-        raise InputError(f"{table.where} has one column, and an edge has two ends. Say what divides them: --delimiter.")
+        raise InputError(
+            f"{table.where} has one column, and an edge has two ends. Say what divides them: {TextOptions.delimiter}."
+        )
     raise InputError(f"{table.where} has the columns {listing(table.names, 30)}. {_WAY_OUT}")
 
 
@@ -115,15 +119,16 @@ def _refuse_matrix(table: Table, width: int) -> None:
         return
     raise InputError(
         f"{table.where} has {len(table):,} rows and {width:,} columns, like {shape}. Save that as .npy, or write a "
-        "row for each edge. If it has one already, name the two ends with --source-column and --target-column."
+        f"row for each edge. If it has one already, name the two ends with {ColumnOptions.source_column} and "
+        f"{ColumnOptions.target_column}."
     )
 
 
 def _tell_of_guessed_header(table: TextTable, reading: Reading) -> None:
     if reading.options.tables.add_unknown_nodes and not table.header_stands_out:
         raise InputError(
-            f"The first line of {table.where} may be a header or an edge between unknown nodes. Name the columns "
-            "with --source-column and --target-column, or pass --no-header."
+            f"The first line of {table.where} may be a header or an edge between unknown nodes. Name the columns with "
+            f"{ColumnOptions.source_column} and {ColumnOptions.target_column}, or pass {TextOptions.no_header(True)}."
         )
     reading.note(f"The first line of {WHAT} was taken as its header: {listing(table.names)}.")
 

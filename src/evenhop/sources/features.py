@@ -17,6 +17,7 @@ from evenhop.sources.tables.frames import frame_table
 from evenhop.sources.tables.table import Table, name_key
 from evenhop.sources.values import feature_matrix
 from evenhop.support.errors import InputError
+from evenhop.support.options import NodeOptions
 
 _HOMOPHILY = "homophily"
 """It is computed from the true labels, so as a feature it would leak them."""
@@ -47,7 +48,9 @@ def usual_features(source: Source, attributes: Attributes, outputs: tuple[int, .
         for name in _OLD_INDEXES:
             is_in_doubt = name in names and name not in unfit and name not in reading.options.values.keep
             if is_in_doubt and _looks_like_row_numbers(attributes, name):
-                reading.note(f"The column {name!r} numbers the rows, so it is no feature without --keep {name}.")
+                reading.note(
+                    f"The column {name!r} numbers the rows, so it is no feature without {NodeOptions.keep(name)}."
+                )
                 unfit.add(name)
     return Features(columns=tuple(name for name in names if name not in unfit))
 
@@ -74,8 +77,8 @@ def chosen_features(
     drop = [name for name in options.drop if not attributes.has_a_role(name) and not attributes.holds_lists(name)]
     if features.matrix is not None and (drop or options.keep):
         raise InputError(
-            f"{source.name} has a ready feature matrix, which --drop and --keep cannot change. Choose columns of "
-            "the node table with --features instead."
+            f"{source.name} has a ready feature matrix, which {NodeOptions.drop} and {NodeOptions.keep} cannot "
+            f"change. Choose columns of the node table with {NodeOptions.features} instead."
         )
     dropped = set(map(attributes.name_of, drop))
     names = dict.fromkeys((*features.columns, *map(attributes.name_of, options.keep)))

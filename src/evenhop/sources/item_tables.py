@@ -22,6 +22,7 @@ from evenhop.sources.tables.table import Table
 from evenhop.sources.values import is_missing, spellings_of
 from evenhop.sources.vectors import holds_lists, lists_in, pairs_of
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ColumnOptions
 
 _USUAL_PAIRS = (
     ("id", "item"), *USUAL_ENDS, ("user_id", "item_id"), ("user", "item"), ("query_id", "doc_id"),
@@ -142,14 +143,17 @@ def listed_table(table: Table, reading: Reading) -> ItemTable:
         )
     if item is None:
         raise table.lacks(
-            "item", "A ranking has a row for each node and item. Name the items with --prediction-column."
+            "item",
+            f"A ranking has a row for each node and item. Name the items with {ColumnOptions.prediction_column}.",
         )
     rank, score = table.named("rank"), outputs.role_column(table, "score", reading)
     if holds_lists(table, item):
         listed = _with_a_row_for_each_item(table, node, item, score, reading)
         return listed if listed.is_by_rank else _in_given_order_if_sorted(listed, table.names[item])
     if rank is None and score is None:
-        raise table.lacks("rank", "Give each row a `rank` or a `score`, or name the scores with --score-column.")
+        raise table.lacks(
+            "rank", f"Give each row a `rank` or a `score`, or name the scores with {ColumnOptions.score_column}."
+        )
     is_by_rank = rank is not None and (score is None or not columns.score_column)
     return ItemTable(table, node, item, rank if is_by_rank else score, is_by_rank)
 

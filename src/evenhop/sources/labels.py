@@ -1,7 +1,6 @@
 """The true labels: from a column or from values, and which of them mean that there is no label."""
 
 import re
-import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -31,6 +30,7 @@ from evenhop.sources.values import (
 )
 from evenhop.sources.vectors import vectors_in
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import NodeOptions
 
 _LIST_OF_WORDS = re.compile(r"\[['\"].*['\"]\]")
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -69,7 +69,8 @@ def read_labels(source: Source, order: NodeOrder, reading: Reading) -> Categorie
     if table.holds_vectors(nodes.label):
         if not are_numbers_in_rows(table.lists(nodes.label)):
             raise InputError(
-                f"The labels in {table.where} are lists. For several labels to a node, pass --task labels."
+                f"The labels in {table.where} are lists. For several labels to a node, pass "
+                f"{NodeOptions.task('labels')}."
             )
         return as_categories(padded(_from_one_hot(table.matrix(nodes.label), (), reading), order.ids))
     written = None if isinstance(table, CastTable) else vectors_in(table, nodes.label)
@@ -114,14 +115,16 @@ def _from_one_hot(matrix: Array, names: tuple[str, ...], reading: Reading) -> Ca
     if not np.isin(matrix, (0, 1)).all() or (matrix.sum(axis=1) > 1).any():
         raise InputError(
             f"The labels have {matrix.shape[1]} columns and are not one-hot. A node has one class: for shares or "
-            "scores, take the argmax. For several labels to a node, pass --task labels."
+            f"scores, take the argmax. For several labels to a node, pass {NodeOptions.task('labels')}."
         )
     if not names and reading.options.values.classes:
         reading.mark_used("classes")
         names = reading.options.values.classes
     names = names or tuple(map(str, range(matrix.shape[1])))
     if len(names) != matrix.shape[1]:
-        raise InputError(f"--classes names {len(names)} classes, and the labels have {matrix.shape[1]} columns.")
+        raise InputError(
+            f"{NodeOptions.classes} names {len(names)} classes, and the labels have {matrix.shape[1]} columns."
+        )
     return Categories(np.where(matrix.any(axis=1), matrix.argmax(axis=1), -1).astype(np.int32), names).merged()
 
 
@@ -130,7 +133,7 @@ def _one_class_for_each_value(spellings: Categories, name: str, source: Source, 
     if not keep_zeros and (twins := zero_padded_twins(spellings.names)):
         reading.warn(
             f"The labels {listing(twins, 6)} differ only in leading zeros, and were taken as the same class. To keep "
-            f"them apart, pass --categorical {shlex.quote(name)}."
+            f"them apart, pass {NodeOptions.categorical(name)}."
         )
     return spellings.merged(keep_zeros)
 
@@ -165,12 +168,15 @@ def settle_labels(graph: Graph, predicted: Collection[str], are_settled: bool, r
     code = None if unlabelled is None or unlabelled == NONE else graph.labels.code_of(unlabelled)
     if code is not None:
         graph = replace(graph, labels=graph.labels.without([code]))
-    refuse_error_cells(graph.classes, "The column of labels", "--unlabelled")
+    refuse_error_cells(graph.classes, "The column of labels", str(NodeOptions.unlabelled))
     if unlabelled is None and not are_settled:
         _check_for_unlabelled_marks(graph, predicted, reading)
     hint = _hint_of_other_task(graph.classes)
     if hint and len(graph.classes) <= MAX_CLASSES and reading.options.values.task is None and not are_settled:
-        reading.warn(f"Each value of the labels was taken as a class. {hint} If they are classes, pass --task classes.")
+        reading.warn(
+            f"Each value of the labels was taken as a class. {hint} If they are classes, pass "
+            f"{NodeOptions.task('classes')}."
+        )
     if len(graph.classes) > MAX_CLASSES:
         raise InputError(
             f"The labels have {len(graph.classes):,} different values; the limit is {MAX_CLASSES} classes. Is the "
@@ -182,10 +188,10 @@ def settle_labels(graph: Graph, predicted: Collection[str], are_settled: bool, r
 def _hint_of_other_task(classes: tuple[str, ...]) -> str:
     """Advice for classes that look like sets of labels or like amounts. For others it is empty."""
     if sets := [name for name in classes[: 10 * MAX_CLASSES] if DIVIDER in name or _LIST_OF_WORDS.fullmatch(name)]:
-        return f"If {sets[0]!r} is a set of labels, pass --task labels."
+        return f"If {sets[0]!r} is a set of labels, pass {NodeOptions.task('labels')}."
     numbers = [number for name in classes[: MAX_CLASSES + 1] if (number := as_number(name)) is not None]
     if len(numbers) > MAX_CLASSES or (len(numbers) > 2 and any(number % 1 for number in numbers)):
-        return "If they are amounts, pass --task number."
+        return f"If they are amounts, pass {NodeOptions.task('number')}."
     return ""
 
 
@@ -198,8 +204,10 @@ def _check_for_unlabelled_marks(graph: Graph, predicted: Collection[str], readin
         if key in predicted:
             continue
         # The word `none` says that every label is a class, so the label `none` is given with a capital.
-        flag = "--unlabelled=" + shlex.quote(name.capitalize() if name == NONE else name)
-        way_out = f"If that means no label, pass {flag}; if it is a class, pass --unlabelled none."
+        as_unlabelled = NodeOptions.unlabelled(name.capitalize() if name == NONE else name)
+        way_out = (
+            f"If that means no label, pass {as_unlabelled}; if it is a class, pass {NodeOptions.unlabelled('none')}."
+        )
         if key in ("-1", *MISSING_MARKS):
             raise InputError(f"Some nodes of {graph.name} have the label {name!r}. {way_out}")
         if key in _LIKELY_NO_LABEL or (is_lone_word and name in words):

@@ -6,6 +6,7 @@ model's predictions: a table, a value for each node, or None for columns of the 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from evenhop.graph import Graph, Predictions
 from evenhop.graph.answers import Answers
@@ -20,6 +21,8 @@ from evenhop.sources.readers import open_source
 from evenhop.sources.readers.graphs import task_of
 from evenhop.sources.reading import Reading
 from evenhop.support.errors import InputError
+from evenhop.support.options import AuditOptions, DecisionOptions, NodeOptions, TaskOptions
+from evenhop.support.options.option import Option
 
 
 def read_graph(
@@ -84,10 +87,10 @@ def read_graph_and_answers(
 ) -> tuple[Graph, list[Answers]]:
     """Read a graph and the answers of several models, whatever their task."""
     task = task_of(given, options)
-    _require_flags_of_task(task, deciding, extras)
+    _require_options_of_task(task, deciding, extras)
     needs_labels = task != "ranking" and extras.measure is None
     with Reading(
-        options, needs_labels=needs_labels, controls=extras.controls, measured=extras.measure, backend=backend
+        options, needs_labels=needs_labels, controls=extras.control, measured=extras.measure, backend=backend
     ) as reading:
         graph, answers = ModelReader(given, models, reading).answers(deciding, extras)
         return _finished(graph, answers, reading), answers
@@ -101,20 +104,21 @@ def _require_classes(given: object, options: Options) -> None:
         )
 
 
-def _require_flags_of_task(task: str, deciding: DecisionRule, extras: ExtraInputs) -> None:
-    tasks_of_flag = {
-        "--positive": (deciding.positive, ("classes",)),
-        "--top-k": (deciding.top_k, ("classes",)),
-        "--control": (extras.controls, ("classes",)),
-        "--threshold": (deciding.threshold, ("classes", "labels")),
-        "--truth": (extras.truth, ("ranking",)),
-        "--k": (extras.k, ("ranking",)),
+def _require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInputs) -> None:
+    tasks_of_option: dict[Option[Any], tuple[object, tuple[str, ...]]] = {
+        DecisionOptions.positive: (deciding.positive, ("classes",)),
+        DecisionOptions.top_k: (deciding.top_k, ("classes",)),
+        AuditOptions.control: (extras.control, ("classes",)),
+        DecisionOptions.threshold: (deciding.threshold, ("classes", "labels")),
+        TaskOptions.truth: (extras.truth, ("ranking",)),
+        TaskOptions.k: (extras.k, ("ranking",)),
     }
-    for flag, (value, tasks) in tasks_of_flag.items():
+    for option, (value, tasks) in tasks_of_option.items():
         if value is not None and task not in tasks:
-            raise InputError(f"{flag} is for --task {' or '.join(tasks)}, and the task here is {task!r}.")
+            meant = " or ".join(map(NodeOptions.task, tasks))
+            raise InputError(f"{option} is for {meant}, and the task here is {task!r}.")
     if task == "ranking" and extras.truth is None:
-        raise InputError("--task ranking needs the held-out edges. Give them with --truth.")
+        raise InputError(f"{NodeOptions.task('ranking')} needs the held-out edges. Give them with {TaskOptions.truth}.")
 
 
 def _finished(graph: Graph, answers: Sequence[Answers | Predictions], reading: Reading) -> Graph:

@@ -20,24 +20,18 @@ from evenhop.sources.readers import open_source
 from evenhop.sources.reading import Reading
 from evenhop.sources.splits import models_split
 from evenhop.sources.tables.table import Table
-from evenhop.support import defaults
-from evenhop.support.errors import InputError, as_whole
+from evenhop.support.errors import InputError
+from evenhop.support.options import AuditOptions, ModelOptions, NodeOptions, TaskOptions
+from evenhop.support.options.option import Option
 
-_LARGEST_K = 100_000
+_PLACES = 10
+"""How many places of a ranking count, by default."""
 
 
-@dataclass(frozen=True, eq=False)
-class ExtraInputs:
+class ExtraInputs(TaskOptions):
     """What an audit reads beside the graph and the predictions."""
 
-    measure: Values = None
-    """Further numbers to audit: the names of columns, or a mapping from a name to a value for each node."""
-    truth: object = None
-    """For a ranking, the table of held-out edges."""
-    k: int | None = None
-    """For a ranking, how many places of each list count."""
-    controls: Values = None
-    """Columns that may explain a gap, by name or by value."""
+    control: Option[Values] = AuditOptions.control
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +115,11 @@ class ModelReader:
         graph = self._graph
         if extras.measure is not None and deciding == AS_GIVEN and not self._hold_outputs(tables, measured):
             graph = self._with_settled_labels(predicted=())
-            if extras.controls is not None:
-                raise InputError("--control explains a classifier's gaps, and only --measure is audited here.")
+            if extras.control is not None:
+                raise InputError(
+                    f"{AuditOptions.control} explains a classifier's gaps, and only {TaskOptions.measure} is audited "
+                    "here."
+                )
             return graph, [None] * len(tables)
         if graph.task == "classes":
             return self.decisions(deciding)
@@ -134,9 +131,10 @@ class ModelReader:
         tables = [model.table() for model in self._models if model.table is not None]
         if len(tables) < len(self._models):
             raise InputError(
-                "--task ranking needs --predictions: a table with the columns id, item, and rank or score."
+                f"{NodeOptions.task('ranking')} needs {ModelOptions.predictions}: a table with the columns id, item, "
+                "and rank or score."
             )
-        k = as_whole("--k", defaults.K if extras.k is None else extras.k, 1, _LARGEST_K)
+        k = extras.k or _PLACES
         rankings = read_rankings(tables, extras.truth, k, self._graph, self._order.index, self._reading)
         return [Answers(each, measured) for each in rankings]
 

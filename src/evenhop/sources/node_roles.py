@@ -1,7 +1,6 @@
 """Which columns of a node table are the ids, the labels and the split."""
 
 import re
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table
 from evenhop.sources.tables.table import Table, is_column_number, is_unnamed_index
 from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions
 
 NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[ _.])?(id|node|nodeid|index))|.*[a-z]I[dD]")
 WHAT = "the node table"
@@ -98,7 +98,10 @@ def _label_column(table: Table, reading: Reading) -> int | None:
         return None
     if reading.options.values.labels is not None or (name is None and not reading.needs_labels):
         return table.find(name or "label")
-    return table.require(name or "label", "Name the true labels with --label-column, or pass --label-column none.")
+    return table.require(
+        name or "label",
+        f"Name the true labels with {ColumnOptions.label_column}, or pass {ColumnOptions.label_column('none')}.",
+    )
 
 
 def _id_column(table: Table, reading: Reading, label: int | None) -> int | None:
@@ -107,7 +110,7 @@ def _id_column(table: Table, reading: Reading, label: int | None) -> int | None:
     if name == NONE:
         return None
     if name is not None and not _names_only_the_predictions(name, table, reading):
-        return table.require(name, "Check --id-column.")
+        return table.require(name, f"Check {ColumnOptions.id_column}.")
     if (column := table.named("id")) is not None:
         return column
     if len(table.index) == 1:
@@ -135,8 +138,11 @@ def _unnamed_ids(table: Table, reading: Reading, label: int | None) -> int | Non
             if not name:
                 reading.note("The node table's unnamed first column was taken as the ids.")
                 return column
-            flag = f"--id-column {shlex.quote(name)}"
-            raise table.lacks("id", f"If {name!r} holds the ids, pass {flag}; for row numbers, pass --id-column none.")
+            as_ids = ColumnOptions.id_column(name)
+            raise table.lacks(
+                "id",
+                f"If {name!r} holds the ids, pass {as_ids}; for row numbers, pass {ColumnOptions.id_column('none')}.",
+            )
     _check_row_numbers(table, reading)
     return None
 
@@ -147,7 +153,7 @@ def _check_row_numbers(table: Table, reading: Reading) -> None:
         raise InputError(
             f"{table.where} has no ids, and its rows were regrouped by {table.names[table.partitions[0]]!r}, so their "
             "numbers are lost. Write it with a column `id`; if the edges count its rows as they are now, pass "
-            "--id-column none."
+            f"{ColumnOptions.id_column('none')}."
         )
     if table.is_reindexed:
         reading.warn(
@@ -157,10 +163,10 @@ def _check_row_numbers(table: Table, reading: Reading) -> None:
     for column in table.unnamed_index:
         ids = table.ids(column)
         if isinstance(ids, Categories) or is_text(ids) or not is_in_order(ids):
-            flag = f"--id-column {shlex.quote(table.names[column])}"
+            as_ids = ColumnOptions.id_column(table.names[column])
             reading.warn(
                 "The node table has a stored index without a name, which differs from the row numbers that nodes go "
-                f"by. If it holds the ids, pass {flag}; if not, --id-column none."
+                f"by. If it holds the ids, pass {as_ids}; if not, {ColumnOptions.id_column('none')}."
             )
 
 
@@ -178,7 +184,7 @@ def warn_of_rival_ids(nodes: NodeTable, attributes: Attributes, reading: Reading
             taken, own = ("row number", NONE) if nodes.id is None else ("the unnamed first column", "1")
             reading.warn(
                 f"Nodes go by {taken}, and {name!r} has the same numbers in another order. If it holds the ids, pass "
-                f"--id-column {shlex.quote(name)}; if not, --id-column {own}."
+                f"{ColumnOptions.id_column(name)}; if not, {ColumnOptions.id_column(own)}."
             )
 
 

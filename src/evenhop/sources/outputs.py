@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -17,7 +16,7 @@ from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.decision_columns import OtherColumn, other_columns
 from evenhop.sources.foreign import Values, is_frame, is_path
 from evenhop.sources.node_roles import NAMED_LIKE_AN_ID, chosen_column, joining_column, names_among
-from evenhop.sources.options import NONE, flag_of
+from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.split_names import split_codes
@@ -35,6 +34,8 @@ from evenhop.sources.tables.table import (
 from evenhop.sources.values import holds_vectors, to_column, to_matrix, to_spellings, widened
 from evenhop.sources.vectors import holds_pairs, lists_in, pairs_of, vectors_in
 from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions, ModelOptions
+from evenhop.support.options.commands import LOAD
 
 _CLASS_SCORE = re.compile(
     r"(score|prob|proba|probability|logit)(?:[_ .-]?\((.+)\)|[_ .-]?\[(.+)\]|[_ .-](.+))", re.IGNORECASE | re.DOTALL
@@ -165,11 +166,11 @@ def outputs_among_nodes(source: Source, graph: Graph, reading: Reading) -> Outpu
     """The outputs in the node table, for a model that has no predictions of its own."""
     table, name = source.nodes.table, reading.options.columns.split_column
     if source.feature_columns is None and name not in (None, NONE) and reading.options.values.split is None:
-        table.require(str(name), "Check --split-column.")
+        table.require(str(name), f"Check {ColumnOptions.split_column}.")
     has_outputs = table.named("prediction", "score") is not None or score_families(table, graph.classes)
     named = {"prediction_column", "score_column"} & set(reading.options.given)
     if source.feature_columns is not None and not has_outputs and not named:
-        raise InputError(f"{graph.name} holds no predictions. Give them with --predictions.")
+        raise InputError(f"{graph.name} holds no predictions. Give them with {ModelOptions.predictions}.")
     with_roles = set(range(len(table.names))) - set(source.nodes.other_columns)
     return _read(table, table.row_numbers(), graph, reading, with_roles, among_nodes=True)
 
@@ -219,7 +220,7 @@ def _id_names(reading: Reading) -> list[str]:
 def id_column(table: Table, reading: Reading) -> int:
     if (name := reading.options.columns.prediction_id_column) is not None:
         reading.mark_used("prediction_id_column")
-        return table.require(name, "Check --prediction-id-column.")
+        return table.require(name, f"Check {ColumnOptions.prediction_id_column}.")
     column = joining_column(table, reading)
     if column is None:
         raise table.lacks("id", f"Predictions are joined to nodes by id, never by row order: {_way_to_ids(table)}.")
@@ -229,10 +230,10 @@ def id_column(table: Table, reading: Reading) -> int:
 def _way_to_ids(table: Table) -> str:
     for name in table.names:
         if NAMED_LIKE_AN_ID.fullmatch(name):
-            return f"pass --prediction-id-column {shlex.quote(name)}"
+            return f"pass {ColumnOptions.prediction_id_column(name)}"
     if table.headerless or not table.names[0] or is_unnamed_index(table.names[0]):
-        return "if the first column holds the ids, pass --prediction-id-column 1"
-    return "add a column `id`, or pass --prediction-id-column COLUMN"
+        return f"if the first column holds the ids, pass {ColumnOptions.prediction_id_column(1)}"
+    return f"add a column `id`, or pass {ColumnOptions.prediction_id_column('COLUMN')}"
 
 
 def _read(
@@ -303,7 +304,7 @@ def role_column(table: Table, role: str, reading: Reading) -> int | None:
     reading.mark_used(keyword)
     if name is None:
         return table.named(role)
-    return None if name == NONE else table.require(name, f"Check {flag_of(keyword)}.")
+    return None if name == NONE else table.require(name, f"Check {LOAD.options[keyword]}.")
 
 
 def _predicted(table: Table, column: int, graph: Graph) -> Column:
@@ -341,6 +342,6 @@ def _columns_called_as_classes(table: Table, classes: Sequence[str]) -> dict[str
                 return columns
     raise table.lacks(
         "prediction",
-        "Name it with --prediction-column or --score-column, give a column score_<class> for each class, or give "
-        "a file with --predictions.",
+        f"Name it with {ColumnOptions.prediction_column} or {ColumnOptions.score_column}, give a column score_<class> "
+        f"for each class, or give a file with {ModelOptions.predictions}.",
     )

@@ -15,6 +15,7 @@ from evenhop.sources.item_tables import MASKED, ItemTable, held_out_table, liste
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.table import MISSING_MARKS, Table
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ColumnOptions, EdgeOptions, GraphOptions, NodeOptions
 
 _FILLERS = ("-1", "0", "-1.0", "0.0", "pad", "<pad>", "[pad]", "-100", *MISSING_MARKS)
 """What short lists are padded with, unless an item is so called."""
@@ -25,7 +26,7 @@ class Items(GrowingIds):
 
     def __init__(self, graph: Graph) -> None:
         if not graph.has_edges:
-            raise InputError("--task ranking needs the training edges. Add --edges.")
+            raise InputError(f"{NodeOptions.task('ranking')} needs the training edges. Add {GraphOptions.edges}.")
         things = None if graph.view is None else graph.view.things
         self.are_things = things is not None
         self.known_ids = graph.ids if things is None else things
@@ -131,9 +132,15 @@ def _pairs(source: ItemTable, nodes: IdIndex, items: Items, may_add: bool) -> _P
     _require_known(pairs.nodes < 0, table, node, "among the nodes", "Add them to the node table, or remove those rows")
     is_unknown = (pairs.items < 0) & ~is_filler
     if items.are_things:
-        way_out = "Correct them, or pass --add-unknown-nodes to take them as items without edges"
+        way_out = f"Correct them, or pass {GraphOptions.add_unknown_nodes(True)} to take them as items without edges"
         _require_known(is_unknown, table, item, "in the training or the held-out edges", way_out)
-    _require_known(is_unknown, table, item, "among the nodes", "If items have ids of their own, pass --bipartite")
+    _require_known(
+        is_unknown,
+        table,
+        item,
+        "among the nodes",
+        f"If items have ids of their own, pass {EdgeOptions.bipartite(True)}",
+    )
     return pairs
 
 
@@ -179,7 +186,8 @@ def _by_rank(pairs: _Pairs, ranks: Array, k: int, reading: Reading) -> Array:
         row = int(np.flatnonzero(keys == twice[0])[1])
         raise InputError(
             f"The column 'rank' of {pairs.source.table.where} gives one node the rank {ranks[row]:g} twice, on "
-            f"{pairs.source.table.locate(row)}. Give each item its own rank, or go by scores with --score-column."
+            f"{pairs.source.table.locate(row)}. Give each item its own rank, or go by scores with "
+            f"{ColumnOptions.score_column}."
         )
     return places
 

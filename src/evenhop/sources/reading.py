@@ -11,13 +11,15 @@ import duckdb
 
 from evenhop.relational.backend import Backend, connect
 from evenhop.sources.foreign import Values
-from evenhop.sources.options import Options, flag_of
+from evenhop.sources.options import Options
 from evenhop.sources.tables.table import Table
 from evenhop.support.errors import NeedsMemoryError
+from evenhop.support.options.commands import LOAD
+from evenhop.support.spelling import with_flags
 from evenhop.support.warning import warn
 
 _USED_BY_EVERY_SOURCE = (
-    "nodes", "edges", "labels", "split", "sensitive", "features",
+    "graph", "nodes", "edges", "labels", "split", "sensitive", "features",
     "drop", "keep", "categorical", "missing", "unlabelled", "task",
 )  # fmt: skip
 _WHY_UNUSED = {
@@ -69,13 +71,13 @@ class Reading(ExitStack):
 
     def note(self, message: str) -> None:
         """Keep a remark for the report."""
-        if message not in self.notes:
-            self.notes.append(message)
+        if with_flags(message) not in self.notes:
+            self.notes.append(with_flags(message))
 
     def warn(self, message: str) -> None:
         """Keep a warning for the report, and issue it at once, since it may explain an error that follows."""
-        if message not in self.warnings:
-            self.warnings.append(message)
+        if with_flags(message) not in self.warnings:
+            self.warnings.append(with_flags(message))
             warn(message)
 
     def mark_used(self, *keywords: str) -> None:
@@ -89,7 +91,7 @@ class Reading(ExitStack):
             if keyword not in self._used:
                 column = getattr(self.options.columns, keyword, None)
                 reason = _WHY_UNUSED.get(keyword, f"what was read has no column {column!r} for that role")
-                self.warn(f"{flag_of(keyword)} (`{keyword}` in Python) was ignored: {reason}.")
+                self.warn(f"{LOAD.options[keyword]} was ignored: {reason}.")
 
     def require_memory(self, what: str) -> None:
         """On DuckDB or Spark, stop: only the memory engine can read `what`."""

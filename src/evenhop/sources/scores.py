@@ -9,6 +9,7 @@ from evenhop.relational.rowwise import filled
 from evenhop.sources.outputs import Outputs
 from evenhop.sources.reading import Reading
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import NodeOptions
 
 _ROUNDING = 1e-3
 """How far past 0 or 1 a probability may be, after sums in low precision."""
@@ -16,13 +17,11 @@ _ROUNDING = 1e-3
 
 def classes_of_columns(columns: int, graph: Graph, reading: Reading) -> tuple[str, ...]:
     """The class that each column of an unnamed matrix of scores stands for."""
-    way_out = "Name the class of each column with --classes (`classes` in Python): for scikit-learn, model.classes_."
+    way_out = f"Name the class of each column with {NodeOptions.classes}: for scikit-learn, model.classes_."
     if named := reading.options.values.classes:
         reading.mark_used("classes")
         if len(distinct_values(named, graph.labels.keeps_zeros)) != columns or len(named) != columns:
-            raise InputError(
-                f"The scores have {columns} columns, and --classes (`classes` in Python) is {listing(named)}."
-            )
+            raise InputError(f"The scores have {columns} columns, and {NodeOptions.classes} is {listing(named)}.")
         return named
     if len(graph.classes) == columns:
         # We sort numbers by size and text in any case. NumPy, and so scikit-learn, sorts text by code point.

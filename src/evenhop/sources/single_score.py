@@ -26,7 +26,7 @@ def with_score_explained(
     if score is None or decisions is None or not np.isfinite(score[decisions.codes >= 0]).all():
         return outputs
     classes = distinct_values([*graph.classes, *decisions.names], graph.labels.keeps_zeros)
-    if len(classes) < 2 or (len(classes) > 2 and (deciding.flag is None or deciding.positive is None)):
+    if len(classes) < 2 or (len(classes) > 2 and (deciding.option is None or deciding.positive is None)):
         return outputs
     named = choose_positive(classes, deciding.positive)
     positive = named or classes[1]
@@ -52,8 +52,8 @@ def with_score_explained(
         return outputs  # Those decisions may be another model's.
     fault = f"{what} does not rise with the prediction {positive!r}, so it is not that class's score"
     way_out = f"If it is all the same, call it score_{positive}."
-    if deciding.flag is not None:
-        raise InputError(f"{fault}. {way_out} If not, leave out {deciding.flag}.")
+    if deciding.option is not None:
+        raise InputError(f"{fault}. {way_out} If not, leave out {deciding.option}.")
     reading.warn(f"{fault}, and was left out. {way_out}")
     return replace(outputs, score=None, score_name=None)
 

@@ -27,6 +27,7 @@ from evenhop.sources.tables.table import Table
 from evenhop.sources.values import padded, spellings_of, to_array, to_spellings
 from evenhop.support.errors import InputError, listing, require_range
 from evenhop.support.files import without_folders
+from evenhop.support.options import ColumnOptions, NodeOptions
 
 
 def read_split(source: Source, order: NodeOrder, reading: Reading) -> Array | None:
@@ -58,8 +59,8 @@ def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Rea
     if named.split is not None or named.split_index is not None:
         if (own[rows] != graph.split[rows]).any():
             raise InputError(
-                f"The split in {where} differs from the one you named. Leave out --split-file or --split-index, "
-                "or remove that column."
+                f"The split in {where} differs from the one you named. Leave out {NodeOptions.split} or "
+                f"{NodeOptions.split_index}, or remove that column."
             )
         return None
 
@@ -72,7 +73,7 @@ def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Rea
         reading.warn(
             f"The split in {without_folders(where)} and the graph's differ on whether {contested:,} nodes are test "
             "nodes, so those are not audited. If the model was trained with its own split, also give that table with "
-            "--split-file."
+            f"{NodeOptions.split}."
         )
     return own
 
@@ -88,7 +89,7 @@ def _split_of_masks(table: Table, columns: Iterable[int], rows: Array, order: No
         if not set(map(value_key, values.names)) <= {"0", "1"}:
             raise InputError(
                 f"The column {name!r} of {table.where} has {listing(values.names, 5)}, and a mask is true or false. "
-                "Correct it, or pass --split-column none."
+                f"Correct it, or pass {ColumnOptions.split_column('none')}."
             )
         masks[name] = spread(values.recoded(["1"]).codes == 0, rows, order.ids, False)
     return _split_of_parts(masks, order, reading)
@@ -152,7 +153,7 @@ def _split_of_parts(parts: Mapping[str, Values], order: NodeOrder, reading: Read
     if (train & val | train & test | val & test).any():
         raise InputError(
             "The train, validation and test masks overlap. Each node may be in only one. To do without a graph's own "
-            "masks, pass --split-column none."
+            f"masks, pass {ColumnOptions.split_column('none')}."
         )
     return split_from_masks(train, val, test)
 
@@ -163,11 +164,13 @@ def _chosen_masks(matrices: list[Array], reading: Reading) -> list[Array]:
     given = reading.options.values.split_index
     index = given or 0
     splits = max(matrix.shape[1] for matrix in matrices)
-    require_range("--split-index", index, 0, splits - 1)
+    require_range(NodeOptions.split_index, index, 0, splits - 1)
     if any(matrix.shape[1] not in (1, splits) for matrix in matrices):
         raise InputError("The train, validation and test masks hold different numbers of splits.")
     if splits > 1 and given is None:
-        reading.note(f"The masks hold {splits} splits, and number 0 was used; choose another with --split-index.")
+        reading.note(
+            f"The masks hold {splits} splits, and number 0 was used; choose another with {NodeOptions.split_index}."
+        )
     return [matrix[:, index if matrix.shape[1] > 1 else 0] for matrix in matrices]
 
 

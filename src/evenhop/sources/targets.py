@@ -22,6 +22,7 @@ from evenhop.sources.tables.table import MISSING_MARKS, Table, refuse_error_cell
 from evenhop.sources.values import are_numbers_in_rows, is_missing
 from evenhop.sources.vectors import vectors_in, written_lists
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import NodeOptions
 
 _ENTRY = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,'\"\s](?:[^,]*[^,\s])?)")
 """One entry of a written list: in single quotes, in double quotes, or bare up to a comma."""
@@ -63,7 +64,9 @@ def finite_numbers(table: Table, column: int, way_out: str = "Correct the cell")
     where = f"The column {table.names[column]!r} of {table.where}"
     if (matrix := vectors_in(table, column)) is not None:
         if matrix.shape[1] != 1:
-            raise InputError(f"{where} has {matrix.shape[1]} numbers for each node, and one is needed. Check --task.")
+            raise InputError(
+                f"{where} has {matrix.shape[1]} numbers for each node, and one is needed. Check {NodeOptions.task}."
+            )
         numbers = matrix[:, 0]
     else:
         numbers = plain_numbers(table, column, way_out)
@@ -83,7 +86,11 @@ def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
         cells = cells.without(_codes_of_value(unlabelled, cells.names))
         table = MemoryTable(table.where, [(table.names[column], cells)])
         column = 0
-    numbers = finite_numbers(table, column, "If it means no label, pass --unlabelled; for classes, --task classes")
+    numbers = finite_numbers(
+        table,
+        column,
+        f"If it means no label, pass {NodeOptions.unlabelled}; for classes, {NodeOptions.task('classes')}",
+    )
     if mark is not None:
         numbers = np.where(numbers == mark, np.nan, numbers)
     known = numbers[~np.isnan(numbers)]
@@ -92,10 +99,13 @@ def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
         if next_least > least / 2:  # Among other large losses, it is just a number.
             raise InputError(
                 f"Some nodes have the label {least:g}, far below the others. If that means no label, pass "
-                f"--unlabelled={least:g}; if not, --unlabelled none."
+                f"{NodeOptions.unlabelled(f'{least:g}')}; if not, {NodeOptions.unlabelled('none')}."
             )
     if len(known) > 2 and np.isin(known, (known.min(), known.max())).all():
-        reading.warn("The labels have at most two values, and were taken as numbers. For classes, pass --task classes.")
+        reading.warn(
+            "The labels have at most two values, and were taken as numbers. For classes, pass "
+            f"{NodeOptions.task('classes')}."
+        )
     return numbers
 
 
@@ -111,7 +121,9 @@ def read_sets(table: Table, column: int, reading: Reading, true_names: tuple[str
     if (by_label := label_matrix(table, column, reading)) is not None:
         matrix = by_label.values
         if not (np.isin(matrix, (0, 1)) | np.isnan(matrix)).all():
-            raise InputError(f"{where} has a row of numbers for each node, and they are not all 0 or 1. Check --task.")
+            raise InputError(
+                f"{where} has a row of numbers for each node, and they are not all 0 or 1. Check {NodeOptions.task}."
+            )
         return LabelSets(matrix == 1, np.isnan(matrix).sum(axis=1) == 0, by_label.names)
     if table.holds_vectors(column):
         return LabelSets.of_spellings(table.spelt_lists(column), where)
@@ -167,13 +179,14 @@ def _written_sets(
         return sets.without([] if unlabelled == NONE else _codes_of_value(unlabelled, spelt))
     if marks := [name for name in spelt if name.lower() in ("-1", *MISSING_MARKS)]:
         raise InputError(
-            f"{where} has {marks[0]!r}. If that means no labels are known, pass --unlabelled={marks[0].capitalize()}; "
-            "if it is a label, pass --unlabelled none."
+            f"{where} has {marks[0]!r}. If that means no labels are known, pass "
+            f"{NodeOptions.unlabelled(marks[0].capitalize())}; if it is a label, pass "
+            f"{NodeOptions.unlabelled('none')}."
         )
     if empty := int((spellings.codes < 0).sum()):
         reading.warn(
             f"Empty cells among the labels were taken as empty sets: {empty:,}. If those nodes' labels are unknown, "
-            "pass --unlabelled ''; if they have none, --unlabelled none."
+            f"pass {NodeOptions.unlabelled('')}; if they have none, {NodeOptions.unlabelled('none')}."
         )
     return sets
 

@@ -14,6 +14,7 @@ from evenhop.graph.columns import as_number
 from evenhop.relational.rowwise import take
 from evenhop.sources.tables.table import MISSING_MARKS, Table
 from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(.+))?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?:[ T,]+(.+))?")
@@ -93,8 +94,8 @@ def _are_in_two_units(times: Array) -> bool:
     return not ((times > 3 * least) & (times < most / 3)).any()
 
 
-def in_unit_of(times: Times, bound: Times, flag: str) -> Times:
-    """The value of `flag`, to compare with the edges' `times`. In another unit, every edge or none would count."""
+def in_unit_of(times: Times, bound: Times, option: object) -> Times:
+    """The value of `option`, to compare with the edges' `times`. In another unit, every edge or none would count."""
     if not times.values.size or (times.are_dates and bound.are_dates):
         return bound
     unpacked = None if bound.are_dates else _unpacked(bound)
@@ -109,8 +110,9 @@ def in_unit_of(times: Times, bound: Times, flag: str) -> Times:
     is_within = not times.are_dates and times.least <= bound.most and bound.least <= times.most
     if differ or (unpacked is not None and not is_within):
         raise InputError(
-            f"--time-column is {times.span}, and {flag} is {bound.span}, which cannot be in one unit. Give both as "
-            "dates, such as 2024-01-31, or both as numbers in one unit. A date also goes with seconds since 1970."
+            f"{ColumnOptions.time_column} is {times.span}, and {option} is {bound.span}, which cannot be in one unit. "
+            "Give both as dates, such as 2024-01-31, or both as numbers in one unit. A date also goes with seconds "
+            "since 1970."
         )
     return bound
 

@@ -1,7 +1,6 @@
 """Why an edge list names nodes that the node table lacks."""
 
 import re
-import shlex
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +13,9 @@ from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable
 from evenhop.sources.stored_ids import DeferredArray, id_keys
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ColumnOptions, GraphOptions, TextOptions
 
-_GENERAL_ADVICE = "Correct the ids, or pass --add-unknown-nodes to take them as unlabelled nodes."
+_GENERAL_ADVICE = f"Correct the ids, or pass {GraphOptions.add_unknown_nodes(True)} to take them as unlabelled nodes."
 _MOST_COLUMNS_TO_TRY = 100
 _PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,17}")
 
@@ -32,7 +32,7 @@ def explain_unknown_ends(edges: EdgeTable, nodes: NodeTable, rows: EdgeRows, rea
     cause = _likely_cause(edges, nodes, rows, reading)
     if reading.options.tables.add_unknown_nodes and not (cause and cause.is_certain):
         if cause is not None:
-            reading.warn(f"--add-unknown-nodes may hide a mistake. {cause.advice}")
+            reading.warn(f"{GraphOptions.add_unknown_nodes(True)} may hide a mistake. {cause.advice}")
         return
     column, unknown = (edges.source, rows.sources < 0) if (rows.sources < 0).any() else (edges.target, rows.targets < 0)
     examples = id_values(edges.table.ids(column)[unknown])[:1000]
@@ -46,28 +46,38 @@ def explain_unknown_ends(edges: EdgeTable, nodes: NodeTable, rows: EdgeRows, rea
 
 def _likely_cause(edges: EdgeTable, nodes: NodeTable, rows: EdgeRows, reading: Reading) -> _Cause | None:
     if _starts_with_row_numbers(edges):
-        advice = "Its first column numbers the rows. If the ends follow, pass --source-column 2 --target-column 3."
+        advice = (
+            f"Its first column numbers the rows. If the ends follow, pass {ColumnOptions.source_column(2)} "
+            f"{ColumnOptions.target_column(3)}."
+        )
         return _Cause(advice, is_certain=False)
     ends = _distinct_ends(edges)
     known_share = float(np.mean(nodes.index.rows(ends) >= 0))
     if columns := _columns_that_hold(ends, nodes):
-        flags = " or ".join(f"--id-column {shlex.quote(name)}" for name in columns)
+        as_ids = " or ".join(map(ColumnOptions.id_column, columns))
         is_certain = known_share == 0 or reading.options.columns.id_column is None
-        return _Cause(f"The node table's column {listing(columns)} holds every edge end: pass {flags}.", is_certain)
+        return _Cause(f"The node table's column {listing(columns)} holds every edge end: pass {as_ids}.", is_certain)
     if not isinstance(ends, Categories) and not is_text(ends):
         if cause := _counted_from_another_number(ends, nodes):
             return cause
         if known_share < 0.5 and nodes.id is not None and ends[0] >= 0 and ends[-1] < len(nodes.index.ids):
             return _Cause(
-                "The edge ends could be row numbers, counted from 0: pass --id-column none.", known_share == 0
+                f"The edge ends could be row numbers, counted from 0: pass {ColumnOptions.id_column('none')}.",
+                known_share == 0,
             )
     if known_share == 0:
         examples = listing(nodes.index.ids[:3])
-        return _Cause(f"No edge end is a node: their ids are such as {examples}. Check --id-column.", is_certain=True)
+        return _Cause(
+            f"No edge end is a node: their ids are such as {examples}. Check {ColumnOptions.id_column}.",
+            is_certain=True,
+        )
     unknown = np.flatnonzero((rows.sources < 0) | (rows.targets < 0))
     is_only_the_first_line = edges.table.headerless and len(unknown) == 1 and unknown[0] == 0
     if is_only_the_first_line and not reading.options.tables.add_unknown_nodes:
-        advice = "If that line is a header or a count, pass --skip-rows 1; if it is an edge, --add-unknown-nodes."
+        advice = (
+            f"If that line is a header or a count, pass {TextOptions.skip_rows(1)}; if it is an edge, "
+            f"{GraphOptions.add_unknown_nodes(True)}."
+        )
         return _Cause(advice, is_certain=False)
     return None
 

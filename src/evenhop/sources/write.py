@@ -19,6 +19,7 @@ from evenhop.sources.stored_ids import DeferredArray
 from evenhop.sources.tables.formulas import FORMULA, with_guard
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic
+from evenhop.support.options import EngineOptions
 from evenhop.support.progress import stage
 
 if TYPE_CHECKING:
@@ -73,7 +74,9 @@ def write_parts(url: str, columns: Mapping[str, Column]) -> None:
 
 def require_spark_for(url: str, backend: Backend | None) -> Backend:
     if backend is None or not backend.takes_urls:
-        raise InputError(f"Only Spark writes to a URL, such as {url}. Give a local file, or pass --engine spark.")
+        raise InputError(
+            f"Only Spark writes to a URL, such as {url}. Give a local file, or pass {EngineOptions.engine('spark')}."
+        )
     return backend
 
 

@@ -7,16 +7,18 @@ from itertools import islice
 from numbers import Real
 from typing import Any
 
-from evenhop.support.spelling import as_typed
+from evenhop.support.respelling import _keeps_flags, as_typed
+from evenhop.support.spelling import with_flags, with_keywords
 
 MAX_SEED = 2**32 - 1
 
 
 class _NamesOptions(Exception):
-    """Its message is written with flags, and reaches a Python caller with keywords."""
+    """Its text names options as keywords, and its `message` holds them for any front end. See `spelling.py`."""
 
-    def __init__(self, *arguments: object) -> None:
-        super().__init__(*(as_typed(each) if isinstance(each, str) else each for each in arguments))
+    def __init__(self, message: str) -> None:
+        super().__init__(as_typed(with_flags(message) if _keeps_flags.get() else with_keywords(message)))
+        self.message = message
 
 
 class InputError(_NamesOptions, ValueError):
@@ -59,20 +61,23 @@ def listing(values: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + (", …" if len(shown) > most else "")
 
 
-def require_choice(what: str, value: object, choices: Collection[object]) -> None:
+# `what` is an option, or words for the value.
+
+
+def require_choice(what: object, value: object, choices: Collection[object]) -> None:
     # A set goes by hashes, where `==` on an array or on pandas' NA would give no truth value.
     if not isinstance(value, Hashable) or value not in set(choices):
         raise InputError(f"{what} is {value!r}; choose from {listing(choices, 40)}.")
 
 
-def require_range(what: str, value: float, low: float, high: float) -> None:
+def require_range(what: object, value: float, low: float, high: float) -> None:
     if not is_number(value):
         raise InputError(f"{what} is {value!r}; it must be a number from {low:,} to {high:,}.")
     if not low <= value <= high:
         raise InputError(f"{what} is {value}; the limit is {low:,} to {high:,}.")
 
 
-def as_whole(what: str, value: float, low: int, high: int) -> int:
+def as_whole(what: object, value: float, low: int, high: int) -> int:
     """A whole number within its limits, as an `int`. It may be given as 5.0."""
     if not is_number(value) or _plain(value) % 1:
         raise InputError(f"{what} is {value!r}; it must be a whole number from {low:,} to {high:,}.")
@@ -80,7 +85,7 @@ def as_whole(what: str, value: float, low: int, high: int) -> int:
     return int(value)
 
 
-def as_list(what: str, values: Any) -> list[Any]:
+def as_list(what: object, values: Any) -> list[Any]:
     """The entries of a list, a tuple, an array or the like."""
     if isinstance(values, str | bytes) or not isinstance(_plain(values), Iterable):
         raise InputError(f"{what} is {values!r}; it must be a list.")

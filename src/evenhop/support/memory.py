@@ -47,7 +47,7 @@ def _slurm_number(name: str) -> int:
     return int(value) if value.isdecimal() else 0
 
 
-def as_bytes(flag: str, size: object) -> int:
+def as_bytes(option: object, size: object) -> int:
     """From text such as 2GB or 1.5GiB, or from a number of bytes."""
     if isinstance(size, str) and (match := _SIZE.fullmatch(size)):
         number, prefix, is_binary = match.groups()
@@ -55,9 +55,9 @@ def as_bytes(flag: str, size: object) -> int:
     elif is_number(size):
         found = float(size)  # type: ignore[arg-type]
     else:
-        raise InputError(f"{flag} is {size!r}; give a size with its unit, such as 2GB or 500MB.")
+        raise InputError(f"{option} is {size!r}; give a size with its unit, such as 2GB or 500MB.")
     if not _LEAST_LIMIT <= found <= _MOST_LIMIT:
-        raise InputError(f"{flag} is {size!r}; the limit is {in_words(_LEAST_LIMIT)} to {in_words(_MOST_LIMIT)}.")
+        raise InputError(f"{option} is {size!r}; the limit is {in_words(_LEAST_LIMIT)} to {in_words(_MOST_LIMIT)}.")
     return int(found)
 
 

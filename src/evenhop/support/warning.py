@@ -3,11 +3,16 @@
 import inspect
 import warnings
 
-from evenhop.support.spelling import as_typed
+from evenhop.support.respelling import as_typed
+from evenhop.support.spelling import with_keywords
 
 
 class InputWarning(UserWarning):
     """The message names the reading that was taken, and the option that settles it."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(as_typed(with_keywords(message)))
+        self.message = message
 
 
 def warn(message: str) -> None:
@@ -15,4 +20,4 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("evenhop."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(as_typed(message), InputWarning, stacklevel=level)
+    warnings.warn(InputWarning(message), stacklevel=level)

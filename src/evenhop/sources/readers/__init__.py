@@ -13,6 +13,7 @@ from evenhop.sources.readers import archives, folders, graphs, matrices, network
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.support.errors import InputError
+from evenhop.support.options import GraphOptions
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,13 @@ def open_source(given: object, reading: Reading) -> Source:
     reader = next((reader for reader in READERS if reader.recognises(given)), None)
     has_tables = reading.options.tables.nodes is not None or reading.options.tables.edges is not None
     if has_tables and not (reader and reader.takes_tables):
-        raise InputError("Give either a GRAPH, or --nodes and --edges, not both.")
+        raise InputError(
+            f"Give either a {GraphOptions.graph}, or {GraphOptions.nodes} and {GraphOptions.edges}, not both."
+        )
     if reader is None:
         raise InputError(
-            f"{given} is not a graph folder, or an .npz, .gml, .graphml or .mtx file. For tables, use --nodes and "
-            "--edges."
+            f"{given} is not a graph folder, or an .npz, .gml, .graphml or .mtx file. For tables, use "
+            f"{GraphOptions.nodes} and {GraphOptions.edges}."
         )
     if not reader.takes_tables:
         reading.require_memory("a graph that is not a node table with an edge list")

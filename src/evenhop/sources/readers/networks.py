@@ -21,6 +21,7 @@ from evenhop.sources.tables.frames import MemoryTable
 from evenhop.sources.tables.streams import opened, suffix_of
 from evenhop.sources.values import edge_ends
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import EdgeOptions
 
 if TYPE_CHECKING:
     import networkx
@@ -70,8 +71,8 @@ def nodes_and_edges(graph: networkx.Graph, reading: Reading) -> tuple[list[Hasha
         return nodes, EdgeRows(sources, targets, table)
     if not things or ((sources < len(nodes)) == (targets < len(nodes))).any():
         raise InputError(
-            "--bipartite needs every edge to join a node and a thing. Give each thing the attribute bipartite=1, or "
-            "direct every edge from a node to a thing."
+            f"{EdgeOptions.bipartite(True)} needs every edge to join a node and a thing. Give each thing the "
+            "attribute bipartite=1, or direct every edge from a node to a thing."
         )
     sources, targets = np.sort([sources, targets], axis=0)  # The node comes first, and the thing second.
     return nodes, EdgeRows(sources, targets, table, np.array(node_ids(things), dtype=object))

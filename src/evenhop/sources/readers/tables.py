@@ -22,9 +22,13 @@ from evenhop.sources.tables.opening import warn_of_doubtful_header
 from evenhop.sources.tables.table import Table
 from evenhop.sources.values import as_pairs, edge_ends, to_array
 from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions, GraphOptions
 
 if TYPE_CHECKING:
     import networkx
+from evenhop.support.spelling import mention
+
+_GRAPH_COMES_FIRST = mention(" Put it before the flags: one that takes several values would take it for another.", "")
 
 
 def is_absent(given: object) -> bool:
@@ -34,7 +38,10 @@ def is_absent(given: object) -> bool:
 def read_tables(_: None, reading: Reading) -> Source:
     tables = reading.options.tables
     if tables.nodes is None:
-        raise InputError("Name a GRAPH (a dataset, a folder or a graph file), or give --nodes and --edges.")
+        raise InputError(
+            f"Name a {GraphOptions.graph} (a dataset, a folder or a graph file), or give {GraphOptions.nodes} and "
+            f"{GraphOptions.edges}.{_GRAPH_COMES_FIRST}"
+        )
     return source_of_tables(tables.nodes, tables.edges, reading)
 
 
@@ -45,7 +52,9 @@ def read_edge_frame(frame: DataFrame, reading: Reading) -> Source:
     """
     tables = reading.options.tables
     if tables.edges is not None:
-        raise InputError("Give either a GRAPH, or --nodes and --edges, not both.")
+        raise InputError(
+            f"Give either a {GraphOptions.graph}, or {GraphOptions.nodes} and {GraphOptions.edges}, not both."
+        )
     if tables.nodes is not None:
         return source_of_tables(tables.nodes, frame, reading)
     reading.require_memory("edges without a node table")
@@ -154,8 +163,9 @@ def _among_nodes(edges: matrices.NumberedEdges, nodes: NodeTable, reading: Readi
     if edges.nodes != len(nodes.index.ids):
         if edges.nodes is not None and not reading.options.tables.add_unknown_nodes:
             raise InputError(
-                f"The adjacency matrix has {edges.nodes:,} rows, and {nodes.table.where} has {len(nodes.index.ids):,}. "
-                f"If the ids are its row numbers, counted from {edges.first_id}, pass --add-unknown-nodes."
+                f"The adjacency matrix has {edges.nodes:,} rows, and {nodes.table.where} has "
+                f"{len(nodes.index.ids):,}. If the ids are its row numbers, counted from {edges.first_id}, pass "
+                f"{GraphOptions.add_unknown_nodes(True)}."
             )
         return _between_ids(sources + edges.first_id, targets + edges.first_id)
     rows = nodes.index.rows_of_numbers(1)
@@ -167,7 +177,7 @@ def _among_nodes(edges: matrices.NumberedEdges, nodes: NodeTable, reading: Readi
     if not is_in_order(rows):
         reading.warn(
             "The rows of the adjacency matrix were matched to the ids, which the node table lists in another order. "
-            "To follow the table's order, pass --id-column none."
+            f"To follow the table's order, pass {ColumnOptions.id_column('none')}."
         )
     return EdgeRows(rows[sources], rows[targets])
 
