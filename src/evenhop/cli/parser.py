@@ -12,6 +12,7 @@ from evenhop.support.options.commands import COMMANDS
 from evenhop.support.options.option import Option
 from evenhop.support.version import __version__
 
+_OWN = Group("Options", sort_key=0)
 _AUDIENCES = {
     "engineer": Group("Audit and repair a model", sort_key=0),
     "research": Group("Research: stress tests, studies and datasets", sort_key=1),
@@ -71,7 +72,7 @@ def _parameter(option: Option[Any], title: str, place: int, is_required: bool) -
     shown = Parameter(
         name=option.flag,
         help=f"{option.help} Required." if is_required else option.help,
-        group=Group("Arguments", sort_key=-1) if option.is_positional else Group(title or "Options", sort_key=place),
+        group=_OWN if option.is_positional or not title else Group(title, sort_key=place),
         consume_multiple=takes_several,
         allow_repeating=takes_several or None,
         show_default=option.default not in (None, ()) and option.default is not False,

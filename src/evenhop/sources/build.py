@@ -23,6 +23,7 @@ from evenhop.sources.splits import read_split
 from evenhop.sources.targets import read_target
 from evenhop.support.errors import InputError
 from evenhop.support.options import GraphOptions
+from evenhop.support.options.tasks import form_of
 from evenhop.support.progress import say
 
 _NODES_WORTH_A_PROGRESS_LINE = 1_000_000
@@ -68,8 +69,9 @@ def build(source: Source, reading: Reading) -> BuiltGraph:
 def _node_fields(source: Source, order: NodeOrder, reading: Reading) -> dict[str, Any]:
     """Every field of a `Graph` but its edges, as keyword arguments."""
     task = reading.options.values.task or source.task
-    labels = read_labels(source, order, reading) if task == "classes" else no_labels(order.ids)
-    if task != "classes" or (reading.measured is not None and not labels.names):
+    form = form_of(task)
+    labels = read_labels(source, order, reading) if form == "classes" else no_labels(order.ids)
+    if form != "classes" or (reading.measured is not None and not labels.names):
         refuse_row_of_totals(source.nodes)
     split = read_split(source, order, reading)
     outputs = output_columns_among_nodes(source, labels.names, reading)
@@ -84,7 +86,7 @@ def _node_fields(source: Source, order: NodeOrder, reading: Reading) -> dict[str
         "labels": labels,
         "labels_are_texts": labels_are_texts(source, reading),
         "task": task,
-        "target": read_target(task, source, order, reading) if task in ("number", "labels") else None,
+        "target": read_target(form, source, order, reading) if form in ("number", "labels") else None,
         "split": split,
         "attributes": attributes.columns,
         "sensitive": sensitive,
@@ -104,7 +106,7 @@ def _given_structure(attributes: dict[str, Column], where: str, task: str, readi
         column = columns.get(name)
         if column is None:
             continue
-        is_share = name == "homophily" and task != "number"
+        is_share = name == "homophily" and form_of(task) != "number"
         largest = 1 if is_share else 2.0**62
         if isinstance(column, Categories) or ((column < 0) | (column > largest)).any():
             meaning = "shares from 0 to 1" if is_share else "numbers from 0 up"

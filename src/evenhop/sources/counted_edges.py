@@ -19,6 +19,7 @@ from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable, Source
 from evenhop.sources.values import padded
 from evenhop.support.errors import InputError
 from evenhop.support.options import EdgeOptions
+from evenhop.support.options.tasks import form_of
 
 _MAX_EDGE_TYPES = 12
 
@@ -145,8 +146,8 @@ def _tell_of(view: EdgeView, reading: Reading) -> None:
         reading.note(f"Edge rows with a negative weight, which lowers strength: {negative:,}.")
     if view.things is not None:
         reading.note(f"The nodes are linked to {len(view.things):,} things, which count as their neighbours.")
-        task = reading.options.values.task
-        if task == "labels" or (task == "number" and view.has_own_times):
+        form = form_of(reading.options.values.task or "classes")
+        if form == "labels" or (form == "number" and view.has_own_times):
             reading.note("Here, local homophily cannot be taken across things. It counts only edges between nodes.")
     if options.bipartite and view.by_kind:
         reading.note("A thing goes by its id alone: under two types of edge, one id is one thing.")

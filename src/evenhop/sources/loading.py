@@ -23,6 +23,7 @@ from evenhop.sources.reading import Reading
 from evenhop.support.errors import InputError
 from evenhop.support.options import AuditOptions, DecisionOptions, NodeOptions, TaskOptions
 from evenhop.support.options.option import Option
+from evenhop.support.options.tasks import Form, form_of
 
 
 def read_graph(
@@ -41,7 +42,7 @@ def read_graph(
     """
     if not any_task:
         _require_classes(given, options)
-    needs_labels = needs_labels and task_of(given, options) != "ranking"
+    needs_labels = needs_labels and form_of(task_of(given, options)) != "ranking"
     with Reading(options, needs_labels=needs_labels, audited_by=audited_by, backend=backend) as reading:
         source = open_source(given, reading)
         graph = build(source, reading).graph
@@ -88,7 +89,7 @@ def read_graph_and_answers(
     """Read a graph and the answers of several models, whatever their task."""
     task = task_of(given, options)
     _require_options_of_task(task, deciding, extras)
-    needs_labels = task != "ranking" and extras.measure is None
+    needs_labels = form_of(task) != "ranking" and extras.measure is None
     with Reading(
         options, needs_labels=needs_labels, controls=extras.control, measured=extras.measure, backend=backend
     ) as reading:
@@ -105,7 +106,7 @@ def _require_classes(given: object, options: Options) -> None:
 
 
 def _require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInputs) -> None:
-    tasks_of_option: dict[Option[Any], tuple[object, tuple[str, ...]]] = {
+    forms_of_option: dict[Option[Any], tuple[object, tuple[Form, ...]]] = {
         DecisionOptions.positive: (deciding.positive, ("classes",)),
         DecisionOptions.top_k: (deciding.top_k, ("classes",)),
         AuditOptions.control: (extras.control, ("classes",)),
@@ -113,12 +114,12 @@ def _require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInp
         TaskOptions.truth: (extras.truth, ("ranking",)),
         TaskOptions.k: (extras.k, ("ranking",)),
     }
-    for option, (value, tasks) in tasks_of_option.items():
-        if value is not None and task not in tasks:
-            meant = " or ".join(map(NodeOptions.task, tasks))
+    for option, (value, forms) in forms_of_option.items():
+        if value is not None and form_of(task) not in forms:
+            meant = " or ".join(map(NodeOptions.task, forms))
             raise InputError(f"{option} is for {meant}, and the task here is {task!r}.")
-    if task == "ranking" and extras.truth is None:
-        raise InputError(f"{NodeOptions.task('ranking')} needs the held-out edges. Give them with {TaskOptions.truth}.")
+    if form_of(task) == "ranking" and extras.truth is None:
+        raise InputError(f"{NodeOptions.task(task)} needs the held-out edges. Give them with {TaskOptions.truth}.")
 
 
 def _finished(graph: Graph, answers: Sequence[Answers | Predictions], reading: Reading) -> Graph:

@@ -23,6 +23,7 @@ from evenhop.sources.tables.table import Table
 from evenhop.support.errors import InputError
 from evenhop.support.options import AuditOptions, ModelOptions, NodeOptions, TaskOptions
 from evenhop.support.options.option import Option
+from evenhop.support.options.tasks import form_of
 
 _PLACES = 10
 """How many places of a ranking count, by default."""
@@ -67,6 +68,7 @@ class ModelReader:
         self._source = source
         self._graph = built.graph
         self._order = built.order
+        self._form = form_of(built.graph.task)
 
     def decisions(self, deciding: DecisionRule, *, to_repair: bool = False) -> tuple[Graph, list[Predictions]]:
         """The graph with its classes settled, and each classifier's predictions.
@@ -94,9 +96,9 @@ class ModelReader:
     def answers(self, deciding: DecisionRule, extras: ExtraInputs) -> tuple[Graph, list[Answers]]:
         """The graph, and each model's answers with the columns that `asked` measures."""
         node_table = ModelTable(self._source.nodes.table, self._source.nodes.table.row_numbers())
-        if self._graph.task == "ranking":
+        if self._form == "ranking":
             return self._graph, self._rankings(extras, measured_columns(extras.measure, [node_table], self._order))
-        if self._graph.task == "classes" and extras.measure is None:
+        if self._form == "classes" and extras.measure is None:
             graph, decided = self.decisions(deciding)
             return graph, [Answers(each, split=each.split) for each in decided]
 
@@ -121,9 +123,9 @@ class ModelReader:
                     "here."
                 )
             return graph, [None] * len(tables)
-        if graph.task == "classes":
+        if self._form == "classes":
             return self.decisions(deciding)
-        if graph.task == "number":
+        if self._form == "number":
             return graph, [predicted_numbers(table, graph, self._reading) for table in tables]
         return graph, [predicted_sets(table, graph, deciding, self._reading) for table in tables]
 

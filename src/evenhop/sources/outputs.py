@@ -36,6 +36,7 @@ from evenhop.sources.vectors import holds_pairs, lists_in, pairs_of, vectors_in
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, ModelOptions
 from evenhop.support.options.commands import LOAD
+from evenhop.support.options.tasks import form_of
 
 _CLASS_SCORE = re.compile(
     r"(score|prob|proba|probability|logit)(?:[_ .-]?\((.+)\)|[_ .-]?\[(.+)\]|[_ .-](.+))", re.IGNORECASE | re.DOTALL
@@ -123,7 +124,7 @@ def is_prediction_table(given: object, reading: Reading) -> bool:
 def open_prediction_table(given: object, reading: Reading) -> Table:
     columns = reading.options.columns
     wanted = [*_id_names(reading), columns.prediction_column or "prediction", columns.score_column or "score", "split"]
-    if reading.options.values.task == "ranking":
+    if form_of(reading.options.values.task or "classes") == "ranking":
         wanted += ["item", "rank"]
     rule = NodeHeader((name for name in wanted if name != NONE), reading.options.text.no_header)
     table = open_table(given, _WHAT, rule, reading)

@@ -23,6 +23,7 @@ from evenhop.sources.values import are_numbers_in_rows, is_missing
 from evenhop.sources.vectors import vectors_in, written_lists
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import NodeOptions
+from evenhop.support.options.tasks import Form
 
 _ENTRY = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,'\"\s](?:[^,]*[^,\s])?)")
 """One entry of a written list: in single quotes, in double quotes, or bare up to a comma."""
@@ -36,7 +37,7 @@ class LabelMatrix:
     names: tuple[str, ...]
 
 
-def read_target(task: str, source: Source, order: NodeOrder, reading: Reading) -> Array | LabelSets | None:
+def read_target(form: Form, source: Source, order: NodeOrder, reading: Reading) -> Array | LabelSets | None:
     """Each node's true number or set of labels, or None where there are no labels."""
     table: Table
     if (aligned := given_labels(order, reading)) is not None:
@@ -49,7 +50,7 @@ def read_target(task: str, source: Source, order: NodeOrder, reading: Reading) -
         rows = source.nodes.table.row_numbers()
     else:
         return None
-    if task == "labels":
+    if form == "labels":
         return over_nodes(read_sets(table, column, reading), rows, order.ids)
     return spread(_true_numbers(table, column, reading), rows, order.ids, np.nan)
 

@@ -11,6 +11,7 @@ from evenhop.sources.options import Options
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable, Source
 from evenhop.sources.tables.frames import CastTable
+from evenhop.support.options.tasks import form_of
 
 _ID, _LABEL, _SPLIT = range(3)
 
@@ -47,7 +48,7 @@ def is_graph(given: object) -> bool:
 
 def read_graph(graph: Graph, reading: Reading) -> Source:
     roles: dict[str, Values] = {"id": graph.ids, "label": graph.labels if graph.target is None else graph.target}
-    if isinstance(graph.target, LabelSets) and task_of(graph, reading.options) != "labels":
+    if isinstance(graph.target, LabelSets) and form_of(task_of(graph, reading.options)) != "labels":
         roles["label"] = graph.target.spelt()
     if graph.split is not None:
         roles["split"] = Categories(graph.split, SPLIT_NAMES)

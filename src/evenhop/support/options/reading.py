@@ -6,8 +6,8 @@ from typing import Any
 from evenhop.support.errors import InputError
 from evenhop.support.options.kinds import choice, custom, names, switch, text, unchecked, whole
 from evenhop.support.options.option import Option, OptionGroup
+from evenhop.support.options.tasks import TASKS
 
-TASKS = ("classes", "number", "labels", "ranking")
 _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "spaces": " "}
 _MOST_ROWS_OR_SPLITS = 100_000
 
@@ -38,7 +38,7 @@ class NodeOptions(OptionGroup):
     task: Option[str | None] = choice(
         "What the model predicts: a class, a number, a set of labels such as a|b, or ranked items. By default classes, "
         "or a named dataset's own task.",
-        TASKS,
+        tuple(TASKS),
     )
     labels: Option[Any] = unchecked("The true label of each node, or a one-hot row, where the graph holds none.", None)
     split: Option[Any] = unchecked(
