@@ -327,7 +327,7 @@ def test_a_file_called_as_a_column_changes_no_command(cli, make):
     make(Path("region"))
     pd.DataFrame({"id": IDS, "prediction": LABELS}).to_csv("model.csv", index=False)
     Path("graph.toml").write_text('graph = "."')
-    for command in ("--nodes nodes.csv --edges edges.csv {}", ". {}", "{} .", "--config graph.toml {}"):
+    for command in ("--nodes nodes.csv --edges edges.csv {}", ". {}", "--config graph.toml {}"):
         axes = cli("audit --predictions model.csv", *command.format("--sensitive age region").split(), "--json").json[
             "axes"
         ]

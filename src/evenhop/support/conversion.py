@@ -17,6 +17,7 @@ import msgspec
 from msgspec import inspect as kinds
 
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options.option import Option
 
 T = TypeVar("T")
 
@@ -53,6 +54,8 @@ def require_keys(what: str, table: Any, allowed: Collection[str]) -> None:
 
 def convert(what: str, value: object, hint: Any) -> Any:
     """A value for a type that is not data, such as a function or a graph, is passed on as it is."""
+    if get_origin(hint) is Option:
+        (hint,) = get_args(hint)
     if get_origin(hint) is Literal:
         return _chosen(what, value, get_args(hint))
     try:
