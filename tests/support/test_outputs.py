@@ -121,13 +121,15 @@ def test_what_the_user_writes_after_a_kill_is_kept_and_so_is_the_old_result(made
         made["model"][1].save("out", force=True)
 
     old, new = before_and_after(made, "model", work)
+    tried = 0
     for _ in each_fault(work, "kill", old):
-        was_cut_short, overwritten = contents("out") not in (old, new), contents("out").get("predictions.csv")
+        had_left = contents("out") != new and contents("out").get("predictions.csv") != old["predictions.csv"]
         put("out", {"predictions.csv": b"since the kill"})
         next_run()
-        kept = set(contents("out").values())
-        assert b"since the kill" in kept and not litter()
-        assert not was_cut_short or kept >= set(old.values()) - {overwritten}
+        assert b"since the kill" in contents("out").values() and not litter()
+        assert not had_left or contents("out").items() >= old.items()
+        tried += had_left
+    assert tried > 5
 
 
 def test_a_kill_while_a_kill_is_undone_loses_nothing(made):

@@ -19,7 +19,7 @@ from evenhop.support.outputs.staging import discard, files_under, flush
 from evenhop.support.progress import say, showing
 
 _WORK = Path(".evenhop-moving")
-NEW, _OLD, _JOURNAL = _WORK / "new", _WORK / "old", _WORK / "moves.json"
+NEW, _OLD, _SINCE, _JOURNAL = (_WORK / name for name in ("new", "old", "since", "moves.json"))
 
 
 class _Journal(msgspec.Struct):
@@ -52,11 +52,11 @@ def replace_files(folder: Path, overwritten: Collection[Path], set_aside: Collec
 
 
 def clear_up(folder: Path) -> None:
-    """Remove what a replacement left. If it was cut short, first put the old result back."""
+    """Remove what a replacement left in the resolved `folder`. If it was cut short, first put the old result back."""
     if (folder / _JOURNAL).exists():
         journal = _read_journal(folder)
         for source, goal in reversed(journal.moves):
-            _move_back(folder, folder / source, folder / goal)
+            _move_back(folder, Path(source), Path(goal))
         _keep_strays(folder, journal)
         (folder / _JOURNAL).unlink()
     discard(folder / _WORK)
@@ -72,17 +72,20 @@ def _read_journal(folder: Path) -> _Journal:
 
 def _move_back(folder: Path, source: Path, goal: Path) -> None:
     # The folder may have come from anyone, and its journal must not reach other files.
-    if not all(path.parent.resolve().is_relative_to(folder.resolve()) for path in (source, goal)):
+    if not all((folder / name).parent.resolve().is_relative_to(folder) for name in (source, goal)):
         return
-    if os.path.lexists(goal) and not os.path.lexists(source):
-        _move(goal, source)
+    if os.path.lexists(folder / goal):
+        if os.path.lexists(folder / source) and not source.is_relative_to(NEW):
+            _move(folder / source, folder / _SINCE / source)
+        if not os.path.lexists(folder / source):
+            _move(folder / goal, folder / source)
     with suppress(OSError):
-        os.removedirs(goal.parent)
+        os.removedirs((folder / goal).parent)
 
 
 def _keep_strays(folder: Path, journal: _Journal) -> None:
     """Since a kill, someone may have edited a new file, or have given an old one's name to their own."""
-    hidden = [part / name for part in (_OLD, NEW) for name in files_under(folder / part)]
+    hidden = {_WORK / name for name in files_under(folder / _WORK)} - {_JOURNAL}
     strays = [name for name in hidden if journal.written.get(name.as_posix()) != (folder / name).lstat().st_mtime_ns]
     kept = folder / _free_subfolder(folder)
     for name in strays:
