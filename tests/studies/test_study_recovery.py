@@ -21,6 +21,7 @@ from samples import learnable
 import evenhop
 from evenhop.api import results
 from evenhop.studies.jobs import run_job
+from evenhop.support.outputs.folders import claim_folder
 
 SEEDS = 10
 STORED = Path(__file__).parents[1] / "stored"
@@ -160,7 +161,7 @@ def test_a_damaged_owner_needs_force_and_costs_no_run(cli, trained):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the faults are made with fork")
 @pytest.mark.parametrize("seeds", [0, 1], ids=["new", "extended"])
-def test_a_kill_at_any_write_leaves_whole_tables_and_a_study_that_resumes(trained, monkeypatch, seeds):
+def test_a_kill_at_any_write_mixes_no_tables_and_leaves_a_study_that_resumes(trained, monkeypatch, seeds):
     def work():
         small_study(seeds + 1, "constant")
 
@@ -178,7 +179,9 @@ def test_a_kill_at_any_write_leaves_whole_tables_and_a_study_that_resumes(traine
         shutil.copytree("start", "out")
         if (status := interrupted(work, "kill", step)) == UNTOUCHED:
             break
-        assert status == KILLED and tables() in (old, new)
+        assert status == KILLED and (tables().items() <= old.items() or tables().items() <= new.items())
+        with claim_folder("out", force=True):
+            assert tables() in (old, new)
         work()
         assert tables() == new and not litter()
     assert step > 20

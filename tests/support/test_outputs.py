@@ -139,6 +139,8 @@ def test_a_kill_while_a_kill_is_undone_loses_nothing(made):
     old, new = before_and_after(made, "model", work)
     next(_ for _ in each_fault(work, "kill", old) if contents("out").get("report.html") == new["report.html"])
     assert contents("out") != new
+    with pytest.raises(evenhop.InputError, match="puts them back"):
+        evenhop.load_model("out")
     Path("out").rename("killed")
     for step in itertools.count():
         shutil.copytree("killed", "out")

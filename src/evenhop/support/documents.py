@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from evenhop.support.errors import InputError
-from evenhop.support.files import PathLike
+from evenhop.support.files import WORK_FOLDER, PathLike
 
 T = TypeVar("T")
 
@@ -35,7 +35,13 @@ def read_json(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
         # The standard parser lets NaN through, so that the message can name the key that holds it.
         document = json.loads(Path(path).read_text(encoding="utf-8-sig"), object_pairs_hook=_without_repeats)
     except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"Cannot read the {kind} file {path}: {error}") from error
+        fault = str(error)
+        if isinstance(error, FileNotFoundError) and (Path(path).parent / WORK_FOLDER).exists():
+            fault += (
+                ". A run is replacing this folder's result, or was killed while it did. The earlier files are in "
+                f"{WORK_FOLDER / 'old'} there, and the next run that writes to the folder puts them back."
+            )
+        raise InputError(f"Cannot read the {kind} file {path}: {fault}") from error
     if not isinstance(document, dict) or document.get("kind") != kind:
         raise InputError(f"{path} is not an evenhop {kind} file.")
     require_format(document.get("format"), kind, newest, str(path))

@@ -14,6 +14,8 @@ import platformdirs
 from evenhop.support.errors import InputError
 
 PathLike = str | os.PathLike[str]
+WORK_FOLDER = Path(".evenhop-moving")
+"""Inside an output folder, while its result is replaced."""
 
 
 def cache_folder() -> Path:

@@ -14,12 +14,11 @@ from pathlib import Path
 import msgspec
 
 from evenhop.support.errors import listing
-from evenhop.support.files import write_json
+from evenhop.support.files import WORK_FOLDER, write_json
 from evenhop.support.outputs.staging import discard, files_under, flush
 from evenhop.support.progress import say, showing
 
-_WORK = Path(".evenhop-moving")
-NEW, _OLD, _SINCE, _JOURNAL = (_WORK / name for name in ("new", "old", "since", "moves.json"))
+NEW, _OLD, _SINCE, _JOURNAL = (WORK_FOLDER / name for name in ("new", "old", "since", "moves.json"))
 
 
 class _Journal(msgspec.Struct):
@@ -44,7 +43,7 @@ def replace_files(folder: Path, overwritten: Collection[Path], set_aside: Collec
         written={(NEW / name).as_posix(): (folder / NEW / name).stat().st_mtime_ns for name in arriving},
     )
     write_json(folder / _JOURNAL, msgspec.to_builtins(journal))
-    flush(folder / _WORK)
+    flush(folder / WORK_FOLDER)
     for source, goal in moves:
         _move(folder / source, folder / goal)
     (folder / _JOURNAL).unlink()
@@ -59,7 +58,7 @@ def clear_up(folder: Path) -> None:
             _move_back(folder, Path(source), Path(goal))
         _keep_strays(folder, journal)
         (folder / _JOURNAL).unlink()
-    discard(folder / _WORK)
+    discard(folder / WORK_FOLDER)
 
 
 def _read_journal(folder: Path) -> _Journal:
@@ -85,12 +84,12 @@ def _move_back(folder: Path, source: Path, goal: Path) -> None:
 
 def _keep_strays(folder: Path, journal: _Journal) -> None:
     """Since a kill, someone may have edited a new file, or have given an old one's name to their own."""
-    hidden = {_WORK / name for name in files_under(folder / _WORK)} - {_JOURNAL}
+    hidden = {WORK_FOLDER / name for name in files_under(folder / WORK_FOLDER)} - {_JOURNAL}
     strays = [name for name in hidden if journal.written.get(name.as_posix()) != (folder / name).lstat().st_mtime_ns]
     kept = folder / _free_subfolder(folder)
     for name in strays:
-        _move(folder / name, kept / name.relative_to(_WORK))
-    _say_moved(kept, [name.relative_to(_WORK) for name in strays])
+        _move(folder / name, kept / name.relative_to(WORK_FOLDER))
+    _say_moved(kept, [name.relative_to(WORK_FOLDER) for name in strays])
 
 
 def _opens_the_result(name: Path) -> tuple[bool, bool]:
