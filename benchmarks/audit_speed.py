@@ -18,7 +18,7 @@ from timing import interleaved_medians, run_tables, seconds
 
 import evenhop
 from evenhop.datasets.generated import planted_bias
-from evenhop.fixes.fitting import RepairSettings, RuleFitter
+from evenhop.fixes.fitting import fit_even_out
 from evenhop.measures.settings import AuditSettings
 from evenhop.sources import DecisionRule, Options, read_graph_and_predictions
 
@@ -127,8 +127,7 @@ def repair() -> Iterator[list[object]]:
 
         def rule_alone(gap: str = gap) -> None:
             loaded, before = read_graph_and_predictions(graph, score, Options(), DecisionRule(threshold=0.5))
-            fitter = RuleFitter(loaded, before, RepairSettings(axes=("degree_quantiles",), gap=gap), AuditSettings())
-            fitter.rule().apply(loaded, before)
+            fit_even_out(loaded, before, "degree_quantiles", AuditSettings(), gap=gap)
 
         whole = seconds(lambda gap=gap: evenhop.repair(graph, score, threshold=0.5, axis="degree_quantiles", gap=gap))
         yield [gap, f"{seconds(rule_alone):.0f}", f"{whole:.0f}"]

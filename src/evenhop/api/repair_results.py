@@ -7,7 +7,7 @@ import numpy as np
 
 from evenhop.api.audit_results import Audit, Comparison
 from evenhop.api.prediction_table import PredictionTable
-from evenhop.fixes.remedy import Remedy
+from evenhop.fixes.rule import Rule
 from evenhop.graph import Array
 from evenhop.graph.classes import class_values
 from evenhop.records.document import Document
@@ -22,7 +22,7 @@ class Repair(Audit):
 
     sql: str | None = None
     """What rule.sql holds: one expression that gives the same decisions. A lift has none."""
-    _remedy: Remedy | None = None
+    _rule: Rule | None = None
     _labels_are_texts = False
 
     def __init__(self, document: Document, predictions: PredictionTable) -> None:
@@ -49,7 +49,7 @@ class Repair(Audit):
     @property
     def rule(self) -> Document:
         """What rule.json holds. Pass it as `rule` to repair later predictions."""
-        whole = self._document["repair"]["rule"] if self._remedy is None else self._remedy.to_dict()
+        whole = self._document["repair"]["rule"] if self._rule is None else self._rule.to_dict()
         rule: Document = json.loads(strict_json(whole))
         return rule
 

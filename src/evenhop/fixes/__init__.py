@@ -1,11 +1,8 @@
-"""The fixes, which change a model's decisions without retraining it: `even-out`, `calibrate` and `lift`.
+"""The fixes, which change a model's decisions without retraining it.
 
-Start at `remedy`: a `Remedy` is one fix or several in a row, each held as a step. `remedy_fitting` fits one, `stage`
-holds what every step is given, and `account` audits the result.
+A *fix* is one way of doing that, before and after it is fitted. A *rule* is a list of fitted fixes, and is what
+rule.json holds. A *repair* is the command that fits or applies a rule, and audits the result.
 
-- `even-out` is a `rule`. `fitting` sets up its linear program, and `solver` solves it, with `prices` for many classes.
-- `calibrate` is in `calibrating`. `calibration` is the single temperature from which every fix starts.
-- `lift` is a package of its own.
-
-`thresholds` and `sql` restate a remedy for use elsewhere, and `drift` says when a saved one no longer fits.
+Start at `base`, which says what a fix is, and at `calibrate`, the shortest. `registry` names them all. `fitting` fits a
+`rule`, and `account` audits what it did. `thresholds` and `sql` restate a rule for use elsewhere.
 """

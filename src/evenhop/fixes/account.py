@@ -1,4 +1,4 @@
-"""What a remedy did: the audits before and after it, their comparison, the frontier, and who gained and lost."""
+"""What a rule did: the audits before and after it, their comparison, the frontier, and who gained and lost."""
 
 from dataclasses import dataclass, replace
 
@@ -8,18 +8,15 @@ from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
 from evenhop.engines.audited import Audited
 from evenhop.engines.grouped import probes_for
-from evenhop.fixes.drift import Drift, drifts
-from evenhop.fixes.groups import group_names
-from evenhop.fixes.remedy import final_decisions
-from evenhop.fixes.remedy_fitting import Run
+from evenhop.fixes.rule import Run, final_decisions
 from evenhop.fixes.sql import sql_of
 from evenhop.fixes.stage import Decided
 from evenhop.fixes.thresholds import Thresholds, thresholds_of
-from evenhop.graph import Graph, Predictions
+from evenhop.graph import Array, Graph, Predictions
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import ComparisonFigures
-from evenhop.records.repair import Change, CrossValidation, FrontierPoint
+from evenhop.records.repair import ChangedDecisions, FrontierPoint
 from evenhop.relational.rowwise import filled
 from evenhop.relational.tables import keep
 
@@ -33,27 +30,26 @@ class Account:
     given: Predictions
     """The model's own."""
     decided: Decided
-    """The remedy's."""
+    """The rule's."""
     before: AuditFigures
     after: AuditFigures
     comparison: ComparisonFigures
-    changes: list[Change]
+    changes: list[ChangedDecisions]
     frontier: list[FrontierPoint] | None
-    cross_validation: CrossValidation | None
     thresholds: Thresholds | None
     sql: str | None
-    drifts: list[Drift]
+    rows: Array
+    """The audited nodes."""
 
 
 def account_of(run: Run, settings: AuditSettings) -> Account:
-    graph = run.stage.graph.with_sensitive(*run.remedy.attributes)
+    graph = run.stage.graph.with_sensitive(*run.rule.attributes)
     decided = final_decisions(run.end, run.start.predictions.top_k, run.stage)
     after = decided.predictions
     keep(after.predicted.codes, after.scores, decided.decision_score)
     before = replace(run.start.predictions, positive=after.positive)
     audited = Audited.select(graph, before)
     probes = probes_for(graph, audited, settings)
-    cross_validation = run.fitter.cross_validation if run.fitter else None
     labels = graph.labels[audited.rows].recoded(before.classes).codes
     thresholds = thresholds_of(run)
     return Account(
@@ -65,17 +61,16 @@ def account_of(run: Run, settings: AuditSettings) -> Account:
         after=audit(graph, after, settings, probes),
         comparison=compare(graph, before, after, settings, probes),
         changes=_changes(run, after, audited),
-        frontier=run.fitter.frontier(audited.rows, labels) if run.fitter else None,
-        cross_validation=cross_validation,
+        frontier=run.trade_off.frontier(audited.rows, labels) if run.trade_off else None,
         thresholds=thresholds,
         sql=sql_of(run, thresholds),
-        drifts=[] if run.is_fitted_here else drifts(run, audited.rows),
+        rows=audited.rows,
     )
 
 
-def _changes(run: Run, after: Predictions, audited: Audited) -> list[Change]:
-    """For each of the remedy's groups, how many audited nodes' decisions changed, and in which way."""
-    names = group_names(run.remedy.axes)
+def _changes(run: Run, after: Predictions, audited: Audited) -> list[ChangedDecisions]:
+    """For each of the rule's groups, how many audited nodes' decisions changed, and in which way."""
+    names = run.stage.group_names
     group = run.stage.group[audited.rows]
     old, new = audited.predicted, after.predicted[audited.rows].recoded(audited.classes).codes
     changed = old != new
@@ -90,7 +85,7 @@ def _changes(run: Run, after: Predictions, audited: Audited) -> list[Change]:
         masks["from_positive"] = changed & (old == audited.positive)
     totals = {key: np.bincount(group[mask], minlength=len(names)) for key, mask in masks.items()}
     return [
-        Change(name, **{key: int(total[code]) for key, total in totals.items()})
+        ChangedDecisions(name, **{key: int(total[code]) for key, total in totals.items()})
         for code, name in enumerate(names)
         if totals["nodes"][code]
     ]

@@ -3,56 +3,44 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from msgspec import Meta
 from scipy.special import log_softmax
 
 from evenhop.graph import Array
 from evenhop.graph.classes import are_probabilities, softmax
-from evenhop.records.rule import CalibrationRecord
+from evenhop.records.record import Record
 from evenhop.support.errors import InputError
 
-Kind = Literal["probabilities", "logits"]
+ScoreKind = Literal["probabilities", "logits"]
+Bounded = Annotated[float, Meta(ge=-1e100, le=1e100)]
+"""So that no product or quotient in a decision overflows."""
 
 _SMALLEST_PROBABILITY = 1e-15
 _LARGEST_LOGIT = 30
 _MOST_NODES = 100_000
-_PRIOR_NODES, _SCALING_STEPS = 5, 100
 
 
-def require_kind(scores: Array, kind: Kind, whose: str = "these scores") -> None:
+def require_kind(scores: Array, kind: ScoreKind, whose: str = "these scores") -> None:
     """Refuse probabilities where a rule was fitted on logits, and the reverse."""
     if are_probabilities(scores) != (kind == "probabilities"):
         raise InputError(f"The rule was fitted on {kind}, and {whose} are not.")
 
 
-def class_odds(probabilities: Array, labels: Array) -> Array:
-    """[class]: the factors on `probabilities[node, class]` that make each class as likely as it is among `labels`.
+class Calibration(Record, frozen=True):
+    """How scores become probabilities: the softmax of the logits over `temperature`, plus `bias`.
 
-    They are found by iterative proportional fitting. A model that is biased against a group misjudges its own recall
-    there, unless its scores are corrected so.
-    """
-    classes = probabilities.shape[1]
-    odds, found = np.ones(classes), np.bincount(labels, minlength=classes)
-    for _ in range(_SCALING_STEPS):
-        expected_per_factor = 1 / (probabilities @ odds) @ probabilities
-        # A few imagined nodes in each class hold a small group's factors near 1.
-        odds = (found + _PRIOR_NODES) / (expected_per_factor + _PRIOR_NODES)
-    return odds
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Temperature scaling (Guo et al., 2017), with a bias: softmax(logits / temperature + bias).
-
-    Scores are [node, class].
+    It is temperature scaling (Guo et al., 2017). Scores are [node, class].
     """
 
-    scores: Kind
-    temperature: float
-    bias: tuple[float, ...]
+    scores: ScoreKind
+    """What the scores are. The logits of `probabilities` are their logarithms."""
+    temperature: Annotated[float, Meta(ge=1e-100)]
+    """What the logits are divided by."""
+    bias: tuple[Bounded, ...]
+    """What is then added to each class, in the order of the rule's `classes`."""
 
     def logits(self, scores: Array) -> Array:
         return np.log(np.maximum(scores, _SMALLEST_PROBABILITY)) if self.scores == "probabilities" else scores
@@ -63,13 +51,6 @@ class Calibration:
 
     def __call__(self, scores: Array) -> Array:
         return softmax(self.scaled(scores))
-
-    def to_record(self) -> CalibrationRecord:
-        return CalibrationRecord(self.scores, self.temperature, self.bias)
-
-    @classmethod
-    def of(cls, record: CalibrationRecord) -> Calibration:
-        return cls(record.scores, record.temperature, record.bias)
 
     @classmethod
     def unfitted(cls, all_scores: Array) -> Calibration:

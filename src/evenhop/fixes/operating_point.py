@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenhop.fixes.calibration import Calibration
-from evenhop.fixes.rule import argmax_keeping_ties, require_scores
-from evenhop.fixes.stage import Decided, margins
+from evenhop.fixes.stage import Decided, argmax_keeping_ties, margins, require_scores
 from evenhop.graph import Array, Categories, Predictions
 from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing, require_range

@@ -1,4 +1,4 @@
-"""A remedy without a lift, as one expression in plain SQL. Users' text is quoted, and never in a comment."""
+"""A rule's formula, as one expression in plain SQL. Users' text is quoted, and never in a comment."""
 
 import itertools
 import unicodedata
@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evenhop.fixes.groups import RuleAxis, group_names
-from evenhop.fixes.remedy_fitting import Run
-from evenhop.fixes.rule import Rule
+from evenhop.fixes.base import Formula
+from evenhop.fixes.groups import RuleAxis
+from evenhop.fixes.rule import Run
 from evenhop.fixes.thresholds import Thresholds
-from evenhop.graph import Array, Categories, Graph
+from evenhop.graph import Categories, Graph
 from evenhop.graph.columns import as_number, value_key, zero_padded_twins
-from evenhop.records.remedy import CalibrateRecord
 
 MAX_SQL_CLASSES = 20
 _NEIGHBOURS = {"both": "linked to it either way", "in": "that link to it", "out": "that it links to"}
@@ -21,15 +20,15 @@ _BOOLEANS = {"1": "true", "0": "false"}
 
 def sql_of(run: Run, thresholds: Thresholds | None) -> str | None:
     """What rule.sql holds. None where a decision needs the neighbours' scores or labels, or classes are too many."""
-    remedy, graph = run.remedy, run.stage.graph
-    by_homophily = any(axis.name == "homophily" for axis in remedy.axes)
-    if remedy.lift is not None or by_homophily or len(remedy.classes) > MAX_SQL_CLASSES:
+    rule, graph, formula = run.rule, run.stage.graph, run.rule.formula()
+    by_homophily = any(axis.name == "homophily" for axis in rule.axes)
+    if formula is None or by_homophily or len(rule.classes) > MAX_SQL_CLASSES:
         return None
-    columns = run.start.predictions.score_columns or [f"score_{name}" for name in remedy.classes]
+    columns = run.start.predictions.score_columns or [f"score_{name}" for name in rule.classes]
     scores = [_as_double(name) for name in columns]
-    decisions = _by_threshold(run, thresholds, scores) if thresholds else _by_largest_value(run, scores)
+    decisions = _by_threshold(run, thresholds, scores) if thresholds else _by_largest_value(run, formula, scores)
     degree = _degree_column(graph)
-    conditions = itertools.product(*(_conditions(axis, graph, degree) for axis in remedy.axes))
+    conditions = itertools.product(*(_conditions(axis, graph, degree) for axis in rule.axes))
     lacks_a_score = " OR ".join(f"{_name(column)} IS NULL" for column in columns)
     *of_groups, of_others = decisions
 
@@ -42,12 +41,12 @@ def sql_of(run: Run, thresholds: Thresholds | None) -> str | None:
 
 def _header(run: Run, degree: str) -> Iterator[str]:
     yield "-- The predicted class, from the model's own scores: SELECT <this file> AS prediction FROM <your nodes>"
-    for axis in run.remedy.axes:
+    for axis in run.rule.axes:
         if axis.attribute is None:
             counted = f"other nodes {_NEIGHBOURS[axis.direction]}"
             counted = counted if axis.hops == 1 else f"walks of {axis.hops} steps, over the {counted}"
             yield f"-- {degree} is each node's number of {counted}."
-            if run.remedy.edges is not None:
+            if run.rule.edges:
                 yield "-- It counts only the edges that the rule was fitted on, which `edges` in rule.json describes."
             break
     if run.start.predictions.top_k is not None:
@@ -81,17 +80,17 @@ def _by_threshold(run: Run, thresholds: Thresholds, scores: list[str]) -> list[s
     return [decision(least) for least in thresholds.values.tolist()]
 
 
-def _by_largest_value(run: Run, scores: list[str]) -> list[str]:
+def _by_largest_value(run: Run, formula: Formula, scores: list[str]) -> list[str]:
     """Each group's decision, as the class with the largest value.
 
     A class's value is gain · e + offset · Σ e, where e = exp(slope · logit + bias) is its probability, up to a factor.
     """
-    slopes, biases, gains, offsets = _in_one_step(run)
+    slopes, biases, gains, offsets = formula.slopes[:, 0], formula.biases, formula.gains, formula.offsets
 
     def decision(group: int) -> str:
         slope = _double(slopes[group])
         powers = [f"POWER({score} + 1e-15, {slope})" for score in scores]
-        if run.remedy.scores == "logits":
+        if run.rule.scores == "logits":
             powers = [f"EXP({slope} * ({score} - {scores[0]}))" for score in scores]
         factors = np.exp(biases[group] - biases[group].max())
         total = " + ".join(f"{_double(factor)} * {power}" for factor, power in zip(factors, powers, strict=True))
@@ -106,26 +105,6 @@ def _by_largest_value(run: Run, scores: list[str]) -> list[str]:
         )
 
     return [decision(group) for group in range(len(slopes))]
-
-
-def _in_one_step(run: Run) -> tuple[Array, Array, Array, Array]:
-    """The slopes, [group], and the biases, gains and offsets, [group, class], that the steps come to.
-
-    Calibrations in a row are one calibration.
-    """
-    remedy = run.remedy
-    shape = len(group_names(remedy.axes)), len(remedy.classes)
-    slopes, biases, gains, offsets = np.ones(shape[0]), np.zeros(shape), np.ones(shape), np.zeros(shape)
-    for step in remedy.steps:
-        if isinstance(step, CalibrateRecord):
-            slopes = 1 / np.array([each.temperature for each in step.groups])
-            biases = np.array([each.bias for each in step.groups])
-            gains = gains if remedy.costs is None else gains * remedy.costs
-        elif isinstance(step, Rule) and step is remedy.steps[-1]:
-            slopes = slopes / step.calibration.temperature
-            biases = biases / step.calibration.temperature + step.calibration.bias
-            gains, offsets = step.weights * step.adjustments.factors, step.adjustments.offsets
-    return slopes, biases, gains, offsets
 
 
 def _conditions(axis: RuleAxis, graph: Graph, degree: str) -> list[str]:

@@ -1,34 +1,37 @@
-"""What the steps of a remedy share: what each is given, and how new scores become decisions."""
+"""What every fix is given, and what it gives."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
-from evenhop.graph import TRAIN, VAL, Array, Categories, Graph, Predictions
-from evenhop.graph.classes import choose_positive, log_softmax, rarer_class
+from evenhop.graph import TRAIN, VAL, Array, Graph, Predictions
+from evenhop.graph.classes import choose_positive, rarer_class
+from evenhop.relational.rowwise import entries
+from evenhop.support.errors import InputError
 
+FEWEST_LABELS = 20
 _RARE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Stage:
-    """What every step of a remedy is given, beside the decisions so far."""
+    """What every fix of a rule is given, beside the decisions so far."""
 
     graph: Graph
     """With the split that counts."""
+    classes: tuple[str, ...]
+    """As the rule spells them."""
     labels: Array
-    """[node]: positions in the predictions' classes, or -1 where a step may not see the label, as of a test node."""
+    """[node]: positions in the predictions' classes, or -1 where a fix may not see the label, as of a test node."""
+    group_names: tuple[str, ...]
     group: Array
-    """Each node's group of the remedy's axes."""
+    """[node]: positions in `group_names`."""
     positive: int | None
     """Of two classes, the one that thresholds and decision scores speak of."""
     costs: Array | None = None
     """[class]: what a right decision is worth."""
     reference: Predictions | None = None
-    """A second model, for a lift."""
+    """A second model."""
 
     @property
     def rare_class(self) -> int | None:
@@ -80,32 +83,17 @@ def margins(values: Array, positive: int | None) -> Array:
     return lead
 
 
-def decided_by(logits: Array, threshold: float | None, before: Predictions, stage: Stage) -> Decided:
-    """The scores and decisions that a step's new `logits[node, class]` give, for the nodes that had a prediction."""
-    is_scored, positive = before.predicted.codes >= 0, stage.positive
-    logs = log_softmax(np.where(is_scored[:, None], logits, 0))
-    if threshold is None or positive is None:
-        values = logs if stage.costs is None else logs + np.log(stage.costs)
-        codes, score = values.argmax(axis=1), margins(values, positive)
-    else:
-        score = margins(logs, positive) - logit(np.clip(threshold, 1e-300, 1 - 1e-16))
-        codes = np.where(score >= 0, positive, 1 - positive)
-    predictions = replace(
-        before,
-        predicted=Categories(np.where(is_scored, codes, -1).astype(np.int32), before.classes),
-        scores=np.where(is_scored[:, None], np.exp(logs), np.nan),
-        threshold=threshold,
-        top_k=None,
-        positive=before.positive if threshold is None else before.classes[positive or 0],
-    )
-    return Decided(predictions, np.where(is_scored, score, np.nan))
+def require_scores(predictions: Predictions) -> Array:
+    if predictions.scores is None:
+        raise InputError(
+            "A repair needs scores, and these predictions are classes only. Add a column `score_<class>` for each "
+            "class, or one score with --score-column and --threshold."
+        )
+    return predictions.scores
 
 
-def threshold_keeping_count(logits: Array, before: Predictions, stage: Stage) -> float:
-    """The threshold on the new score that flags about as many nodes as before. It lies between two nodes' scores."""
-    rows = stage.new_rows(before)
-    flagged = int((before.predicted.codes[rows] == stage.positive).sum())
-    levels, sizes = np.unique(margins(logits[rows], stage.positive), return_counts=True)
-    cuts = np.concatenate([levels[:1] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1:] + 1])
-    flagged_by_cut = len(rows) - np.append(0, np.cumsum(sizes))
-    return float(expit(cuts[np.abs(flagged_by_cut - flagged).argmin()]))
+def argmax_keeping_ties(values: Array, incumbent: Array) -> Array:
+    """Each node's class with the largest of `values[node, class]`. On a tie, its `incumbent` class stays."""
+    best = values.argmax(axis=1)
+    largest = entries(values, best)
+    return np.where(entries(values, incumbent) >= largest - 1e-12 * np.abs(largest), incumbent, best)

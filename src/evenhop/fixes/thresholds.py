@@ -1,4 +1,4 @@
-"""A remedy of two classes without a lift, as what it comes to: a threshold on the model's score for each group."""
+"""A rule of two classes that has a formula, as what it comes to: a threshold on the model's score for each group."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,11 +7,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from evenhop.fixes.groups import group_names
-from evenhop.fixes.remedy import final_decisions, last_in_queue
-from evenhop.fixes.remedy_fitting import Run
-from evenhop.fixes.rule import require_scores
-from evenhop.fixes.stage import Decided
+from evenhop.fixes.rule import Run, final_decisions, last_in_queue
+from evenhop.fixes.stage import Decided, require_scores
 from evenhop.graph import Array, Categories, Predictions
 from evenhop.relational.rowwise import take
 
@@ -26,31 +23,31 @@ class Thresholds:
     values: Array
     """The least score that is flagged in each group. −∞ flags every node, and +∞ none."""
     misses: int
-    """The nodes that the remedy decides otherwise, which only a tie can cause."""
+    """The nodes that the rule decides otherwise, which only a tie can cause."""
 
 
 def thresholds_of(run: Run) -> Thresholds | None:
-    """None for more than two classes, or with a lift, whose decisions need more than the score."""
-    remedy, stage = run.remedy, run.stage
+    """None for more than two classes, or where decisions need more than the score."""
+    rule, stage = run.rule, run.stage
     before, positive = run.start.predictions, stage.positive
-    if positive is None or remedy.lift is not None:
+    if positive is None or rule.formula() is None:
         return None
-    # A cross-fitted run was not decided by the remedy as it is saved.
-    end = remedy.take_steps(run.start, stage) if run.fitted_on == "cross-fitting" else run.end
+    # Without a split, a fix may be cross-fitted, and the run was then not decided by the rule as it is saved.
+    end = rule.decide(run.start, stage) if run.fits and stage.graph.split is None else run.end
     flagged = final_decisions(end, before.top_k, stage).predictions.predicted.codes == positive
-    form, score = _one_score(before, positive, remedy.scores == "probabilities")
+    form, score = _one_score(before, positive, rule.scores == "probabilities")
     cut = None if before.top_k is None else last_in_queue(end.decision_score, flagged)
-    groups = np.arange(len(group_names(remedy.axes)))
+    groups = np.arange(len(stage.group_names))
 
     def flags(tried: Array) -> Array:
-        """Whether the remedy would flag a node of each group that had the score `tried[group]`."""
+        """Whether the rule would flag a node of each group that had the score `tried[group]`."""
         start = _with_scores(before, tried, form, run)
-        decided = remedy.take_steps(start, replace(stage, group=groups))
+        decided = rule.decide(start, replace(stage, group=groups))
         return np.asarray(
             decided.predictions.predicted.codes == positive if cut is None else decided.decision_score >= cut
         )
 
-    bounds = (0.0, 1.0) if remedy.scores == "probabilities" else (-_LARGEST_LOGIT, _LARGEST_LOGIT)
+    bounds = (0.0, 1.0) if rule.scores == "probabilities" else (-_LARGEST_LOGIT, _LARGEST_LOGIT)
     values = _least_flagged(flags, len(groups), *bounds)
 
     # Nodes at the very end of a queue give their groups' thresholds. A threshold flags all that are tied there.
@@ -71,7 +68,7 @@ def _one_score(predictions: Predictions, positive: int, are_probabilities: bool)
 
 def _with_scores(before: Predictions, score: Array, form: Form, run: Run) -> Decided:
     """Imagined nodes with these scores, as the model would decide them."""
-    positive, is_logit = run.stage.positive or 0, run.remedy.scores == "logits"
+    positive, is_logit = run.stage.positive or 0, run.rule.scores == "logits"
     columns = [np.zeros(len(score)) if is_logit else 1 - score, score]
     scores = np.column_stack(columns if positive else columns[::-1])
     codes = scores.argmax(axis=1)

@@ -6,17 +6,16 @@ A lift (`fixes.lift`) blends a model's scores with what known labels and feature
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenhop.fixes.fitting import RepairSettings
-from evenhop.fixes.lift.experts import LiftCache
-from evenhop.fixes.lift.fitting import labelled_neighbours
-from evenhop.fixes.remedy import Remedy
-from evenhop.fixes.remedy_fitting import FEWEST_LABELS, apply_remedy, fit_remedy
+from evenhop.fixes.base import Request
+from evenhop.fixes.fitting import fit_rule
+from evenhop.fixes.lift.fix import Lift
+from evenhop.fixes.lift.shift import labelled_neighbours
 from evenhop.fixes.rule import Rule
-from evenhop.fixes.stage import usable_labels
+from evenhop.fixes.stage import FEWEST_LABELS, usable_labels
 from evenhop.graph import VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.splits import stratified_split
 from evenhop.measures.settings import AuditSettings
@@ -43,7 +42,8 @@ class StoredLabels(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Lifted:
-    remedy: Remedy
+    remedy: Rule
+    """Its one fix is a lift."""
     rule: Rule | None = None
     """Evens out the lifted scores. The model's own rule is for the network's."""
     fingerprint: str
@@ -56,14 +56,12 @@ class Lifted:
         if fingerprint == self.fingerprint and graph.split is None and graph.classes:
             # Training drew this split, and its test labels must stay as unread as they were then.
             graph = replace(graph, split=stratified_split(graph.labels.codes, seed))
-        assert self.remedy.lift is not None
         labels = usable_labels(graph, self.remedy.classes)
         share = labelled_neighbours(graph, labels, np.arange(graph.nodes))
-        return graph if share >= _LEAST_LABELS * self.remedy.lift.fitted.labelled_neighbours else None
+        return graph if share >= _LEAST_LABELS * _lift_of(self.remedy).fitted.labelled_neighbours else None
 
     def apply(self, labelled: Graph, predictions: Predictions, reference: Predictions | None) -> Predictions:
-        run = apply_remedy(self.remedy, labelled, replace(predictions, split=None), reference)
-        after = run.end.predictions
+        after = self.remedy.apply(labelled, replace(predictions, split=None), reference)
         return replace(predictions, predicted=after.predicted, scores=after.scores, notes=after.notes)
 
 
@@ -72,8 +70,8 @@ def fit_lift_of_model(
     predictions: Predictions,
     audit: AuditSettings,
     reference: Predictions | None = None,
-    cache: LiftCache | None = None,
-) -> tuple[Remedy, Predictions]:
+    cache: dict[str, Any] | None = None,
+) -> tuple[Rule, Predictions]:
     """The lift, and the predictions after it.
 
     It is fitted only on validation nodes: a network's scores for its training nodes are too good to judge it by.
@@ -84,9 +82,9 @@ def fit_lift_of_model(
         raise InputError(f"A lift needs {FEWEST_LABELS} labelled validation nodes.")
     # An ensemble has no earlier decisions to protect, so its blend need not be surely better.
     must_change = reference is not None and validation >= _ENOUGH_TO_BLEND
-    repair = RepairSettings(axes=("degree",))
-    run = fit_remedy(graph, predictions, reference, ("lift",), repair, audit, cache, must_change)
-    return run.remedy, run.end.predictions
+    request = Request(fixes=("lift",), axes=("degree",), settings=audit, must_change=must_change, cache=cache)
+    run = fit_rule(request, graph, predictions, reference)
+    return run.rule, run.end.predictions
 
 
 def keep_lift(
@@ -94,10 +92,16 @@ def keep_lift(
 ) -> tuple[Lifted | None, Predictions, str]:
     """The lift if it helps, the predictions after it, and a note."""
     try:
-        remedy, after = fit_lift_of_model(graph, predictions, audit, reference)
+        rule, after = fit_lift_of_model(graph, predictions, audit, reference)
     except InputError as error:
         return None, predictions, f"{NOT_LIFTED} {error}"
-    if remedy.lift is None or remedy.lift.blend is None:
+    if _lift_of(rule).blend is None:
         return None, predictions, f"{NOT_LIFTED} On validation nodes, a lift was not surely better."
-    lifted = Lifted(remedy=remedy, fingerprint=fingerprint)
+    lifted = Lifted(remedy=rule, fingerprint=fingerprint)
     return lifted, replace(predictions, predicted=after.predicted, scores=after.scores), LIFTED
+
+
+def _lift_of(rule: Rule) -> Lift:
+    (lift,) = rule.fixes
+    assert isinstance(lift, Lift)
+    return lift

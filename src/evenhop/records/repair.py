@@ -5,21 +5,11 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, UnsetType
 
 from evenhop.records.comparison import ComparisonRecord
+from evenhop.records.document import Document
 from evenhop.records.record import Count, Record, Share, require
-from evenhop.records.remedy import EvenOutRecord, RemedyRecord
-from evenhop.records.rule import RULE_FORMAT, RuleRecord
 
 
-class RuleWithSummary(RuleRecord, frozen=True, kw_only=True, tag=RULE_FORMAT):
-    """A rule that evens out one gap, by a factor and an offset for each group and class."""
-
-    reads: str
-    """How to apply the rule, in words. Absent from the rule inside an even-out step."""
-    version: str | UnsetType = UNSET
-    """The version of evenhop that wrote it. Absent from the rule inside an even-out step."""
-
-
-class Change(Record, frozen=True):
+class ChangedDecisions(Record, frozen=True):
     """How a repair changed the decisions of the audited nodes in one of its groups."""
 
     group: str
@@ -73,12 +63,12 @@ class GroupThreshold(Record, frozen=True):
 class RepairAccount(Record, frozen=True, kw_only=True):
     """What a repair did, apart from the audit before it."""
 
-    rule: RuleWithSummary | RemedyRecord
+    rule: Document
     """The rule that was applied. A lift lacks its `learnt` here, so apply `rule.json` rather than this copy."""
     by_construction: bool
     """Whether `even-out` was fitted on the very nodes that it decides. A small gap is then no evidence about new
     nodes."""
-    changes: Annotated[list[Change], Meta(min_length=1)]
+    changes: Annotated[list[ChangedDecisions], Meta(min_length=1)]
     """Who gained and who lost, for each of the rule's groups that has audited nodes."""
     frontier: list[FrontierPoint] | None
     """Accuracy against the gap, from no repair to a tolerance of 0, or with over 10 classes to the rule's own. Null
@@ -87,13 +77,7 @@ class RepairAccount(Record, frozen=True, kw_only=True):
     """Whether `even-out` helps on nodes that it has not seen. Null unless it was fitted in this run."""
     notes: list[str]
     """Cautions and remarks on the rule, as sentences."""
-    comparison: ComparisonRecord | UnsetType = UNSET
-    """The predictions before and after, as `compare` gives them."""
+    comparison: ComparisonRecord | None = None
+    """The predictions before and after, as `compare` gives them. Null if the repair was stored without that."""
     thresholds: list[GroupThreshold] | UnsetType = UNSET
     """The rule as a threshold for each group. Absent with a lift, or with more than two classes."""
-
-    @property
-    def even_out(self) -> RuleRecord | None:
-        if isinstance(self.rule, RuleWithSummary):
-            return self.rule
-        return next((step.rule for step in self.rule.steps if isinstance(step, EvenOutRecord)), None)

@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-from msgspec import UNSET
-
+from evenhop.fixes.rule import Rule
 from evenhop.records.audit import AuditRecord, Repair
 from evenhop.records.comparison import ComparisonRecord
-from evenhop.records.rule import RuleRecord, measured_gap
 from evenhop.report.audit_details import detail_sections
 from evenhop.report.comparison_page import CHANGE_FIGURES, change_cells, change_charts, overall_table, shift_list
 from evenhop.report.finding_sections import finding_sections, findings_list, notes_section, slices_section
@@ -24,18 +22,19 @@ from evenhop.report.page import (
     gate_list,
     hundredths,
 )
-from evenhop.report.repair_tables import changes_table, every_axis_table, step_tables, thresholds_table
+from evenhop.report.repair_tables import changes_table, every_axis_table, fix_tables, thresholds_table
 from evenhop.report.wording.phrases import axis_title, gap_label
 from evenhop.report.wording.repair_outcome import Harm, harm_within, outcome, provenance
+from evenhop.report.wording.rule import rule_of
 
 _MOST_HARMS = 3
 _GAPS = ("parity_mean", "opportunity_mean", "accuracy")
 
 
 def repair_page(audit: AuditRecord, repair: Repair) -> Page:
-    before, comparison = repair.before, repair.comparison
+    before, comparison, rule = repair.before, repair.comparison, rule_of(repair)
     sections = [Section("Gates", [gate_list(audit.gates or [])], brief=True)]
-    if comparison is not UNSET:
+    if comparison is not None:
         sections += _worse_and_better(audit, repair, comparison)
     sections += [
         Section(
@@ -43,9 +42,9 @@ def repair_page(audit: AuditRecord, repair: Repair) -> Page:
             [
                 Text(provenance(audit, repair)),
                 Items(repair.notes),
-                thresholds_table(repair),
-                changes_table(audit, repair),
-                _gaps_table(audit, repair),
+                thresholds_table(repair, rule),
+                changes_table(audit, repair, rule),
+                _gaps_table(audit, repair, rule),
             ],
             brief=True,
         ),
@@ -54,10 +53,10 @@ def repair_page(audit: AuditRecord, repair: Repair) -> Page:
         slices_section(audit),
         replace(overall_section(audit), brief=False),
         notes_section(audit),
-        folded("Before and after", [] if comparison is UNSET else _before_and_after(comparison)),
+        folded("Before and after", [] if comparison is None else _before_and_after(comparison)),
         folded("Before the repair", [Text(before.verdict), findings_list(before.findings)]),
         folded(
-            "The frontier and the rule" if repair.frontier else "The rule", [_frontier(repair), *step_tables(repair)]
+            "The frontier and the rule" if repair.frontier else "The rule", [_frontier(repair, rule), *fix_tables(rule)]
         ),
         *detail_sections(audit),
     ]
@@ -65,10 +64,10 @@ def repair_page(audit: AuditRecord, repair: Repair) -> Page:
     return with_definitions(Page(f"Repair of {audit.graph.name}", lead, sections, audit.warnings or [], more))
 
 
-def _gaps_table(audit: AuditRecord, repair: Repair) -> Table:
-    if repair.comparison is UNSET:
+def _gaps_table(audit: AuditRecord, repair: Repair, rule: Rule) -> Table:
+    if repair.comparison is None:
         return _gaps_of_audits(audit, repair.before)
-    return _gaps_compared(repair.comparison, repair.even_out) if repair.even_out else Table("", [], [])
+    return _gaps_compared(repair.comparison, rule) if rule.aim else Table("", [], [])
 
 
 def _worse_and_better(audit: AuditRecord, repair: Repair, comparison: ComparisonRecord) -> list[Section]:
@@ -93,7 +92,7 @@ def _before_and_after(comparison: ComparisonRecord) -> list[Block]:
     return [neither, *change_charts(comparison), overall_table(comparison), _gaps_compared(comparison)]
 
 
-def _frontier(repair: Repair) -> Chart:
+def _frontier(repair: Repair, rule: Rule) -> Chart:
     points = [
         {"x": point.gap, "y": point.accuracy, "series": "from no repair to a tolerance of 0", "step": step}
         for step, point in enumerate(repair.frontier or [])
@@ -103,16 +102,13 @@ def _frontier(repair: Repair) -> Chart:
         "What each tolerance costs on the audited nodes. Do not choose one from this chart and then quote its gap as "
         "evidence."
     )
-    gap = gap_label(measured_gap(repair.even_out.gap)) if repair.even_out else ""
-    return Chart(caption, "lines", points, {"x": gap, "y": "Accuracy"})
+    return Chart(caption, "lines", points, {"x": gap_label(rule.aim or ""), "y": "Accuracy"})
 
 
-def _gaps_compared(comparison: ComparisonRecord, rule: RuleRecord | None = None) -> Table:
+def _gaps_compared(comparison: ComparisonRecord, rule: Rule | None = None) -> Table:
     """The changes in the gaps of the rule's own axes, or without a rule of all axes."""
     axes = comparison.axes if rule is None else [axis.name for axis in rule.axes]
-    names = list(_GAPS)
-    if rule is not None and measured_gap(rule.gap) not in names:
-        names.append(measured_gap(rule.gap))
+    names = dict.fromkeys([*_GAPS, rule.aim] if rule is not None and rule.aim else _GAPS)
     rows = [
         [
             axis_title(axis) if name == _GAPS[0] else "",

@@ -3,13 +3,12 @@
 import json
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evenhop.engines.audited import Audited
-from evenhop.fixes.fitting import RepairSettings, RuleFitter
-from evenhop.fixes.lift.experts import LiftCache
+from evenhop.fixes.fitting import fit_even_out
 from evenhop.graph import TEST, TRAIN, VAL, Categories, Graph, Predictions
 from evenhop.graph.structure import emd
 from evenhop.measures.axes import Axis, make_axes
@@ -51,7 +50,7 @@ class _Evaluator:
         self.is_seen = np.asarray((graph.split == TRAIN) | (graph.split == VAL))
         self.axes = self._axes_of(graph, TEST)
         # Shared, so that only the first lift on this split learns from the labels.
-        self.cache = LiftCache()
+        self.cache: dict[str, Any] = {}
 
     def rows(self, trial: Trial) -> list[Document]:
         blank: Document = dict.fromkeys([*COLUMNS, *self.spec.own_columns])
@@ -111,9 +110,8 @@ class _Evaluator:
             return predictions
         if trial.repair == "lift":
             return fit_lift_of_model(self.graph, predictions, self.spec.audit, cache=self.cache)[1]
-        arm = trial.arm
-        repair = RepairSettings(axes=(self.axis,), gap=trial.repair, tolerance=arm.tolerance, fit_on=arm.fit_on)
-        return RuleFitter(self.graph, predictions, repair, self.spec.audit).rule().apply(self.graph, predictions)
+        options = {"gap": trial.repair, "tolerance": trial.arm.tolerance, "fit_on": trial.arm.fit_on}
+        return fit_even_out(self.graph, predictions, self.axis, self.spec.audit, **options).end.predictions
 
     def _merit(self, measure: str, predictions: Predictions) -> float:
         """The measure on validation nodes, signed so that more is better."""

@@ -1,9 +1,9 @@
 """The fix `lift`: stacking (Wolpert, 1992), which gives a model the evidence that it left unused.
 
-Start at `fitting`, or at `step` for a lift that is already fitted. `features` and `evidence` make the inputs. From
-them, `experts` fits the sources, which are `linear` models and `trees`. `blend` weighs the sources and the model for
-each node, and `guard` turns the blend towards the worst groups; both read the node's `neighbourhood`. `leaks`,
-`shift` and `doubts` say which evidence is not to be trusted.
+Start at `fix`, and then at `fitting`. `features` and `evidence` make the inputs. From them, `experts` fits the
+`sources`, which are `linear` models and `trees`. `blend` weighs the sources and the model for each node, and `guard`
+turns the blend towards the worst groups; both read the node's `neighbourhood`. `leaks`, `shift` and `doubts` say which
+evidence is not to be trusted. `records` holds what is saved.
 
 Logits are [class, node] unless a docstring says otherwise.
 """

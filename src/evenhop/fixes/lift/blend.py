@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhop.fixes.lift.experts import Sources
+from evenhop.fixes.lift.records import GATES, Blend, Source
 from evenhop.fixes.logistic import centred, fit_logits, rounded
 from evenhop.graph import Array
-from evenhop.records.lift import GATES, Blend, Source
 
 # The ridges pull towards the model unchanged. A source that sees all the evidence is freer than a partial one.
 _RIDGES: dict[Source, float] = {"model": 2, "reference": 2, "together": 2, "own_features": 60, "neighbours_labels": 60}

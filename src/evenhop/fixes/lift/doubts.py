@@ -1,6 +1,6 @@
 """Where a lift's gain came from, and the signs that new nodes will not see it."""
 
-from evenhop.records.lift import LiftFit, Source
+from evenhop.fixes.lift.records import LiftFit, Source
 
 _MOST_OF_THE_GAIN, _TWINS_PART, _NOTABLE_GAIN = 0.6, 0.25, 0.01
 _TOO_GOOD = 0.95

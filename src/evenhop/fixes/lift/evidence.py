@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.fixes.lift.features import columns_for_trees
+from evenhop.fixes.lift.records import Scaling
 from evenhop.graph import Array, Graph
 from evenhop.graph.encoding import Matrix
-from evenhop.records.lift import Scaling
 
 Columns = dict[str, Array]
 """Inputs by name, each [node]. A saved lift holds these names, so they must not change."""

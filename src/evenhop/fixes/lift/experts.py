@@ -5,9 +5,9 @@ other half. So the blend is fitted on scores like new nodes', and yet new nodes 
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,12 +16,12 @@ from evenhop.fixes.lift.evidence import Columns, Evidence, LabelView, as_matrix,
 from evenhop.fixes.lift.features import learn_scaling, scaled
 from evenhop.fixes.lift.leaks import copies_of_the_label
 from evenhop.fixes.lift.linear import as_linear, logits_of, out_of_fold, tuned_linear
+from evenhop.fixes.lift.records import Expert, Learnt, Linear, Source
 from evenhop.fixes.lift.trees import fit_trees, logits_of_trees
 from evenhop.fixes.logistic import centred, most_nodes, rounded, sample, stratified_folds
 from evenhop.graph import VAL, Array, Graph
 from evenhop.graph.encoding import Encoding, Matrix
 from evenhop.records.encoding import EncodingRecord
-from evenhop.records.lift import Expert, Learnt, Linear, Source
 from evenhop.support.errors import InputError
 
 Sources = dict[Source, Array]
@@ -46,38 +46,27 @@ def halves(labels: Array, split: Array | None) -> Array:
     return half
 
 
-class _Remembered(NamedTuple):
-    labels_digest: bytes
-    random_state: Mapping[str, Any]
-    """As learning left it, so that later draws are the same with the cache and without."""
-    learnt: Learnt
-    evidence: Evidence
-    copies: list[str]
+def learn_once(
+    graph: Graph, labels: Array, classes: int, random: np.random.Generator, cache: dict[str, Any] | None
+) -> tuple[Learnt, Evidence, list[str]]:
+    """What was learnt, the evidence, and the columns that were left out as copies of the label.
+
+    None of it owes anything to the model, so the last is kept in the `cache` for other models on the same graph.
+    """
+    half, cache = halves(labels, graph.split), {} if cache is None else cache
+    digest = hashlib.sha256(labels.tobytes() + half.tobytes()).digest()
+    if "lift" not in cache or cache["lift"][0] != digest:
+        known = sample(np.flatnonzero(labels >= 0), most_nodes(classes), np.random.default_rng(0))
+        copies = copies_of_the_label(graph, labels, known)
+        trusted = tuple(name for name in graph.feature_columns if name not in copies)
+        learnt, evidence = _learn(replace(graph, feature_columns=trusted), labels, half, classes, random)
+        cache["lift"] = digest, random.bit_generator.state, learnt, evidence, copies
+    # The state is as learning left it, so that later draws are the same with the cache and without.
+    _, random.bit_generator.state, learnt, evidence, copies = cache["lift"]
+    return learnt, evidence, copies
 
 
-class LiftCache:
-    """A cache of the last `learn` on one graph. What a lift learns owes nothing to the model, so models share it."""
-
-    def __init__(self) -> None:
-        self._last: _Remembered | None = None
-
-    def of(
-        self, graph: Graph, labels: Array, classes: int, random: np.random.Generator
-    ) -> tuple[Learnt, Evidence, list[str]]:
-        """What was learnt, the evidence, and the columns that were left out as copies of the label."""
-        half = halves(labels, graph.split)
-        digest = hashlib.sha256(labels.tobytes() + half.tobytes()).digest()
-        if self._last is None or self._last.labels_digest != digest:
-            known = sample(np.flatnonzero(labels >= 0), most_nodes(classes), np.random.default_rng(0))
-            copies = copies_of_the_label(graph, labels, known)
-            trusted = tuple(name for name in graph.feature_columns if name not in copies)
-            learnt, evidence = learn(replace(graph, feature_columns=trusted), labels, half, classes, random)
-            self._last = _Remembered(digest, dict(random.bit_generator.state), learnt, evidence, copies)
-        random.bit_generator.state = self._last.random_state
-        return self._last.learnt, self._last.evidence, self._last.copies
-
-
-def learn(
+def _learn(
     graph: Graph, labels: Array, half: Array, classes: int, random: np.random.Generator
 ) -> tuple[Learnt, Evidence]:
     """Fit both experts. `labels` are all that may be used. Sensitive columns are left out of the features."""

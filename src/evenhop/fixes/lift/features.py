@@ -7,10 +7,10 @@ weighed as in TF-IDF. Matrices are [node, column].
 import numpy as np
 from scipy import sparse
 
+from evenhop.fixes.lift.records import Scaling
 from evenhop.fixes.logistic import rounded
 from evenhop.graph import Array
 from evenhop.graph.encoding import Matrix
-from evenhop.records.lift import Scaling
 
 _FEW_COLUMNS, _MOSTLY_ZERO = 64, 0.3
 _MOST_FOR_TREES, _MOST_WEIGHTS = 24, 100_000

@@ -3,21 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import UNSET, structs
+from msgspec import structs
 
+from evenhop.fixes.base import Request
 from evenhop.fixes.calibration import Calibration
 from evenhop.fixes.lift.blend import BlendInputs, blend_out_of_fold, fit_blend
 from evenhop.fixes.lift.doubts import features_may_leak
-from evenhop.fixes.lift.experts import LiftCache
+from evenhop.fixes.lift.experts import learn_once
+from evenhop.fixes.lift.fix import Lift
 from evenhop.fixes.lift.guard import GuardNodes, apply_guard, fit_guard
-from evenhop.fixes.lift.shift import agreement, neighbours_mislead
-from evenhop.fixes.lift.step import LiftSources, scores_of_models
+from evenhop.fixes.lift.records import Guard, LiftFit
+from evenhop.fixes.lift.shift import agreement, labelled_neighbours, neighbours_mislead
+from evenhop.fixes.lift.sources import LiftSources, scores_of_models
 from evenhop.fixes.logistic import cross_entropies, most_nodes, sample, stratified_folds
 from evenhop.fixes.stage import Stage, margins
 from evenhop.graph import TEST, TRAIN, Array, Graph, Predictions
 from evenhop.graph.groups import attribute_groups
 from evenhop.measures.settings import AuditSettings
-from evenhop.records.lift import Guard, LiftFit, LiftRecord
 
 _FOLDS = 5
 _ERRORS_FOR_BETTER_SCORES, _ERRORS_FOR_BETTER_DECISIONS = 2, 1
@@ -57,24 +59,23 @@ class _Validation:
         return _is_sure(gains, _ERRORS_FOR_BETTER_DECISIONS)
 
 
-def fit_lift(
-    before: Predictions, stage: Stage, settings: AuditSettings, due: Array, *, must_change: bool, cache: LiftCache
-) -> tuple[LiftRecord, Array | None]:
+def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) -> tuple[Lift, Array | None]:
     """The lift, without its threshold, and its logits for the rows `due`, if it changes anything."""
-    graph, classes = stage.graph, len(before.classes)
+    graph, classes, settings = stage.graph, len(before.classes), request.settings
     random = np.random.default_rng(settings.seed)
     graph.require_edges("A lift")
     rows = sample(stage.validation_rows(before), most_nodes(classes), random)
     is_scored = before.predicted.codes >= 0
     calibrations = {
-        name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], with_bias=False).to_record()
+        name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], with_bias=False)
         for name, scores in scores_of_models(before, stage).items()
     }
-    learnt, evidence, copies = cache.of(graph, stage.labels, classes, random)
+    learnt, evidence, copies = learn_once(graph, stage.labels, classes, random, request.cache)
     sources = LiftSources(learnt, calibrations, before, stage, evidence)
     rows, inputs = _gathered(sources, rows)
     chances = sources.model_probabilities()
-    is_shifted = neighbours_mislead(graph.adjacency, stage.labels, chances, rows, np.flatnonzero(graph.split == TEST))
+    agreeing, test = agreement(graph.adjacency, stage.labels, chances, rows), np.flatnonzero(graph.split == TEST)
+    is_shifted = neighbours_mislead(agreeing, graph.adjacency, stage.labels, chances, rows, test)
     if is_shifted:
         inputs = inputs.without_the_graph()
 
@@ -84,7 +85,6 @@ def fit_lift(
     unguarded = blend_out_of_fold(inputs, labels, fold)
     guard, logits = (None, unguarded) if is_shifted else _guard(unguarded, sources, rows, settings)
     gains, is_twin = validation.gains(logits), _twins(graph, stage.labels, rows)
-    agreeing = agreement(graph.adjacency, stage.labels, chances, rows)
     fitted = LiftFit(
         training_nodes=int(((graph.split == TRAIN) & (stage.labels >= 0)).sum()),
         validation_nodes=len(stage.validation_rows(before)),
@@ -99,24 +99,15 @@ def fit_lift(
         features=[column.name for column in learnt.encoding.columns],
         labelled_neighbours=labelled_neighbours(graph, stage.labels, rows),
         homophily_is_shifted=is_shifted,
-        agreement=min(round(float(agreeing.mean()), 4), 1.0) if len(agreeing) else UNSET,
+        agreement=min(round(float(agreeing.mean()), 4), 1.0) if len(agreeing) else None,
         copies_of_the_label=copies,
     )
-    record = LiftRecord(fitted=fitted, threshold=None, calibrations=calibrations, blend=None, guard=None, learnt=None)
-    if not must_change and (
-        features_may_leak(fitted) or not validation.approves(inputs.sources["model"], unguarded, gains)
-    ):
-        return record, None
-    record = structs.replace(record, blend=fit_blend(inputs, labels), guard=guard, learnt=learnt)
-    return record, sources.logits(record, due)
-
-
-def labelled_neighbours(graph: Graph, labels: Array, rows: Array) -> float:
-    """The mean share of a node's neighbours that have a label."""
-    adjacency = graph.adjacency[rows]
-    links = np.diff(adjacency.indptr)
-    shares = (adjacency @ (labels >= 0).astype(np.float32))[links > 0] / links[links > 0]
-    return float(shares.mean()) if len(shares) else 0.0
+    unchanged = Lift(fitted=fitted, threshold=None, calibrations=calibrations, blend=None, guard=None, learnt=None)
+    helps = not features_may_leak(fitted) and validation.approves(inputs.sources["model"], unguarded, gains)
+    if not helps and not request.must_change:
+        return unchanged, None
+    blend = fit_blend(inputs, labels)
+    return structs.replace(unchanged, blend=blend, guard=guard, learnt=learnt), sources.logits(blend, guard, due)
 
 
 def _gathered(sources: LiftSources, rows: Array) -> tuple[Array, BlendInputs]:

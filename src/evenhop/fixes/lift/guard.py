@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evenhop.fixes.lift.records import HOMOPHILY_BINS, Guard
 from evenhop.fixes.logistic import log_probabilities, rounded
 from evenhop.graph import Array
-from evenhop.records.lift import HOMOPHILY_BINS, Guard
 
 _WORTH_OF_LOW_TAIL, _WORTH_OF_WORST_BIN, _PRICE_OF_A_LOSS = 2.0, 0.3, 8.0
 """Each against a gain of the same size in overall accuracy."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from evenhop.fixes.lift.records import Linear
 from evenhop.fixes.logistic import centred, cross_entropies, fit_logits, rounded, stratified_folds
 from evenhop.graph import Array
 from evenhop.graph.encoding import Matrix
-from evenhop.records.lift import Linear
 
 _RIDGES = (100, 20, 4, 0.8, 0.15, 0.03)
 _SHARPNESSES = 2.0 ** np.arange(-1, 3.5, 0.5)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from evenhop.fixes.lift.evidence import Evidence
+from evenhop.fixes.lift.records import HOMOPHILY_BINS
 from evenhop.graph import Array
-from evenhop.records.lift import HOMOPHILY_BINS
 
 _LEAST_VARIANCE = 0.02
 

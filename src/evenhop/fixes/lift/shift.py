@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from evenhop.graph import Array
+from evenhop.graph import Array, Graph
 
 _NOTABLE_DISTANCE, _SIGNIFICANT = 0.1, 0.001
 _NOTABLE_WHEN_FITTING, _NOTABLE_LATER = 0.02, 0.1
@@ -31,14 +31,13 @@ def homophily_is_shifted(
 
 
 def neighbours_mislead(
-    adjacency: sparse.csr_array, labels: Array, probabilities: Array, validation: Array, test: Array
+    known: Array, adjacency: sparse.csr_array, labels: Array, probabilities: Array, validation: Array, test: Array
 ) -> bool:
     """Whether the model agrees with labelled neighbours more or less among the nodes to decide than in validation.
 
-    Unlike the test above, this mean owes nothing to how many neighbours a node has, or how many have a label. That test
-    decides where the means leave doubt.
+    `known` is the validation nodes' `agreement`. Unlike the test above, its mean owes nothing to how many neighbours a
+    node has, or how many have a label. That test decides where the means leave doubt.
     """
-    known = agreement(adjacency, labels, probabilities, validation)
     others = agreement(adjacency, labels, probabilities, _to_decide(labels, probabilities, test))
     if min(len(known), len(others)) >= _FEWEST_TO_TELL:
         change, error = (
@@ -67,6 +66,14 @@ def agreement(adjacency: sparse.csr_array, labels: Array, probabilities: Array, 
     around = adjacency[rows] @ (labels[:, None] == np.arange(probabilities.shape[1])).astype(np.float32)
     labelled = around.sum(axis=1)
     return np.asarray((probabilities[rows] * around).sum(axis=1)[labelled > 0] / labelled[labelled > 0])
+
+
+def labelled_neighbours(graph: Graph, labels: Array, rows: Array) -> float:
+    """The mean share of a node's neighbours that have a label."""
+    adjacency = graph.adjacency[rows]
+    links = np.diff(adjacency.indptr)
+    shares = (adjacency @ (labels >= 0).astype(np.float32))[links > 0] / links[links > 0]
+    return float(shares.mean()) if len(shares) else 0.0
 
 
 def _to_decide(labels: Array, probabilities: Array, test: Array) -> Array:

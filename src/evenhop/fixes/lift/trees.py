@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from evenhop.fixes.lift.records import Tree
 from evenhop.fixes.logistic import cross_entropies, log_probabilities, rounded
 from evenhop.graph import Array
-from evenhop.records.lift import Tree
 from evenhop.support.compiling import compiled
 
 _DEPTH, _BINS, _INPUTS_TRIED = 5, 32, 16

@@ -1,22 +1,15 @@
 """What a repair did, with the harm first."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
-
-from msgspec import UNSET
 
 from evenhop.audits.losses import losses_within
 from evenhop.records.audit import AuditRecord, Repair
 from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.groups import PositiveCounts
-from evenhop.records.lift import LiftRecord
-from evenhop.records.remedy import CalibrateRecord
-from evenhop.records.repair import RuleWithSummary
-from evenhop.records.rule import measured_gap
 from evenhop.report.wording.comparison import shifts
 from evenhop.report.wording.findings import nodes_with
-from evenhop.report.wording.lift import what_lift_did
-from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joined, measure_title
+from evenhop.report.wording.phrases import axis_title, in_points, joined, measure_title
+from evenhop.report.wording.rule import descriptions, rule_of
 
 
 class Harm(NamedTuple):
@@ -30,7 +23,7 @@ def outcome(audit: AuditRecord, repair: Repair) -> list[str]:
     """The paragraphs that open a repair's page: what got worse, and then what improved."""
     aims = _aims(audit, repair)
     aim = " ".join(aims.values())
-    if repair.comparison is UNSET:
+    if repair.comparison is None:
         return [f"{aim} This repair was stored without a test of what got worse.".strip()]
     counted = _counted(audit, repair.before)
     if audit.accuracy is None:
@@ -52,26 +45,15 @@ def outcome(audit: AuditRecord, repair: Repair) -> list[str]:
 
 def provenance(audit: AuditRecord, repair: Repair) -> str:
     """What each fix does, what became of accuracy, and whether the gaps are evidence."""
-    sentences = list(_what_each_fix_does(repair))
+    rule = rule_of(repair)
+    sentences = [each.summary for each in descriptions(rule)]
     if audit.accuracy is not None and repair.before.accuracy is not None:
         sentences.append(f"Accuracy went from {100 * repair.before.accuracy:.2f}% to {100 * audit.accuracy:.2f}%.")
     if repair.by_construction:
         sentences.append("The rule was fitted on these very nodes, so its gap is small by construction.")
-    elif repair.frontier is not None and isinstance(repair.rule, RuleWithSummary):
+    elif repair.frontier is not None and len(rule.fixes) == 1:
         sentences.append("The rule was fitted without the test nodes, so these gaps are evidence.")
     return " ".join(sentences)
-
-
-def _what_each_fix_does(repair: Repair) -> Iterator[str]:
-    axes = joined([axis_title(axis.name) for axis in repair.rule.axes])
-    steps = [repair.rule] if isinstance(repair.rule, RuleWithSummary) else repair.rule.steps
-    for step in steps:
-        if isinstance(step, LiftRecord):
-            yield what_lift_did(step)
-        elif isinstance(step, CalibrateRecord):
-            yield f"The scores are recalibrated in each group, by {axes}."
-        elif repair.even_out is not None:
-            yield f"The rule aims at the {gap_title(measured_gap(repair.even_out.gap))}, by {axes}."
 
 
 def _counted(after: AuditRecord, before: AuditRecord) -> dict[str, list[str]]:
@@ -130,12 +112,12 @@ def _first_shifts(comparison: ComparisonRecord, way: str) -> list[str]:
 
 
 def _aims(audit: AuditRecord, repair: Repair) -> dict[str, str]:
-    """What became of the gaps that `even-out` aimed at, by whether they are worse, better or neither."""
-    if repair.even_out is None:
+    """What became of the gaps that the rule aimed at, by whether they are worse, better or neither."""
+    rule = rule_of(repair)
+    if (name := rule.aim) is None:
         return {}
-    name = measured_gap(repair.even_out.gap)
     changes: dict[str, list[str]] = {}
-    for axis in (each.name for each in repair.rule.axes if each.name in audit.axes):
+    for axis in (each.name for each in rule.axes if each.name in audit.axes):
         was, now = (each.axes[axis].gaps.get(name) for each in (repair.before, audit))
         if was and now:
             way = _way(round(1000 * was.value) - round(1000 * now.value))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from evenhop.fixes.prices import parity_offsets
+from evenhop.fixes.even_out.prices import parity_offsets
 from evenhop.graph import Array
 from evenhop.relational.rowwise import take
 
@@ -58,7 +58,7 @@ class _MasterSolution(NamedTuple):
     """[group]: the duals that a new column must beat."""
 
 
-class RepairProblem:
+class LinearProgram:
     def __init__(
         self,
         probabilities: list[Array],
@@ -181,7 +181,7 @@ class RepairProblem:
             options={"presolve": False},
         )
         if not result.success:
-            raise ArithmeticError(f"The repair's linear program failed: {result.message}")
+            raise ArithmeticError(f"The linear program of even-out failed: {result.message}")
         self.utility = -result.fun
         prices = np.zeros(self.groups * classes)
         of_ceilings, of_floors = np.split(result.ineqlin.marginals, 2)

@@ -1,4 +1,4 @@
-"""A fitted lift, applied to any nodes."""
+"""A lift's sources, and its logits, for any nodes."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,19 +11,12 @@ from evenhop.fixes.lift.evidence import Evidence
 from evenhop.fixes.lift.experts import evidence_of, halves, sources_of
 from evenhop.fixes.lift.guard import apply_guard
 from evenhop.fixes.lift.neighbourhood import Neighbourhood
-from evenhop.fixes.lift.shift import has_moved_from
+from evenhop.fixes.lift.records import Blend, Guard, Learnt, Source
 from evenhop.fixes.logistic import centred
-from evenhop.fixes.rule import require_scores
-from evenhop.fixes.stage import Stage
-from evenhop.graph import TEST, Array, Predictions
-from evenhop.records.lift import Learnt, LiftRecord, Source
-from evenhop.records.rule import CalibrationRecord
+from evenhop.fixes.stage import Stage, require_scores
+from evenhop.graph import Array, Predictions
 from evenhop.support.errors import InputError
 
-SHIFTED_SINCE = (
-    "The lift was not applied. These nodes differ so much in local homophily from those that it was fitted on that "
-    "their neighbours would mislead it. Label a random sample of them, mark it `val`, and fit it again."
-)
 _SURPRISE_IN_FULL = 12.0
 """A surprise is minus a log-probability."""
 
@@ -34,7 +27,7 @@ class LiftSources:
     def __init__(
         self,
         learnt: Learnt,
-        calibrations: Mapping[Source, CalibrationRecord],
+        calibrations: Mapping[Source, Calibration],
         before: Predictions,
         stage: Stage,
         evidence: Evidence | None = None,
@@ -42,7 +35,7 @@ class LiftSources:
         self.learnt, self.before, self.stage = learnt, before, stage
         self.evidence = evidence or evidence_of(stage.graph, learnt)
         scores = scores_of_models(before, stage)
-        self._logs = {name: _softened_logs(scores[name], record, name) for name, record in calibrations.items()}
+        self._logs = {name: softened_logs(scores[name], each, name) for name, each in calibrations.items()}
         self.neighbourhood = Neighbourhood(self.evidence, stage.labels, self.model_probabilities(), learnt.class_shares)
 
     def model_probabilities(self) -> Array:
@@ -56,45 +49,15 @@ class LiftSources:
             of_models = {name: centred(logs[block].T) for name, logs in self._logs.items()}
             yield block, BlendInputs(of_models | sources, self.neighbourhood.gates(block))
 
-    def logits(self, record: LiftRecord, rows: Array) -> Array:
+    def logits(self, blend: Blend, guard: Guard | None, rows: Array) -> Array:
         """[node, class] over the whole graph, and NaN outside `rows`."""
-        assert record.blend is not None
         found, decided = np.full(self._logs["model"].shape, np.nan), self.before.predicted.codes
         for block, inputs in self.inputs(rows):
-            logits = apply_blend(record.blend, inputs)
-            if record.guard is not None:
-                logits = apply_guard(record.guard, logits, self.neighbourhood.bin_chances(block), decided[block])
+            logits = apply_blend(blend, inputs)
+            if guard is not None:
+                logits = apply_guard(guard, logits, self.neighbourhood.bin_chances(block), decided[block])
             found[block] = logits.T
         return found
-
-
-def is_shifted_since(record: LiftRecord, before: Predictions, stage: Stage) -> bool:
-    """Whether the nodes to decide are so unlike the lift's validation nodes that their neighbours would mislead it."""
-    fitted, graph = record.fitted, stage.graph
-    if (
-        record.blend is None
-        or not isinstance(fitted.agreement, float)
-        or fitted.homophily_is_shifted
-        or not graph.has_edges
-    ):
-        return False
-    chances = np.exp(_softened_logs(require_scores(before), record.calibrations["model"], "model"))
-    return has_moved_from(fitted.agreement, graph.adjacency, stage.labels, chances, np.flatnonzero(graph.split == TEST))
-
-
-def lifted_logits(record: LiftRecord, before: Predictions, stage: Stage) -> Array | None:
-    """The new logits, [node, class], or None for a lift that changes nothing."""
-    if record.blend is None:
-        return None
-    if not record.learnt:
-        raise InputError(
-            "This lift lacks `learnt`, as the copy in an audit does. Give the rule.json that is beside it."
-        )
-    if "reference" in record.calibrations and stage.reference is None:
-        raise InputError("The lift was fitted with a second model. Give its scores for these nodes with --reference.")
-    stage.graph.require_edges("A lift")
-    sources = LiftSources(record.learnt, record.calibrations, before, stage)
-    return sources.logits(record, np.flatnonzero(before.predicted.codes >= 0))
 
 
 def scores_of_models(before: Predictions, stage: Stage) -> dict[Source, Array]:
@@ -111,13 +74,13 @@ def scores_of_models(before: Predictions, stage: Stage) -> dict[Source, Array]:
     return scores | {"reference": np.where(is_scored[:, None], stage.reference.scores, np.nan)}
 
 
-def _softened_logs(scores: Array, record: CalibrationRecord, whose: str) -> Array:
+def softened_logs(scores: Array, calibration: Calibration, whose: str) -> Array:
     """[node, class]: the calibrated log-probabilities, with the most extreme drawn in.
 
     A score of exactly 0, as a forest gives, is no certainty. Past a point, surprise grows as its logarithm.
     """
-    calibration, is_scored = Calibration.of(record), ~np.isnan(scores[:, 0])
-    require_kind(scores[is_scored], record.scores, f"the {whose}'s scores")
+    is_scored = ~np.isnan(scores[:, 0])
+    require_kind(scores[is_scored], calibration.scores, f"the {whose}'s scores")
     surprise = np.full(scores.shape, np.nan)
     surprise[is_scored] = -log_softmax(calibration.scaled(scores[is_scored]), axis=1)
     return np.asarray(-np.minimum(surprise, _SURPRISE_IN_FULL) - np.log1p(np.maximum(surprise - _SURPRISE_IN_FULL, 0)))

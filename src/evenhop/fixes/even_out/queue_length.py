@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenhop.fixes.solver import Adjustments
+from evenhop.fixes.even_out.solver import Adjustments
 from evenhop.graph import Array
 
 _NOTABLE_SHARE, _DEVIATIONS = 0.05, 2

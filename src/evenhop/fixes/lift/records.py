@@ -2,11 +2,10 @@
 
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 
 from evenhop.records.encoding import EncodingRecord
 from evenhop.records.record import Count, Difference, Record, Share, require, require_distinct
-from evenhop.records.rule import CalibrationRecord
 
 # Bounded, so that no sum of products overflows in single precision.
 _Number = Annotated[float, Meta(ge=-1e12, le=1e12)]
@@ -53,7 +52,7 @@ class Linear(Record, frozen=True):
     """A number for each class."""
 
     def has_shape(self, classes: int, inputs: int) -> bool:
-        return len(self.bias) == classes and _has_shape(self.weights, classes, inputs)
+        return len(self.bias) == classes and has_shape(self.weights, classes, inputs)
 
 
 class Tree(Record, frozen=True):
@@ -69,7 +68,7 @@ class Tree(Record, frozen=True):
 
     def has_shape(self, classes: int) -> bool:
         questions = len(self.cuts)
-        return len(self.inputs) == questions and _has_shape(self.leaves, classes, 2**questions)
+        return len(self.inputs) == questions and has_shape(self.leaves, classes, 2**questions)
 
 
 class Expert(Record, frozen=True):
@@ -167,53 +166,15 @@ class LiftFit(Record, frozen=True):
     """The names of the columns that it read. Empty if the features are a matrix."""
     labelled_neighbours: Share
     """The mean share of a validation node's neighbours whose labels it could use."""
-    homophily_is_shifted: bool | UnsetType = UNSET
+    homophily_is_shifted: bool
     """Whether the test nodes seemed to differ in local homophily from the validation nodes. The blend then gives no
     weight to what the neighbours say."""
-    agreement: Share | UnsetType = UNSET
+    agreement: Share | None
     """The mean chance, by the model, that a validation node is of a labelled neighbour's class. Later nodes that are
-    far from it are not lifted."""
-    copies_of_the_label: list[str] | UnsetType = UNSET
+    far from it are not lifted. Null if it is not known."""
+    copies_of_the_label: list[str]
     """The columns that it left out, because each alone gives away the label."""
 
 
-class LiftRecord(Record, frozen=True, kw_only=True, tag_field="fix", tag="lift"):
-    """The fix `lift`, which blends the model's scores with evidence from the graph."""
-
-    fitted: LiftFit
-    """How it did when it was fitted."""
-    threshold: Share | None
-    """The new score from which a node gets the rule's `scored_class`. Null where the largest score decides."""
-    calibrations: dict[Source, CalibrationRecord]
-    """How the scores of the `model`, and of any `reference`, become probabilities."""
-    blend: Blend | None
-    """How the sources are combined. Null if nothing helped, and then the step changes nothing."""
-    guard: Guard | None
-    """What is added after the blend. Null whenever `blend` is, and under a shift in homophily."""
-    learnt: Learnt | UnsetType | None = UNSET
-    """The sources' own weights and trees. Null whenever `blend` is. Absent from the copy in an audit, for its size."""
-
-    def __post_init__(self) -> None:
-        require({"model"} <= set(self.calibrations) <= {"model", "reference"}, "`calibrations` lack the model")
-        classes = self.classes
-        require(all(len(each.bias) == classes for each in self.calibrations.values()), "`calibrations` differ in size")
-        if self.blend is None:
-            require(self.guard is None and not self.learnt, "`blend` is missing")
-            return
-        sources = {*self.calibrations, "own_features", "neighbours_labels", "together"}
-        require(set(self.blend.weights) == sources, "`blend.weights` must have each source")
-        require(_has_shape(self.blend.biases, classes, len(GATES)), "`blend.biases` do not fit the classes")
-        require(self.guard is None or len(self.guard.lean) == classes, "`guard.lean` does not fit the classes")
-        require(self.learnt is not None, "`learnt` is missing")
-        if isinstance(self.learnt, Learnt):
-            require(len(self.learnt.class_shares) == classes, "`learnt` does not fit the classes")
-            columns = [column.name for column in self.learnt.encoding.columns]
-            require(columns == self.fitted.features, "`learnt.encoding` must have the columns of `fitted.features`")
-
-    @property
-    def classes(self) -> int:
-        return len(self.calibrations["model"].bias)
-
-
-def _has_shape(table: list[list[float]], rows: int, columns: int) -> bool:
+def has_shape(table: list[list[float]], rows: int, columns: int) -> bool:
     return len(table) == rows and all(len(row) == columns for row in table)

@@ -1,0 +1,145 @@
+"""What a fix is: a record that can be fitted, applied, written as SQL and described."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from evenhop.fixes.stage import Decided, Stage
+from evenhop.graph import VAL, Array, Predictions
+from evenhop.measures.settings import AuditSettings
+from evenhop.records.record import Record
+from evenhop.records.repair import CrossValidation, FrontierPoint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What a rule is to be fitted for."""
+
+    fixes: tuple[str, ...]
+    axes: tuple[str, ...]
+    settings: AuditSettings
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """`costs`, and the fixes' own, by keyword. None leaves the choice to the fix."""
+    must_change: bool = False
+    """Whether a fix is kept without showing a gain in cross-validation."""
+    cache: dict[str, Any] | None = None
+    """Shared by the fits on one graph, for what a fix learns without the model."""
+
+    def fit_on(self, is_scored: Array, split: Array | None) -> str:
+        has_validation = split is not None and (is_scored & (split == VAL)).any()
+        return self.options.get("fit_on") or ("held-out" if has_validation else "decided")
+
+
+class TradeOff(NamedTuple):
+    """What a fix that aims at a gap learnt about the price of closing it."""
+
+    rows: Array
+    """The nodes that it was fitted on."""
+    by_construction: bool
+    cross_validation: CrossValidation
+    frontier: Callable[[Array, Array], list[FrontierPoint]]
+    """For some rows and their labels."""
+
+
+class Fitted(NamedTuple):
+    fix: "Fix"
+    decided: Decided
+    notes: Sequence[str] = ()
+    """On how the fit went."""
+    trade_off: TradeOff | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """Decisions that need only a node's group and its own scores, in terms that any database can work out.
+
+    The class with the largest gain · p + offset wins, where p = softmax(slope · logits + bias).
+    """
+
+    classes: tuple[str, ...]
+    slopes: Array
+    """[group, 1]. The others are [group, class]."""
+    biases: Array
+    gains: Array
+    offsets: Array
+
+
+class Titles(NamedTuple):
+    """What a page calls the parts of a rule."""
+
+    classes: Sequence[str]
+    groups: Sequence[str]
+    axes: str
+    aim: str
+
+
+class Description(NamedTuple):
+    """What a fix does, and a table of its figures. A cell is None where there is no figure."""
+
+    summary: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | None]]
+
+
+class Fix(Record, frozen=True, kw_only=True, tag_field="fix"):
+    """A subclass's tag is its name, and its fields are what rule.json holds of it."""
+
+    options: ClassVar[tuple[str, ...]] = ()
+    """The keywords of `repair` that are its own."""
+    decides_by_group: ClassVar[bool] = True
+    reads_neighbours: ClassVar[bool] = False
+    """It can then be applied only in memory."""
+    keeps_scores: ClassVar[bool] = False
+    """Whether it changes only decisions, so that a later fix would undo it."""
+
+    @classmethod
+    def name(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    @classmethod
+    def check_options(cls, options: Mapping[str, Any]) -> None:
+        """Raise `InputError` for a bad value, before any input is read."""
+
+    @classmethod
+    def fit(cls, before: Decided, stage: Stage, request: Request) -> Fitted:
+        """The stage holds no test label."""
+        raise NotImplementedError
+
+    def apply(self, before: Decided, stage: Stage) -> Decided:
+        """A note that it adds to the predictions becomes a warning."""
+        raise NotImplementedError
+
+    def to_sql(self, before: Formula) -> Formula | None:
+        """The formula after this fix. With None, the rule has no SQL and no thresholds."""
+        return None
+
+    def describe(self, titles: Titles) -> Description:
+        raise NotImplementedError
+
+    def check(self, classes: Sequence[str], groups: Sequence[str]) -> None:
+        """Raise `ValueError` unless its tables are for the rule's classes and groups."""
+
+    def for_audit(self) -> "Fix":
+        """The copy that an audit holds, which may leave out what is large."""
+        return self
+
+    @property
+    def aim(self) -> str | None:
+        """The audit's name for the gap that it narrows."""
+        return None
+
+    @property
+    def reads_reference(self) -> bool:
+        """Whether it needs a second model's scores."""
+        return False
+
+    def notes(self, given: Predictions) -> Iterable[str]:
+        return ()
+
+    def warnings(self) -> Iterable[str]:
+        return ()
+
+    def later_warnings(self, stage: Stage, rows: Array) -> Iterable[str]:
+        """Those that hold when it has been saved, and decides these rows."""
+        return ()
