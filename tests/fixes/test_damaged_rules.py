@@ -12,8 +12,8 @@ from damage import GONE, GRAPH, SCORES, STORED, at, changed, damaged_copies, rea
 
 import evenhop
 from evenhop import InputError
-from evenhop.fixes.remedy import Remedy
 from evenhop.graph import Categories, Predictions
+from evenhop.stored.rules import migrate_rule, open_rule
 
 
 @pytest.fixture(autouse=True)
@@ -28,24 +28,29 @@ def fitted_rules():
     return two_axes.rule, by_bins.rule
 
 
+def of_format_1(name="two-axes"):
+    """The first of `fitted_rules`, or with "by-bins" the second, as 0.1.0 wrote it."""
+    return read(STORED / "0.1.0" / "rules" / f"{name}.json")
+
+
 @cache
 def model_predictions():
     return Predictions(Categories(SCORES.argmax(axis=1), GRAPH.classes), SCORES)
 
 
 def decisions(rule):
-    return rule.even_out.apply(GRAPH, model_predictions()).predicted.texts().tolist()
+    return rule.apply(GRAPH, model_predictions()).predicted.texts().tolist()
 
 
-@pytest.mark.parametrize("sample", [0, 1])
+@pytest.mark.parametrize("sample", range(4))
 def test_a_damaged_rule_decides_as_before_or_is_refused(sample):
-    document = fitted_rules()[sample]
-    right = decisions(Remedy.from_dict(document))
+    document = [*fitted_rules(), of_format_1(), of_format_1("by-bins")][sample]
+    right = decisions(open_rule(document))
     assert right != model_predictions().predicted.texts().tolist()
     for path, value, spoilt in damaged_copies(document):
         for load, source, name in (
-            (Remedy.from_dict, spoilt, "rule"),
-            (Remedy.load, write("a.json", spoilt), "a.json"),
+            (open_rule, spoilt, "rule"),
+            (open_rule, write("a.json", spoilt), "a.json"),
         ):
             try:
                 rule = load(source)
@@ -56,15 +61,16 @@ def test_a_damaged_rule_decides_as_before_or_is_refused(sample):
                 json.dumps(rule.to_dict(), allow_nan=False)
 
 
-def test_a_damaged_chain_of_fixes_decides_as_before_or_is_refused():
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_damaged_chain_of_fixes_decides_as_before_or_is_refused(migrated):
     folder = STORED / "remedy"
     graph = evenhop.load(nodes=folder / "nodes.csv", edges=folder / "edges.csv")
     scores = np.loadtxt(folder / "scores.csv", delimiter=",", skiprows=1)[:, 1:]
     given, document = Predictions(Categories(scores.argmax(axis=1), graph.classes), scores), read(folder / "rule.json")
+    document = migrate_rule(document) if migrated else document
 
     def decision_scores(rule):
-        remedy = Remedy.from_dict(rule)
-        return remedy.take_steps(*remedy.begin(graph, given)).decision_score
+        return open_rule(rule).run(graph, given).end.decision_score
 
     right = decision_scores(document)
     for path, value, spoilt in damaged_copies(document, tries=2):
@@ -77,12 +83,12 @@ def test_a_damaged_chain_of_fixes_decides_as_before_or_is_refused():
         assert np.isfinite(found).all() and (is_an_edit or (found == right).all()), (path, value)
 
 
-def test_a_rules_groups_and_classes_are_matched_by_name():
-    document = fitted_rules()[0]
+def test_the_groups_and_classes_of_format_1_are_matched_by_name():
+    document = of_format_1()
     reordered = json.loads(json.dumps(document, sort_keys=True))
     reordered["groups"].reverse()
     reordered["weights"] = dict(reversed(document["weights"].items()))
-    assert Remedy.from_dict(reordered | {"note": "new"}).to_dict() == Remedy.from_dict(document).to_dict()
+    assert open_rule(reordered | {"note": "new"}).to_dict() == open_rule(document).to_dict()
 
 
 @pytest.mark.parametrize(
@@ -100,12 +106,14 @@ def test_a_rules_groups_and_classes_are_matched_by_name():
         (("axes", 1, "grouping", "ranges", 2), lambda middle: [middle[0] - 1, middle[1]], "ranges"),
         (("axes", 1, "hops"), lambda _: 0, "hops"),
         (("positive",), lambda _: "2", "positive"),
-        (("format",), lambda _: 3, "Upgrade"),
+        (("format",), lambda _: 4, "Upgrade"),
     ],
 )
 def test_an_inconsistent_rule_is_refused_with_its_key(path, change, key):
-    document = fitted_rules()[0]
-    assert key in refusal(Remedy.from_dict, changed(document, path, change(at(document, path))))
+    for document in (of_format_1(), fitted_rules()[0]):
+        place = path if path[0] in document else ("steps", 0, *path)
+        spoilt = changed(document, place, change(at(document, place)))
+        assert key in refusal(lambda rule=spoilt: decisions(open_rule(rule)))
 
 
 def test_a_rule_that_lost_its_cut_points_is_not_applied_to_nobody():
@@ -117,7 +125,7 @@ def test_a_rule_that_lost_its_cut_points_is_not_applied_to_nobody():
 def test_groups_that_share_a_name_keep_their_order():
     graph = replace(GRAPH, attributes={"time": 1.7e15 + np.arange(GRAPH.nodes)}, sensitive=())
     first = evenhop.repair(graph, SCORES, axis="time", tolerance=0, fit_on="decided")
-    names = [group["name"] for group in first.rule["groups"]]
+    names = [group["name"] for group in first.rule["steps"][0]["groups"]]
     assert len(set(names)) < len(names)
     again = evenhop.repair(graph, SCORES, rule=first.rule)
     assert again.predictions["prediction"].tolist() == first.predictions["prediction"].tolist()
@@ -125,13 +133,14 @@ def test_groups_that_share_a_name_keep_their_order():
 
 def test_a_rule_may_hold_numpy_values_and_tuples():
     document = fitted_rules()[0]
-    given = changed(document, ("calibration", "bias"), np.array(document["calibration"]["bias"]))
+    bias = ("steps", 0, "calibration", "bias")
+    given = changed(document, bias, np.array(at(document, bias)))
     given |= {"classes": tuple(document["classes"]), "threshold": np.float64(document["threshold"])}
-    assert Remedy.from_dict(given).to_dict() == Remedy.from_dict(document).to_dict()
+    assert open_rule(given).to_dict() == open_rule(document).to_dict()
 
 
 def test_a_cut_off_file_or_a_repeated_key_is_refused():
     text = json.dumps(fitted_rules()[0])
-    for spoilt in ("", text[: len(text) // 2], "[" * 100_000, text.replace('"gap":', '"threshold": 0.9, "gap":')):
+    for spoilt in ("", text[: len(text) // 2], "[" * 100_000, text.replace('"top_k":', '"threshold": 0.9, "top_k":')):
         Path("rule.json").write_text(spoilt)
-        assert "rule.json" in refusal(Remedy.load, "rule.json")
+        assert "rule.json" in refusal(open_rule, "rule.json")

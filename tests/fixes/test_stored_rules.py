@@ -1,14 +1,15 @@
 """Rules and audits that a release stored still open. Never write the samples again."""
 
 import json
-from pathlib import Path
 
 import numpy as np
+import pytest
+from damage import STORED, read
 from samples import read_rows, words
 
 import evenhop
-
-STORED = Path(__file__).parents[1] / "stored"
+from evenhop.fixes.rule import RULE_FORMAT
+from evenhop.stored.rules import migrate_repair, migrate_rule
 
 
 def keys(document, path=""):
@@ -21,19 +22,27 @@ def keys(document, path=""):
     )
 
 
-def test_a_stored_rule_decides_as_it_did_and_the_audit_keeps_its_keys():
+def test_a_stored_rule_decides_as_it_did():
     scores = STORED / "models" / "gcn" / "predictions.csv"
     applied = evenhop.repair(STORED / "graph", scores, rule=STORED / "repair" / "rule.json")
     assert applied.predictions["prediction"].tolist() == [
         row["prediction"] for row in read_rows(STORED / "repair" / "predictions.csv")
     ]
-    assert applied.rule == json.loads((STORED / "repair" / "rule.json").read_text()) | {"version": evenhop.__version__}
+    old, (fix,) = read(STORED / "repair" / "rule.json"), applied.rule["steps"]
+    assert all(fix[key] == old[key] for key in ("gap", "groups", "weights", "calibration"))
+    assert all(applied.rule[key] == old[key] for key in ("classes", "axes", "threshold", "positive"))
+    assert fix["fitted"] | {"group_nodes": applied.rule["group_nodes"]} == old["fitted"]
+
+
+def test_the_first_releases_repair_opens_with_the_keys_of_a_new_one():
+    scores = STORED / "models" / "gcn" / "predictions.csv"
+    applied = evenhop.repair(STORED / "graph", scores, rule=STORED / "repair" / "rule.json")
 
     stored = evenhop.load_audit(STORED / "repair")
     assert stored.accuracy == applied.accuracy and stored.verdict in words(stored)
-    assert keys(stored.to_dict()) <= keys(
-        evenhop.repair(STORED / "graph", scores, axis="degree", tolerance=0).to_dict()
-    )
+    new = evenhop.repair(STORED / "graph", scores, axis="degree", tolerance=0)
+    assert keys(stored.to_dict()["repair"]["rule"]) == keys(new.rule)
+    assert set(stored.to_dict()["repair"]) | {"thresholds"} == set(new.to_dict()["repair"])
 
 
 def test_a_stored_chain_of_fixes_decides_as_it_did():
@@ -45,8 +54,12 @@ def test_a_stored_chain_of_fixes_decides_as_it_did():
         np.testing.assert_allclose(applied.predictions[name], [float(row[name]) for row in stored], atol=1e-4)
     assert applied.accuracy > applied.before.accuracy + 0.05
 
-    audit = evenhop.load_audit(folder)
-    assert audit.to_dict() == json.loads((folder / "audit.json").read_text())
+
+def test_the_audit_of_a_stored_chain_opens_whole():
+    audit, old = evenhop.load_audit(STORED / "remedy"), read(STORED / "remedy" / "audit.json")
+    kept = ("by_construction", "changes", "frontier", "cross_validation", "notes")
+    assert all(audit.to_dict()["repair"][key] == old["repair"][key] for key in kept)
+    assert audit.accuracy == old["accuracy"]
     shown = words(audit)
     assert "What improved" in shown and "This one gap could be nothing" in shown
 
@@ -56,4 +69,25 @@ def test_a_rule_with_its_costs_and_edges_and_an_audit_with_its_population():
     graph = {"nodes": STORED / "graph" / "nodes.csv", "edges": folder / "edges.csv"}
     applied = evenhop.repair(**graph, predictions=scores, rule=folder / "rule.json")
     assert applied.decisions.tolist() == [row["prediction"] for row in read_rows(folder / "predictions.csv")]
-    assert evenhop.load_audit(folder).to_dict() == json.loads((folder / "audit.json").read_text())
+    assert evenhop.load_audit(folder).accuracy == read(folder / "audit.json")["accuracy"]
+
+
+@pytest.mark.parametrize("name", ["even-out", "queue", "calibrate", "lift"])
+def test_a_rule_of_the_last_release_decides_as_it_did(name):
+    folder, graph = STORED / "0.1.0" / "rules", STORED / "remedy"
+    files = {"nodes": graph / "nodes.csv", "edges": graph / "edges.csv", "predictions": graph / "scores.csv"}
+    document = read(folder / f"{name}.json")
+    rows = read_rows(folder / "decision_scores.csv")
+    for rule in (folder / f"{name}.json", document, migrate_rule(document)):
+        found = evenhop.repair(**files, rule=rule).predictions["decision_score"]
+        stored = np.array([float(row[name]) for row in rows])
+        np.testing.assert_allclose(found, stored, rtol=1e-4, atol=1e-4)
+        assert ((found >= 0) == (stored >= 0)).all()
+    assert document == read(folder / f"{name}.json")
+
+
+@pytest.mark.parametrize("folder", ["repair", "remedy"])
+def test_a_migrated_repair_is_of_todays_format_and_is_not_migrated_again(folder):
+    migrated = migrate_repair(read(STORED / folder / "audit.json")["repair"])
+    assert migrated["rule"]["format"] == RULE_FORMAT and "comparison" in migrated
+    assert migrate_repair(migrated) == migrated == json.loads(json.dumps(migrated))

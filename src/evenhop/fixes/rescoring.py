@@ -94,6 +94,7 @@ class Rescoring(Fix, frozen=True, kw_only=True):
 
         parts = np.where(may_validate, VAL, TRAIN)
         # One row tells whether the fix changes anything. The folds then fill in every row.
+        fix: Self
         fix, logits = learn(stage.labels, parts, scored[:1], False)
         if logits is not None:
             for part in track(range(_FOLDS), f"Cross-fitting {cls.name()}", _FOLDS):

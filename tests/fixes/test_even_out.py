@@ -1,17 +1,22 @@
+"""The fix `even-out`."""
+
 import json
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import FILES, learnable, read_rows, scores_for, tables, write_rows, write_tables
+from misjudged import skewed
+from samples import FILES, learnable, read_rows, scores_for, tables, words, write_rows, write_tables
 from scipy.optimize import linprog
+from scipy.special import expit, softmax
 
 import evenhop
-from evenhop.fixes.calibration import Calibration
-from evenhop.fixes.solver import RepairProblem
+from evenhop.fixes.even_out import solver
+from evenhop.fixes.even_out.solver import LinearProgram
 from evenhop.graph import TEST, Categories
 
 GRAPH = learnable(4000, groups=3)
@@ -53,7 +58,7 @@ def test_the_optimum_is_the_full_linear_programs(seed, classes, groups, gap, tol
         random.uniform(0.7, 1.4, classes),
         1 if keep and classes == 2 else None,
     )
-    problem = RepairProblem(
+    problem = LinearProgram(
         [p[group == g] for g in range(groups)], np.bincount(group) / 240, np.ones(groups, bool), weights, gap, kept
     )
     adjustments, best = (
@@ -134,13 +139,6 @@ def test_costs_set_the_operating_point():
     assert (repaired.predictions["prediction"].astype(int) == (SCORES * [1, 1, 5]).argmax(axis=1)).all()
 
 
-def test_calibration_finds_the_temperature():
-    random = np.random.default_rng(0)
-    logits = random.normal(size=(20_000, 3))
-    labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
-    assert Calibration.fit(3 * logits, 3 * logits, labels, with_bias=False).temperature == pytest.approx(3, rel=0.05)
-
-
 def test_the_saved_rule_can_be_followed_by_hand_and_applied_later(cli):
     write_tables(tables(nodes=600))
     first = cli(REPAIR, "--axis", "degree", "--tolerance", 0, "--out", "first").json
@@ -148,11 +146,12 @@ def test_the_saved_rule_can_be_followed_by_hand_and_applied_later(cli):
     assert read_rows("second/predictions.csv") == read_rows("first/predictions.csv")
 
     rule, degree = json.loads(Path("first/rule.json").read_text()), evenhop.load(".").degree()
+    (fix,) = rule["steps"]
     (_, low), (high, _) = rule["axes"][0]["grouping"]["ranges"]
     for row, own in zip(read_rows("first/predictions.csv"), degree, strict=True):
-        group = rule["groups"][0 if own <= low else 1 if own > high else 2]
-        p = {c: float(row[f"score_{c}"]) ** (1 / rule["calibration"]["temperature"]) for c in rule["classes"]}
-        values = {c: rule["weights"][c] * p[c] / sum(p.values()) * group["factor"][c] + group["offset"][c] for c in p}
+        group = fix["groups"][0 if own <= low else 1 if own > high else 2]
+        p = {c: float(row[f"score_{c}"]) ** (1 / fix["calibration"]["temperature"]) for c in rule["classes"]}
+        values = {c: fix["weights"][c] * p[c] / sum(p.values()) * group["factor"][c] + group["offset"][c] for c in p}
         assert values[row["prediction"]] == pytest.approx(max(values.values()), abs=1e-9)
     assert any(change["changed"] for change in first["repair"]["changes"])
 
@@ -176,3 +175,76 @@ def test_what_cannot_be_repaired_is_explained(cli):
     cli(REPAIR, "--axis", "degree", "--out", "out").refused("needs scores")
     write_tables((nodes, edges, [predictions[0], *([row[0], "no", *row[2:]] for row in predictions[1:])]))
     cli(REPAIR, "--axis", "degree", "--out", "out").refused("--threshold")
+
+
+@pytest.mark.filterwarnings("error::evenhop.support.warning.InputWarning")
+def test_false_alarm_rates_are_evened_out_in_a_fixed_queue():
+    graph, score = skewed()
+    result = evenhop.repair(graph, score, axis="region", gap="false-positive", top_k=900, tolerance=0)
+    test = graph.split == TEST
+    flagged, negative, south = (
+        result.decisions[test] == 1,
+        graph.labels.codes[test] == 0,
+        graph.attributes["region"].codes[test] == 1,
+    )
+    assert flagged.sum() == 900 and result.before.gap("region.false_positive_rate")["value"] > 0.1
+    assert abs(flagged[negative & south].mean() - flagged[negative & ~south].mean()) < 0.02
+
+
+def tied(validation):
+    """Half of the nodes have no history, and so one score."""
+    random = np.random.default_rng(0)
+    label, is_new = (random.random(3000) < 0.25).astype(int), np.arange(3000) < 1500
+    split = np.where(np.arange(3000) % 3 == 0, "val" if validation else "train", "test")
+    score = np.where(is_new, 0.15, expit(2.5 * label - 1.5 + random.normal(size=3000)))
+    nodes = pd.DataFrame({"label": label, "split": split, "degree": np.where(is_new, 0, 9), "homophily": 0.5})
+    return {"nodes": nodes.assign(score=score), "threshold": 0.3, "axis": "degree"}
+
+
+@pytest.mark.parametrize("gap", ["parity", "opportunity", "false-positive"])
+@pytest.mark.parametrize("validation", [False, True])
+def test_even_out_flags_about_as_many_when_scores_are_tied(gap, validation):
+    result = evenhop.repair(**tied(validation), gap=gap, cuts=[0, 1])
+    before, after = (each.to_dict()["overall"]["selection_rate"]["value"] for each in (result.before, result))
+    assert after == pytest.approx(before, rel=0.06)
+
+
+def test_a_gap_that_grew_is_listed_as_worse():
+    """The rule is fitted where the south scores low, and judged where it scores high."""
+    random = np.random.default_rng(0)
+    nodes = pd.DataFrame({"label": random.integers(2, size=2000), "degree": 1, "homophily": 0.5})
+    nodes = nodes.assign(split=["val", "test"] * 1000, region=np.resize(["north", "north", "south", "south"], 2000))
+    for lean_in_test, heading in ((0.3, "What got worse"), (-1, "What improved")):
+        lean = (nodes.region == "south") * np.where(nodes.split == "val", -1, lean_in_test)
+        score = expit(2 * nodes.label - 1 + lean + random.normal(size=2000))
+        page = evenhop.repair(nodes=nodes.assign(score_0=1 - score, score_1=score), axis="region")._page()
+        (said,) = [each for each in (page.lead, *page.lead_goes_on) if "aimed at went" in each]
+        assert said.startswith(heading)
+
+
+def test_among_many_classes_the_prices_reach_the_linear_programs_optimum(monkeypatch):
+    random = np.random.default_rng(0)
+    groups = [softmax(random.normal(size=(300, 12)) + 1.5 * np.eye(12)[own], axis=1) for own in range(3)]
+    values = []
+    for few in (solver.FEW_CLASSES, 12):
+        monkeypatch.setattr(solver, "FEW_CLASSES", few)
+        problem = solver.LinearProgram(groups, np.full(3, 1 / 3), np.ones(3, bool), np.ones(12), "parity", None)
+        assert np.ptp(problem.rates(problem.solve(np.full(12, 0.04))), axis=0).max() < 0.05
+        values.append(problem.utility)
+    assert values[0] == pytest.approx(values[1], abs=0.001)
+
+
+def test_a_hundred_classes_need_no_master_program(monkeypatch):
+    monkeypatch.delattr(solver.LinearProgram, "_master")
+    graph = learnable(2000, classes=100, features=100)
+    repair = evenhop.repair(graph, scores_for(graph), axis="degree").to_dict()["repair"]
+    assert min(point["tolerance"] for point in repair["frontier"]) > 0
+
+
+def test_an_even_out_that_fits_only_noise_changes_nothing_unless_asked():
+    graph = learnable(600, classes=3)
+    results = (evenhop.repair(graph, scores_for(graph, seed, 1), axis="g", gap="opportunity") for seed in range(20))
+    seed, result = next((seed, each) for seed, each in enumerate(results) if "did not help" in words(each))
+    assert not any(change["changed"] for change in result.to_dict()["repair"]["changes"])
+    asked = evenhop.repair(graph, scores_for(graph, seed, 1), axis="g", gap="opportunity", tolerance=0)
+    assert any(change["changed"] for change in asked.to_dict()["repair"]["changes"])
