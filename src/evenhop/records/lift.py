@@ -1,0 +1,3 @@
+"""See `records.rule`."""
+
+from evenhop.records.rule import __getattr__ as __getattr__
