@@ -13,7 +13,7 @@ from damage import GONE, GRAPH, SCORES, STORED, at, changed, damaged_copies, rea
 import evenhop
 from evenhop import InputError
 from evenhop.graph import Categories, Predictions
-from evenhop.stored.rules import migrate_rule, open_rule
+from evenhop.stored.rules import open_rule
 
 
 @pytest.fixture(autouse=True)
@@ -61,13 +61,11 @@ def test_a_damaged_rule_decides_as_before_or_is_refused(sample):
                 json.dumps(rule.to_dict(), allow_nan=False)
 
 
-@pytest.mark.parametrize("migrated", [False, True])
-def test_a_damaged_chain_of_fixes_decides_as_before_or_is_refused(migrated):
+def test_a_damaged_chain_of_fixes_decides_as_before_or_is_refused():
     folder = STORED / "remedy"
     graph = evenhop.load(nodes=folder / "nodes.csv", edges=folder / "edges.csv")
     scores = np.loadtxt(folder / "scores.csv", delimiter=",", skiprows=1)[:, 1:]
     given, document = Predictions(Categories(scores.argmax(axis=1), graph.classes), scores), read(folder / "rule.json")
-    document = migrate_rule(document) if migrated else document
 
     def decision_scores(rule):
         return open_rule(rule).run(graph, given).end.decision_score

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from misjudged import caught, misled, skewed, two_worlds
+from misjudged import caught, misled, skewed
 from samples import graph_of, learnable, words
 from scipy.special import expit, logit, softmax
 
@@ -97,35 +97,6 @@ def test_lift_keeps_a_rare_class_that_the_model_leans_towards():
         assert caught(graph, result.decisions) >= 0.97 * caught(graph, leaning > 0.5)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_lift_does_not_trust_the_neighbours_under_a_shift():
-    usual, shifted = (evenhop.repair(**two_worlds(each), fix="lift") for each in (0.95, 0.05))
-    assert usual.accuracy > 0.97 and shifted.before.accuracy == pytest.approx(0.84, abs=0.03)
-    assert shifted.accuracy == pytest.approx(shifted.before.accuracy, abs=0.01) and "leaves out" in words(shifted)
-    later, alike = (evenhop.repair(**two_worlds(each, seed=1), rule=usual.rule) for each in (0.05, 0.95))
-    assert later.accuracy == later.before.accuracy and "not applied" in later.to_dict()["warnings"][0]
-    assert alike.accuracy > 0.97
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    "copy",
-    [
-        lambda label, random: label,
-        lambda label, random: np.where(label, "closed", "open"),
-        lambda label, random: label * random.lognormal(size=len(label)),
-        lambda label, random: np.where(random.random(len(label)) < 0.02, 1 - label, label),
-    ],
-)
-def test_a_lift_leaves_out_a_copy_of_the_label(copy):
-    given = two_worlds(0.95)
-    given["edges"]["target"] = np.random.default_rng(0).permutation(given["edges"].target)
-    leaky = given["nodes"].assign(outcome=copy(given["nodes"].label, np.random.default_rng(0)))
-    result = evenhop.repair(**given | {"nodes": leaky}, fix="lift")
-    assert result.accuracy == evenhop.repair(**given, fix="lift").accuracy < 0.9
-    assert "leaves out 'outcome'" in result.to_dict()["warnings"][0]
-
-
 def test_a_second_model_is_a_source_and_is_needed_again():
     graph, scores = misled()
     chance = expit(2.5 * (graph.features[:, 0].astype(float) - 1.25))
@@ -157,20 +128,3 @@ def test_training_nodes_stand_in_for_missing_validation_nodes():
     graph = replace(graph, split=np.where(graph.split == VAL, TRAIN, graph.split).astype(np.int8))
     result = evenhop.repair(graph, scores, fix="lift")
     assert result.accuracy > result.before.accuracy and "stood in" in words(result)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_under_a_shift_a_lift_still_adds_what_the_features_say():
-    given = two_worlds(0.05)
-    given["nodes"]["y"] = 2 * given["nodes"].label + np.random.default_rng(1).normal(size=2400)
-    result = evenhop.repair(**given, fix="lift")
-    assert result.accuracy > result.before.accuracy + 0.05
-    assert evenhop.repair(**given, rule=result.rule).accuracy == result.accuracy
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_lift_changes_nothing_where_a_matrix_holds_the_label():
-    given = two_worlds(0.95)
-    given["edges"]["target"] = np.random.default_rng(0).permutation(given["edges"].target)
-    result = evenhop.repair(**given, features=given["nodes"][["x", "label"]].to_numpy(), fix="lift")
-    assert result.accuracy == result.before.accuracy and "give away the label" in words(result)

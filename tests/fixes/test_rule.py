@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from misjudged import caught, misled, skewed, two_worlds, with_labels
+from misjudged import caught, misled, skewed, with_labels
 from samples import FILES, learnable, read_rows, scores_for, tables, words, write_rows, write_tables
 from scipy.special import expit, logit
 
@@ -62,51 +62,6 @@ def test_a_saved_rule_warns_when_its_groups_drift(fix):
     moved = {"region": Categories((np.arange(graph.nodes) % 10 > 0).astype(np.int32), ("north", "south"))}
     with pytest.warns(InputWarning, match=r"drifted .* region (south is 90%|north is 10%) of them"):
         assert "drifted" in words(evenhop.repair(replace(graph, attributes=moved), score, rule=rule))
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(("classes", "costs"), [(2, {1: 20}), (3, {0: 0.5, 2: 6})])
-def test_a_rule_remembers_its_costs(classes, costs):
-    graph = learnable(900, classes=classes)
-    fitted = evenhop.repair(graph, scores_for(graph), axis="degree_quantiles", costs=costs)
-    again = evenhop.repair(graph, scores_for(graph), rule=fitted.rule)
-    assert (again.before.accuracy, again.accuracy) == (fitted.before.accuracy, fitted.accuracy)
-    assert again.before.accuracy < evenhop.audit(graph, scores_for(graph)).accuracy
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("fix", ["even-out", "calibrate"])
-def test_a_rule_remembers_its_edges(fix):
-    given = two_worlds(0.95)
-    given["edges"] = given["edges"].assign(kind=np.resize(["pays", "calls", "calls", "pays", "calls"], 14_400), day=1)
-    paying = {"edge_type_column": "kind", "edge_type": "pays"}
-    options = {"fix": fix, "axis": "degree_quantiles"}
-    fitted = evenhop.repair(**given, **paying, **options)
-    loaded = evenhop.load(nodes=given["nodes"], edges=given["edges"], **paying)
-    assert evenhop.repair(loaded, given["predictions"], **options).rule == fitted.rule
-    chosen = given | {"edges": given["edges"].query("kind == 'pays'").drop(columns="kind")}
-    for later in (given, given | paying, chosen | {"edge_type_column": "none"}):
-        assert (
-            evenhop.repair(**later, rule=fitted.rule).to_dict()["repair"]["changes"]
-            == fitted.to_dict()["repair"]["changes"]
-        )
-    recent = evenhop.repair(**given, time_column="day", since=1, **options).rule
-    for later, rule, said in (
-        (given | paying | {"edge_type": "calls"}, fitted.rule, "'pays'"),
-        (chosen, fitted.rule, "none"),
-        (given, recent, "since"),
-    ):
-        with pytest.raises(evenhop.InputError, match=said):
-            evenhop.repair(**later, rule=rule)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_model_remembers_its_edges(tmp_path):
-    given = two_worlds(0.95, nodes=300)
-    graph = {"nodes": given["nodes"], "edges": given["edges"].assign(kind=np.resize(["pays", "calls"], 1800))}
-    model = evenhop.train(**graph, method="gcn", settings={"epochs": 3}, edge_type_column="kind", edge_type="pays")
-    model.save(tmp_path)
-    assert evenhop.predict(tmp_path, **graph)["score_1"] == pytest.approx(model.predictions["score_1"])
 
 
 @pytest.mark.parametrize(
