@@ -41,8 +41,9 @@ def test_the_first_releases_repair_opens_with_the_keys_of_a_new_one():
     stored = evenhop.load_audit(STORED / "repair")
     assert stored.accuracy == applied.accuracy and stored.verdict in words(stored)
     new = evenhop.repair(STORED / "graph", scores, axis="degree", tolerance=0)
-    assert keys(stored.to_dict()["repair"]["rule"]) == keys(new.rule)
-    assert set(stored.to_dict()["repair"]) | {"thresholds"} == set(new.to_dict()["repair"])
+    migrated = migrate_repair(stored.to_dict()["repair"])
+    assert keys(migrated["rule"]) == keys(new.rule)
+    assert set(migrated) | {"thresholds"} == set(new.to_dict()["repair"])
 
 
 def test_a_stored_chain_of_fixes_decides_as_it_did():
