@@ -56,7 +56,7 @@ def run_study(
     device: str,
     workers: int | None,
     ray: str | None,
-    only_extend: bool,
+    only_extend: bool = False,
     finished_only: bool = False,
 ) -> tuple[Document, list[Document]]:
     """The study document and the tidy table. With `only_extend`, it may drop no result from the folder's tables."""
