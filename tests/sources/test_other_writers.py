@@ -114,3 +114,27 @@ def test_advice_about_the_ids_of_predictions_can_be_pasted(name):
     with pytest.raises(evenhop.InputError) as refusal, keeping_flags():
         accuracy(predictions)
     assert shlex.split(str(refusal.value).partition("--prediction-id-column")[2].removesuffix(".")) == [str(column)]
+
+
+@pytest.mark.parametrize("title", ["", "Export\n", "Export, 2020\nBerlin, May\n\n", "# made by a, b\n"])
+@pytest.mark.parametrize(
+    ("delimiter", "cell"), [(";", "0,5"), ("\t", "0,5"), (",", "a|b"), (",", "a;b;c"), (" ", "a|b"), ("|", "at 10 am")]
+)
+def test_a_mark_in_every_row_is_not_taken_for_the_delimiter(title, delimiter, cell):
+    nodes = SHUFFLED.assign(extra=cell)
+    Path("nodes.csv").write_text(title + nodes.to_csv(index=False, sep=delimiter))
+    extra = loads_rightly(nodes="nodes.csv").attributes["extra"]
+    assert set(extra) == {0.5} if cell == "0,5" else extra.names == (cell,)
+
+
+def test_decimal_commas_under_a_header_of_other_names():
+    nodes = SHUFFLED[["id", "label"]].set_axis(["user", "class"], axis=1).assign(amount=1.5)
+    graph = loads_rightly(nodes=saved(nodes, sep=";", decimal=","), id_column=1, label_column=2)
+    assert set(graph.attributes["amount"]) == {1.5}
+
+
+def test_joined_files_that_each_start_with_a_byte_order_mark():
+    halves = (half.to_csv(index=False) for half in (SHUFFLED[:10], SHUFFLED[10:]))
+    Path("nodes.csv").write_bytes(b"".join(half.encode("utf-8-sig") for half in halves))
+    with pytest.warns(UserWarning, match="repeated, and was left out, on line 12"):
+        loads_rightly(nodes="nodes.csv")

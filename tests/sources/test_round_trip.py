@@ -5,6 +5,7 @@ import gzip
 import io
 import random
 import warnings
+from itertools import accumulate
 from pathlib import Path
 
 import duckdb
@@ -63,7 +64,7 @@ class Drawn:
 
 
 def write_text(name, header, rows, draw):
-    """The file's path, and how many lines of each kind it has."""
+    """The file's path, and the line on which each row starts."""
     delimiter, newline = draw.choice(",;|\t "), draw.choice(["\n", "\r\n"])
 
     def line(cells):
@@ -84,12 +85,12 @@ def write_text(name, header, rows, draw):
     data = (draw.choice(["", "\ufeff"]) + "".join(text for _, text in pieces)).replace("\n", newline).encode()
     path = Path(name + draw.choice([".csv", ".txt.gz"]))
     path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
-    kinds = ("header", "rows", "empty", "comments", "title")
-    return path, {kind: sum(text.count("\n") for own, text in pieces if own == kind) for kind in kinds}
+    starts = accumulate((text.count("\n") for _, text in pieces), initial=1)
+    return path, [line for (kind, _), line in zip(pieces, starts, strict=False) if kind == "rows"]
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_text_with_every_line_accounted_for(cli, seed):
+def test_text_with_every_row_found_on_its_line(cli, seed):
     drawn = Drawn(seed)
     node_header, edge_header = (drawn.random.choice([names, None]) for names in (("id", "label"), ("src", "dst")))
     nodes, node_lines = write_text("nodes", node_header, drawn.nodes, drawn.random)
@@ -102,10 +103,7 @@ def test_text_with_every_line_accounted_for(cli, seed):
     with Reading(Options.of(options)) as reading:
         source = open_source(None, reading)
         for table, expected in ((source.nodes.table, node_lines), (source.edges.table, edge_lines)):
-            len(table)
-            account = vars(table.files[0].account)
-            assert {kind: account[kind] for kind in expected} == expected
-            assert account["lines"] == sum(expected.values())
+            assert [int(table.locate(row).split()[1]) for row in range(len(table))] == expected
 
 
 def parquet(columns, name):

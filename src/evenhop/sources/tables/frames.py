@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -92,14 +92,18 @@ def one_column(cells: Values, where: str, name: str) -> MemoryTable:
 
 def frame_table(frame: DataFrame | Mapping[str, Values], where: str) -> MemoryTable:
     """A data frame of any library, or a mapping from name to column, as a table."""
-    for recognises, read in _FRAME_READERS:
-        if recognises(type(frame)):
-            return read(frame, where)
+    kind = type(frame)  # A frame itself may answer any name with a column.
+    if isinstance(frame, Mapping):
+        return MemoryTable(where, list(frame.items()))
+    if hasattr(kind, "iloc") and not hasattr(kind, "compute"):  # Dask has `compute`.
+        return _pandas_table(frame, where)
+    if hasattr(kind, "fetchnumpy"):
+        return _duckdb_table(frame, where)
+    if hasattr(kind, "read_all"):
+        return _arrow_table(frame.read_all(), where)
+    if hasattr(kind, "replace_schema_metadata"):
+        return _arrow_table(frame, where)
     return _other_table(frame, where)
-
-
-def _mapping_table(columns: Mapping[str, Values], where: str) -> MemoryTable:
-    return MemoryTable(where, list(columns.items()))
 
 
 def _duckdb_table(relation: duckdb.DuckDBPyRelation, where: str) -> MemoryTable:
@@ -119,10 +123,6 @@ def _duckdb_table(relation: duckdb.DuckDBPyRelation, where: str) -> MemoryTable:
 
 def _integers(texts: Values) -> Array:
     return np.array([None if text is None else int(text) for text in texts.tolist()], object)
-
-
-def _arrow_stream_table(stream: pyarrow.RecordBatchReader, where: str) -> MemoryTable:
-    return frame_table(stream.read_all(), where)
 
 
 def _pandas_table(frame: PandasObject, where: str) -> MemoryTable:
@@ -171,13 +171,3 @@ def _cells(series: narwhals.Series[Any]) -> Column:
     if kind.startswith(("Categorical", "Enum")):
         return values.spellings_of(series.to_list())
     return np.fromiter(series.to_list(), object, len(series))
-
-
-_FRAME_READERS: tuple[tuple[Callable[[type], bool], Callable[[DataFrame, str], MemoryTable]], ...] = (
-    (lambda kind: issubclass(kind, Mapping), _mapping_table),
-    (lambda kind: hasattr(kind, "iloc") and not hasattr(kind, "compute"), _pandas_table),  # Dask has `compute`.
-    (lambda kind: hasattr(kind, "fetchnumpy"), _duckdb_table),
-    (lambda kind: hasattr(kind, "read_all"), _arrow_stream_table),
-    (lambda kind: hasattr(kind, "replace_schema_metadata"), _arrow_table),
-)
-"""For each library: how the class of its frames is recognised, and how one is read."""

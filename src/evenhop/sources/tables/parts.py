@@ -27,7 +27,7 @@ class Part:
 
     def partition_values(self, names: Sequence[str]) -> list[str]:
         """SQL for this part's value of each of these partition columns."""
-        return [f"{constant_sql(self.partitions.get(name))}::VARCHAR" for name in names]
+        return [f"{literal_sql(self.partitions.get(name))}::VARCHAR" for name in names]
 
 
 def find_parts(path: Path, what: str) -> list[Part]:
@@ -89,11 +89,6 @@ def different_columns(part: Part, names: Sequence[str], first: str, first_names:
         f"{part.where} has {listing(names)}, and {first} has {listing(first_names)}. The parts of a table need the "
         "same columns; choose some with a pattern, such as 'part-*'."
     )
-
-
-def constant_sql(value: str | list[str] | None) -> str:
-    """An expression for a user's text. A view takes no parameters, and the text must not become part of a query."""
-    return f"[{', '.join(map(literal_sql, value))}]" if isinstance(value, list) else literal_sql(value)
 
 
 def create_cells_view(database: duckdb.DuckDBPyConnection, parts: Sequence[tuple[str, Sequence[str]]]) -> None:

@@ -3,17 +3,15 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 SPACES = " "
 """As a delimiter, it stands for any run of spaces and tabs."""
-MAX_CELL_CHARACTERS = 1 << 26
+_LONGEST_CELL = 1 << 26
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     delimiter: str
     ends_with_dict: bool = False
     """NetworkX writes an edge's attributes after its two ends, as `{…}` without quotes."""
@@ -22,49 +20,46 @@ class Dialect:
 class Record(NamedTuple):
     line: int
     """Where it starts, counted from 1."""
-    lines: int
     text: str
     cells: list[str]
     """Empty for a comment or an empty row."""
     is_comment: bool = False
+    has_stray_quote: bool = False
+    """Then it is one line and one cell, which may be a title but is no row."""
+
+    @property
+    def last_line(self) -> int:
+        return self.line + self.text.count("\n", 0, -1)
 
 
-class BadQuoteError(Exception):
-    def __init__(self, line: int) -> None:
-        self.line = line
-
-
-@contextmanager
-def long_cells() -> Iterator[None]:
-    """Raise the csv module's limit on a cell's length for a while. It is global, so it is put back."""
-    before = csv.field_size_limit(MAX_CELL_CHARACTERS)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
-
-
-def read_records(lines: Iterable[str], dialect: Dialect, first_line: int = 1) -> Iterator[Record]:
-    rest, line = iter(lines), first_line
-    for text in rest:
-        if _is_comment(text, dialect.delimiter):
-            record = Record(line, 1, text, [], is_comment=True)
-        elif '"' in text and len(dialect.delimiter) == 1 and not dialect.ends_with_dict:
-            record = _quoted_record(line, text, rest, dialect.delimiter)
+def read_records(lines: Iterable[str], dialect: Dialect, line: int = 1) -> Iterator[Record]:
+    """`line` is the number of the first."""
+    rest, delimiter = iter(lines), dialect.delimiter
+    while text := next(rest, ""):
+        if _is_comment(text, delimiter):
+            yield Record(line, text, [], is_comment=True)
+        elif dialect.ends_with_dict and "{" in text:
+            ends, _, attributes = text.rstrip("\n").partition("{")
+            yield Record(line, text, [*split_line(ends.rstrip(delimiter), delimiter), "{" + attributes])
+        elif '"' not in text or len(delimiter) > 1:
+            cells = split_line(text, delimiter)
+            yield Record(line, text, cells if "".join(cells).strip() else [])
         else:
-            cells = split_line(text, dialect)
-            record = Record(line, 1, text, cells if "".join(cells).strip() else [])
-        yield record
-        line += record.lines
+            taken = [text]
+            if quoted := _quoted_cells(taken, rest, delimiter):
+                # In a table of one column, `""` is how a missing value is told from an empty line.
+                yield Record(line, "".join(taken), quoted if len(quoted) == 1 or "".join(quoted).strip() else [])
+                line += len(taken) - 1
+            else:
+                yield Record(line, text, [text], has_stray_quote=True)
+                rest = chain(taken[1:], rest)
+        line += 1
 
 
-def split_line(text: str, dialect: Dialect) -> list[str]:
-    if dialect.ends_with_dict and "{" in text:
-        ends, _, attributes = text.partition("{")
-        return [*split_line(ends.rstrip(dialect.delimiter), Dialect(dialect.delimiter)), "{" + attributes.rstrip("\n")]
-    if dialect.delimiter == SPACES:
+def split_line(text: str, delimiter: str) -> list[str]:
+    if delimiter == SPACES:
         return [cell for cell in text.rstrip("\n").replace("\t", " ").split(" ") if cell]
-    return text.rstrip("\n").split(dialect.delimiter)
+    return text.rstrip("\n").split(delimiter)
 
 
 def _is_comment(text: str, delimiter: str) -> bool:
@@ -72,17 +67,15 @@ def _is_comment(text: str, delimiter: str) -> bool:
     text = text.lstrip(" \t" if delimiter == SPACES else " ")
     if not text.startswith(("#", "%")):
         return False
-    is_undivided = len(split_line(text, Dialect(delimiter))) == 1
+    is_undivided = len(split_line(text, delimiter)) == 1
     if text[0] == "#":
         return is_undivided or text[1] in " \t#"
     return is_undivided or (delimiter == SPACES and text[1] in " \t%")
 
 
-def _quoted_record(line: int, first: str, rest: Iterator[str], delimiter: str) -> Record:
-    """The record that starts with the line `first`. It takes from `rest` any lines that a quoted cell runs over."""
-    if '\\"' in first and (cells := _with_escaped_quotes(first, delimiter)):
-        return Record(line, 1, first, cells)
-    taken = [first]
+def _quoted_cells(taken: list[str], rest: Iterator[str], delimiter: str) -> list[str] | None:
+    """The cells that start on the line in `taken`. Any more lines that they run over move there from `rest`."""
+    first = taken[0]
 
     def lines() -> Iterator[str]:
         yield first
@@ -90,34 +83,26 @@ def _quoted_record(line: int, first: str, rest: Iterator[str], delimiter: str) -
             taken.append(text)
             yield text
 
-    try:
-        cells = _parse(lines(), delimiter)
-    except csv.Error:
-        # A strict reader stops a stray quote from swallowing rows, but also refuses a space after a closing one.
-        tidied = re.sub(f'" +(?={re.escape(delimiter)}|$)', '"', "".join(taken))
-        try:
-            cells = _parse([tidied], delimiter)
-        except csv.Error as error:
-            if delimiter != "\t" or len(taken) > 1 or first.count('"') % 2:
-                raise BadQuoteError(line) from error
-            # Most programs write TSV without quoting, so `"Great" film` is a cell as it stands.
-            cells = split_line(first, Dialect(delimiter))
-    # In a table of one column, `""` is how a missing value is told from an empty line.
-    is_empty = len(cells) > 1 and not "".join(cells).strip()
-    return Record(line, len(taken), "".join(taken), [] if is_empty else cells)
+    # Spark and R put a backslash before a quote in a cell.
+    if '\\"' in first and (cells := _parse([first], delimiter) or _parse([first], delimiter, escape="\\")):
+        return cells
+    if cells := _parse(lines(), delimiter):
+        return cells
+    # A strict reader stops a stray quote from swallowing rows, but also refuses a space after a closing one.
+    if cells := _parse([re.sub(f'" +(?={re.escape(delimiter)}|$)', '"', "".join(taken))], delimiter):
+        return cells
+    # Most programs write TSV without quoting, so `"Great" film` is a cell as it stands.
+    is_unquoted = delimiter == "\t" and len(taken) == 1 and first.count('"') % 2 == 0
+    return split_line(first, delimiter) if is_unquoted else None
 
 
-def _with_escaped_quotes(text: str, delimiter: str) -> list[str] | None:
-    """Spark and R put a backslash before a quote in a cell. None if the line is also plain CSV, or is neither."""
-    with suppress(csv.Error):
-        _parse([text], delimiter)
-        return None
-    with suppress(csv.Error):
-        return _parse([text], delimiter, escape="\\")
-    return None
-
-
-def _parse(lines: Iterable[str], delimiter: str, escape: str | None = None) -> list[str]:
+def _parse(lines: Iterable[str], delimiter: str, escape: str | None = None) -> list[str] | None:
     if delimiter == SPACES:
         lines = (text.strip(" \t\n") + "\n" for text in lines)
-    return next(csv.reader(lines, delimiter=delimiter, escapechar=escape, skipinitialspace=True, strict=True))
+    usual_limit = csv.field_size_limit(_LONGEST_CELL)  # It is global, so it is put back.
+    try:
+        return next(csv.reader(lines, delimiter=delimiter, escapechar=escape, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return None
+    finally:
+        csv.field_size_limit(usual_limit)

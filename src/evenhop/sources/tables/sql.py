@@ -56,14 +56,11 @@ class SqlTable(Table):
         names: Sequence[str],
         types: Sequence[str],
         database: duckdb.DuckDBPyConnection,
-        *,
         index: Sequence[int] = (),
-        decimal_comma: bool = False,
     ) -> None:
         super().__init__(where, [name.strip() for name in names], index)
         self.types = types
         self.database = database
-        self.has_decimal_commas = decimal_comma
         self._loaded = False
 
     @abstractmethod
