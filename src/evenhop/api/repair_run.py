@@ -18,6 +18,7 @@ from evenhop.fixes.rule import Rule, Run
 from evenhop.graph import Graph, Predictions
 from evenhop.graph.columns import value_key
 from evenhop.measures.settings import AuditSettings
+from evenhop.report.wording.phrases import joined
 from evenhop.report.wording.repair import repair_in_words
 from evenhop.sources import DecisionRule, read_graph_and_models
 from evenhop.sources.edge_choice import with_edges_as_fitted
@@ -26,6 +27,7 @@ from evenhop.stored.rules import open_rule
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, NeedsMemoryError
 from evenhop.support.files import PathLike
+from evenhop.support.options import RepairOptions
 from evenhop.support.outputs.inputs import Inputs
 from evenhop.support.warning import warn
 
@@ -87,10 +89,9 @@ def run_repair(
 
 
 def _saved_rule(rule: PathLike | Mapping[str, Any], given: Mapping[str, Any]) -> Rule:
-    if any(value is not None for keyword, value in given.items() if keyword != "reference"):
-        raise InputError(
-            "--rule applies a rule as it was fitted. Leave out --axis, --fix, --gap, --tolerance, --fit-on and --cost."
-        )
+    for_fitting = [name for name, value in given.items() if value is not None and name != "reference"]
+    if unused := [getattr(RepairOptions, name).flag for name in for_fitting]:
+        raise InputError(f"--rule applies a rule as it was fitted. Leave out {joined(unused)}.")
     saved = open_rule(rule)
     if given.get("reference") is not None and not any(fix.reads_reference for fix in saved.fixes):
         raise InputError("The rule was fitted without a second model. Leave out --reference, or fit a new lift.")

@@ -98,10 +98,6 @@ class Fix(Record, frozen=True, kw_only=True, tag_field="fix"):
         return str(cls.__struct_config__.tag)
 
     @classmethod
-    def check_options(cls, options: Mapping[str, Any]) -> None:
-        """Raise `InputError` for a bad value, before any input is read."""
-
-    @classmethod
     def fit(cls, before: Decided, stage: Stage, request: Request) -> Fitted:
         """The stage holds no test label."""
         raise NotImplementedError

@@ -1,6 +1,5 @@
 """Fitting a rule: each fix in turn, on the decisions of the one before."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +16,7 @@ from evenhop.graph import TEST, Array, Graph, Predictions
 from evenhop.graph.predictions import nodes_to_audit, split_of
 from evenhop.measures.settings import AuditSettings
 from evenhop.support.errors import InputError, require_choice
+from evenhop.support.options import RepairOptions
 from evenhop.support.version import __version__
 
 
@@ -26,18 +26,13 @@ def checked(request: Request) -> Request:
         require_choice("--fix", name, FIX_TYPES)
         if request.fixes.count(name) > 1:
             raise InputError(f"--fix names {name} twice. Give each fix once.")
-    kinds = [FIX_TYPES[name] for name in request.fixes]
     for option, value in request.options.items():
         takers = [name for name, kind in FIX_TYPES.items() if option in kind.options]
         if value is not None and takers and not set(takers) & set(request.fixes):
-            flag = f"--{option.replace('_', '-')}"
+            flag = getattr(RepairOptions, option).flag
             raise InputError(f"{flag} is for --fix {takers[0]}. Add that fix, or leave out {flag}.")
-    if not request.axes and any(kind.decides_by_group for kind in kinds):
+    if not request.axes and any(FIX_TYPES[name].decides_by_group for name in request.fixes):
         raise InputError("Say what to repair with --axis: degree, degree_quantiles, homophily or a column.")
-    for kind in kinds:
-        kind.check_options(request.options)
-    if not isinstance(costs := request.options.get("costs"), Mapping | None):
-        raise InputError(f"`costs` is {costs!r}; it must map classes to numbers, such as {{'fraud': 20}}.")
     return replace(request, axes=request.axes or ("degree_quantiles",))
 
 
@@ -109,7 +104,7 @@ class RepairSettings:
     """With `RuleFitter`, the names by which training and studies still reach `fit_even_out`."""
 
     def __init__(self, axes: tuple[str], **options: Any) -> None:
-        FIX_TYPES["even-out"].check_options(options)
+        RepairOptions(**options)
         self.axis, self.options = axes[0], options
 
 

@@ -15,7 +15,6 @@ from evenhop.fixes.calibration import ScoreKind, require_kind
 from evenhop.fixes.even_out.fix import READS
 from evenhop.fixes.groups import RuleAxis, group_codes, group_names
 from evenhop.fixes.operating_point import as_the_model_decides
-from evenhop.fixes.registry import FIXES
 from evenhop.fixes.stage import Decided, Stage, require_scores, scored_class, usable_labels
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.graph.columns import value_key, zero_padded_twins
@@ -25,9 +24,10 @@ from evenhop.records.document import Document, to_document
 from evenhop.records.record import Count, Record, require, require_distinct
 from evenhop.relational.tables import keep
 from evenhop.support.errors import InputError, listing
+from evenhop.support.fix_registry import FIXES
 
 RULE_FORMAT = 3
-FIX_TYPES: dict[str, type[Fix]] = {name: pkgutil.resolve_name(home) for name, home in FIXES.items()}
+FIX_TYPES: dict[str, type[Fix]] = {name: pkgutil.resolve_name(home) for name, (home, _) in FIXES.items()}
 if TYPE_CHECKING:
     AnyFix = Fix
 else:

@@ -1,8 +1,8 @@
 """A fitted even-out: a factor and an offset for each group and class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -14,7 +14,7 @@ from evenhop.fixes.stage import Decided, Stage, argmax_keeping_ties, margins, re
 from evenhop.graph import Array, Categories
 from evenhop.records.record import Count, Record, require
 from evenhop.relational.rowwise import filled, in_blocks, take
-from evenhop.support.errors import listing, require_choice, require_range
+from evenhop.support.errors import listing
 
 Gap = Literal["parity", "opportunity", "false-positive"]
 FitOn = Literal["held-out", "decided"]
@@ -74,15 +74,6 @@ class EvenOut(Fix, frozen=True, kw_only=True, tag="even-out"):
 
     options: ClassVar[tuple[str, ...]] = ("gap", "tolerance", "fit_on")
     keeps_scores: ClassVar[bool] = True
-
-    @classmethod
-    def check_options(cls, options: Mapping[str, Any]) -> None:
-        if options.get("gap") is not None:
-            require_choice("--gap", options["gap"], get_args(Gap))
-        if options.get("tolerance") is not None:
-            require_range("--tolerance", options["tolerance"], 0, 1)
-        if options.get("fit_on") is not None:
-            require_choice("--fit-on", options["fit_on"], get_args(FitOn))
 
     @classmethod
     def fit(cls, before: Decided, stage: Stage, request: Request) -> Fitted:
