@@ -1,4 +1,7 @@
-"""What a fix is: a record that can be fitted, applied, written as SQL and described."""
+"""What a fix is: a record that can be fitted, applied, written as SQL and described.
+
+Every audit imports each fix's class for its page, so a fix imports Numba, and what is slow in SciPy, on use.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
-from scipy.special import log_softmax
 
 from evenhop.graph import Array
 from evenhop.graph.classes import are_probabilities, softmax
@@ -69,6 +68,7 @@ class Calibration(Record, frozen=True):
         The bias is on the last class alone. It is safe only where a threshold moves with it.
         """
         from scipy.optimize import minimize
+        from scipy.special import log_softmax
 
         start = cls.unfitted(all_scores)
         if len(np.unique(labels)) < 2:

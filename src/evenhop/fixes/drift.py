@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import chdtrc
 
 from evenhop.fixes.stage import Stage
 from evenhop.graph import Array
@@ -34,6 +33,8 @@ def group_drift(fitted_sizes: Sequence[int], stage: Stage, rows: Array) -> Itera
 
 def _differ(sizes: Array) -> bool:
     """Pearson's χ² test of `sizes[then and now, group]`."""
+    from scipy.special import chdtrc
+
     sizes = sizes[:, sizes.any(axis=0)]
     expected = np.outer(sizes.sum(axis=1), sizes.sum(axis=0)) / sizes.sum()
     return bool(chdtrc(sizes.shape[1] - 1, ((sizes - expected) ** 2 / expected).sum()) < _SIGNIFICANCE)

@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 from msgspec import structs
-from scipy.special import expit, logit
 
 from evenhop.fixes.base import Fitted, Fix, Request
 from evenhop.fixes.stage import FEWEST_LABELS, Decided, Stage, margins
@@ -129,6 +128,8 @@ def _undoes_a_lean(logits: Array, before: Predictions, stage: Stage) -> bool:
 
 def _decided_by(logits: Array, threshold: float | None, before: Predictions, stage: Stage) -> Decided:
     """The scores and decisions that a fix's new `logits[node, class]` give, for the nodes that had a prediction."""
+    from scipy.special import logit
+
     is_scored, positive = before.predicted.codes >= 0, stage.positive
     logs = log_softmax(np.where(is_scored[:, None], logits, 0))
     if threshold is None or positive is None:
@@ -150,6 +151,8 @@ def _decided_by(logits: Array, threshold: float | None, before: Predictions, sta
 
 def _threshold_keeping_count(logits: Array, before: Predictions, stage: Stage) -> float:
     """The threshold on the new score that flags about as many nodes as before. It lies between two nodes' scores."""
+    from scipy.special import expit
+
     rows = stage.new_rows(before)
     flagged = int((before.predicted.codes[rows] == stage.positive).sum())
     levels, sizes = np.unique(margins(logits[rows], stage.positive), return_counts=True)

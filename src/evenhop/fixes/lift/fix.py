@@ -1,7 +1,4 @@
-"""A fitted lift: where its gain came from, and when to doubt it.
-
-Every audit's page imports this module, so what needs Numba is imported on use.
-"""
+"""A fitted lift: where its gain came from, and when to doubt it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
