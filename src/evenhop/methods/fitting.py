@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from evenhop.fixes.fitting import RepairSettings, RuleFitter
+from evenhop.fixes.fitting import fit_even_out
+from evenhop.fixes.groups import cautions
 from evenhop.graph import TRAIN, VAL, Graph, Predictions
 from evenhop.graph.columns import FEWEST_TO_STORE
 from evenhop.graph.encoding import Encoding
@@ -25,7 +26,6 @@ from evenhop.methods.memory import require_memory
 from evenhop.methods.registry import choose_backbone, find_method
 from evenhop.methods.settings import Settings, parse_settings
 from evenhop.methods.trained import Trained, node_fingerprint
-from evenhop.report.wording.rule_cautions import cautions
 from evenhop.support import defaults
 from evenhop.support.errors import InputError, listing, require_seed
 
@@ -173,13 +173,12 @@ def _with_rules(
     gap = trained.network.settings.repair
     if gap in ("none", "lift"):
         return trained
-    repair = RepairSettings(axes=(axis,), gap=gap, fit_on="held-out")
     try:
-        fitter = RuleFitter(graph, unrepaired, repair, audit)
+        run = fit_even_out(graph, unrepaired, axis, audit, gap=gap, fit_on="held-out")
     except InputError as error:
         return trained.with_notes(f"The predictions were not repaired. {error}")
-    rule, lifted = fitter.rule(), trained.lifted
+    rule, lifted = run.rule, trained.lifted
     if lifted is not None:
-        lifted = replace(lifted, rule=RuleFitter(graph, after_lift, repair, audit).rule())
+        lifted = replace(lifted, rule=fit_even_out(graph, after_lift, axis, audit, gap=gap, fit_on="held-out").rule)
     note = f"The predictions were repaired for {gap} by {axis}, with a rule fitted without the test nodes."
-    return replace(trained, rule=rule, lifted=lifted).with_notes(note, *fitter.notes, *cautions(rule.axes))
+    return replace(trained, rule=rule, lifted=lifted).with_notes(note, *run.fits[0].notes, *cautions(rule.axes))

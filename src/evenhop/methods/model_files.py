@@ -10,8 +10,6 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from evenhop.fixes.remedy import Remedy
-from evenhop.fixes.rule import Rule
 from evenhop.methods.base import Method, Task
 from evenhop.methods.fitting import Recipe
 from evenhop.methods.groups import TrainingGroups
@@ -20,7 +18,7 @@ from evenhop.methods.loop import seeded
 from evenhop.methods.registry import BUILT_IN, find_method, is_registered
 from evenhop.methods.settings import Settings
 from evenhop.methods.trained import Trained
-from evenhop.records.model import MODEL_FORMAT, LiftedRecord, layout_digest
+from evenhop.stored.model_record import MODEL_FORMAT, LiftedRecord, layout_digest
 from evenhop.stored.models import read_model
 from evenhop.support.documents import damaged
 from evenhop.support.errors import InputError, listing
@@ -92,8 +90,8 @@ def load_model(folder: Path, method: str | type[Method] | None = None, backbone:
         seed=record.seed,
         fingerprint=record.fingerprint,
         selected_epoch=record.selected_epoch,
-        rule=Rule.from_record(record.rule) if record.rule else None,
-        lifted=_lifted(file, record.lift) if record.lift else None,
+        rule=record.rule,
+        lifted=_lifted(record.lift) if record.lift else None,
         edges=record.edges,
         notes=record.notes,
     )
@@ -112,18 +110,9 @@ def _lift_document(lifted: Lifted) -> dict[str, Any]:
     } | {name: values.tolist() for name, values in (lifted.stored._asdict() if lifted.stored else {}).items()}
 
 
-def _lifted(file: Path, record: LiftedRecord) -> Lifted:
-    remedy = Remedy.from_dict(record.remedy, f"`lift.remedy` in the model file {file}")
-    if remedy.steps != (remedy.lift,):
-        raise damaged(f"The model file {file}", "`lift.remedy.steps` must be one lift")
-    return Lifted(
-        remedy=remedy,
-        rule=Rule.from_record(record.rule) if record.rule else None,
-        fingerprint=record.fingerprint,
-        stored=StoredLabels(np.array(record.labels, np.int32), np.array(record.split, np.int8))
-        if record.labels
-        else None,
-    )
+def _lifted(record: LiftedRecord) -> Lifted:
+    stored = StoredLabels(np.array(record.labels, np.int32), np.array(record.split, np.int8)) if record.labels else None
+    return Lifted(remedy=record.remedy, rule=record.rule, fingerprint=record.fingerprint, stored=stored)
 
 
 def _recipe(file: Path, method: str | type[Method], backbone: str | None, settings: dict[str, Any]) -> Recipe:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_t
 
 from msgspec import Meta
 
-from evenhop.records.remedy import RepairName
+from evenhop.records.repair_setting import RepairName
 from evenhop.support.conversion import convert, require_finite
 from evenhop.support.errors import InputError, listing
 

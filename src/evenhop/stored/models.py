@@ -5,8 +5,9 @@ from typing import Any
 
 from evenhop.records.document import Document
 from evenhop.records.encoding import EncodingRecord
-from evenhop.records.model import MODEL_FORMAT, ModelRecord, TaskRecord, TrainingGroupsRecord, layout_digest
 from evenhop.records.record import Record
+from evenhop.stored.model_record import MODEL_FORMAT, ModelRecord, TaskRecord, TrainingGroupsRecord, layout_digest
+from evenhop.stored.rules import migrate_rule
 from evenhop.support.documents import decode, read_json
 
 _FIRST_METHODS = (
@@ -35,7 +36,18 @@ def read_model(file: Path) -> ModelRecord:
     document, source = read_json(file, "model", MODEL_FORMAT), f"The model file {file}"
     if document["format"] == 1:
         document = _from_format_1(document, decode(document, _ModelOfFormat1, source))
-    return decode(document, ModelRecord, source)
+    return decode(_with_todays_rules(document, source), ModelRecord, source)
+
+
+def _with_todays_rules(part: Document, source: str, path: str = "") -> Document:
+    """A rule has a format of its own. What is no object is left for the record to refuse."""
+    part = dict(part)
+    for key in ("rule", "remedy"):
+        if isinstance(part.get(key), dict):
+            part[key] = migrate_rule(part[key], f"{source}, in `{path}{key}`,")
+    if isinstance(part.get("lift"), dict):
+        part["lift"] = _with_todays_rules(part["lift"], source, "lift.")
+    return part
 
 
 def _from_format_1(document: Document, old: _ModelOfFormat1) -> Document:

@@ -22,7 +22,7 @@ from evenhop.methods.base import Method
 from evenhop.methods.fitting import Recipe, fit
 from evenhop.methods.loop import seeded
 from evenhop.methods.registry import BUILT_IN, find_method
-from evenhop.records.remedy import RepairName
+from evenhop.records.repair_setting import RepairName
 from evenhop.sources import Options, read_graph_and_predictions
 from evenhop.support.errors import InputError, require_choice
 from evenhop.support.importing import import_named

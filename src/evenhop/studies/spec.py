@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from evenhop.measures.settings import AuditSettings
-from evenhop.records.remedy import RepairName
+from evenhop.records.repair_setting import RepairName
 from evenhop.records.study import Label
 from evenhop.studies.columns import COLUMNS, GAP_COLUMNS, NUMBER_COLUMNS
 from evenhop.studies.metrics import Metric

@@ -10,10 +10,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from evenhop.fixes.fitting import RepairSettings
 from evenhop.measures.gaps import GAPS
 from evenhop.measures.settings import AuditSettings
-from evenhop.records.remedy import RepairName
+from evenhop.records.repair_setting import RepairName
 from evenhop.records.study import Label
 from evenhop.studies.columns import GAPS_BY_COLUMN
 from evenhop.studies.metrics import METRICS, Metric
@@ -21,6 +20,7 @@ from evenhop.studies.own_measures import measure_named
 from evenhop.studies.spec import Arm, ClaimSpec, GridKeys, GridSpec, RewiringSpec, ShiftSpec, StudySpec
 from evenhop.support.conversion import build, convert, require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice, require_range
+from evenhop.support.options.auditing import RepairOptions
 
 STUDY_FORMAT = 1
 BUILT_IN = ("degree-fairness", "homophily-shift", "contest")
@@ -178,7 +178,7 @@ def _arm(entry: Any) -> Arm:
             f"An entry of `methods`: `method` is {arm.method!r}; it must be a name, a class or a function."
         )
     # Built only to have `tolerance` and `fit_on` checked before anything trains.
-    RepairSettings(axes=("degree",), tolerance=arm.tolerance, fit_on=arm.fit_on)
+    RepairOptions(tolerance=arm.tolerance, fit_on=arm.fit_on)
     return arm
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from evenhop.fixes.rule import Rule
 from evenhop.graph import NO_SPLIT, VAL
 from evenhop.graph.columns import value_key
 from evenhop.graph.edge_choice import EdgeChoice
@@ -14,7 +15,6 @@ from evenhop.graph.encoding import Encoding
 from evenhop.records.encoding import EncodingRecord
 from evenhop.records.grouping import GroupingRecord
 from evenhop.records.record import Count, NotNegative, Record, require, require_distinct
-from evenhop.records.rule import RuleRecord
 
 MODEL_FORMAT = 2
 _Digest = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
@@ -70,9 +70,9 @@ class TrainingGroupsRecord(Record, frozen=True):
 class LiftedRecord(Record, frozen=True):
     """The lift that a model keeps. It reads the labels of the graph that it is applied to."""
 
-    remedy: dict[str, Any]
+    remedy: Rule
     """The lift, as a rule with that one step."""
-    rule: RuleRecord | None
+    rule: Rule | None
     """The rule that evens out the lifted scores. Null whenever the model's own `rule` is."""
     fingerprint: _Digest
     """The SHA-256 of the training graph's ids and edges."""
@@ -117,7 +117,7 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     """Remarks on its training, as sentences."""
     skipped_fixes: list[Literal["lift", "even-out"]]
     """The fixes that `settings` ask for and that training left out. `notes` say why."""
-    rule: RuleRecord | None
+    rule: Rule | None
     """The rule that evens out the network's scores. Null if there is none."""
     encoding: EncodingRecord
     """How the features become the network's input."""
@@ -167,5 +167,6 @@ class ModelRecord(Record, frozen=True, kw_only=True):
             covers_the_nodes = len(lift.labels or ()) == len(lift.split or ()) == self.task.nodes
             require(covers_the_nodes, "`lift.labels` and `lift.split` must each hold `task.nodes` numbers")
             require(max(lift.labels or ()) < len(self.classes), "`lift.labels` go past `classes`")
-        require(lift.remedy.get("classes") == list(self.classes), "`lift.remedy.classes` are not the model's")
+        require([fix.name() for fix in lift.remedy.fixes] == ["lift"], "`lift.remedy.steps` must be one lift")
+        require(lift.remedy.classes == self.classes, "`lift.remedy.classes` are not the model's")
         require((lift.rule is None) == (self.rule is None), "only one of `lift.rule` and `rule` is null")
