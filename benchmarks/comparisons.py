@@ -24,8 +24,8 @@ from evenhop.measures.settings import AuditSettings
 from evenhop.records.comparison import ComparisonFigures
 
 _NAMES = ("accuracy", "recall", "degree.accuracy", "group.opportunity_max", "degree.worst_recall")
-_GATES = gates_of("--fail-if-worse", [f"{name}=0" for name in _NAMES], "interval")
-_GATES += gates_of("--fail-if-worse", "each_group.recall=0", "value")
+_GATES = gates_of({"fail_if_worse": [f"{name}=0" for name in _NAMES], "gate_on": "interval"})
+_GATES += gates_of({"fail_if_worse": "each_group.recall=0"})
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from simulated import blind_predictions, edgeless, failed_tests, without_edges
 
 from evenhop.datasets.catalog import load_dataset
 from evenhop.graph import TEST, Array
-from evenhop.measures.cells import GROUP, LABEL, PREDICTION, Cells, GroupTable
+from evenhop.measures.cells import GROUP, LABEL, PREDICTION, Cells, GroupCells
 from evenhop.measures.gaps import gap_kinds
 from evenhop.measures.margins import Margins
 from evenhop.stats.estimates import Estimates
@@ -37,11 +37,11 @@ def population(classes: int, groups: str, *, accuracy_gap: float = 0, mixed: boo
     return joint
 
 
-def table_of(counts: Array) -> GroupTable:
+def table_of(counts: Array) -> GroupCells:
     keys, places = (GROUP, LABEL, PREDICTION), counts.nonzero()
     by_key, sizes = dict(zip(keys, places, strict=True)), dict(zip(keys, counts.shape, strict=True))
     cells = Cells(by_key, sizes, counts[places], np.empty((len(places[0]), 0), np.int32))
-    return GroupTable(cells, counts.sum(axis=(1, 2)) >= 10, 10, 1 if counts.shape[2] == 2 else None, None, None)
+    return GroupCells(cells, counts.sum(axis=(1, 2)) >= 10, 10, 1 if counts.shape[2] == 2 else None, None, None)
 
 
 def coverage(joint: Array, nodes: int, audits: int, random: np.random.Generator) -> tuple[float, float]:

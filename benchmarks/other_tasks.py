@@ -13,17 +13,18 @@ from simulated import AUDITS_OF_A_GRAPH, Communities, with_group
 from timing import print_table
 
 import evenhop
-from evenhop.audits.compare_tasks import compare_tasks
-from evenhop.audits.task_audit import audit_task
-from evenhop.audits.tasks import Task
+from evenhop.audits.answers import ModelAnswers
+from evenhop.audits.audit import audit as run_audit
+from evenhop.audits.compare import compare
 from evenhop.engines.grouped import Grouped
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph
 from evenhop.graph.answers import Answers, ItemPairs, Rankings
 from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.settings import AuditSettings
+from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import Change
+from evenhop.records.groups import Estimate
 from evenhop.records.record import ROUNDING
-from evenhop.records.task_audit import Figure, TaskAuditFigures
 
 Random = np.random.Generator
 Model = Callable[[Random, float], Answers]
@@ -173,7 +174,7 @@ Truth = dict[tuple[str | None, str], Array]
 """By an axis, or None for all nodes, and a measure: the mean of each group."""
 
 
-def _means(task: Task, rows: Array, tail: Array) -> Truth:
+def _means(task: ModelAnswers, rows: Array, tail: Array) -> Truth:
     divided = [(None, np.zeros(len(rows), int), 1, of_nodes := task.score(rows)), ("degree", tail, 2, of_nodes)]
     if (axis := task.item_axis()) is not None:
         divided.append((axis.name, axis.groups.codes, len(axis.groups.names), task.score_items(rows)))
@@ -186,12 +187,12 @@ def _means(task: Task, rows: Array, tail: Array) -> Truth:
     return means
 
 
-def _truth(tasks: Iterator[Task], rows: Array, tail: Array) -> Truth:
+def _truth(tasks: Iterator[ModelAnswers], rows: Array, tail: Array) -> Truth:
     draws = [_means(task, rows, tail) for task in tasks]
     return {key: np.mean([each[key] for each in draws], axis=0) for key in draws[0]}
 
 
-def _holds(interval: Figure | Change, true: float) -> tuple[bool, float]:
+def _holds(interval: Estimate | Change, true: float) -> tuple[bool, float]:
     return bool(interval.low - ROUNDING <= true <= interval.high + ROUNDING), interval.high - interval.low
 
 
@@ -199,7 +200,7 @@ Outcomes = Iterator[tuple[str, str, bool, float | None]]
 """Each is a column of the table, a figure within it, whether it happened, and the width of any interval."""
 
 
-def _coverage(audit: TaskAuditFigures, truth: Truth) -> Outcomes:
+def _coverage(audit: AuditFigures, truth: Truth) -> Outcomes:
     for (axis, name), true in truth.items():
         # The labels' recalls count as one figure.
         figure = f"{axis}.{name.partition(':')[0]}"
@@ -227,14 +228,18 @@ def simulate(case: Case, audits: int, random: Random, draws: int = _DRAWS_FOR_TH
         settings, sizes = AuditSettings(seed=seed, population=case.population), (0, case.planted)
         if seed % AUDITS_OF_A_GRAPH == 0:
             graph, model = case.draw(random)
-            audited = Task(graph, model(random, 0)).select(graph.split)
+            audited = ModelAnswers(graph, model(random, 0)).select(graph.split)
             grouped = Grouped(graph, audited, settings)
             truths = [
-                _truth((Task(graph, model(random, size)) for _ in range(draws)), audited.rows, grouped.groups["degree"])
+                _truth(
+                    (ModelAnswers(graph, model(random, size)) for _ in range(draws)),
+                    audited.rows,
+                    grouped.groups["degree"],
+                )
                 for size in sizes
             ]
-        tasks = [Task(graph, model(random, size)) for size in sizes]
-        blind, planted = (audit_task(task, settings, probes=grouped.probes) for task in tasks)
+        answers = [model(random, size) for size in sizes]
+        blind, planted = (run_audit(graph, each, settings, grouped.probes) for each in answers)
         outcomes = [
             ("alarm", "", bool(blind.findings), None),
             ("found", "", any(each.axis.startswith("degree") for each in planted.findings), None),
@@ -243,7 +248,8 @@ def simulate(case: Case, audits: int, random: Random, draws: int = _DRAWS_FOR_TH
             *_coverage(planted, truths[1]),
         ]
         if seed % 2 == 0:
-            outcomes += _coverage_of_changes(compare_tasks(*tasks, settings, grouped.probes).differences, *truths)
+            comparison = compare(graph, answers[0], answers[1], settings, grouped.probes)
+            outcomes += _coverage_of_changes(comparison.differences, *truths)
         for column, figure, outcome, width in outcomes:
             if width is not None:
                 widths.setdefault(column, {}).setdefault(figure, []).append(width)

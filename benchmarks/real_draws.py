@@ -12,11 +12,10 @@ from scipy import stats
 from simulated import without_edges
 
 from evenhop.api.options import gates_of
+from evenhop.audits.answers import ModelAnswers
 from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
 from evenhop.audits.comparison_gates import with_allowances
-from evenhop.audits.task_audit import audit_task
-from evenhop.audits.tasks import Task
 from evenhop.graph import TEST, Array, Categories, Graph, Predictions
 from evenhop.graph.answers import Answers
 from evenhop.measures.axes import Axis, is_homophily, make_axes
@@ -27,11 +26,10 @@ from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import Change
 from evenhop.records.groups import Estimate
 from evenhop.records.record import ROUNDING
-from evenhop.records.task_audit import Figure
 
 Random = np.random.Generator
 SETTINGS = AuditSettings()
-_EACH_GROUP = gates_of("--fail-if-worse", "each_group.recall=0.05", "value")
+_EACH_GROUP = gates_of({"fail_if_worse": "each_group.recall=0.05"})
 _LOSS, _FEWEST_POSITIVES, _MOST_POSITIVES = 0.15, 100, 120
 
 
@@ -43,12 +41,12 @@ class Tally:
         self._widths: dict[str, list[float]] = defaultdict(list)
         self.most_over_wilson = 0.0
 
-    def add(self, kind: str, name: object, figure: Estimate | Figure | Change | None, true: float) -> None:
+    def add(self, kind: str, name: object, figure: Estimate | Change | None, true: float) -> None:
         if figure is not None and not np.isnan(true):
             self._held[kind][name].append(figure.low - ROUNDING <= true <= figure.high + ROUNDING)
             self._widths[kind].append(figure.high - figure.low)
 
-    def add_rate(self, name: object, rate: Estimate | Figure | None, true: float) -> None:
+    def add_rate(self, name: object, rate: Estimate | None, true: float) -> None:
         self.add("rates", name, rate, true)
         if rate is not None:
             hits, z = rate.value * rate.cases, stats.norm.ppf(0.975)
@@ -218,9 +216,9 @@ def change_coverage(
 
 def mean_coverage(graph: Graph, answers: Answers, share: float, draws: int, random: Random) -> Tally:
     """Of a number or of sets of labels. The labels' recalls count as one figure."""
-    tally, values = Tally(), Task(graph, answers).score(np.arange(graph.nodes))
+    tally, values = Tally(), ModelAnswers(graph, answers).score(np.arange(graph.nodes))
 
-    def add(key: object, members: Array, figures: dict[str, Figure | None]) -> dict[str, float]:
+    def add(key: object, members: Array, figures: dict[str, Estimate | None]) -> dict[str, float]:
         true = {
             each.measure.name: each.values[inside].mean() for each in values if (inside := members[each.rows]).any()
         }
@@ -233,7 +231,7 @@ def mean_coverage(graph: Graph, answers: Answers, share: float, draws: int, rand
 
     for seed in range(draws):
         trial = drawn(graph, share, random)
-        figures = audit_task(Task(trial, answers), replace(SETTINGS, seed=seed))
+        figures = audit(trial, answers, replace(SETTINGS, seed=seed))
         add(None, np.ones(graph.nodes, bool), figures.overall)
         for name, axis in _axes(trial).items():
             record, members = figures.axes[name], _members(axis)

@@ -14,8 +14,13 @@ from json_names import AXES, GAPS, INPUTS, MEANS, NAME_LISTS, RATES, STUDY_FIGUR
 from msgspec import NODEFAULT, UNSET, Struct
 from msgspec import inspect as types
 
+from evenhop.fixes import calibrate
+from evenhop.fixes.calibration import Calibration
+from evenhop.fixes.even_out import fix as even_out
+from evenhop.fixes.groups import RuleAxis
+from evenhop.fixes.lift import records as lift
+from evenhop.fixes.rule import FIX_TYPES, Rule
 from evenhop.graph.edge_choice import EdgeChoice
-from evenhop.methods import model_record
 from evenhop.records import (
     audit,
     comparison,
@@ -27,15 +32,13 @@ from evenhop.records import (
     grouping,
     groups,
     inspection,
-    lift,
-    remedy,
+    measures,
+    model,
     repair,
     rewiring,
-    rule,
     runs,
     split,
     study,
-    task_audit,
     theorem,
     written,
 )
@@ -46,13 +49,11 @@ from evenhop.sources.sidecar import Sidecar
 RecordType = type[Struct]
 
 _DOCUMENTS: dict[RecordType, tuple[str, str]] = {
-    audit.AuditRecord: ("Audit of a classifier", "`audit.json`, of format 1"),
-    task_audit.TaskAuditRecord: ("Audit of another task", "`audit.json`, of format 2"),
+    audit.AuditRecord: ("Audit", "`audit.json`"),
     comparison.ComparisonRecord: ("Comparison", "`comparison.json`"),
     inspection.InspectionRecord: ("Inspection", "`inspection.json`"),
-    repair.RuleWithSummary: ("Even-out rule", "`rule.json`, of format 1"),
-    remedy.RemedyRecord: ("Rule in steps", "`rule.json`, of format 2"),
-    model_record.ModelRecord: ("Model", "`model.json`"),
+    Rule: ("Rule", "`rule.json`"),
+    model.ModelRecord: ("Model", "`model.json`"),
     Sidecar: ("Exported graph", "`graph.json`"),
     split.SplitRecord: ("Shifted split", "`split.json`"),
     rewiring.RewiringRecord: ("Rewiring", "`rewiring.json`"),
@@ -72,8 +73,9 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         context.GraphSummary: "Graph summary",
         context.Settings: "Audit settings",
         context.Scope: "Scope",
+        measures.MeasureDescription: "Description of a measure",
         groups.Estimate: "Estimate",
-        groups.Axis: "Axis",
+        groups.AuditedAxis: "Axis",
         groups.Intersection: "Intersection",
         groups.Group: "Group",
         groups.ClassRates: "Class in a group",
@@ -84,7 +86,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         groups.Coverage: "Coverage",
         findings.Finding: "Finding",
         findings.Contrast: "Contrast",
-        findings.QuotedRate: "Quoted rate",
+        findings.QuotedGroup: "Quoted group",
         findings.Evidence: "Evidence",
         findings.BlindModel: "Model without edges",
         findings.Step: "Next step",
@@ -93,19 +95,8 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         context.MapCell: "Cell of the map",
         context.Shift: "Shift",
         context.Histograms: "Histograms",
-        gates.Gate: "Gate",
-    },
-    "Inside an audit of another task": {
-        task_audit.MeasureDescription: "Description of a measure",
-        task_audit.Figure: "Mean",
-        task_audit.TaskAxis: "Axis of means",
-        task_audit.TaskGroup: "Group with means",
-        task_audit.FigureGap: "Gap in a mean",
-        task_audit.WorstFigure: "Worst mean",
-        task_audit.TaskFinding: "Finding on a mean",
-        task_audit.MeanContrast: "Contrast of means",
-        task_audit.QuotedMean: "Quoted mean",
-        task_audit.ItemCounts: "Items shown",
+        context.ItemCounts: "Items shown",
+        gates.GateOutcome: "Gate",
     },
     "Inside a comparison": {
         comparison.Change: "Change",
@@ -117,22 +108,20 @@ _PARTS: dict[str, dict[RecordType, str]] = {
     "Inside an inspection": {inspection.Profile: "Profile", inspection.Spread: "Spread"},
     "Inside the audit of a repair": {
         audit.Repair: "Repair",
-        repair.Change: "Changed decisions",
+        repair.ChangedDecisions: "Changed decisions",
         repair.FrontierPoint: "Point of the frontier",
         repair.CrossValidation: "Cross-validation",
         repair.GroupThreshold: "Threshold of a group",
     },
     "Inside a rule": {
-        rule.AxisRecord: "Axis of a rule",
+        RuleAxis: "Axis of a rule",
         grouping.GroupingRecord: "Grouping",
         EdgeChoice: "Choice of edges",
-        rule.GroupRecord: "Group of a rule",
-        rule.CalibrationRecord: "Calibration",
-        rule.RuleFit: "Fit of a rule",
-        remedy.EvenOutRecord: "Even-out step",
-        remedy.CalibrateRecord: "Calibrate step",
-        remedy.GroupCalibration: "Calibration of a group",
-        lift.LiftRecord: "Lift step",
+        Calibration: "Calibration",
+        **{fix: f"{name.capitalize()} step" for name, fix in FIX_TYPES.items()},
+        even_out.GroupAdjustment: "Group of an even-out",
+        even_out.EvenOutFit: "Fit of an even-out",
+        calibrate.GroupCalibration: "Calibration of a group",
         lift.LiftFit: "Fit of a lift",
         lift.Blend: "Blend",
         lift.Guard: "Guard",
@@ -143,29 +132,27 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         lift.Tree: "Tree",
     },
     "Inside a model": {
-        model_record.TaskRecord: "Sizes of a network",
-        model_record.GroupRecord: "Groups of a model",
-        model_record.LiftedRecord: "Lift of a model",
+        model.TaskRecord: "Sizes of a network",
+        model.TrainingGroupsRecord: "Groups of a model",
+        model.LiftedRecord: "Lift of a model",
         encoding.EncodingRecord: "Encoding",
         encoding.ColumnRecord: "Encoded column",
     },
     "Inside a study": {
         study.Grid: "Grid",
         study.Cell: "Cell of a grid",
-        study.Figure: "Share over seeds",
-        study.OwnFigure: "Measure over seeds",
-        study.Difference: "Difference over seeds",
+        study.OverSeeds: "Figure over seeds",
         study.AxisFigures: "Gaps over seeds",
         study.AgainstTheBest: "Test against the best",
         study.Choice: "Choice of settings",
-        study.Change: "Change under shift",
+        study.ChangeUnderShift: "Change under shift",
         study.Curve: "Curve",
         study.Rank: "Rank under shift",
         study.Standing: "Standing",
         study.Contestant: "Method in a standing",
         study.Claim: "Claim",
         study.Verdict: "Verdict on a claim",
-        study.Rewiring: "Rewired graph",
+        study.RewiredGraph: "Rewired graph",
         study.Failure: "Failure",
         runs.PlannedRun: "Planned run",
     },
@@ -182,40 +169,38 @@ _PARTS: dict[str, dict[RecordType, str]] = {
 HEADINGS = {record: heading for record, (heading, _) in _DOCUMENTS.items()}
 HEADINGS |= {record: heading for part in _PARTS.values() for record, heading in part.items()}
 
-_SHOWN_AS: dict[RecordType, RecordType] = {gates.AnyGate: gates.Gate, rule.RuleRecord: repair.RuleWithSummary}
-"""A record that differs from another only in how it is checked shares that one's section."""
-
-_HAS_THE_KEYS_OF: dict[RecordType, RecordType] = {study.Rewiring: rewiring.RewiringRecord}
-"""Keys that are written, and that the record leaves out because it never reads them."""
-
 _HOLDS: dict[tuple[RecordType, str], RecordType] = {
-    (repair.RuleWithSummary, "fitted"): rule.RuleFit,
-    (model_record.LiftedRecord, "remedy"): remedy.RemedyRecord,
+    (audit.Repair, "rule"): Rule,
+    (model.ModelRecord, "rule"): Rule,
+    (model.LiftedRecord, "remedy"): Rule,
+    (model.LiftedRecord, "rule"): Rule,
 }
 """What is written under a key that is read as a plain object."""
 
 _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
-    audit.AuditRecord: {"axes": (AXES,), "uninformative": (AXES,), "overall": (RATES,), "inputs": (INPUTS,)},
-    groups.Axis: {"gaps": (GAPS,), "worst": (RATES,)},
-    groups.Intersection: {"gaps": (GAPS,)},
-    groups.Group: {"measures": (RATES,)},
-    task_audit.TaskAuditRecord: {
+    audit.AuditRecord: {
         "axes": (AXES,),
         "uninformative": (AXES,),
-        "measures": (MEANS,),
-        "overall": (MEANS,),
+        "measures": (RATES, MEANS),
+        "overall": (RATES, MEANS),
         "inputs": (INPUTS,),
     },
-    task_audit.TaskAxis: {"gaps": (MEANS,), "worst": (MEANS,)},
-    task_audit.TaskGroup: {"measures": (MEANS,), "expected": (MEANS,)},
-    comparison.ComparisonRecord: {"differences": "figure", "axes": (AXES,), "measures": (MEANS,), "inputs": (INPUTS,)},
+    groups.AuditedAxis: {"gaps": (GAPS, MEANS), "worst": (RATES, MEANS)},
+    groups.Intersection: {"gaps": (GAPS,)},
+    groups.Group: {"measures": (RATES, MEANS), "expected": (MEANS,)},
+    comparison.ComparisonRecord: {
+        "differences": "figure",
+        "axes": (AXES,),
+        "measures": (RATES, MEANS),
+        "inputs": (INPUTS,),
+    },
     comparison.AxisChanges: {"worst": (RATES, MEANS)},
     comparison.GroupChanges: {"measures": (RATES, MEANS)},
     inspection.InspectionRecord: {"by": "division", "axes": (AXES,)},
     inspection.Spread: {"groups": "group"},
-    repair.RuleWithSummary: {"weights": "class"},
-    rule.GroupRecord: {"factor": "class", "offset": "class"},
-    model_record.ModelRecord: {"settings": "setting"},
+    even_out.EvenOut: {"weights": "class"},
+    even_out.GroupAdjustment: {"factor": "class", "offset": "class"},
+    model.ModelRecord: {"settings": "setting"},
     study.Cell: {"axes": "axis", "measures": (STUDY_FIGURES,), "tests": (STUDY_FIGURES,)},
     study.AxisFigures: {"gaps": (STUDY_FIGURES,), "chance": (STUDY_FIGURES,)},
     study.Choice: {"settings": "setting"},
@@ -258,8 +243,6 @@ def json_reference() -> str:
 def keys_of(record: RecordType) -> list[Key]:
     """With the first keys of a document first. A key without a docstring has an empty description."""
     keys = {key.name: key for key in _own_keys(record)}
-    if record in _HAS_THE_KEYS_OF:
-        keys = {key.name: key for key in _own_keys(_HAS_THE_KEYS_OF[record])} | keys
     first = {name: keys[name] for name in FIRST_KEYS if name in keys}
     return list((first | keys).values())
 
@@ -288,6 +271,8 @@ def _own_keys(record: RecordType) -> Iterator[Key]:
     for field in info.fields:
         place = record, field.name
         holds = _link(_HOLDS[place]) if place in _HOLDS else _in_words(field.type, place)
+        if place in _HOLDS and isinstance(field.type, types.UnionType):
+            holds += ", or null"
         # msgspec reports no default for a key that may be left unset.
         if not field.required and field.default in (UNSET, NODEFAULT):
             holds += "; may be absent"
@@ -342,7 +327,7 @@ def _free_names(record: RecordType, field: str) -> str:
 
 
 def _link(record: RecordType) -> str:
-    heading = HEADINGS[_SHOWN_AS.get(record, record)]
+    heading = HEADINGS[record]
     return f"[{heading.lower()}](#{anchor(heading)})"
 
 

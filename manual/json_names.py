@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from evenhop.measures.axes import STRENGTH, TENURE
+from evenhop.measures.axes import ITEM_DEGREE, STRENGTH, TENURE
 from evenhop.measures.gaps import ALL_GAPS, GapKind
 from evenhop.measures.gaps import GAPS as GAPS_OF_ANY_CLASSIFIER
-from evenhop.measures.measure import BALANCED_ACCURACY, BETTER_OVERALL, COVERAGE
-from evenhop.records.task_audit import ITEM_DEGREE
+from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, MEASURES
+from evenhop.measures.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ AXES = NameList(
     {
         "degree": "The nodes with the fewest neighbours and those with the most, or the groups that `--cuts` makes.",
         "degree_quantiles": "All the nodes, in up to five groups of about equal size by degree.",
-        "homophily": "The bins of [local homophily](homophily.md).",
+        "homophily": "The bins of [local homophily](degree-and-homophily.md).",
         "attribute:NAME": "The groups of a sensitive attribute.",
         "degree:TYPE": "As `degree`, by the [edges of one type](edges.md) alone.",
         "homophily:TYPE": "As `homophily`, by the edges of one type alone.",
@@ -35,21 +35,15 @@ AXES = NameList(
     },
 )
 
-_RATE_MEANINGS = {
-    "accuracy": "The share of the labelled nodes that are predicted rightly.",
-    "selection_rate": "The share of all nodes, labelled or not, that are predicted positive.",
-    "recall": "The share of the truly positive nodes that are predicted positive.",
-    "false_positive_rate": "The share of the truly negative nodes that are predicted positive.",
-    "precision": "Of the labelled nodes that are predicted positive, the share that truly are.",
-    "auc": "The chance that a positive node scores higher than a negative one. It needs scores.",
-    BALANCED_ACCURACY: "The mean of the classes' recalls. It is in `overall`, and in a comparison's groups.",
-    COVERAGE: "The share of the nodes that are due a prediction and have one. It is only in `overall`.",
-}
 RATES = NameList(
     "Names of rates",
     "rate name",
     "These are the measures of a classifier. Those that speak of positive nodes are there only with two classes.",
-    {name: _RATE_MEANINGS[name] for name in sorted(BETTER_OVERALL, key=list(_RATE_MEANINGS).index)},
+    {
+        **{name: measure.meaning for name, measure in MEASURES.items()},
+        BALANCED_ACCURACY: "The mean of the classes' recalls. It is in `overall`, and in a comparison's groups.",
+        COVERAGE: "The share of the nodes that are due a prediction and have one. Any task has it, only in `overall`.",
+    },
 )
 
 
@@ -71,7 +65,8 @@ GAPS = NameList(
     "Names of gaps",
     "gap name",
     "A gap says how unequal one [rate](#names-of-rates) is between the groups of an axis. Where it goes over the "
-    "classes, each in turn is taken as the positive one.",
+    "classes, each in turn is taken as the positive one. The `parity` gaps are differences in demographic parity, and "
+    "the `opportunity` gaps in equal opportunity. The gap in a [mean](#names-of-means) has that mean's name.",
     {name: _gap_in_words(kind) for name, kind in ALL_GAPS.items()},
 )
 
@@ -80,16 +75,7 @@ MEANS = NameList(
     "mean name",
     "These are the measures of the [other tasks](tasks.md). A word in capitals stands for a name in your data.",
     {
-        "mae": "For a number, the mean absolute error.",
-        "bias": "For a number, the mean of the prediction minus the true value.",
-        "mean_prediction": "For a number, the mean prediction.",
-        "f1": "For sets of labels, the mean of each node's F1.",
-        "recall:LABEL": "For sets of labels, the share of the nodes with that label that are given it.",
-        "recall_at_k": "For a ranking, the mean share of a node's held-out edges that are among its first `k` items.",
-        "ndcg_at_k": "For a ranking, the mean NDCG, which also rewards placing those items near the top.",
-        "recall": "On the axis `item_degree`, the share of the items' held-out edges that the lists find.",
-        "exposure": "On the axis `item_degree`, the mean share of the lists that an item is in.",
-        COVERAGE: "The share of the nodes that are due a prediction and have one. No group has it.",
+        **{name: meaning for kind in TASKS.values() for name, meaning in kind.meanings.items()},
         "NAME": "The mean of a column in `--measure`, or the value of one of your `metrics`.",
         "metric:NAME": "One of your `metrics`, if another measure has its name.",
     },

@@ -38,9 +38,10 @@ def test_tolokers_from_csv_with_a_scikit_learn_model_agrees_with_fairlearn(cli, 
     arguments = {"y_true": nodes["label"], "y_pred": nodes["prediction"], "sensitive_features": nodes["english_tested"]}
     frame = fair.MetricFrame(metrics=RATES, **arguments)
     for group in axis["groups"]:
-        assert {rate: group[rate] for rate in RATES} == pytest.approx(frame.by_group.loc[int(group["name"])].to_dict())
+        rates = {name: figure["value"] for name, figure in group["measures"].items()}
+        assert {rate: rates[rate] for rate in RATES} == pytest.approx(frame.by_group.loc[int(group["name"])].to_dict())
         members = nodes[nodes["english_tested"] == int(group["name"])]
-        assert group["auc"] == pytest.approx(metrics.roc_auc_score(members["label"], members["score"]))
+        assert rates["auc"] == pytest.approx(metrics.roc_auc_score(members["label"], members["score"]))
     gaps = {name: gap["value"] for name, gap in axis["gaps"].items()}
     assert gaps["parity_max"] == pytest.approx(fair.demographic_parity_difference(**arguments))
     assert gaps["opportunity_max"] == pytest.approx(fair.equalized_odds_difference(**arguments))
@@ -132,7 +133,8 @@ def test_a_fraud_model(cli):
     cli(command, "--positive", "fraud").refused("--threshold")
     audit = cli(command, "--positive", "fraud", "--threshold", 0.35).json
     flagged = [(risk >= 0.35)[members].mean() for members in (sent == 0, sent > 0)]
-    assert [group["selection_rate"] for group in audit["axes"]["degree"]["groups"]] == pytest.approx(flagged)
+    selected = [group["measures"]["selection_rate"]["value"] for group in audit["axes"]["degree"]["groups"]]
+    assert selected == pytest.approx(flagged)
     assert audit["axes"]["degree"]["gaps"]["selection_ratio"]["value"] == pytest.approx(flagged[0] / flagged[1])
     assert any("neighbours are labelled" in note for note in audit["notes"])
     assert any(finding["axis"] == "degree" for finding in audit["findings"])
@@ -152,7 +154,7 @@ def test_context_notes():
     )
     audit = evenhop.audit(graph, [0] * 60).to_dict()
     notes = " ".join(audit["notes"])
-    assert audit["constant_accuracy"] == audit["accuracy"] == pytest.approx(25 / 30)
+    assert audit["constant_accuracy"] == audit["overall"]["accuracy"]["value"] == pytest.approx(25 / 30)
     assert audit["leaked"] == 30
     assert "Balanced accuracy is 50%" in notes and "Never predicted" in notes and "true labels" in notes
 

@@ -2,17 +2,15 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from samples import FILES, learnable, scores_for, words, write_tables
+from samples import FILES, learnable, scores_for, write_tables
 from scipy import stats
 from simulated import without_edges
 from sklearn import metrics
 
 import evenhop
-from evenhop.records.comparison import ComparisonRecord
 from evenhop.support.warning import InputWarning
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -139,8 +137,3 @@ def test_from_the_shell(cli):
     cli(command, "--fail-if-worse", "age.accuracy=0.1").refused("no axis")
     assert cli(f"audit {FILES} --predictions perfect.csv --positive no --out other").status == 0
     cli("compare --audits perfect other").refused("different positive classes")
-
-
-def test_a_stored_comparison_still_fits_its_schema():
-    document = json.loads((STORED / "comparison.json").read_text())
-    assert msgspec.convert(document, ComparisonRecord).verdict in words(evenhop.Comparison(document))

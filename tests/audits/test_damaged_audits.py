@@ -48,8 +48,12 @@ def test_an_audit_of_any_shape_opens_whole_with_keys_that_it_gained(shape):
 
 @pytest.mark.parametrize(
     "sample",
-    [lambda: read(STORED / "repair" / "audit.json"), lambda: AUDITS["gates"]().to_dict()],
-    ids=["repair", "gates"],
+    [
+        lambda: read(STORED / "repair" / "audit.json"),
+        lambda: AUDITS["gates"]().to_dict(),
+        lambda: read(STORED / "tasks" / "ranking.json"),
+    ],
+    ids=["repair", "gates", "ranking"],
 )
 def test_a_damaged_audit_shows_or_is_refused(sample):
     document = sample()
@@ -72,7 +76,7 @@ def test_a_damaged_audit_shows_or_is_refused(sample):
     [
         (("gates",), lambda _: GONE, "gates"),
         (("gates", 0, "passed"), lambda passed: not passed, "passed"),
-        (("accuracy",), lambda accuracy: accuracy / 2, "accuracy"),
+        (("overall", "accuracy", "value"), lambda accuracy: accuracy - 0.01, "overall.accuracy"),
         (("classes",), lambda classes: classes[::-1], "classes"),
         (("axes", "homophily", "groups"), lambda groups: groups[:-1], "axes.homophily.groups"),
         (("axes", "degree", "gaps", "accuracy", "value"), lambda _: 1.0, "`value` and `high` are 0.0, 1.0"),
@@ -85,5 +89,6 @@ def test_an_inconsistent_audit_is_refused_with_its_key(path, change, key):
     assert key in refusal(evenhop.load_audit, write("a.json", changed(document, path, change(at(document, path)))))
 
 
-def test_an_audit_of_only_its_kind_and_format_is_refused():
-    assert "`version`" in refusal(evenhop.load_audit, write("audit.json", {"kind": "audit", "format": 1}))
+@pytest.mark.parametrize(("number", "key"), [(1, "`positive`"), (2, "`settings`"), (3, "`version`")])
+def test_an_audit_of_only_its_kind_and_format_is_refused(number, key):
+    assert key in refusal(evenhop.load_audit, write("audit.json", {"kind": "audit", "format": number}))

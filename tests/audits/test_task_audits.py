@@ -1,13 +1,12 @@
 """Verdicts, gates, comparisons and stored results of numbers, label sets, rankings and measured columns."""
 
-import json
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import other_tasks
 import pandas as pd
 import pytest
-from samples import learnable, words
+from samples import learnable
 from simulated import Communities
 from task_samples import TASKS, as_flags, linked, numbers
 
@@ -117,12 +116,33 @@ def test_a_gap_in_a_measured_column_counts_in_a_classifiers_audit(tmp_path):
     gates = {"fail_above": "degree.wait=0.5", "fail_below": ["accuracy=0.5", "caught=0.2"]}
     audit = evenhop.audit(GRAPH, classifier(2, 1), measure="wait", metrics={"caught": caught}, **gates)
     assert (plain.status, audit.status, audit.passed) == ("undecided", "gaps", False)
-    assert audit.to_dict()["axes"] == plain.to_dict()["axes"] and audit.verdict.startswith("Of the measured columns")
+    assert audit.verdict.startswith("Wait is higher for nodes with at most")
+    assert [gate["gap"] for gate in audit.to_dict()["gates"]] == ["degree.wait", "accuracy", "caught"]
+    for name, axis in plain.to_dict()["axes"].items():
+        assert axis["gaps"].items() < audit.to_dict()["axes"][name]["gaps"].items()
+    assert all(row.items() < wider.items() for row, wider in zip(plain.by_group, audit.by_group, strict=True))
     tested = GRAPH.split == 2
     expected = caught(GRAPH.labels.codes[tested], classifier(2, 1).prediction[tested])
-    assert audit.to_dict()["measured"]["overall"]["caught"]["value"] == pytest.approx(expected)
+    assert audit.to_dict()["overall"]["caught"]["value"] == pytest.approx(expected)
     audit.save(tmp_path / "audit.json")
     assert str(evenhop.load_audit(tmp_path)) == str(audit)
+
+
+def test_a_classifier_is_not_clear_while_a_measured_column_is_unsettled():
+    graph = replace(learnable(6000, classes=2), split=None)
+    wait = np.where(np.arange(6000) % 100, np.nan, np.random.default_rng(0).exponential(size=6000))
+    assert evenhop.audit(graph, graph.labels.codes, metrics=caught).status == "clear"
+    audit = evenhop.audit(graph, graph.labels.codes, measure={"wait": wait})
+    assert (audit.status, audit.to_dict()["axes"]["degree"]["unsettled"]) == ("undecided", ["wait"])
+    assert "too few values to judge wait" in audit.verdict
+
+
+def test_a_group_without_any_prediction_keeps_an_audit_of_numbers_from_being_clear():
+    given = numbers(12000, worse=0)
+    given["predictions"] = given["predictions"][given["nodes"].region == "north"]
+    with pytest.warns(UserWarning, match="Missing predictions depend on the group"):
+        audit = evenhop.audit(**given, sensitive="region")
+    assert (audit.to_dict()["axes"]["degree"]["status"], audit.status) == ("clear", "undecided")
 
 
 @pytest.mark.parametrize(("new", "failed"), [((0, 0), [True, False]), ((2, 1), [False, True])])
@@ -160,18 +180,3 @@ def test_a_gap_that_lies_in_rare_large_errors_is_found():
     errors = np.where(is_blunder, 100, random.normal(size=6000) * np.where(is_low, 0.95, 1))
     audit = evenhop.audit(nodes=people.assign(label=true), edges=edges, predictions=true + errors, task="number")
     assert any(each["gap"] == "mae" and each["axis"] in ON_DEGREE and each["value"] > 1 for each in audit.findings)
-
-
-STORED = Path(__file__).parents[1] / "stored" / "tasks"
-
-
-@pytest.mark.parametrize("name", ["number", "labels", "ranking", "measure", "measured-classes"])
-def test_a_stored_audit_opens_whole_and_can_be_compared(name):
-    audit, document = evenhop.load_audit(STORED / f"{name}.json"), json.loads((STORED / f"{name}.json").read_text())
-    assert audit.to_dict() == document and audit.verdict in words(audit)
-    assert audit.status == "gaps" and evenhop.compare(audits=[audit, audit]).status == "unchanged"
-
-
-def test_a_stored_comparison_of_numbers_still_fits_its_schema():
-    comparison = evenhop.Comparison(json.loads((STORED / "comparison.json").read_text()))
-    assert comparison.differences["mae"]["before"] > 1 and comparison.verdict in words(comparison)

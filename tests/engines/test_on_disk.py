@@ -95,7 +95,7 @@ def test_auto_spills_what_would_not_fit_and_says_so(cli, quick, monkeypatch):
 def test_what_needs_memory_is_named(tmp_path, quick):
     given = cases.as_files(cases.classifier(), tmp_path)
     audit = evenhop.audit(**given, metrics={"own": lambda true, predicted: 1}, engine="duckdb").to_dict()
-    assert "measured" not in audit and "The metrics 'own' were left out" in audit["warnings"][0]
+    assert "own" not in audit["measures"] and "The metrics 'own' were left out" in audit["warnings"][0]
     fitted = evenhop.repair(**given, axis="region", engine="duckdb")
     assert "only the memory engine takes the fitting of a rule" in fitted.to_dict()["warnings"][0]
     assert fitted.rule == evenhop.repair(**given, axis="region").rule

@@ -16,6 +16,10 @@ from samples import learnable, scores_for
 from task_samples import TASKS, numbers
 
 import evenhop
+from evenhop.records.document import to_document
+from evenhop.stored.models import read_model
+from evenhop.stored.rules import open_rule
+from evenhop.stored.studies import read_summary
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -23,7 +27,7 @@ STORED = Path(__file__).parents[1] / "stored"
 PAGE = Path(__file__).parents[2] / "docs" / "json.md"
 ENTRY = re.compile(r"^- \*\*`(.+?)`\*\*(?: · (.+?))?<br>", re.MULTILINE)
 LINK = re.compile(r"\]\(#(.+?)\)")
-OWN_MEASURE = "wait"
+OWN_MEASURE, OWN_METRIC = "wait", "errors"
 
 GRAPH = learnable(600, classes=2)
 SCORES = scores_for(GRAPH)
@@ -37,8 +41,8 @@ def sections():
 
 
 def is_listed(name, names):
-    """A word in capitals stands for any name, but alone only for the one that these tests make up."""
-    patterns = [OWN_MEASURE if each.isupper() else re.sub("[A-Z]+", ".+", each) for each in names]
+    """A word in capitals stands for any name, but alone only for those that these tests make up."""
+    patterns = [f"{OWN_MEASURE}|{OWN_METRIC}" if each.isupper() else re.sub("[A-Z]+", ".+", each) for each in names]
     return any(re.fullmatch(pattern, name) for pattern in patterns)
 
 
@@ -121,7 +125,7 @@ def test_every_link_leads_to_one_section_and_every_section_is_linked():
     [("extra", 1), ("graph.extra", 1), ("axes.degree.gaps.extra", None), ("audited", None), ("status", "fine")],
 )
 def test_these_tests_notice_what_the_reference_lacks(path, value):
-    inner = document = json.loads((STORED / "remedy" / "audit.json").read_text(encoding="utf-8"))
+    inner = document = evenhop.load_audit(STORED / "remedy").to_dict()
     *above, key = path.split(".")
     for name in above:
         inner = inner[name]
@@ -130,10 +134,23 @@ def test_these_tests_notice_what_the_reference_lacks(path, value):
         check(document)
 
 
+def as_opened(file):
+    """The reference describes today's formats, to which older files are brought."""
+    document = json.loads(file.read_text(encoding="utf-8"))
+    doors = {
+        "audit": lambda: evenhop.load_audit(file).to_dict(),
+        "comparison": lambda: evenhop.Comparison(document).to_dict(),
+        "model": lambda: to_document(read_model(file)),
+        "rule": lambda: open_rule(file).to_dict(),
+        "study": lambda: read_summary(file)[0],
+    }
+    return json.loads(json.dumps(doors.get(document["kind"], lambda: document)()))
+
+
 def test_the_stored_samples():
     files = [file for file in STORED.rglob("*.json") if file.name != "surface.json"]
     assert len(files) > 30
-    check(*(json.loads(file.read_text(encoding="utf-8")) for file in files))
+    check(*map(as_opened, files))
 
 
 def test_an_audit_an_inspection_and_comparisons():

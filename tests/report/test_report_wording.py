@@ -1,7 +1,5 @@
 """What the pages and the terminal say, without a browser."""
 
-import copy
-import json
 from pathlib import Path
 
 import msgspec
@@ -15,7 +13,6 @@ from evenhop.records.audit import AuditRecord
 from evenhop.report.documents import to_markdown
 from evenhop.report.terminal import to_text
 from evenhop.report.wording.repair_outcome import harm_within
-from evenhop.report.wording.study import study_answer
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -23,11 +20,6 @@ STORED = Path(__file__).parents[1] / "stored"
 @pytest.fixture(scope="module")
 def audit():
     return evenhop.audit(*biased(), positive="yes")
-
-
-@pytest.fixture
-def study():
-    return json.loads((STORED / "study" / "study.json").read_text(encoding="utf-8"))
 
 
 def flat(page):
@@ -62,12 +54,8 @@ def test_the_terminal_never_breaks_a_command(audit):
     assert command in [line.strip() for line in to_text(page_of(document), width=60).splitlines()]
 
 
-def test_findings_of_the_first_release_show_by_their_text():
-    document = json.loads((STORED / "repair" / "audit.json").read_text(encoding="utf-8"))
-    finding = {"axis": "degree", "gap": "accuracy", "robust": True, "harmed": 9, "p_value": 0.01}
-    document["findings"] = [finding | {"text": f"Text {place}."} for place in range(5)]
-    shown = flat(page_of(document))
-    assert all(f"Text {place}." in shown for place in range(5)) and "without a test of what got worse" in shown
+def test_a_repair_of_the_first_release_says_what_it_lacks():
+    assert "without a test of what got worse" in flat(page_of(evenhop.load_audit(STORED / "repair").to_dict()))
 
 
 @pytest.mark.parametrize(
@@ -85,29 +73,11 @@ def test_harm_inside_an_intersection_is_said_as_surely_as_it_is_known(audit, mea
     def record(figures):
         document = audit.to_dict()
         south = document["intersections"][-1]["groups"][1]
-        south["measures"][measure] = dict(zip(("value", "low", "high"), figures, strict=True))
+        south["measures"][measure] |= dict(zip(("value", "low", "high"), figures, strict=True))
         return msgspec.convert(document, AuditRecord)
 
     for harm, (ending, is_sure) in zip(harm_within(record(after), record((0.66, 0.53, 0.78))), expected, strict=True):
         assert harm.text.startswith("Among nodes with over") and harm.text.endswith(ending) and harm.is_sure == is_sure
-
-
-def test_a_study_names_one_winner_only_where_both_ranks_agree(study):
-    assert "gcn holds up best" in study_answer(study) and "92.9%, against 94.0% at γ = 0" in study_answer(study)
-    mlp, gcn = study["grids"][0]["ranks"]
-    mlp["sp_ranks"][1], gcn["sp_ranks"][1] = 1, 2
-    assert "gcn ranks first in accuracy, and mlp ranks first for the smallest gap" in study_answer(study)
-    mlp["accuracy_ranks"][1] = gcn["accuracy_ranks"][1] = 1.5
-    assert "mlp and gcn tie for first in accuracy" in study_answer(study) and "not tested" in study_answer(study)
-
-
-def test_a_study_without_a_shift_counts_wins_and_never_crowns_a_constant(study):
-    grid = study["grids"][0] | {"changes": [], "ranks": [], "gammas": None}
-    constant = copy.deepcopy(grid["cells"][0]) | {"method": "constant", "accuracy": {"mean": 1, "sd": 0}}
-    grid["cells"][0]["collapsed"] = 1
-    answer = study_answer(study | {"grids": [grid | {"cells": [*grid["cells"], constant]}]})
-    assert answer.startswith("Most accurate: gcn in 2 of 2 settings.") and "constant" not in answer
-    assert "mlp predicted a single class" in answer
 
 
 def test_a_gap_in_the_other_class_is_said_as_false_alarms():

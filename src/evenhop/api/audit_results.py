@@ -4,18 +4,16 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from msgspec import UNSET
 
 from evenhop.api.group_table import GroupTable
 from evenhop.api.results import Report
-from evenhop.audits.audit_gates import find_gap, names_a_mean
-from evenhop.audits.consistency import contradiction_in
+from evenhop.audits.audit_gates import find_gap
 from evenhop.records.audit import AuditRecord
-from evenhop.records.comparison import ComparisonRecord, TaskComparisonRecord
+from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.document import Document, to_document
 from evenhop.records.groups import Status
-from evenhop.records.task_audit import TaskAuditRecord
-from evenhop.support.documents import damaged, read_whole
+from evenhop.stored.audits import read_audit
+from evenhop.stored.comparisons import migrate_comparison
 from evenhop.support.files import PathLike
 
 
@@ -27,43 +25,27 @@ class Audit(Report):
 
     @cached_property
     def _record(self) -> AuditRecord:
-        """Of an audit that is known to be a classifier's."""
         return msgspec.convert(self._document, AuditRecord)
-
-    @cached_property
-    def _whole(self) -> AuditRecord | TaskAuditRecord:
-        return msgspec.convert(self._document, TaskAuditRecord) if "task" in self._document else self._record
-
-    @property
-    def _parts(self) -> list[AuditRecord | TaskAuditRecord]:
-        """A classifier's audit may hold one of further measures."""
-        record = self._whole
-        return [record, record.measured] if isinstance(record, AuditRecord) and record.measured else [record]
 
     @property
     def verdict(self) -> str:
         """The answer in plain words, as it stands at the top of the page."""
-        return self._whole.verdict
+        return self._record.verdict
 
     @property
     def status(self) -> Status:
-        """ "gaps" if there is a finding, "clear" if large gaps are ruled out, and otherwise "undecided".
-
-        An audit that was stored without a status is never clear.
-        """
-        if self._whole.status is UNSET:
-            return "gaps" if self._whole.findings else "undecided"
-        return self._whole.status
+        """ "gaps" if there is a finding, "clear" if large gaps are ruled out, and otherwise "undecided"."""
+        return self._record.status
 
     @property
     def accuracy(self) -> float | None:
         """The share of the audited, labelled nodes that the model gets right. None for any task but classes."""
-        return self._whole.accuracy if isinstance(self._whole, AuditRecord) else None
+        return self._record.accuracy
 
     @property
     def findings(self) -> list[Document]:
         """Each gap that is beyond chance, as in audit.json: with `text`, `axis`, `value`, `cause`, `next` and more."""
-        return [to_document(finding) for part in self._parts for finding in part.findings]
+        return [to_document(finding) for finding in self._record.findings]
 
     @property
     def by_group(self) -> GroupTable:
@@ -72,12 +54,12 @@ class Audit(Report):
         It is a list of mappings, which `pandas.DataFrame` and `polars.DataFrame` take. It also has `columns`,
         `to_dict()`, and `table[name]` for one column.
         """
-        return GroupTable.of(*self._parts)
+        return GroupTable.of(self._record)
 
     @property
     def passed(self) -> bool:
         """Whether every gate passed. True if there are none."""
-        return all(gate.passed for part in self._parts for gate in part.gates or ())
+        return all(gate.passed for gate in self._record.gates)
 
     def gap(self, path: str) -> Document | None:
         """Look up one gap.
@@ -92,17 +74,19 @@ class Audit(Report):
         Raises:
             InputError: The audit has no such axis or gap.
         """
-        first, last, path = self._parts[0], self._parts[-1], str(path).strip()
-        gap = find_gap(last if isinstance(last, TaskAuditRecord) and names_a_mean(path, last) else first, path)
+        gap = find_gap(self._record, str(path).strip())
         return None if gap is None else to_document(gap)
 
 
 class Comparison(Report):
     """Whether a new model is better than an old one, and for whom: what `compare` returns."""
 
+    def __init__(self, document: Document) -> None:
+        super().__init__(migrate_comparison(document))
+
     @cached_property
     def _record(self) -> ComparisonRecord:
-        return msgspec.convert(self._document, TaskComparisonRecord if "task" in self._document else ComparisonRecord)
+        return msgspec.convert(self._document, ComparisonRecord)
 
     @property
     def verdict(self) -> str:
@@ -147,8 +131,4 @@ def load_audit(path: PathLike) -> Audit:
         >>> evenhop.load_audit("club-audit").accuracy
         0.5
     """
-    file = Path(path) / "audit.json" if Path(path).is_dir() else path
-    audit = Audit(read_whole(file, "audit", (AuditRecord, TaskAuditRecord)))
-    if (fault := contradiction_in(audit._whole)) is not None:
-        raise damaged(f"The audit file {file}", fault)
-    return audit
+    return Audit(read_audit(Path(path) / "audit.json" if Path(path).is_dir() else path))

@@ -1,12 +1,8 @@
 """An audit's groups as a table."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any, SupportsIndex, overload
 
-from evenhop.audits.rates_of_records import group_rates
 from evenhop.records.audit import AuditRecord
-from evenhop.records.groups import Estimate, Group
-from evenhop.records.task_audit import Figure, TaskAuditRecord, TaskGroup
 from evenhop.report.notebook import cell_text, plain_table
 from evenhop.report.page import Page, Section, Table
 from evenhop.report.terminal import to_text
@@ -21,18 +17,19 @@ class GroupTable(list[Row]):
     """
 
     @classmethod
-    def of(cls, *audits: AuditRecord | TaskAuditRecord) -> "GroupTable":
-        """Audits of the same groups share their rows. A measure that a group lacks is None."""
-        rows: dict[tuple[str, int], Row] = {}
-        for name, place, group, rates in (each for audit in audits for each in _groups(audit)):
-            sizes = {"nodes": group.nodes, "labelled": group.labelled, "in_gaps": group.in_gaps}
-            row = rows.setdefault((name, place), {"axis": name, "group": group.name, **sizes})
-            for measure, rate in rates.items():
-                figures = (None,) * 3 if rate is None else (rate.value, rate.low, rate.high)
-                row |= zip((measure, f"{measure}_low", f"{measure}_high"), figures, strict=True)
-        met = dict.fromkeys(key for row in rows.values() for key in row)
-        columns = [*(key for key in met if key != "in_gaps"), "in_gaps"]
-        return cls({key: row.get(key) for key in columns} for row in rows.values())
+    def of(cls, audit: AuditRecord) -> "GroupTable":
+        """A measure that a group lacks is None."""
+        groups = [(name, group) for name, axis in audit.axes.items() for group in axis.groups]
+        measures = dict.fromkeys(measure for _, group in groups for measure in group.measures)
+        table = cls()
+        for axis, group in groups:
+            row: Row = {"axis": axis, "group": group.name, "nodes": group.nodes, "labelled": group.labelled}
+            for name in measures:
+                figure = group.measures.get(name)
+                figures = (None,) * 3 if figure is None else (figure.value, figure.low, figure.high)
+                row |= zip((name, f"{name}_low", f"{name}_high"), figures, strict=True)
+            table.append(row | {"in_gaps": group.in_gaps})
+        return table
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -62,14 +59,3 @@ class GroupTable(list[Row]):
 
     def _repr_html_(self) -> str:
         return plain_table("By group. Each rate's interval is in NAME_low and NAME_high.", *self._shown())
-
-
-def _groups(
-    audit: AuditRecord | TaskAuditRecord,
-) -> Iterator[tuple[str, int, Group | TaskGroup, Mapping[str, Estimate | Figure | None]]]:
-    if isinstance(audit, AuditRecord):
-        for name, axis in audit.axes.items():
-            yield from ((name, place, group, group_rates(audit, group)) for place, group in enumerate(axis.groups))
-    else:
-        for name, means in audit.axes.items():
-            yield from ((name, place, group, group.measures) for place, group in enumerate(means.groups))

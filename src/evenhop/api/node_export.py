@@ -7,18 +7,16 @@ from pathlib import Path
 import numpy as np
 from msgspec import UNSET
 
-from evenhop.audits.tasks import Task
+from evenhop.audits.answers import ModelAnswers
 from evenhop.engines.audited import Audited
-from evenhop.graph import Array, Categories, Column, Predictions
+from evenhop.graph import Array, Categories, Column
 from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.axes import make_axes
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditRecord
-from evenhop.records.record import present
-from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.relational import Deferred
 from evenhop.relational.rowwise import all_of, distinct_rows, filled, spread
-from evenhop.report.wording.task_findings import failed_and_other
+from evenhop.report.wording.findings import failed_and_other
 from evenhop.sources.write import write_csv, write_parquet, write_parts
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, is_url
@@ -36,17 +34,17 @@ def check_export(path: PathLike, inputs: Inputs) -> Path | str:
     return Path(path)
 
 
-def export_nodes(path: Path | str, audit: AuditRecord | TaskAuditRecord, task: Task, settings: AuditSettings) -> None:
-    graph, rows = task.graph, task.select(task.split).rows
+def export_nodes(path: Path | str, audit: AuditRecord, model: ModelAnswers, settings: AuditSettings) -> None:
+    graph, rows = model.graph, model.select(model.split).rows
     axes = [axis for axis in make_axes(graph, rows, settings) if axis.name in audit.axes]
     groups = {axis.name: axis.groups[rows] for axis in axes}
     structure = [axis for axis in axes if axis.name != "degree_quantiles"]
     columns: dict[str, Column] = {
         "id": graph.ids[rows],
         **{axis.name: axis.values[rows] for axis in structure if axis.values is not None},
-        **_labels_and_predictions(task, rows),
+        **_labels_and_predictions(model, rows),
     }
-    for scored in task.score(rows):
+    for scored in model.score(rows):
         if scored.measure.weight == 1:
             columns[f"measure:{scored.measure.name}"] = spread(scored.values, scored.rows, rows, np.nan)
     columns |= {f"group:{name}": each for name, each in groups.items()}
@@ -57,12 +55,12 @@ def export_nodes(path: Path | str, audit: AuditRecord | TaskAuditRecord, task: T
         write_parts(path, columns)
 
 
-def _labels_and_predictions(task: Task, rows: Array) -> dict[str, Column]:
-    if isinstance(task.answers.predicted, Predictions):
-        audited = Audited.select(task.graph, task.answers.predicted)
+def _labels_and_predictions(model: ModelAnswers, rows: Array) -> dict[str, Column]:
+    if model.decisions is not None:
+        audited = Audited.select(model.graph, model.decisions)
         codes = {"label": audited.labels, "prediction": audited.predicted}
         return {name: Categories(each, audited.classes) for name, each in codes.items()}
-    values = {"label": task.graph.target, "prediction": task.answers.predicted}
+    values = {"label": model.graph.target, "prediction": model.answers.predicted}
     return {
         name: each[rows].spelt() if isinstance(each, LabelSets) else each[rows]
         for name, each in values.items()
@@ -70,16 +68,11 @@ def _labels_and_predictions(task: Task, rows: Array) -> dict[str, Column]:
     }
 
 
-def _failed_groups(audit: AuditRecord | TaskAuditRecord) -> Iterator[dict[str, str]]:
+def _failed_groups(audit: AuditRecord) -> Iterator[dict[str, str]]:
     """For each finding, the group on each axis that a node must be in."""
-    if isinstance(audit, TaskAuditRecord):
-        yield from ({each.axis: failed_and_other(audit, each)[0].group} for each in audit.findings)
-        return
     for each in audit.findings:
-        within = {} if each.within is UNSET else {each.within: present(each.group)}
-        yield {each.axis: present(each.contrast).lower.group} | within
-    if audit.measured is not UNSET:
-        yield from _failed_groups(audit.measured)
+        within = {} if each.within is UNSET or each.group is UNSET else {each.within: each.group}
+        yield {each.axis: failed_and_other(audit, each)[0].group} | within
 
 
 def _findings_of_nodes(failed: Iterable[dict[str, str]], groups: dict[str, Categories], rows: Array) -> Categories:

@@ -8,9 +8,8 @@ from typing import Self
 import msgspec
 
 from evenhop.records.audit import AuditRecord
-from evenhop.records.comparison import ComparisonRecord, TaskComparisonRecord
+from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.document import Document
-from evenhop.records.task_audit import TaskAuditRecord
 from evenhop.report.audit_page import audit_page
 from evenhop.report.comparison_page import comparison_page
 from evenhop.report.documents import to_latex, to_markdown
@@ -18,7 +17,6 @@ from evenhop.report.graph_pages import datasets_page, inspection_page, rewiring_
 from evenhop.report.notebook import framed
 from evenhop.report.page import Page
 from evenhop.report.study_page import runs_page, study_page
-from evenhop.report.task_page import task_page
 from evenhop.report.terminal import to_text
 from evenhop.support.files import PathLike, strict_json, write_json, write_text
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
@@ -35,14 +33,10 @@ _PAGES: dict[str, Callable[[Document], Page]] = {
     "study": study_page,
     "theorem": theorem_page,
 }
-_TASK_PAGES: dict[str, Callable[[Document], Page]] = {
-    "audit": lambda document: task_page(msgspec.convert(document, TaskAuditRecord)),
-    "comparison": lambda document: comparison_page(msgspec.convert(document, TaskComparisonRecord)),
-}
 
 
 def page_of(document: Document) -> Page:
-    return (_TASK_PAGES if "task" in document else _PAGES)[document["kind"]](document)
+    return _PAGES[document["kind"]](document)
 
 
 def _to_html(page: Page) -> str:

@@ -2,10 +2,12 @@
 
 An analysis asks `engines` for cells, hands them to `stats`, and fills a record of `records`. Start at:
 
-- `audit`, for a classifier. It tests the `divisions`, describes their `groups`, makes `findings`, seeks their `causes`,
-  folds them under their `roots`, looks for `slices`, and gives a `status`.
-- `task_audit`, for measures that are means: those of numbers, label sets, rankings and further columns.
-- `compare`, `compare_audits` and `compare_tasks`, for two models. They share `changes`.
-- `audit_gates` and `comparison_gates`, for pass-or-fail conditions. They share `gates`.
-- `inspection`, for a graph without a model, and `consistency`, which checks a stored audit against its own counts.
+- `audit`, for any task. Each `family` of tests gives it groups, gaps and findings. It folds those under their `roots`,
+  and gives each axis a `status`.
+    - `rates` is a classifier's family. It tests the `divisions`, makes `findings`, seeks their `causes`, looks for
+      `slices`, and counts the `needs` for labels.
+    - `means` is that of numbers, label sets, rankings and further columns, which `answers` scores.
+- `compare`, for two models, with `paired_rates` and `paired_means`; and `compare_audits`. They share `changes`.
+- `audit_gates` and `comparison_gates`, for pass-or-fail conditions. They share `gates` and `figure_names`.
+- `inspection`, for a graph without a model.
 """

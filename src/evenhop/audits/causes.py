@@ -14,10 +14,9 @@ from evenhop.measures.cells import GROUP, Cells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL
 from evenhop.records.findings import Evidence, FindingFigures, Obstacle, Part
-from evenhop.records.record import present
 from evenhop.stats import parts
 from evenhop.stats.confounding import standardised, survives_stratifying
-from evenhop.stats.contrasts import Contrast
+from evenhop.stats.contrasts import FoundContrast
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,13 @@ def with_cause(
         return structs.replace(finding, cause="unknown", evidence=structs.replace(confounding.evidence, obstacle=found))
     names = get_args(Part)
     # The last part is whatever is left, so that the three add up to the quoted gap.
-    weak_signal = present(finding.value) - found.miscalibrated - found.base_rate
+    weak_signal = finding.value - found.miscalibrated - found.base_rate
     values = (found.miscalibrated, found.base_rate, weak_signal)
     cause = "mixed" if found.largest is None else names[found.largest]
     return structs.replace(finding, cause=cause, parts=dict(zip(names, values, strict=True)))
 
 
-def _confounding(test: DivisionTest, contrast: Contrast, columns: Columns) -> _Confounding:
+def _confounding(test: DivisionTest, contrast: FoundContrast, columns: Columns) -> _Confounding:
     """Another column explains a gap if the gap goes within its strata, while its own gap stays within this axis's."""
     own, pair = column_of(test.axis), [contrast.lower, contrast.higher]
     adjusted_gaps, tied_with, shared_with, apart_from = {}, [], [], []
@@ -78,7 +77,7 @@ def _confounding(test: DivisionTest, contrast: Contrast, columns: Columns) -> _C
     return _Confounding(None, evidence)
 
 
-def _rates_by(cells: Cells, contrast: Contrast, rows: Array, columns: Array) -> tuple[Array, Array]:
+def _rates_by(cells: Cells, contrast: FoundContrast, rows: Array, columns: Array) -> tuple[Array, Array]:
     """The hits and the totals of the contrast's rate, as [row, column]. `rows` and `columns` give each cell's codes."""
     shape = (max(rows.max(), contrast.lower, contrast.higher) + 1, columns.max() + 1)
     crossed = replace(
@@ -91,7 +90,7 @@ def _rates_by(cells: Cells, contrast: Contrast, rows: Array, columns: Array) -> 
 
 
 def _parts(
-    test: DivisionTest, contrast: Contrast, columns: Columns, random: np.random.Generator
+    test: DivisionTest, contrast: FoundContrast, columns: Columns, random: np.random.Generator
 ) -> parts.Parts | Obstacle:
     """The gap's parts, or what stands in the way of finding them."""
     if test.within is not None and test.within[0] == "homophily":

@@ -1,4 +1,4 @@
-"""What both kinds of comparison share: which changes are beyond chance, and the answer that they add up to."""
+"""What every comparison shares: which changes are beyond chance, and the answer that they add up to."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,16 +6,11 @@ from itertools import compress
 from statistics import NormalDist
 from typing import Literal, NamedTuple, Self
 
-from msgspec.structs import replace
-
-from evenhop.measures.measure import Direction
-from evenhop.records.comparison import AxisChanges, Change, ComparisonFigures, GroupChanges, Shift, Sizes
-from evenhop.records.groups import Group
-from evenhop.records.record import present
-from evenhop.records.task_audit import TaskGroup
+from evenhop.measures.measure import COVERAGE, Direction
+from evenhop.records.comparison import AxisChanges, Change, GroupChanges, Sizes, Way
+from evenhop.records.measures import Measures, describe_gap
 from evenhop.stats.chance import holm
 from evenhop.stats.intervals import Interval, Z, difference
-from evenhop.stats.worst import change_of_worst
 
 _OVERALL_LEVEL, _DETAIL_LEVEL = 0.03, 0.02
 """For the overall figures, and for the gaps and the groups."""
@@ -51,8 +46,8 @@ class ChangeEstimate:
         return 2 * NormalDist().cdf(-abs(value) / error)
 
     @property
-    def shift(self) -> Shift:
-        direction: Shift = "higher" if self.difference.value > 0 else "lower"
+    def shift(self) -> Way:
+        direction: Way = "higher" if self.difference.value > 0 else "lower"
         if self.better is None:
             return direction
         return "better" if direction == self.better else "worse"
@@ -70,6 +65,16 @@ def independent_change(
     return ChangeEstimate(before, after, difference(after, before), better)
 
 
+class PairedGroups(NamedTuple):
+    """Some groups of the nodes that two models share, in one family's measures. Each list has an entry for a group."""
+
+    nodes: list[int]
+    labelled: list[int]
+    in_gaps: list[bool]
+    changes: list[ChangeEstimates]
+    gaps: ChangeEstimates
+
+
 class GroupEstimates(NamedTuple):
     name: str
     name_before: str
@@ -77,76 +82,35 @@ class GroupEstimates(NamedTuple):
     labelled: Sizes
     measures: ChangeEstimates
 
-    @classmethod
-    def of(cls, old: Group | TaskGroup, new: Group | TaskGroup, measures: ChangeEstimates) -> "GroupEstimates":
-        return cls(new.name, old.name, Sizes(old.nodes, new.nodes), Sizes(old.labelled, new.labelled), measures)
-
-    @classmethod
-    def of_same_nodes(cls, name: str, nodes: int, labelled: int, measures: ChangeEstimates) -> "GroupEstimates":
-        return cls(name, name, Sizes(nodes, nodes), Sizes(labelled, labelled), measures)
-
 
 class AxisEstimates(NamedTuple):
     groups: Sequence[GroupEstimates]
     rest: GroupEstimates | None
+    gaps: ChangeEstimates
     worst: ChangeEstimates
     same_groups: bool = True
-
-    @classmethod
-    def of_same_nodes(
-        cls,
-        groups: Sequence[GroupEstimates],
-        in_gaps: Sequence[bool],
-        rest: GroupEstimates | None,
-        better: Mapping[str, Direction | None],
-        min_count: int,
-    ) -> "AxisEstimates":
-        """Empty groups are left out. `better` has the measures of which the worst group is wanted."""
-        every = [
-            (group, is_in_gaps)
-            for group, is_in_gaps in zip([*groups, rest], [*in_gaps, False], strict=True)
-            if group is not None and group.nodes.after
-        ]
-
-        def of_worst(name: str, direction: Direction) -> ChangeEstimate | None:
-            changes = [group.measures[name] for group, _ in every]
-            found = change_of_worst(
-                [each.before if each else None for each in changes],
-                [each.after if each else None for each in changes],
-                [each.difference if each else None for each in changes],
-                [is_in_gaps for _, is_in_gaps in every],
-                direction,
-                min_count,
-            )
-            return None if found is None else ChangeEstimate(*found, direction)
-
-        worst = {name: of_worst(name, direction) for name, direction in better.items() if direction}
-        return cls([group for group in groups if group.nodes.after], rest if rest and rest.nodes.after else None, worst)
-
-
-class ComparisonEstimates(NamedTuple):
-    """Every change of one comparison."""
-
-    overall: ChangeEstimates
-    gaps: ChangeEstimates
-    """By AXIS.GAP."""
-    axes: Mapping[str, AxisEstimates]
 
 
 class ChangeTests:
     """Which changes are beyond chance, by Holm's correction.
 
-    Equally good models show some such change in at most 5% of comparisons.
+    In each family of measures, equally good models show some such change in at most 5% of comparisons.
     """
 
-    def __init__(self, estimates: ComparisonEstimates) -> None:
-        self._estimates = estimates
-        details = list(estimates.gaps.values())
-        for axis in estimates.axes.values():
+    def __init__(self, measures: Measures, overall: ChangeEstimates, axes: Mapping[str, AxisEstimates]) -> None:
+        self._overall, self._axes = overall, axes
+        # Each change goes with the name of its measure.
+        details = [
+            (describe_gap(name, measures).measure, gap) for axis in axes.values() for name, gap in axis.gaps.items()
+        ]
+        for axis in axes.values():
             for group in filter(None, [*axis.groups, axis.rest]):
-                details += group.measures.values()
-        overall = estimates.overall.values()
-        self._significant = _significant(overall, _OVERALL_LEVEL) | _significant(details, _DETAIL_LEVEL)
+                details += group.measures.items()
+        self._significant: set[ChangeEstimate] = set()
+        for family in {about.family for name, about in measures.items() if name != COVERAGE}:
+            own = {COVERAGE, *(name for name, about in measures.items() if about.family == family)}
+            for changes, level in ((overall.items(), _OVERALL_LEVEL), (details, _DETAIL_LEVEL)):
+                self._significant |= _significant([each for name, each in changes if name in own], level)
 
     @property
     def status(self) -> ComparisonStatus:
@@ -155,7 +119,8 @@ class ChangeTests:
     @property
     def differences(self) -> dict[str, Change | None]:
         """The records of the overall figures and of the gaps."""
-        return self._records(self._estimates.overall | self._estimates.gaps)
+        gaps = {f"{axis}.{name}": gap for axis, each in self._axes.items() for name, gap in each.gaps.items()}
+        return self._records(self._overall | gaps)
 
     @property
     def axes(self) -> dict[str, AxisChanges]:
@@ -166,7 +131,7 @@ class ChangeTests:
                 rest=None if axis.rest is None else self._group(axis.rest),
                 worst=self._records(axis.worst),
             )
-            for name, axis in self._estimates.axes.items()
+            for name, axis in self._axes.items()
         }
 
     def _group(self, group: GroupEstimates) -> GroupChanges:
@@ -183,8 +148,8 @@ class ChangeTests:
         return Change(estimate.before.value, estimate.after.value, value, low, high, shift, estimate.p_value, cases)
 
 
-def _significant(family: Iterable[ChangeEstimate | None], level: float) -> set[ChangeEstimate]:
-    defined = [each for each in family if each is not None]
+def _significant(changes: Iterable[ChangeEstimate | None], level: float) -> set[ChangeEstimate]:
+    defined = [each for each in changes if each is not None]
     failed = holm([each.p_value for each in defined], level)
     # No change is called beyond chance beside an interval that holds 0.
     return {each for each in compress(defined, failed) if not each.difference.low <= 0 <= each.difference.high}
@@ -197,29 +162,3 @@ def status_of(ways: Collection[str]) -> ComparisonStatus:
     if "worse" in ways:
         return "worse"
     return "better" if "better" in ways else "unchanged"
-
-
-def with_measured(classes: ComparisonFigures, measured: ComparisonFigures) -> ComparisonFigures:
-    """Two classifiers' comparison, with that of their further measures over the same groups."""
-    axes = dict(classes.axes)
-    for name in axes.keys() & measured.axes.keys():
-        own, further = axes[name], measured.axes[name]
-        axes[name] = replace(
-            own,
-            groups=[_with_further(group, further.groups) for group in own.groups],
-            rest=_with_further(own.rest, further.every_group) if own.rest else None,
-            worst={**present(own.worst), **present(further.worst)},
-        )
-    return replace(
-        classes,
-        status=status_of({classes.status, measured.status}),
-        differences={**classes.differences, **measured.differences},
-        axes=axes,
-        task="classes",
-        measures=measured.measures,
-    )
-
-
-def _with_further(group: GroupChanges, further: Sequence[GroupChanges]) -> GroupChanges:
-    measures = next((each.measures for each in further if each.name == group.name), {})
-    return replace(group, measures={**group.measures, **measures})

@@ -2,8 +2,6 @@
 
 from evenhop.measures.measure import BALANCED_ACCURACY
 from evenhop.records.audit import AuditFigures
-from evenhop.records.record import present
-from evenhop.records.task_audit import TaskAuditFigures
 
 
 def labelled_classes(audit: AuditFigures) -> int:
@@ -18,15 +16,12 @@ def never_predicted(audit: AuditFigures) -> list[str]:
 
 
 def is_no_better_than_a_constant(audit: AuditFigures) -> bool:
-    """Whether it predicts one class, or its balanced accuracy is not surely above a constant's."""
-    if len(audit.classes) - len(never_predicted(audit)) == 1:
-        return True
-    balanced, classes = present(audit.overall)[BALANCED_ACCURACY], labelled_classes(audit)
-    return balanced is not None and classes > 1 and balanced.low <= 1 / classes
-
-
-def task_is_no_better_than_a_constant(audit: TaskAuditFigures) -> bool:
-    """Whether the first measure is not surely better than a constant's. A ranking is held only to more than 0."""
+    """Whether it is not surely better. A classifier goes by balanced accuracy, and a ranking is held to more than 0."""
+    if audit.classes:
+        if len(audit.classes) - len(never_predicted(audit)) == 1:
+            return True
+        balanced, classes = audit.overall[BALANCED_ACCURACY], labelled_classes(audit)
+        return balanced is not None and classes > 1 and balanced.low <= 1 / classes
     lead = audit.overall[audit.lead]
     if lead is None:
         return False

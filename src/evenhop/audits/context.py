@@ -22,7 +22,7 @@ _BARELY_COVERED = 0.25
 """A bin's share of the training nodes, over its share of the audited ones."""
 
 
-def settings_record(settings: AuditSettings, threshold: float | None, top_k: int | None = None) -> Settings:
+def settings_record(settings: AuditSettings, threshold: float | None, top_k: int | None) -> Settings:
     given: dict[str, Any] = asdict(settings) | {"cuts": settings.cuts and list(settings.cuts)}
     return Settings(**given, threshold=threshold, top_k=top_k)
 

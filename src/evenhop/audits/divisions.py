@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhop.engines.engine import Engine, Within
-from evenhop.measures.cells import GroupTable
+from evenhop.measures.cells import GroupCells
 from evenhop.stats.testing import AXIS_LEVEL, INTERSECTION_LEVEL, Outcome, run_tests
 
 
@@ -15,7 +15,7 @@ class DivisionTest(NamedTuple):
     axis: str
     within: Within | None
     """Another axis and the code of its group, where the test is confined to that group."""
-    table: GroupTable
+    table: GroupCells
     outcome: Outcome | None
     """None where there is nothing to compare."""
 

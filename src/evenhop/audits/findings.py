@@ -9,10 +9,10 @@ from msgspec import UNSET, structs
 from evenhop.measures.axes import is_homophily
 from evenhop.measures.gaps import ALL_GAPS, WIDEST_GAPS, gap_of_column
 from evenhop.measures.measure import MEASURES
-from evenhop.records.findings import Contrast, Evidence, FindingFigures, QuotedRate
-from evenhop.records.groups import Division, Gap
-from evenhop.records.record import ROUNDING, present
-from evenhop.stats.contrasts import Contrast as FoundContrast
+from evenhop.records.findings import Contrast, Evidence, FindingFigures, QuotedGroup
+from evenhop.records.groups import Breakdown
+from evenhop.records.record import ROUNDING
+from evenhop.stats.contrasts import FoundContrast
 from evenhop.stats.estimates import Estimates
 from evenhop.stats.testing import Outcome
 
@@ -31,8 +31,8 @@ def make_finding(
     """
     found = outcome.contrast
     assert found is not None and outcome.class_mix != "explains"
-    value, low, high, _ = estimates.contrast(found.measure, found.column, found.higher, found.lower)
     return FindingFigures(
+        **estimates.contrast(found.measure, found.column, found.higher, found.lower)._asdict(),
         axis=axis,
         gap=WIDEST_GAPS[found.measure].name,
         robust=outcome.robust,
@@ -40,9 +40,6 @@ def make_finding(
         p_value=outcome.p_value,
         within=UNSET if within is None else within[0],
         group=UNSET if within is None else within[1],
-        value=value,
-        low=low,
-        high=high,
         contrast=quoted_contrast(estimates, found, names, classes, outcome.class_mix),
         cause="misleading_neighbours" if is_homophily(axis) else "unknown",
         parts=None,
@@ -53,28 +50,28 @@ def make_finding(
 
 
 def with_one_interval(
-    finding: FindingFigures, division: Division, classes: Sequence[str], positive: int | None
-) -> tuple[FindingFigures, dict[str, Gap | None]]:
-    """The finding, and the gaps of the division that it is about.
+    finding: FindingFigures, breakdown: Breakdown, classes: Sequence[str], positive: int | None
+) -> tuple[FindingFigures, Breakdown]:
+    """The finding, and the breakdown that it is about.
 
     Where its two groups differ most, its figure is also a gap in the tables, or several. A figure has one interval, so
     they all get the one that holds each of their own.
     """
-    contrast = present(finding.contrast)
+    contrast = finding.contrast
     measure = MEASURES[contrast.measure]
     of_its_class = gap_of_column(measure, 0 if contrast.name is None else classes.index(contrast.name), positive)
     same = {
         name: gap
-        for name, gap in division.gaps.items()
-        if gap and abs(gap.value - present(finding.value)) <= ROUNDING and not ALL_GAPS[name].is_ratio
+        for name, gap in breakdown.gaps.items()
+        if gap and abs(gap.value - finding.value) <= ROUNDING and not ALL_GAPS[name].is_ratio
         if ALL_GAPS[name].measure in (measure, of_its_class.measure)
     }
     if not same:
-        return finding, division.gaps
-    low = max(min(present(finding.low), *(gap.low for gap in same.values())), 0)
+        return finding, breakdown
+    low = max(min(finding.low, *(gap.low for gap in same.values())), 0)
     high = max(gap.high for gap in same.values())
     shared = {name: structs.replace(gap, low=low, high=high) for name, gap in same.items()}
-    return structs.replace(finding, low=low, high=high), {**division.gaps, **shared}
+    return structs.replace(finding, low=low, high=high), structs.replace(breakdown, gaps=breakdown.gaps | shared)
 
 
 def quoted_contrast(
@@ -87,7 +84,9 @@ def quoted_contrast(
     """The record of a contrast: its two rates, with their counts and their groups' names."""
     rates = estimates.of(found.measure).rates
     hits, totals = rates.hits[:, found.column].tolist(), rates.totals[:, found.column].tolist()
-    lower, higher = (QuotedRate(names[g], hits[g], totals[g], hits[g] / totals[g]) for g in (found.lower, found.higher))
+    lower, higher = (
+        QuotedGroup(names[g], hits[g], totals[g], hits[g] / totals[g], None) for g in (found.lower, found.higher)
+    )
     of_class = classes[found.column] if found.measure.by_class else None
     return Contrast(found.measure.name, of_class, lower, higher, class_mix)
 

@@ -1,27 +1,24 @@
 """What every gate shares: a limit, and the evidence that a pass needs."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from evenhop.measures.axes import find_axis
 from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, MEASURES
-from evenhop.records.gates import EACH_GROUP, GateFigures, GateReason
+from evenhop.records.gates import EACH_GROUP, GateFigures, GateReason, overshoot
 from evenhop.records.groups import Coverage
 from evenhop.stats.intervals import Interval
-from evenhop.support.errors import InputError, listing, require_choice
+from evenhop.support.errors import InputError
+from evenhop.support.options import GateOptions
 
 GateOn = Literal["value", "interval"]
-T = TypeVar("T")
 MOST_MISSING = 0.05
 """Of any group's predictions, unless a gate on coverage says otherwise."""
 _TOO_WIDE, _TOO_WIDE_IF_RARE = 0.25, 0.2
 """The interval of a share that reaches this far past a limit is no ground for a pass."""
-WORST = "worst_"
-WORST_RATES = {WORST + name: measure for name, measure in MEASURES.items() if measure.better}
 
 
 class Gauge(NamedTuple):
@@ -55,6 +52,10 @@ class Gate:
     on: GateOn
 
     @property
+    def is_of_comparison(self) -> bool:
+        return self.flag == GateOptions.fail_if_worse.flag
+
+    @property
     def path(self) -> str:
         """The NAME of NAME=X, or the whole text if it has no X."""
         return (self.text.rpartition("=")[0] or self.text).strip()
@@ -72,14 +73,6 @@ class Gate:
             raise InputError(f"{self.flag} {self.text} must be NAME=X with X {wanted}, such as {example}.")
         return limit
 
-    def require_name(self, overall: Sequence[str], by_axis: Sequence[str]) -> None:
-        """For a classifier, whose figures are known before anything is read."""
-        self.limit()
-        if "." in self.path:
-            require_choice(f"The gap in {self.flag} {self.text}", self.path.rpartition(".")[2], by_axis)
-        elif self.path not in overall:
-            raise InputError(f"{self.flag} {self.text} must name AXIS.GAP, or an overall measure: {listing(overall)}.")
-
     def judge(self, gauge: Gauge, min_count: int) -> GateFigures:
         """A figure that is within the limit passes only on evidence."""
         limit, figure = self.limit(gauge.is_share), gauge.figure
@@ -92,7 +85,7 @@ class Gate:
             compared = figure.value if self.on == "value" else best_case
             # 0.82 - 0.80 is a little over 0.02, to a computer.
             compared = limit if math.isclose(compared, limit, abs_tol=1e-12 * gauge.is_share) else compared
-        passed = compared is not None and self._overshoot(compared, limit) <= 0
+        passed = compared is not None and overshoot(compared, limit, self.fails) <= 0
         if passed and figure is not None and not names_coverage(self.path):
             reason = self._doubt(gauge, figure, limit, min_count)
         return GateFigures(
@@ -109,15 +102,11 @@ class Gate:
             coverage=gauge.coverage,
         )
 
-    def _overshoot(self, value: float, limit: float) -> float:
-        """How far the value is past the limit. It is negative within it."""
-        return value - limit if self.fails == "above" else limit - value
-
     def _doubt(self, gauge: Gauge, figure: Interval, limit: float, min_count: int) -> GateReason | None:
         grounds = gauge.grounds or figure
         has_few_cases = grounds.cases < min_count
         own_reach, reach = (
-            max(self._overshoot(end, limit) for end in (each.low, each.high)) for each in (figure, grounds)
+            max(overshoot(end, limit, self.fails) for end in (each.low, each.high)) for each in (figure, grounds)
         )
         is_too_wide = gauge.is_share and own_reach > 0 and reach > (_TOO_WIDE_IF_RARE if gauge.is_rare else _TOO_WIDE)
         if not has_few_cases and not is_too_wide:
@@ -150,17 +139,3 @@ def unless_lacking(gates: Iterable[GateFigures], lacking: Coverage | None) -> li
         else gate
         for gate in gates
     ]
-
-
-def axis_and_name(path: str, axes: Iterable[str]) -> tuple[str, str]:
-    typed, _, name = path.rpartition(".")
-    if (axis := find_axis(typed, axes)) is None:
-        raise InputError(f"{path!r} names no axis of this audit. The axes are {listing(axes)}.")
-    return axis, name
-
-
-def find_named(what: str, path: str, known: Mapping[str, T]) -> T:
-    """For means, whose names are known only once they are measured, and may have dots of their own."""
-    if (name := find_axis(path, known)) is None:
-        raise InputError(f"{what} cannot name {path!r} here. It takes {listing(known, 30)}.")
-    return known[name]

@@ -24,10 +24,9 @@ def groups_known_in_advance(comparison: ComparisonFigures) -> list[tuple[str, Gr
 
 def largest_harm(comparison: ComparisonFigures) -> GroupChange | None:
     """Of the losses that are beyond chance. One in a measure's own unit counts as a share of the larger figure."""
-    about = comparison.measures or {}
 
     def size(harm: GroupChange) -> float:
-        change, is_share = harm.change, harm.measure not in about or about[harm.measure].is_share
+        change, is_share = harm.change, comparison.measures[harm.measure].is_share
         return abs(change.value) / (1 if is_share else max(abs(change.before), abs(change.after)))
 
     harms = [

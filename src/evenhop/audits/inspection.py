@@ -23,6 +23,7 @@ from evenhop.records.inspection import (
     UnusualHomophily,
 )
 from evenhop.relational.rowwise import filled, positions
+from evenhop.support.options.tasks import form_of
 from evenhop.support.version import __version__
 
 _FEW_NEIGHBOURS = 2
@@ -63,7 +64,7 @@ def inspect(graph: Graph, settings: AuditSettings) -> tuple[InspectionFigures, l
         by=by,
         axes={axis.name: _spread(axis) for axis in axes if is_of_edge_view(axis.name)} or UNSET,
     )
-    of_groups = _group_risks(by, settings.min_count, homophily_is_a_share=graph.task != "number")
+    of_groups = _group_risks(by, settings.min_count, homophily_is_a_share=form_of(graph.task) != "number")
     return figures, [*_structural_risks(graph, homophily, tails, bins), *of_groups]
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec import UNSET
-
 from evenhop.measures.measure import MEASURES
 from evenhop.records.audit import AuditFigures
 from evenhop.records.groups import Estimate, Group, Intersection
@@ -45,7 +43,7 @@ def _worsened(before: Group | None, after: Group) -> Iterator[tuple[str, Estimat
 
     Both audits are of the same nodes, so to ask that the intervals part would hide real losses.
     """
-    if before is None or before.measures is UNSET or after.measures is UNSET:
+    if before is None:
         return
     for name, measure in MEASURES.items():
         was, now = before.measures.get(name), after.measures.get(name)

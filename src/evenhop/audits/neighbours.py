@@ -8,7 +8,6 @@ from evenhop.engines.blind_model import blind_predictions
 from evenhop.graph import TRAIN, Graph, Predictions
 from evenhop.measures.axes import Axis
 from evenhop.records.findings import BlindModel, Evidence, FindingFigures
-from evenhop.records.record import present
 
 _MOST_NODES = 20_000
 
@@ -17,7 +16,7 @@ def with_blind_model(
     finding: FindingFigures, graph: Graph, audited: Audited, predictions: Predictions, axis: Axis
 ) -> FindingFigures:
     """The finding with both models' accuracy in its lower bin, if a model of the features alone can be fitted."""
-    in_bin = axis.groups.codes == axis.groups.names.index(present(finding.contrast).lower.group)
+    in_bin = axis.groups.codes == axis.groups.names.index(finding.contrast.lower.group)
     failed = np.flatnonzero(in_bin[audited.rows] & (audited.labels >= 0))
     failed = failed[:: len(failed) // _MOST_NODES + 1]
     labels = predictions.in_own_classes(graph.labels).recoded(audited.classes).codes

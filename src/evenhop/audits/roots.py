@@ -1,60 +1,76 @@
 """Which findings restate another, and the order in which they are shown."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from msgspec import UNSET, structs
 
 from evenhop.measures.axes import column_of, is_homophily, is_of_edge_view
 from evenhop.records.findings import FindingFigures
-from evenhop.records.record import present
-from evenhop.records.task_audit import TaskFindingFigures
+from evenhop.records.measures import Measures, means_in
 
-F = TypeVar("F", bound=FindingFigures | TaskFindingFigures)
-
-
-def fold_findings(findings: Sequence[FindingFigures]) -> list[FindingFigures]:
-    """The findings in the order in which they are shown: each root, and then those that restate it."""
-    # The outer quantiles are often the tails themselves, and are not said again.
-    of_tails = [(each.contrast, each.robust) for each in findings if each.axis == "degree"]
-    new = [each for each in findings if each.axis != "degree_quantiles" or (each.contrast, each.robust) not in of_tails]
-    families: list[list[FindingFigures]] = []
-    for finding in sorted(new, key=_precedence):
-        for family in families:
-            if any(_restates(finding, member) for member in family):
-                family.append(finding)
-                break
-        else:
-            families.append([finding])
-    return under_their_roots(sorted(families, key=_importance))
+_Cluster = list[FindingFigures]
+"""A root finding, and then those that restate it."""
 
 
-def under_their_roots(families: Iterable[Sequence[F]]) -> list[F]:
-    """The families as one list, in which each finding but a family's first names the place of that root."""
-    ordered: list[F] = []
-    for root, *others in families:
+def fold_findings(findings: Sequence[FindingFigures], measures: Measures) -> list[FindingFigures]:
+    """The findings in the order in which they are shown. Each but a root names the place of its root."""
+    means = means_in(measures)
+    of_rates = _by_cause([each for each in findings if each.contrast.measure not in means])
+    of_means = _by_column([each for each in findings if each.contrast.measure in means], means)
+    ordered: list[FindingFigures] = []
+    for root, *others in (*sorted(of_rates, key=_importance), *sorted(of_means, key=_importance)):
         place = len(ordered)
         ordered += [root, *(structs.replace(each, folded_under=place) for each in others)]
     return ordered
 
 
+def _by_cause(findings: Sequence[FindingFigures]) -> list[_Cluster]:
+    # The outer quantiles are often the tails themselves, and are not said again.
+    of_tails = [(each.contrast, each.robust) for each in findings if each.axis == "degree"]
+    new = [each for each in findings if each.axis != "degree_quantiles" or (each.contrast, each.robust) not in of_tails]
+    clusters: list[_Cluster] = []
+    for finding in sorted(new, key=_precedence):
+        for cluster in clusters:
+            if any(_restates(finding, member) for member in cluster):
+                cluster.append(finding)
+                break
+        else:
+            clusters.append([finding])
+    return clusters
+
+
+def _by_column(findings: Sequence[FindingFigures], measures: Sequence[str]) -> list[_Cluster]:
+    """Findings without a cause have one root for each column that divides the nodes."""
+    clusters: dict[str, _Cluster] = {}
+    for each in sorted(findings, key=lambda each: (not each.robust, measures.index(each.gap), each.axis != "degree")):
+        cluster = clusters.setdefault(column_of(each.axis), [])
+        # The outer quantiles are often the tails themselves, and are not said again.
+        if all(_quoted(each) != _quoted(other) for other in cluster):
+            cluster.append(each)
+    return list(clusters.values())
+
+
+def _quoted(finding: FindingFigures) -> tuple[str, ...]:
+    return finding.gap, finding.contrast.lower.group, finding.contrast.higher.group
+
+
 def _precedence(finding: FindingFigures) -> tuple[int, ...]:
     """What may be a root comes before what may restate it."""
-    is_shared = bool(present(finding.evidence).shared_with)
+    is_shared = bool(finding.evidence.shared_with)
     return (
         finding.within is not UNSET,
         finding.cause == "confounded",
         is_shared,
         is_of_edge_view(finding.axis),
         finding.axis == "degree_quantiles",
-        -finding.harmed,
+        -(finding.harmed or 0),
     )
 
 
-def _importance(family: Sequence[FindingFigures]) -> tuple[int, ...]:
+def _importance(cluster: Sequence[FindingFigures]) -> tuple[int, ...]:
     """A key to sort by. Homophily is hindsight, so it comes after what is known in advance."""
-    root = family[0]
-    return _is_hindsight(root), not root.robust, -root.harmed
+    root = cluster[0]
+    return _is_hindsight(root), not root.robust, is_of_edge_view(root.axis) if root.harmed is None else -root.harmed
 
 
 def _is_hindsight(finding: FindingFigures) -> bool:
@@ -66,7 +82,7 @@ def _column(finding: FindingFigures) -> str:
 
 
 def _restates(finding: FindingFigures, other: FindingFigures) -> bool:
-    evidence = present(finding.evidence)
+    evidence = finding.evidence
     if other.within is UNSET and _column(other) in (finding.explained_by, *evidence.tied_with, *evidence.shared_with):
         return True
     if other.within is UNSET and is_of_edge_view(finding.axis) and _column(other) in evidence.apart_from:
@@ -74,5 +90,5 @@ def _restates(finding: FindingFigures, other: FindingFigures) -> bool:
     if _column(finding) != _column(other):
         return False
     # An attribute's gap within a group is news only where it is surely larger than among everyone.
-    is_larger = other.within is UNSET and present(finding.low) > present(other.high)
+    is_larger = other.within is UNSET and finding.low > other.high
     return finding.within is UNSET or _is_hindsight(finding) or not is_larger

@@ -12,7 +12,7 @@ from evenhop.engines.probes import Probes
 from evenhop.engines.ranking import Ranker
 from evenhop.engines.stored_ranking import StoredRanker
 from evenhop.graph import Array, Graph
-from evenhop.measures.cells import GROUP, LABEL, OTHER_PREDICTION, PREDICTION, AucSums, Cells, GroupTable
+from evenhop.measures.cells import GROUP, LABEL, OTHER_PREDICTION, PREDICTION, AucSums, Cells, GroupCells
 from evenhop.measures.settings import AuditSettings
 from evenhop.relational.rowwise import filled, is_deferred, spread
 
@@ -68,22 +68,22 @@ class Engine(Grouped):
             self._cells[axes] = group_by(columns, self.sizes, self.sides)
         return self._cells[axes]
 
-    def overall(self) -> GroupTable:
+    def overall(self) -> GroupCells:
         """All the audited nodes as one group."""
         cells = self.cells("degree")
         ranking = self._ranker.within(filled(self.rows, 0, np.int8), 1) if self._ranker else None
         return self._one_group(cells, np.ones(len(cells.nodes), bool), ranking)
 
-    def rest(self, axis: str) -> GroupTable:
+    def rest(self, axis: str) -> GroupCells:
         """As one group, the nodes that the axis leaves out, such as those between its tails."""
         cells, size = self.cells(axis), self.sizes[axis]
         ranking = self._ranking_with_rest(axis).of_groups(slice(size, None)) if self._ranker else None
         return self._one_group(cells, cells.keys[axis] < 0, ranking)
 
-    def _one_group(self, cells: Cells, is_inside: Array, ranking: AucSums | None) -> GroupTable:
+    def _one_group(self, cells: Cells, is_inside: Array, ranking: AucSums | None) -> GroupCells:
         return replace(self._table(cells, np.where(is_inside, 0, -1), 1, None, ranking), large=np.ones(1, bool))
 
-    def table(self, axis: str, within: Within | None = None) -> GroupTable:
+    def table(self, axis: str, within: Within | None = None) -> GroupCells:
         """The groups of an axis. One more, the last, holds the nodes for which the axis is undefined."""
         if within is None:
             cells = self.cells(axis)
@@ -94,13 +94,13 @@ class Engine(Grouped):
             group = np.where(cells.keys[outer] == code, cells.keys[axis], -1)
         return self._table(cells, group, self.sizes[axis], self.axes[axis].groups.codes, self._ranking(axis, within))
 
-    def table_of(self, inside: Array, counted: Array) -> GroupTable:
+    def table_of(self, inside: Array, counted: Array) -> GroupCells:
         """Two groups, inside a mask over the audited nodes and outside it, of those that are `counted`."""
         of_all = self.outcomes | {GROUP: np.where(inside, 0, 1)}
         columns = {key: codes[counted] for key, codes in of_all.items()}
         cells = group_by(columns, {**self.sizes, GROUP: 3}, self.sides[counted])
         links = self.links(spread(inside.astype(np.int8), self.rows, self._ids, -1))
-        return GroupTable(cells, np.array([True, True, False]), self.min_count, self.positive, links, None)
+        return GroupCells(cells, np.array([True, True, False]), self.min_count, self.positive, links, None)
 
     def _ranking(self, axis: str, within: Within | None) -> AucSums | None:
         """The AUC in each group of an axis. One sort serves that axis within all the groups of another."""
@@ -126,12 +126,12 @@ class Engine(Grouped):
 
     def _table(
         self, cells: Cells, group: Array, groups: int, in_graph: Array | None, ranking: AucSums | None
-    ) -> GroupTable:
+    ) -> GroupCells:
         """`cells` added up by `group`, a code for each cell. `in_graph` has a code for each node of the graph."""
         outcomes = {key: cells.keys[key] for key in self.outcomes}
         cells = replace(cells, keys=outcomes | {GROUP: group}, sizes={**self.sizes, GROUP: groups}).where(group >= 0)
         cells = group_by(cells.keys, cells.sizes, cells.sides, cells.nodes)
-        return GroupTable(
+        return GroupCells(
             cells=cells,
             large=np.append(cells.counts(GROUP)[:-1] >= self.min_count, False),
             min_count=self.min_count,

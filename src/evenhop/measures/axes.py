@@ -17,9 +17,10 @@ from evenhop.graph.groups import (
 from evenhop.graph.structure import bin_names, bins_of_shares
 from evenhop.measures.settings import AuditSettings
 from evenhop.relational.tables import keep
+from evenhop.support.options.tasks import form_of
 
 _ATTRIBUTE = "attribute:"
-STRENGTH, TENURE = "strength", "tenure"
+STRENGTH, TENURE, ITEM_DEGREE = "strength", "tenure", "item_degree"
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,7 @@ def _homophily_axis(name: str, graph: Graph, audited: Array, settings: AuditSett
     else:
         values, known = graph.target_homophily
         values = np.where(known >= settings.min_known, values, np.nan)
-        if graph.task == "number":
+        if form_of(graph.task) == "number":
             return cut_axis(name, values, rounded_quantiles(values[audited], groups=settings.bins), "undefined")
         codes = bins_of_shares(values, settings.bins)
     return Axis(name, Categories(codes, bin_names(settings.bins)), ("undefined", codes < 0), values=values)

@@ -88,7 +88,7 @@ class AucSums:
 
 
 @dataclass(frozen=True, eq=False)
-class GroupTable:
+class GroupCells:
     """The cells of one division of the audited nodes into groups, under the key `GROUP`."""
 
     cells: Cells

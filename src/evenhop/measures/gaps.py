@@ -9,9 +9,8 @@ from evenhop.graph import Array
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import (
     ACCURACY,
-    AUC,
     FALSE_POSITIVE_RATE,
-    PRECISION,
+    MEASURES,
     RECALL,
     SELECTION_RATE,
     Direction,
@@ -81,19 +80,18 @@ OPPORTUNITY_MEAN = GapKind("opportunity_mean", RECALL, "mean")
 OPPORTUNITY_MAX = GapKind("opportunity_max", RECALL, "max")
 ACCURACY_GAP = GapKind("accuracy", ACCURACY, "max")
 GAPS = {kind.name: kind for kind in (PARITY_MEAN, PARITY_MAX, OPPORTUNITY_MEAN, OPPORTUNITY_MAX, ACCURACY_GAP)}
-"""The gaps of any classifier. Parity is Dwork et al.'s (2012), and equal opportunity is Hardt et al.'s (2016)."""
+"""The gaps of any classifier.
+
+The parity gaps are the demographic parity difference (Dwork et al., 2012), and the opportunity gaps are the equal
+opportunity difference (Hardt et al., 2016). Of two classes, `opportunity_max` is the equalised odds difference.
+"""
 WIDEST_GAPS = {kind.measure: kind for kind in GAPS.values() if kind.over == "max"}
 
-_RATIO_NAMES = {
-    SELECTION_RATE: "selection_ratio",
-    RECALL: "recall_ratio",
-    FALSE_POSITIVE_RATE: "false_positive_ratio",
-    PRECISION: "precision_ratio",
-    AUC: "auc_ratio",
-}
+_OF_THE_POSITIVE_CLASS = [measure for measure in MEASURES.values() if measure is not ACCURACY]
+_RATIO_NAMES = {measure: f"{measure.name.removesuffix('_rate')}_ratio" for measure in _OF_THE_POSITIVE_CLASS}
 ALL_GAPS = (
     GAPS
-    | {measure.name: GapKind(measure.name, measure, "positive") for measure in _RATIO_NAMES}
+    | {measure.name: GapKind(measure.name, measure, "positive") for measure in _OF_THE_POSITIVE_CLASS}
     | {name: GapKind(name, measure, "positive", is_ratio=True) for measure, name in _RATIO_NAMES.items()}
 )
 """With those that need a positive class: each measure's difference, and its ratio."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.cells import GROUP, LABEL, PREDICTION, Cells, GroupTable
+from evenhop.measures.cells import GROUP, LABEL, PREDICTION, Cells, GroupCells
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Margins:
         )
 
 
-def observed_and_probed(table: GroupTable, prediction: str = PREDICTION) -> tuple[Margins, Margins]:
+def observed_and_probed(table: GroupCells, prediction: str = PREDICTION) -> tuple[Margins, Margins]:
     """A model's margins, and the same with each node counted as its side of each probe."""
     observed = Margins.of_counts(table.cells.counts(GROUP, LABEL, prediction))
     probed = Margins.of_cells(table.cells, table.cells.sides, prediction)

@@ -6,6 +6,8 @@ from evenhop.graph import Array
 from evenhop.measures.cells import ProbeLevels
 from evenhop.measures.measure import Direction
 
+SHARE_BOUNDS = (0.0, 1.0)
+
 
 @dataclass(frozen=True)
 class Mean:

@@ -74,6 +74,8 @@ class Measure:
     """Whether it rests on the nodes that are labelled or predicted as one class, which a rare class makes few."""
     of_decisions: bool = True
     """Whether decisions alone give it, so that shuffling them gives its chance level."""
+    meaning: str = ""
+    """Its entry in the manual's JSON reference."""
 
     def rates(self, margins: Margins, min_count: int, compared: Array | None = None) -> Rates:
         """Its value in each group. `compared`, [group], marks the groups that may be judged at all."""
@@ -133,6 +135,7 @@ ACCURACY = Measure(
     hits=lambda margins: _over_classes(margins.correct),
     totals=lambda margins: _over_classes(margins.labelled),
     by_class=False,
+    meaning="The share of the labelled nodes that are predicted rightly.",
 )
 SELECTION_RATE = Measure(
     "selection_rate",
@@ -141,6 +144,8 @@ SELECTION_RATE = Measure(
     hits=lambda margins: margins.predicted,
     totals=lambda margins: _over_classes(margins.predicted),
     columns_add_up=True,
+    meaning="The share of all nodes, labelled or not, that are predicted positive. Where groups have the same, there "
+    "is demographic parity. Its ratio is the disparate impact ratio.",
 )
 RECALL = Measure(
     "recall",
@@ -149,6 +154,8 @@ RECALL = Measure(
     hits=lambda margins: margins.correct,
     totals=lambda margins: margins.labelled,
     of_a_class=True,
+    meaning="The share of the truly positive nodes that are predicted positive: the true-positive rate. Where groups "
+    "have the same, there is equal opportunity.",
 )
 FALSE_POSITIVE_RATE = Measure(
     "false_positive_rate",
@@ -156,6 +163,8 @@ FALSE_POSITIVE_RATE = Measure(
     better="lower",
     hits=lambda margins: margins.predicted_with_label - margins.correct,
     totals=lambda margins: _over_classes(margins.labelled) - margins.labelled,
+    meaning="The share of the truly negative nodes that are predicted positive. Where groups have the same, there is "
+    "predictive equality, and with the same recall too, equalised odds.",
 )
 PRECISION = Measure(
     "precision",
@@ -164,6 +173,8 @@ PRECISION = Measure(
     hits=lambda margins: margins.correct,
     totals=lambda margins: margins.predicted_with_label,
     of_a_class=True,
+    meaning="Of the labelled nodes that are predicted positive, the share that truly are. Where groups have the same, "
+    "there is predictive parity.",
 )
 AUC = Measure(
     "auc",
@@ -175,13 +186,12 @@ AUC = Measure(
     evidence=lambda margins: margins.labelled.min(axis=-1, keepdims=True) * (margins.ranked > 0),
     of_a_class=True,
     of_decisions=False,
+    meaning="The chance that a positive node scores higher than a negative one. It needs scores.",
 )
 MEASURES = {each.name: each for each in (ACCURACY, SELECTION_RATE, RECALL, FALSE_POSITIVE_RATE, PRECISION, AUC)}
 
 BALANCED_ACCURACY, COVERAGE = "balanced_accuracy", "coverage"
-BETTER_OVERALL: dict[str, Direction | None] = {BALANCED_ACCURACY: "higher", COVERAGE: "higher"}
-BETTER_OVERALL |= {name: measure.better for name, measure in MEASURES.items()}
-"""The figures of the whole audit: the measures, and two that no group has."""
+"""Two figures of the whole audit that no group has."""
 
 
 def shown_measures(has_positive: bool) -> list[Measure]:

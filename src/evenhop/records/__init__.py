@@ -4,6 +4,6 @@ A record is both a typed result and the schema of its JSON. An analysis gives a 
 `AuditFigures`; `report` adds the sentences, which makes the stored record, such as `AuditRecord`.
 
 The docstrings of records and their fields are the manual's JSON reference, so they speak to users: of null rather
-than None, and of a key that is absent rather than `UNSET`. A key that was added to a released format defaults to
-`UNSET`, so that older files still open.
+than None, and of a key that is absent rather than `UNSET`. A record knows only today's format: `evenhop.stored`
+brings older files to it.
 """

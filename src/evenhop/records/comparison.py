@@ -3,41 +3,40 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from msgspec import UNSET, UnsetType
-
+from evenhop.measures.measure import COVERAGE
 from evenhop.measures.settings import Population
-from evenhop.records.gates import AnyGate, Gate, GateFigures
+from evenhop.records.gates import GateFigures, GateOutcome
 from evenhop.records.groups import Coverage
-from evenhop.records.record import Count, Difference, Record, Share, require_rising
-from evenhop.records.task_audit import MeasureDescription
+from evenhop.records.measures import MeasureDescription
+from evenhop.records.record import Count, Record, Share, require, require_rising
 
-COMPARISON_FORMAT = 1
-TASK_COMPARISON_FORMAT = 2
-Shift = Literal["better", "worse", "higher", "lower"]
+COMPARISON_FORMAT = 3
+Way = Literal["better", "worse", "higher", "lower"]
 """The last two are for a measure with no better direction."""
 
 
 class Change(Record, frozen=True):
     """How one figure moved from the old model to the new one, in the figure's own unit."""
 
-    before: Share
+    before: float
     """The figure for the old model."""
-    after: Share
+    after: float
     """The figure for the new model."""
-    value: Difference
+    value: float
     """`after` minus `before`."""
-    low: Difference
+    low: float
     """The lower end of the 95% interval of `value`."""
-    high: Difference
+    high: float
     """The upper end of that interval."""
-    shift: Shift | None
+    shift: Way | None
     """The direction of a change that is beyond chance, allowing for how many were tested. A figure with no better
     direction is `higher` or `lower`. Null for a change within chance."""
-    p_value: Share | UnsetType = UNSET
+    p_value: Share | None
     """How often two equally good models would differ as much, either way. It is not corrected for the number of
-    changes."""
-    cases: Count | UnsetType = UNSET
-    """The number of nodes that the figure rests on, for the model that has fewer. A gate needs `min_count` of them."""
+    changes. Null if it was not recorded."""
+    cases: Count | None
+    """The number of nodes that the figure rests on, for the model that has fewer. A gate needs `min_count` of them.
+    Null if it was not recorded."""
 
     def __post_init__(self) -> None:
         require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
@@ -74,9 +73,9 @@ class AxisChanges(Record, frozen=True):
     """The groups that both sides have."""
     same_groups: bool
     """Whether both sides have just the same groups. If not, the axis's gaps are between other groups on each side."""
-    rest: GroupChanges | UnsetType | None = UNSET
+    rest: GroupChanges | None
     """The nodes whose value is in none of `groups`, such as those between two tails. Null if a side has none."""
-    worst: Mapping[str, Change | None] | UnsetType = UNSET
+    worst: Mapping[str, Change | None]
     """The change in the worst figure of any group, for each measure that has a better direction. It may be another
     group's on each side, so it is not tested, and its `shift` is null."""
 
@@ -86,7 +85,7 @@ class AxisChanges(Record, frozen=True):
 
 
 class Coverages(Record, frozen=True):
-    """How many nodes each model predicts, as in an audit's `scope`. A list is empty if no node lacks a prediction."""
+    """How many nodes each model predicts, as in an audit's `scope`. A list is empty if none is known to lack one."""
 
     before: list[Coverage]
     """For the old model or audit."""
@@ -131,17 +130,22 @@ class ComparisonFigures(Record, frozen=True):
     """The number of nodes that only one model predicts, which are not compared. It is 0 for two audits."""
     gates: Sequence[GateFigures]
     """The outcome of each `--fail-if-worse`."""
-    task: str | UnsetType = UNSET
-    """`number`, `labels`, `ranking` or `measure`; or `classes` for two classifiers with further measures. Absent for
-    two classifiers without any."""
-    measures: dict[str, MeasureDescription] | UnsetType = UNSET
-    """What each measure is, apart from a classifier's own. Absent whenever `task` is."""
-    population: Population | UnsetType = UNSET
-    """`--population`: whom the intervals speak of. A comparison without this key speaks of `other-graphs`."""
-    min_count: Count | UnsetType = UNSET
-    """`--min-count`: the fewest cases that a figure is judged on. Of two audits, it is the larger."""
-    coverage: Coverages | UnsetType = UNSET
+    task: str
+    """What the models predict, as in an audit."""
+    measures: Mapping[str, MeasureDescription]
+    """What each measure is."""
+    population: Population
+    """`--population`: whom the intervals speak of."""
+    min_count: Count | None
+    """`--min-count`: the fewest cases that a figure is judged on. Of two audits, it is the larger. Null if it was not
+    recorded."""
+    coverage: Coverages
     """Which nodes lack a prediction from either model."""
+
+    def __post_init__(self) -> None:
+        named = [name for axis in self.axes.values() for group in axis.every_group for name in group.measures]
+        named += [name for axis in self.axes.values() for name in axis.worst]
+        require(set(self.measures) >= {COVERAGE, *named}, "`measures` lacks one that `axes` name")
 
 
 class ComparisonRecord(ComparisonFigures, frozen=True, kw_only=True):
@@ -150,46 +154,13 @@ class ComparisonRecord(ComparisonFigures, frozen=True, kw_only=True):
     kind: Literal["comparison"] = "comparison"
     """What the document is."""
     format: int = COMPARISON_FORMAT
-    """The version of its layout: 2 if it has `task`, and otherwise 1."""
+    """The version of its layout, which is 3."""
     verdict: str
     """The answer, in a few sentences."""
-    gates: Sequence[Gate]
+    gates: Sequence[GateOutcome]
     warnings: list[str]
     """Doubts that could make the figures misleading, as sentences."""
     notes: list[str]
-    """Remarks on the input and the figures, as sentences. They include the `warnings`."""
+    """Other remarks on the input and the figures, as sentences."""
     inputs: dict[str, str]
     """The names of the files that were compared, without their folders."""
-
-
-class AnyChange(Change, frozen=True):
-    """The change in a figure that need not be a share."""
-
-    before: float
-    after: float
-    value: float
-    low: float
-    high: float
-
-
-class AnyGroupChanges(GroupChanges, frozen=True):
-    """The changes in one group, of measures that need not be shares."""
-
-    measures: Mapping[str, AnyChange | None]
-
-
-class AnyAxisChanges(AxisChanges, frozen=True):
-    """The changes on one axis, of measures that need not be shares."""
-
-    groups: Sequence[AnyGroupChanges]
-    rest: AnyGroupChanges | UnsetType | None = UNSET
-    worst: Mapping[str, AnyChange | None] | UnsetType = UNSET
-
-
-class TaskComparisonRecord(ComparisonRecord, frozen=True, kw_only=True):
-    """A comparison in which some measure is a mean, and so need not be a share."""
-
-    format: int = TASK_COMPARISON_FORMAT
-    differences: Mapping[str, AnyChange | None]
-    axes: Mapping[str, AnyAxisChanges]
-    gates: Sequence[AnyGate]

@@ -95,25 +95,36 @@ class Settings(Record, frozen=True):
     """The seed of the random draws behind the tests and intervals."""
     threshold: float | None
     """The score from which a node is positive. Null if no threshold decided."""
-    top_k: Count | UnsetType | None = UNSET
+    top_k: Count | None
     """The number of highest-scoring nodes that are positive. Null if no such number decided."""
-    population: Population | UnsetType = UNSET
+    population: Population | None
     """Whom the intervals speak of: the nodes of `this-graph`, or `other-graphs` like it, for which they allow for
-    errors that linked nodes share. An audit without this key speaks of other graphs."""
+    errors that linked nodes share. Null if that was not recorded: such intervals take the nodes as independent."""
 
 
 class Scope(Record, frozen=True):
-    """Which nodes were due a prediction, and what was known about them."""
+    """Which nodes were due a prediction, and what was known about them. What was not recorded is null."""
 
-    due: Count
+    due: Count | None
     """The number of nodes that should have a prediction: the test nodes, or all nodes if no split is known. In a
     ranking, they are the nodes that have a held-out edge."""
-    has_split: bool
+    has_split: bool | None
     """Whether a split said which nodes are test nodes."""
-    has_scores: bool
+    has_scores: bool | None
     """Whether a classifier's predictions came with scores. False for any other task."""
-    positive_is_assumed: bool
+    positive_is_assumed: bool | None
     """Whether evenhop had to guess which of two classes is the positive one. `--positive` settles it."""
-    coverage: list[Coverage] | UnsetType = UNSET
+    coverage: list[Coverage]
     """How many nodes have a prediction, overall and in every group. A class within them is listed only where it lacks
-    predictions beyond chance. Empty if no node lacks one."""
+    predictions beyond chance. Empty if no node is known to lack one."""
+
+
+class ItemCounts(Record, frozen=True):
+    """How much of the catalogue a ranking shows."""
+
+    k: Count
+    """`--k`: how many places of each list count."""
+    items: Count
+    """The number of items."""
+    shown: Count
+    """How many of them are among the first `k` of some audited node."""

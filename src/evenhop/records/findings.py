@@ -4,37 +4,42 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType, field
 
-from evenhop.records.record import Count, Difference, Record, Share, require_rising
+from evenhop.records.groups import Estimate
+from evenhop.records.record import Count, Difference, Record, Share
 
 Part = Literal["miscalibrated", "base_rate", "weak_signal"]
 Cause = Literal["confounded", "mixed", "unknown", "misleading_neighbours"] | Part
 Obstacle = Literal["no_scores", "few_labels", "decisions_not_by_score", "within_homophily"]
 
 
-class QuotedRate(Record, frozen=True):
-    """One group's side of a contrast: `hits` out of `nodes`."""
+class QuotedGroup(Record, frozen=True):
+    """One group's side of a contrast."""
 
     group: str
     """The group's name. In a slice, it is `inside` or `outside`."""
-    hits: Count
-    """The nodes that are predicted rightly or, for `selection_rate`, that are predicted as the class."""
+    hits: Count | None
+    """The nodes that are predicted rightly or, for `selection_rate`, that are predicted as the class. Null for a
+    mean."""
     nodes: Count
-    """The nodes that the rate is taken over. For `recall`, they are the group's nodes of the class."""
-    value: Share
-    """`hits` divided by `nodes`."""
+    """The nodes that the figure is taken over. For `recall`, they are the group's nodes of the class."""
+    value: float
+    """`hits` divided by `nodes`, or the nodes' mean."""
+    expected: float | None
+    """The mean that a model which ignores the groups would give them. Null for a rate."""
 
 
 class Contrast(Record, frozen=True):
-    """The rate, and the two groups, that show a gap most clearly."""
+    """The measure, and the two groups, that show a gap most clearly."""
 
     measure: str
-    """The rate: `accuracy`, `recall` or `selection_rate`."""
+    """The name of the measure. Of a classifier's rates, it is `accuracy`, `recall` or `selection_rate`."""
     name: str | None = field(name="class")
-    """The class whose recall or selection rate it is. Null for accuracy."""
-    lower: QuotedRate
-    """The group with the lower rate."""
-    higher: QuotedRate
-    """The group with the higher rate."""
+    """The class whose recall or selection rate it is. Otherwise null."""
+    lower: QuotedGroup
+    """The group with the lower rate. For a mean, it is the group that is furthest below what is `expected` of it, whose
+    mean need not be the lower one."""
+    higher: QuotedGroup
+    """The group with the higher rate, or the one that is furthest above what is `expected` of it."""
     class_mix: Literal["does_not_explain", "too_few_labels"] | None
     """Set where the gap shows in the decisions of all nodes, but not in the labelled ones alone. `does_not_explain`
     means that the groups' mix of classes cannot account for it, and `too_few_labels` that the labels cannot tell.
@@ -73,51 +78,45 @@ class Evidence(Record, frozen=True):
     features, and on DuckDB or Spark."""
 
 
-class FindingFigures(Record, frozen=True):
+class FindingFigures(Estimate, frozen=True, kw_only=True):
     """The figures of a finding."""
 
+    value: float
+    """The figure of the `higher` group in `contrast`, minus that of the `lower`."""
+    low: float
+    """The lower end of the 95% interval of `value`. It allows for the two groups having been picked among all.
+    Where they differ more than any other two, it is the interval of that gap in `axes` or `intersections`."""
     axis: str
     """The axis whose groups differ."""
     gap: str
-    """The name of the gap that shows it: `accuracy`, `opportunity_max` or `parity_max`."""
+    """The name of the gap that shows it, such as `accuracy`, `opportunity_max`, `parity_max` or `mae`."""
     robust: bool
     """Whether it still stands after allowing for errors that linked nodes share. False without edges."""
-    harmed: Count
+    harmed: Count | None
     """About how many more nodes would be predicted rightly if every group had the higher group's rate. For a selection
-    rate, it is how many decisions would have to move between groups to level them."""
+    rate, it is how many decisions would have to move between groups to level them. Null for a mean."""
     p_value: Share
-    """The p-value of the axis's test, or of the intersection's."""
+    """The p-value of the axis's test, or of the intersection's. For a mean, it is that of its own test."""
     within: str | UnsetType = UNSET
     """For a finding within one structural group, that group's axis: `degree` or `homophily`. Otherwise absent."""
     group: str | UnsetType = UNSET
     """The name of that structural group. Absent whenever `within` is."""
-    value: Share | UnsetType = UNSET
-    """The higher rate in `contrast` minus the lower."""
-    low: Difference | UnsetType = UNSET
-    """The lower end of the 95% interval of `value`. It allows for the two groups having been picked among all.
-    Where they differ more than any other two, it is the interval of that gap in `axes` or `intersections`."""
-    high: Difference | UnsetType = UNSET
-    """The upper end of that interval."""
-    contrast: Contrast | UnsetType = UNSET
-    """The rate and the two groups that the finding quotes."""
-    cause: Cause | UnsetType = UNSET
+    contrast: Contrast
+    """The measure and the two groups that the finding quotes."""
+    cause: Cause | None
     """Why the gap exists. It is `confounded` by another column; or the largest of `parts`; or `mixed` if no part stands
-    out; or `misleading_neighbours` on an axis of homophily; or `unknown`."""
-    parts: dict[Part, float] | UnsetType | None = UNSET
+    out; or `misleading_neighbours` on an axis of homophily; or `unknown`. Null if none was sought, as for a mean."""
+    parts: dict[Part, float] | None
     """How much of `value` comes from skewed scores (`miscalibrated`), from the class being rarer in one group
     (`base_rate`), and from scores that tell the classes apart less well (`weak_signal`). They add up to `value`, and
     one may be negative. Null unless the cause is one of them, or `mixed`."""
-    explained_by: str | UnsetType | None = UNSET
+    explained_by: str | None
     """The column that accounts for the gap, such as `degree` or `control:age`. Null unless the cause is
     `confounded`."""
-    evidence: Evidence | UnsetType = UNSET
+    evidence: Evidence
     """What the cause rests on."""
-    folded_under: Count | UnsetType | None = UNSET
+    folded_under: Count | None
     """The position in `findings` of the root finding that this one restates. Null for a root."""
-
-    def __post_init__(self) -> None:
-        if self.low is not UNSET and self.value is not UNSET and self.high is not UNSET:
-            require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
 
 
 class Step(Record, frozen=True):
@@ -131,14 +130,14 @@ class Step(Record, frozen=True):
 
 
 class Finding(FindingFigures, frozen=True, kw_only=True):
-    """A gap in a classifier's results that is beyond chance, with its cause."""
+    """A gap that is beyond chance, with its cause."""
 
     text: str
     """The finding, in words."""
-    why: str | UnsetType = UNSET
-    """Its cause, in words."""
-    next: list[Step] | UnsetType = UNSET
-    """What to do about it."""
+    why: str | None
+    """Its cause, in words. Null whenever `cause` is."""
+    next: list[Step]
+    """What to do about it. Empty without a `cause`."""
 
 
 class Condition(Record, frozen=True):

@@ -1,4 +1,4 @@
-"""Groups and their gaps, as a classifier's audit holds them."""
+"""Groups and their gaps. Each figure is in its measure's own unit."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -11,42 +11,41 @@ Status = Literal["gaps", "clear", "undecided"]
 SMALL_GROUPS = "small groups"
 
 
-class Estimate(Record, frozen=True, kw_only=True):
+class Estimate(Record, frozen=True):
     """A figure with its 95% interval."""
 
-    value: Share
+    value: float
     """The figure itself."""
-    low: Share
+    low: float
     """The lower end of its 95% interval."""
-    high: Share
+    high: float
     """The upper end of that interval."""
-    cases: Count | UnsetType = UNSET
+    cases: Count | None
     """The number of nodes that the figure rests on, such as the positives for a recall. For a figure that is made of
-    several, it is the fewest of any. A gate needs `min_count` of them."""
+    several, it is the fewest of any. A gate needs `min_count` of them. Null if it was not recorded."""
 
     def __post_init__(self) -> None:
         require_rising("`low`, `value` and `high`", self.low, self.value, self.high)
 
 
-class Gap(Estimate, frozen=True, kw_only=True):
-    """How unequal a rate is between the groups of an axis."""
+class Gap(Estimate, frozen=True):
+    """How unequal a measure is between the groups of an axis."""
 
-    value: Share
-    """The gap, over the groups that have at least `min_count` nodes to give the rate. If the positive class is too rare
-    for two groups to have so many, it is judged on the nodes that there are."""
-    low: Share
-    """The lower end of its 95% interval."""
-    high: Share
-    """The upper end of that interval. The interval's worse end also covers rates that rest on too few nodes to count in
+    value: float
+    """The gap, over the groups that have at least `min_count` nodes to give the measure. If the positive class is too
+    rare for two groups to have so many, it is judged on the nodes that there are."""
+    high: float
+    """The upper end of that interval. The interval's worse end also covers groups that have too few nodes to count in
     `value`."""
-    chance: Share
-    """The gap that a model which ignores the groups would show on average, from sampling noise alone."""
-    p_value: Share
-    """How often such a model would show a gap at least as bad. It is not corrected for the number of gaps."""
+    chance: NotNegative | None
+    """The gap that a model which ignores the groups would show on average. Null for one of your `metrics`."""
+    p_value: Share | None
+    """How often such a model would show a gap at least as bad. It is not corrected for the number of gaps. Null for one
+    of your `metrics`, and for a mean that is only shown."""
 
 
-class Worst(Estimate, frozen=True, kw_only=True):
-    """The worst rate of any group of an axis. The interval bounds the worst true rate, which may be another group's."""
+class Worst(Estimate, frozen=True):
+    """The worst figure of any group of an axis. The interval bounds the worst true one, which may be another's."""
 
     group: str
     """The name of that group. It may be the axis's `rest`, the group without a value, or `small groups` for those with
@@ -67,46 +66,28 @@ class ClassRates(Record, frozen=True):
 
 
 class Group(Record, frozen=True):
-    """The audited nodes in one group, and a classifier's rates on them."""
+    """The audited nodes in one group, and how the model does on them."""
 
     name: str
     """The group's name: a value of an attribute, or a range such as `≤ 3`."""
     nodes: Count
-    """The number of audited nodes in it."""
+    """The number of audited nodes in it. On the axis `item_degree`, it is the number of items."""
     labelled: Count
-    """How many of them have a label."""
+    """How many of them have a label or a true value. In a ranking, it is how many have a held-out edge."""
     in_gaps: bool
     """Whether it is compared with the others. False if it has fewer than `min_count` nodes, or is the group of the
     nodes that have no value."""
-    accuracy: Share | None
-    """The share of its labelled nodes that are predicted rightly. Null if there are none."""
-    accuracy_low: Share | None
-    """The lower end of the 95% interval of `accuracy`. Null whenever that is."""
-    accuracy_high: Share | None
-    """The upper end of that interval. Null whenever `accuracy` is."""
     classes: list[ClassRates]
     """The rates of each class, in the order of the audit's `classes`."""
-    selection_rate: Share | UnsetType | None = UNSET
-    """The value of this measure in `measures`, or null if it has none. Absent without a positive class."""
-    recall: Share | UnsetType | None = UNSET
-    """Likewise for the positive class's recall."""
-    false_positive_rate: Share | UnsetType | None = UNSET
-    """Likewise for the false-positive rate."""
-    precision: Share | UnsetType | None = UNSET
-    """Likewise for precision."""
-    auc: Share | UnsetType | None = UNSET
-    """Likewise for the AUC, which needs scores."""
-    measures: dict[str, Estimate | None] | UnsetType = UNSET
+    measures: dict[str, Estimate | None]
     """Each measure with its interval. A measure is null where none of the group's nodes can give it."""
+    expected: dict[str, float]
+    """What a model that ignores the groups would give this one, for each mean in which it is compared with chance."""
 
     def __post_init__(self) -> None:
         require(self.labelled <= self.nodes, "`labelled` is more than `nodes`")
-        require(sum(each.labelled for each in self.classes) == self.labelled, "`classes` do not add up to `labelled`")
-        keys = "`accuracy_low`, `accuracy` and `accuracy_high`"
-        known = [rate for rate in (self.accuracy_low, self.accuracy, self.accuracy_high) if rate is not None]
-        require(len(known) == (3 if self.labelled else 0), f"{keys} must be null just when `labelled` is 0")
-        if known:
-            require_rising(keys, *known)
+        adds_up = not self.classes or sum(each.labelled for each in self.classes) == self.labelled
+        require(adds_up, "`classes` do not add up to `labelled`")
 
     def correct(self, code: int) -> int:
         """The number of nodes of a class that are predicted so. `code` is its position in `classes`."""
@@ -183,24 +164,24 @@ class Coverage(Record, frozen=True):
         return self.predicted / self.due
 
 
-class Division(Record, frozen=True):
+class Breakdown(Record, frozen=True):
     """Some nodes in groups, with the gaps between the groups."""
 
     groups: list[Group]
-    """The groups, with their rates."""
+    """The groups, with their figures."""
     gaps: dict[str, Gap | None]
-    """How unequal each rate is. A gap is null if fewer than two groups have enough nodes to give it, and a ratio also
-    if every rate is 0."""
+    """How unequal each measure is. A gap is null if fewer than two groups have enough nodes to give it, and a ratio
+    also if every rate is 0."""
     label_parity: Share | None
     """The `parity_mean` gap that a perfect classifier would have, because the groups' classes differ. Null if fewer
-    than two groups have `min_count` labels."""
+    than two groups have `min_count` labels, and for any other task."""
     p_value: Share | None
     """The p-value of the test that predictions do not depend on the group, among nodes of the same class. Where labels
-    are too few, it may be that of all the nodes' decisions. It is not corrected for links, or for the number of tests.
-    Null with fewer than two groups to compare."""
+    are too few, it may be that of all the nodes' decisions. For any other task, the test is that no mean depends on the
+    group. It is not corrected for links, or for the number of tests. Null with fewer than two groups to compare."""
     design_effect: NotNegative | None
-    """How many linked nodes are worth one independent node in that test. It is at least 1. Null without edges, or
-    without a test. For the population `this-graph`, it is only measured where the test fails."""
+    """How many linked nodes are worth one independent node in a classifier's test. It is at least 1. Null without
+    edges, or without that test. For the population `this-graph`, it is only measured where the test fails."""
     effective_nodes: Count | None
     """The number of nodes in the test, divided by `design_effect`. Null whenever that is."""
 
@@ -209,8 +190,8 @@ class Division(Record, frozen=True):
         require(together, "only one of `design_effect` and `effective_nodes` is null")
 
 
-class Axis(Division, frozen=True):
-    """One way of dividing the audited nodes into groups, with a classifier's gaps between them."""
+class AuditedAxis(Breakdown, frozen=True):
+    """One way of dividing the audited nodes into groups, with the gaps between them."""
 
     cuts: list[float] | None
     """The cut points between the groups. A node on a cut is in the lower group. Null for categories, and for equal bins
@@ -218,23 +199,33 @@ class Axis(Division, frozen=True):
     undefined: Count
     """The number of audited nodes that have no value on this axis. If there are any, they are the last of `groups`,
     which is called `undefined` or `missing`."""
-    status: Status | UnsetType = UNSET
-    """`gaps` if the axis, or one of its intersections, has a finding. `clear` if a gap above 0.1 in accuracy or in any
-    class's recall is ruled out, for every group. Otherwise `undecided`."""
-    needs: list[Need] | UnsetType = UNSET
-    """The further labels that would settle it. Empty unless it is `undecided` for want of labels."""
-    worst: dict[str, Worst | None] | UnsetType = UNSET
+    status: Status
+    """`gaps` if the axis, or one of its intersections, has a finding. `clear` if no gap is `unsettled`, and its
+    coverage is even. Otherwise `undecided`."""
+    unsettled: list[str]
+    """The gaps that may be above their measure's `tolerance`, or that leave out some group. A classifier's are
+    `accuracy` and `opportunity_max`."""
+    needs: list[Need]
+    """The further labels that would settle it. Empty unless it is `undecided` for want of a classifier's labels."""
+    worst: dict[str, Worst | None]
     """The worst group on each measure that has a better direction. Null where no group has the measure."""
-    uneven_coverage: tuple[GroupCoverage, GroupCoverage] | UnsetType | None = UNSET
+    uneven_coverage: tuple[GroupCoverage, GroupCoverage] | None
     """The least and the best covered group, if having a prediction depends on the group. The axis is then not `clear`.
     Otherwise null."""
-    rest: Group | UnsetType | None = UNSET
+    rest: Group | None
     """The audited nodes whose value is in none of `groups`, such as those between two tails. They count in `worst`, and
-    in no gap. Null if there are none."""
+    in no gap. Null if there are none, or if they were not recorded."""
+    p_value_of_means: Share | UnsetType | None = UNSET
+    """As `p_value`, for the columns in `--measure` beside a classifier's own measures. Otherwise absent."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(set(self.unsettled) | set(self.worst) <= set(self.gaps), "`gaps` lacks one of `unsettled` or `worst`")
+        require(self.status != "clear" or not self.unsettled, "`status` does not follow from `unsettled`")
 
     @property
     def every_group(self) -> list[Group]:
-        """They hold each audited node once."""
+        """They hold each audited node, or each item, once."""
         return [*self.groups, self.rest] if self.rest else self.groups
 
     @property
@@ -243,7 +234,7 @@ class Axis(Division, frozen=True):
         return self.groups[:-1] if self.undefined else self.groups
 
 
-class Intersection(Division, frozen=True):
+class Intersection(Breakdown, frozen=True):
     """An attribute's groups and gaps, among the nodes of one structural group alone."""
 
     axis: str

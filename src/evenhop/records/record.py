@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Annotated, Any, TypeVar
 
-from msgspec import UNSET, Meta, Struct, UnsetType, structs
+from msgspec import UNSET, Meta, Struct, structs
 
 from evenhop.support.errors import listing
 
@@ -15,7 +15,6 @@ Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 NotNegative = Annotated[float, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=-ROUNDING, le=1 + ROUNDING)]
 Difference = Annotated[float, Meta(ge=-1 - ROUNDING, le=1 + ROUNDING)]
-T = TypeVar("T")
 
 
 class Record(Struct, frozen=True):
@@ -28,12 +27,6 @@ R = TypeVar("R", bound=Record)
 def extended(record: Record, kind: type[R], **more: Any) -> R:
     """A new record of `kind`, with the fields of `record` and some more."""
     return kind(**structs.asdict(record) | more)
-
-
-def present(value: T | UnsetType) -> T:
-    """The value of a key that older files may lack, in a record that this version has just made."""
-    assert value is not UNSET
-    return value
 
 
 def require(holds: bool, fault: str) -> None:

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 
 from evenhop.audits.harm import largest_harm
-from evenhop.measures.measure import BETTER_OVERALL
 from evenhop.records.comparison import AxisChanges, Change, ComparisonRecord, GroupChanges, Sizes
-from evenhop.report.audit_details import with_rest
+from evenhop.records.gates import WORST
+from evenhop.records.measures import describe_gap, gaps_in, leading_measure, means_in
 from evenhop.report.glossary import with_definitions
+from evenhop.report.group_blocks import with_rest
 from evenhop.report.page import (
     PLAIN_NUMBERS,
     UNDEFINED,
@@ -23,9 +24,8 @@ from evenhop.report.page import (
     gate_list,
     hundredths,
 )
-from evenhop.report.task_page import terms_of
-from evenhop.report.wording.comparison import Terms, shifts
-from evenhop.report.wording.phrases import axis_title, capitalised
+from evenhop.report.wording.comparison import overall_changes, shifts
+from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
 from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS
 from evenhop.report.wording.units import Unit
 
@@ -41,13 +41,12 @@ _HOW_TO_READ = (
 
 
 def comparison_page(comparison: ComparisonRecord) -> Page:
-    notes = [note for note in comparison.notes if note not in comparison.warnings]
     sections = [
-        Section("Gates", [gate_list(comparison.gates, not comparison.task)], brief=True),
+        Section("Gates", [gate_list(comparison.gates, comparison.measures)], brief=True),
         Section("What changed", [shift_list(comparison)], brief=True),
         Section("For whom", change_charts(comparison)),
         Section("Overall", [overall_table(comparison)], brief=True),
-        Section("Before you conclude", [Items(notes)], brief=True),
+        Section("Before you conclude", [Items(comparison.notes)], brief=True),
         *(
             folded(f"By {axis_title(name)}", _axis_tables(comparison, name, axis))
             for name, axis in comparison.axes.items()
@@ -55,10 +54,8 @@ def comparison_page(comparison: ComparisonRecord) -> Page:
         folded("How to read this page", [Items([*_HOW_TO_READ, SMALL_GROUPS])]),
         folded("Inputs", [facts("", comparison.inputs | {"evenhop version": comparison.version})]),
     ]
-    return with_definitions(
-        Page(f"Comparison on {comparison.graph}", comparison.verdict, sections, comparison.warnings),
-        terms_of(comparison.task) if comparison.task else {},
-    )
+    page = Page(f"Comparison on {comparison.graph}", comparison.verdict, sections, comparison.warnings)
+    return with_definitions(page, comparison.task)
 
 
 def shift_list(comparison: ComparisonRecord, ways: Collection[str] = tuple(_MOST_SHIFTS)) -> Items:
@@ -75,16 +72,15 @@ def shift_list(comparison: ComparisonRecord, ways: Collection[str] = tuple(_MOST
 
 
 def overall_table(comparison: ComparisonRecord) -> Table:
-    terms = Terms(comparison)
+    measures = comparison.measures
     rows = [
-        [capitalised(terms.title(name)), *change_cells(change, terms.unit(name))]
-        for name in terms.overall
-        if (change := comparison.differences[name]) is not None
+        [capitalised(measures[name].title), *change_cells(change, Unit.of(name, measures))]
+        for name, change in overall_changes(comparison).items()
     ]
     nodes = f"{_sizes(comparison.audited)} audited nodes, {'paired' if comparison.paired else 'as independent samples'}"
     positive = "" if comparison.positive is None else f" The positive class is {comparison.positive!r}."
     return Table(
-        f"{'In percent' if terms.are_shares else 'With shares in percent'}, over {nodes}.{positive}",
+        f"{'With shares in percent' if means_in(measures) else 'In percent'}, over {nodes}.{positive}",
         ["Measure", *CHANGE_FIGURES],
         rows,
     )
@@ -103,7 +99,7 @@ def change_cells(change: Change | None, unit: Unit | None = None) -> list[str]:
 
 
 def _shown(axis: AxisChanges) -> list[GroupChanges]:
-    groups = with_rest(axis.groups, axis.rest or None)
+    groups = with_rest(axis.groups, axis.rest)
     return [group for group in groups if min(group.nodes.before, group.nodes.after) >= FEWEST_SHOWN]
 
 
@@ -113,12 +109,10 @@ def _sizes(sizes: Sizes) -> str:
 
 def change_charts(comparison: ComparisonRecord) -> list[Block]:
     """They show the measure of the largest harm, with its axis first, or else the leading measure."""
-    terms, harm, about = Terms(comparison), largest_harm(comparison), comparison.measures or {}
-    measure = "accuracy" if comparison.positive is None else "recall"
-    if harm is not None or not terms.are_of_classes:
-        measure = next(iter(about)) if harm is None else harm.measure
-    better = about[measure].better if measure in about else BETTER_OVERALL[measure]
-    reading = {"higher": "Above the grey mark is better.", "lower": "Below the grey mark is better.", None: ""}[better]
+    harm = largest_harm(comparison)
+    measure = leading_measure(comparison.measures, comparison.positive) if harm is None else harm.measure
+    about = comparison.measures[measure]
+    reading = {"higher": "Above the grey mark is better.", "lower": "Below the grey mark is better.", None: ""}
     # The quantiles of degree show what its tails do.
     axes = [*([] if harm is None else [harm.axis]), *(name for name in comparison.axes if name != "degree")]
     charts: list[Block] = []
@@ -129,43 +123,47 @@ def change_charts(comparison: ComparisonRecord) -> list[Block]:
             for group in _shown(axis)
             if (change := group.measures.get(measure))
         ]
-        caption = f"Change in {terms.title(measure)} by {axis_title(name)}, with 95% intervals. {reading}".strip()
-        options = {"x": axis_title(name), "y": f"Change in {terms.title(measure)}", "reference": "No change"}
-        if not terms.unit(measure).is_share:
+        caption = f"Change in {about.title} by {axis_title(name)}, with 95% intervals. {reading[about.better]}".strip()
+        options = {"x": axis_title(name), "y": f"Change in {about.title}", "reference": "No change"}
+        if not about.is_share:
             options["form"] = PLAIN_NUMBERS
         charts.append(Chart(caption, "intervals", rows, options))
     return charts
 
 
 def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> list[Block]:
-    terms = Terms(comparison)
+    measures, has_means = comparison.measures, bool(means_in(comparison.measures))
+
+    def cells(measure: str, change: Change) -> list[str]:
+        return change_cells(change, Unit.of(measure, measures))
+
     by_group = []
     for group in _shown(axis):
         title = group.name if group.name == group.name_before else f"{group.name_before} → {group.name}"
         heading = [title, _sizes(group.nodes), _sizes(group.labelled)]
         for measure, change in group.measures.items():
             if change is not None:
-                by_group.append([*heading, terms.title(measure), *change_cells(change, terms.unit(measure))])
+                by_group.append([*heading, measures[measure].title, *cells(measure, change)])
                 heading = [""] * len(heading)
     gaps = [
-        [terms.gap_label(gap), f"{name}.{gap}", *change_cells(change, terms.unit(gap))]
-        for gap in terms.gaps
+        [gap_label(gap, measures), f"{name}.{gap}", *cells(describe_gap(gap, measures).measure, change)]
+        for gap in gaps_in(measures)
         if (change := comparison.differences.get(f"{name}.{gap}"))
     ]
     worst = [
-        [capitalised(terms.title(measure)), f"{name}.worst_{measure}", *change_cells(change, terms.unit(measure))[:-1]]
-        for measure, change in (axis.worst or {}).items()
+        [capitalised(measures[measure].title), f"{name}.{WORST}{measure}", *cells(measure, change)[:-1]]
+        for measure, change in axis.worst.items()
         if change
     ]
     return [
         Table(
-            "Each group's rates, in percent." if terms.are_shares else "Each group's means, with shares in percent.",
+            "Each group's means, with shares in percent." if has_means else "Each group's rates, in percent.",
             ["Group", "Nodes", "Labelled", "Measure", *CHANGE_FIGURES],
             by_group,
             labels=4,
         ),
         Table(
-            "Gaps in points, and ratios in percent." if terms.are_shares else "Gaps, in points for a share.",
+            "Gaps, in points for a share." if has_means else "Gaps in points, and ratios in percent.",
             ["Gap", "Name in gates", *CHANGE_FIGURES],
             gaps,
             labels=2,

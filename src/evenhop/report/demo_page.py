@@ -1,7 +1,7 @@
 """The demo's ending: the bias found, its causes, and what the lift did about it."""
 
 from evenhop.records.audit import AuditRecord
-from evenhop.records.record import present
+from evenhop.records.groups import Group
 from evenhop.report.finding_sections import MOST_CARDS, headlines
 from evenhop.report.page import Items, Page, Section, Table, Text, hundredths
 from evenhop.report.wording.findings import nodes_with, roots
@@ -14,20 +14,26 @@ _WHAT_REMAINS = (
 
 
 def demo_page(repaired: AuditRecord) -> Page:
-    repair = present(repaired.repair)
+    repair = repaired.repair
+    assert repair
     before, found = repair.before, roots(repair.before.findings)[:MOST_CARDS]
     sections = [
         Section("Found", [headlines(before, found)], brief=True),
-        Section("Why", [Items([present(finding.why) for finding in found])], brief=True),
+        Section("Why", [Items([finding.why or "" for finding in found])], brief=True),
         Section("Lifted", [*map(Text, outcome(repaired, repair)), Text(provenance(repaired, repair))], brief=True),
         Section("Before and after", [_accuracies(before, repaired), Text(_WHAT_REMAINS)], brief=True),
     ]
     return Page("A GCN on a graph with planted bias", before.verdict, sections)
 
 
+def _accuracy(group: Group) -> str:
+    accuracy = group.measures["accuracy"]
+    return hundredths(accuracy.value if accuracy else None)
+
+
 def _accuracies(before: AuditRecord, after: AuditRecord) -> Table:
     rows = [
-        [nodes_with(after, axis, old.name), hundredths(old.accuracy), hundredths(new.accuracy)]
+        [nodes_with(after, axis, old.name), _accuracy(old), _accuracy(new)]
         for axis in after.axes
         if axis != "degree_quantiles"
         for old, new in zip(before.axes[axis].groups, after.axes[axis].groups, strict=True)

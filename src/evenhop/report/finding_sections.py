@@ -2,29 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec import UNSET, UnsetType
-
 from evenhop.records.audit import AuditRecord
 from evenhop.records.findings import Finding
-from evenhop.records.record import present
-from evenhop.records.task_audit import TaskAuditRecord, TaskFinding
 from evenhop.report.audit_details import row_of
+from evenhop.report.group_blocks import group_chart
 from evenhop.report.page import Block, Chart, Command, Items, Link, Section, Table, Text, folded
 from evenhop.report.wording.causes import PART_TITLES
-from evenhop.report.wording.findings import among, headline, likely_range, nodes_with, out_of, rate_title, roots
+from evenhop.report.wording.findings import (
+    among,
+    headline,
+    is_of_mean,
+    likely_range,
+    nodes_with,
+    out_of,
+    rate_title,
+    roots,
+    size,
+)
 from evenhop.report.wording.phrases import capitalised, percent, plural, points
 
 MOST_CARDS = 3
+_MOST_TITLES = 3
 _TO_THE_ROW = "See its row in the detailed tables"
 
 
 def finding_sections(audit: AuditRecord) -> list[Section]:
-    if any(finding.contrast is UNSET for finding in audit.findings):
-        # The first release stored only a sentence for each.
-        return [Section("Findings", [findings_list(audit.findings)], brief=True)]
     first = roots(audit.findings)[:MOST_CARDS]
     cards = [
-        Section(f"{number}. {headline(audit, finding)}", _card(audit, finding), brief=True, layout="card")
+        Section(f"{number}. {headline(audit, finding)}", list(_card(audit, finding)), brief=True, layout="card")
         for number, finding in enumerate(first, 1)
     ]
     rest = [finding for finding in audit.findings if finding not in first]
@@ -36,55 +41,65 @@ def finding_sections(audit: AuditRecord) -> list[Section]:
 
 
 def headlines(audit: AuditRecord, findings: Sequence[Finding]) -> Items:
-    return Items([f"{headline(audit, each)}, by {points(present(each.value))}." for each in findings])
+    return Items(
+        [headline(audit, each) + (f", by {size(audit, each)}." if each.value > 0 else ".") for each in findings]
+    )
 
 
-def findings_list(findings: Sequence[Finding | TaskFinding]) -> Items:
+def findings_list(findings: Sequence[Finding]) -> Items:
     return Items([each.text for each in findings], ["robust" if each.robust else "may not recur" for each in findings])
 
 
 def slices_section(audit: AuditRecord) -> Section:
-    slices = Items([each.text for each in audit.slices or ()])
+    slices = Items([each.text for each in audit.slices])
     return Section("Other nodes that the model serves badly", [slices], brief=True)
 
 
-def notes_section(audit: AuditRecord | TaskAuditRecord) -> Section:
-    notes = [note for note in audit.notes if note not in (audit.warnings or ())]
-    return folded(f"Before you conclude: {plural(len(notes), 'note')}", [Items(notes)], brief=True)
+def notes_section(audit: AuditRecord) -> Section:
+    return folded(f"Before you conclude: {plural(len(audit.notes), 'note')}", [Items(audit.notes)], brief=True)
 
 
-def _card(audit: AuditRecord, finding: Finding) -> list[Block]:
-    related = sum(each.folded_under == audit.findings.index(finding) for each in audit.findings)
-    covers = f"This also covers {plural(related, 'related finding')}, which the page and the JSON give in full."
-    return [
-        Text(finding.text),
-        *_answers(finding),
-        Text(covers if related else ""),
-        *_quoted_figures(audit, finding),
-        Link(_TO_THE_ROW, row_of(finding)),
-    ]
+def _card(audit: AuditRecord, finding: Finding) -> Iterator[Block]:
+    yield Text(finding.text)
+    yield from _answers(finding)
+    related = [each for each in audit.findings if each.folded_under == audit.findings.index(finding)]
+    if related:
+        yield Text(
+            f"This also covers {plural(len(related), 'related finding')}, which the page and the JSON give in full."
+        )
+    if is_of_mean(audit, finding):
+        yield Text(_other_measures(audit, finding, related), "Also differs")
+        yield group_chart(audit, finding.axis, finding.gap)
+    else:
+        yield from _quoted_figures(audit, finding)
+    yield Link(_TO_THE_ROW, row_of(finding))
 
 
-def how_sure(is_robust: bool, low: float | UnsetType) -> str:
-    """A sentence on whether a finding should recur. `low` is the lower bound of its gap."""
-    if not is_robust:
+def _other_measures(audit: AuditRecord, finding: Finding, related: Sequence[Finding]) -> str:
+    titles = list(dict.fromkeys(audit.measures[each.gap].title for each in related if each.gap != finding.gap))
+    more = f", and {len(titles) - _MOST_TITLES} more" if len(titles) > _MOST_TITLES else ""
+    return f"{capitalised(', '.join(titles[:_MOST_TITLES]))}{more}." if titles else ""
+
+
+def _how_sure(finding: Finding) -> str:
+    if not finding.robust:
         return "It is real in this graph, but not shown to be robust, so it may not recur in other communities."
-    if low is not UNSET and low <= 0:
+    if finding.low <= 0:
         return "It is robust, but only all the groups' results together show it. This one gap could be nothing."
     return "It is robust."
 
 
 def _answers(finding: Finding) -> Iterator[Block]:
-    yield Text(how_sure(finding.robust, finding.low), "How sure")
+    yield Text(_how_sure(finding), "How sure")
     yield Text(finding.why or "", "Why")
-    for place, step in enumerate(finding.next or ()):
+    for place, step in enumerate(finding.next):
         yield Text(step.text, "Also" if place else "Next")
         yield Command(step.command or "")
 
 
 def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, Table]:
     """A chart and a table. Both hold every number of the finding's sentence, spelt as it is there."""
-    contrast, gap = present(finding.contrast), points(present(finding.value))
+    contrast, gap = finding.contrast, size(audit, finding)
     title, confined = capitalised(rate_title(audit, contrast)), among(audit, finding)
     lower, higher = contrast.lower, contrast.higher
     rates = [(nodes_with(audit, finding.axis, rate.group), rate) for rate in (lower, higher)]
@@ -93,8 +108,13 @@ def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, Table]
         for name, rate in rates
     ]
     bars.append(
-        {"group": "Gap", "figures": f"{gap} ({likely_range(finding)})", "start": lower.value, "end": higher.value}
-        | {"low": lower.value + present(finding.low), "high": lower.value + present(finding.high)}
+        {
+            "group": "Gap",
+            "figures": f"{gap} ({likely_range(audit, finding)})",
+            "start": lower.value,
+            "end": higher.value,
+        }
+        | {"low": lower.value + finding.low, "high": lower.value + finding.high}
     )
     chart = Chart(
         "The two rates and their gap. The thin line is the gap's likely range.",
@@ -103,14 +123,14 @@ def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, Table]
         {"x": [title, confined] if confined else [title]},
     )
     rows = [[name, percent(rate.value), out_of(rate)] for name, rate in rates]
-    rows += [["Gap", gap, ""], ["95% interval", likely_range(finding), ""]]
+    rows += [["Gap", gap, ""], ["95% interval", likely_range(audit, finding), ""]]
     rows += [[f"From {PART_TITLES[part]}", points(value), ""] for part, value in (finding.parts or {}).items()]
     return chart, Table(f"{title} {confined}".strip() + ".", ["Nodes with", "Rate", "Count"], rows, brief=False)
 
 
 def _in_full(audit: AuditRecord, finding: Finding) -> Iterator[Block]:
     yield Text(finding.text, headline(audit, finding))
-    if isinstance(finding.folded_under, int):
+    if finding.folded_under is not None:
         yield Text(f"{headline(audit, audit.findings[finding.folded_under])}.", "Goes with")
     yield from _answers(finding)
     yield Link(_TO_THE_ROW, row_of(finding))

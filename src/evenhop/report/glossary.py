@@ -1,16 +1,17 @@
 """Terms that a reviewer may not know, each defined where a page first uses it."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import groupby
 
+from evenhop.measures.tasks import TASKS
 from evenhop.report.page import Block, Chart, Definition, Items, Page, Section, Table, Text
 
+_HOMOPHILY = r"\bhomophily\b"
 _TERMS = {
     r"\bneighbours\b": "A node is one case in the graph, such as a person. Its neighbours are the nodes linked to it.",
     r"\b[Dd]egree\b": "A node's degree is its number of neighbours.",
-    r"\bhomophily\b": "Local homophily is the share of a node's neighbours that have the same true label as it has.",
+    _HOMOPHILY: "Local homophily is the share of a node's neighbours that have the same true label as it has.",
     r"\b[Cc]lass mix\b": "Class mix is how common each true label is in a group.",
     r"\brobust\b": (
         "Robust means that the gap stands after allowing for linked nodes being alike, so it should recur elsewhere."
@@ -31,9 +32,11 @@ _TERMS = {
 }
 
 
-def with_definitions(page: Page, own_terms: Mapping[str, str] = {}) -> Page:
-    """The page with its terms defined. `own_terms` map patterns to definitions, and add to `_TERMS` or replace them."""
-    unsaid = {**_TERMS, **own_terms}
+def with_definitions(page: Page, task: str = "classes") -> Page:
+    """The page with its terms defined. A task may add terms, or define one in its own way."""
+    unsaid = dict(_TERMS)
+    if (kind := TASKS.get(task)) is not None:
+        unsaid |= {_HOMOPHILY: kind.homophily or _TERMS[_HOMOPHILY], **kind.terms}
     definitions = _take(unsaid, " ".join([*page.warnings, page.lead, *page.lead_goes_on]))
     return replace(page, definitions=definitions, sections=[_defined(each, unsaid) for each in page.filled()])
 

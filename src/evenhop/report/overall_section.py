@@ -1,40 +1,44 @@
 """How good the model is at all. With a positive class that is positives caught, false alarms and precision."""
 
-from collections.abc import Sized
 from dataclasses import replace
 
-from evenhop.audits.rates_of_records import group_rates, overall_rates
-from evenhop.measures.axes import attribute_of
+from evenhop.measures.axes import ITEM_DEGREE, attribute_of
 from evenhop.records.audit import AuditRecord
-from evenhop.records.groups import Estimate, PositiveCounts
-from evenhop.report.page import UNDEFINED, Block, Section, Table, Text, count, hundredths
-from evenhop.report.wording.phrases import axis_title, capitalised, measure_title, percent, plural
+from evenhop.records.groups import Group, PositiveCounts
+from evenhop.records.measures import means_in
+from evenhop.report.group_blocks import (
+    caption,
+    figure_cell,
+    group_table,
+    heading,
+    in_unit,
+    interval_or_exact,
+    leading_means,
+)
+from evenhop.report.page import Block, Section, Table, Text, count
+from evenhop.report.wording.phrases import axis_title, percent, plural
 from evenhop.report.wording.privacy import shown
+from evenhop.report.wording.verdict import is_of_one_label
 
 _POSITIVE_FIRST = ("recall", "precision", "false_positive_rate", "selection_rate", "auc")
 _MOST_GROUPS = 12
 
 
 def overall_section(audit: AuditRecord) -> Section:
-    rates = overall_rates(audit)
     rows = [
-        [capitalised(measure_title(name)), hundredths(rate.value), _bounds(rate)]
-        for name in dict.fromkeys([*_POSITIVE_FIRST, *rates])
-        if (rate := rates.get(name))
+        [heading(audit, name), in_unit(figure.value, about, figure), interval_or_exact(figure, about)]
+        for name in dict.fromkeys([*(_POSITIVE_FIRST if audit.classes else ()), *audit.overall])
+        if (figure := audit.overall.get(name)) and (about := audit.measures[name]) and not is_of_one_label(audit, name)
     ]
-    overall = Table("Over all audited nodes, in percent.", ["Measure", "Value", "95% interval"], rows)
-    blocks: list[Block] = [overall]
-    if (positive := audit.positive_code) is not None and audit.labelled:
+    units = "with shares in percent" if means_in(audit.measures) else "in percent"
+    overall = Table(f"Over all audited nodes, {units}.", ["Measure", "Value", "95% interval"], rows)
+    positive = audit.positive_code if audit.labelled else None
+    blocks: list[Block] = [overall, _by_group(audit, positive)]
+    if positive is not None:
         blocks = [Text(_caught(audit, positive)), _by_group(audit, positive), replace(overall, brief=False)]
-    return Section("How well it does", blocks, brief=True)
-
-
-def with_interval(rate: Estimate | None) -> str:
-    return UNDEFINED if rate is None else f"{hundredths(rate.value)} ({_bounds(rate)})"
-
-
-def _bounds(rate: Estimate) -> str:
-    return "exact" if rate.low == rate.high else f"{hundredths(rate.low)} to {hundredths(rate.high)}"
+    if ITEM_DEGREE in audit.axes:
+        blocks.append(replace(group_table(audit, ITEM_DEGREE), caption="Items, by their degree in the training edges."))
+    return Section("The measures" if audit.task == "measure" else "How well it does", blocks, brief=True)
 
 
 def _caught(audit: AuditRecord, positive: int) -> str:
@@ -48,28 +52,23 @@ def _caught(audit: AuditRecord, positive: int) -> str:
     return f"{text}: {percent(caught / (caught + false_alarms))} of the flags that have a label are right."
 
 
-def is_shown_first(name: str, groups: Sized) -> bool:
-    """Whether an axis with these groups goes in the first table of a page, beside the overall figures."""
-    return (name == "degree" or attribute_of(name) is not None) and len(groups) <= _MOST_GROUPS
+def _by_group(audit: AuditRecord, positive: int | None) -> Table:
+    """By degree, and by each attribute that has few groups: how the positive class fares, and the means."""
+    means = leading_means(audit, audit.axes["degree"])
 
+    def cells(group: Group) -> list[str]:
+        of_means = [figure_cell(audit, group, name) for name in means]
+        if positive is None:
+            return [count(group.nodes), *of_means]
+        caught = f"{count(group.correct(positive))} of {count(group.classes[positive].labelled)}"
+        recall, precision = (figure_cell(audit, group, name) for name in ("recall", "precision"))
+        return [caught, recall, count(group.false_alarms(positive)), precision, *of_means]
 
-def _by_group(audit: AuditRecord, positive: int) -> Table:
     rows = []
     for name, axis in audit.axes.items():
         groups = shown(axis.groups)
-        if not is_shown_first(name, groups):
-            continue
-        for group in groups:
-            rates = group_rates(audit, group)
-            rows.append(
-                [
-                    axis_title(name) if group is groups[0] else "",
-                    group.name,
-                    f"{count(group.correct(positive))} of {count(group.classes[positive].labelled)}",
-                    with_interval(rates["recall"]),
-                    count(group.false_alarms(positive)),
-                    with_interval(rates["precision"]),
-                ]
-            )
-    header = ["By", "Group", "Caught", "Recall", "False alarms", "Precision"]
-    return Table("Rates in percent, with 95% intervals.", header, rows, labels=2)
+        if (name == "degree" or attribute_of(name) is not None) and len(groups) <= _MOST_GROUPS:
+            rows += [[axis_title(name) if group is groups[0] else "", group.name, *cells(group)] for group in groups]
+    first = ["Nodes"] if positive is None else ["Caught", "Recall", "False alarms", "Precision"]
+    header = ["By", "Group", *first, *(heading(audit, name) for name in means)]
+    return Table(caption(audit), header, rows if means or positive is not None else [], labels=2)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from evenhop.records.comparison import Change
-from evenhop.records.gates import Gate
+from evenhop.records.gates import GateOutcome
 from evenhop.records.groups import Estimate
-from evenhop.records.task_audit import Figure
+from evenhop.records.measures import RATES, Measures
 from evenhop.report.wording.phrases import capitalised, figure_title
 from evenhop.support.files import without_folders
 
@@ -137,12 +137,6 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def warnings_and_notes(document: Mapping[str, Any]) -> tuple[list[str], list[str]]:
-    """A document lists its warnings among its notes too, for programs that read only those."""
-    warnings = list(document.get("warnings", ()))
-    return warnings, [note for note in document["notes"] if note not in warnings]
-
-
 def hundredths(value: float | None, digits: int = 1, signed: bool = False) -> str:
     """A fraction as percent or points."""
     return decimal(None if value is None else 100 * value, digits, signed)
@@ -169,19 +163,19 @@ def facts(caption: str, values: Mapping[str, object]) -> Table:
     return Table(caption, ["", ""], rows, labels=2)
 
 
-def gate_list(gates: Sequence[Gate], with_plain_names: bool = True) -> Items:
+def gate_list(gates: Sequence[GateOutcome], measures: Measures = RATES) -> Items:
     """The gates as a list: the failed ones first, each under its plain name."""
     gates = sorted(gates, key=lambda gate: gate.passed)
-    texts = [_with_plain_name(gate) if with_plain_names else gate.text for gate in gates]
+    texts = [_with_plain_name(gate, measures) for gate in gates]
     return Items(texts, ["passed" if gate.passed else "failed" for gate in gates])
 
 
-def _with_plain_name(gate: Gate) -> str:
-    title = figure_title(gate.gap)
+def _with_plain_name(gate: GateOutcome, measures: Measures) -> str:
+    title = figure_title(gate.gap, measures)
     return gate.text if title == gate.gap else f"{capitalised(title)}: {gate.text}"
 
 
-def bounds_of(figure: Estimate | Figure | Change) -> dict[str, float]:
+def bounds_of(figure: Estimate | Change) -> dict[str, float]:
     """A figure with its interval, as a row of a chart has them."""
     return {"value": figure.value, "low": figure.low, "high": figure.high}
 

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.cells import GroupTable
-from evenhop.stats.contrasts import Contrast
+from evenhop.measures.cells import GroupCells
+from evenhop.stats.contrasts import FoundContrast
 from evenhop.stats.intervals import critical_value
 
 ClassMix = Literal["explains", "does_not_explain", "too_few_labels"]
@@ -16,7 +16,7 @@ _FEWEST_TO_RULE_OUT = 100
 """Labels in each group. With fewer, the normal approximation may only confirm a doubt."""
 
 
-def class_mix(table: GroupTable, contrast: Contrast) -> ClassMix:
+def class_mix(table: GroupCells, contrast: FoundContrast) -> ClassMix:
     """The difference is over all the nodes. The labelled ones say how much of it the groups' classes would give."""
     counts = table.counts()[[contrast.higher, contrast.lower]]
     # Both are [higher and lower group, class]: the labelled nodes, and those of them that get the decision.

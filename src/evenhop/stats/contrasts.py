@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.cells import GroupTable
+from evenhop.measures.cells import GroupCells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, Measure, Rates
 
@@ -16,7 +16,7 @@ _OF_THE_NEGATIVE_CLASS = 0.75
 
 
 @dataclass(frozen=True)
-class Contrast:
+class FoundContrast:
     """The two rates that a finding quotes: one column of a measure, in two groups."""
 
     measure: Measure
@@ -26,7 +26,7 @@ class Contrast:
     """The codes of the groups with the lower and the higher rate."""
 
 
-def strongest_contrast(table: GroupTable) -> Contrast:
+def strongest_contrast(table: GroupCells) -> FoundContrast:
     """The pair of rates with the most evidence of a difference.
 
     Each difference counts only for the share of it that the groups' mixes of classes do not explain.
@@ -43,7 +43,7 @@ def strongest_contrast(table: GroupTable) -> Contrast:
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
 
-def strongest_failure(table: GroupTable, group: int) -> Contrast | None:
+def strongest_failure(table: GroupCells, group: int) -> FoundContrast | None:
     """The strongest contrast in which this group is right less often than another, if there is one."""
     margins = Margins.of_counts(table.counts())
     is_lower = np.arange(len(table.large))[:, None] == group
@@ -55,20 +55,20 @@ def strongest_failure(table: GroupTable, group: int) -> Contrast | None:
     return contrast if evidence > 0 else None
 
 
-def strongest_in_decisions(table: GroupTable) -> Contrast:
+def strongest_in_decisions(table: GroupCells) -> FoundContrast:
     """The strongest contrast in selection rates, which needs no label."""
     rates = SELECTION_RATE.rates(Margins.of_counts(table.counts() * table.large[:, None, None]), table.min_count)
     return _largest(SELECTION_RATE, _z_scores(rates), table.positive)[1]
 
 
-def _largest(measure: Measure, evidence: Array, positive: int | None) -> tuple[float, Contrast]:
+def _largest(measure: Measure, evidence: Array, positive: int | None) -> tuple[float, FoundContrast]:
     """The largest of `evidence[higher group, lower group, column]`, and the contrast that it is of."""
     if measure.columns_add_up and positive is not None:
         evidence = evidence * (np.arange(evidence.shape[-1]) == positive)
     elif measure.by_class and positive is not None:
         evidence = evidence * np.where(np.arange(evidence.shape[-1]) == positive, 1, _OF_THE_NEGATIVE_CLASS)
     higher, lower, column = map(int, np.unravel_index(evidence.argmax(), evidence.shape))
-    return float(evidence.max()), Contrast(measure, column, lower, higher)
+    return float(evidence.max()), FoundContrast(measure, column, lower, higher)
 
 
 def _as_if_blind(counts: Array) -> Array:

@@ -72,7 +72,7 @@ class Residuals:
 
 
 class Linked(Protocol):
-    """What is needed of a `GroupTable`. `members` is [group, label], and `members_sides` is [group, label, probe]."""
+    """What is needed of a `GroupCells`. `members` is [group, label], and `members_sides` is [group, label, probe]."""
 
     @property
     def links(self) -> ProbeLevels | None: ...

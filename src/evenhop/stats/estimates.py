@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.cells import PREDICTION, GroupTable
+from evenhop.measures.cells import PREDICTION, GroupCells
 from evenhop.measures.gaps import GapKind
 from evenhop.measures.margins import Margins, observed_and_probed, of_each_label
 from evenhop.measures.measure import RECALL, Measure, Rates
@@ -43,7 +43,7 @@ class Estimates:
     All draws come from one generator, so the order in which figures are asked for decides their last digits.
     """
 
-    def __init__(self, table: GroupTable, random: np.random.Generator, prediction: str = PREDICTION) -> None:
+    def __init__(self, table: GroupCells, random: np.random.Generator, prediction: str = PREDICTION) -> None:
         self.table, self._random = table, random
         self.margins, self._probed = observed_and_probed(table, prediction)
         self._by_label = of_each_label(table.cells, prediction)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.cells import OTHER_PREDICTION, PREDICTION, GroupTable
+from evenhop.measures.cells import OTHER_PREDICTION, PREDICTION, GroupCells
 from evenhop.measures.gaps import GapKind
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import RECALL, Measure, Rates
@@ -38,7 +38,7 @@ class PairedEstimates:
     `after` is the table's `PREDICTION`, and `before` its `OTHER_PREDICTION`.
     """
 
-    def __init__(self, table: GroupTable, random: np.random.Generator) -> None:
+    def __init__(self, table: GroupCells, random: np.random.Generator) -> None:
         self.table, self._random = table, random
         self.before = Estimates(table, random, OTHER_PREDICTION)
         self.after = Estimates(table, random, PREDICTION)

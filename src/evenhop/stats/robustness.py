@@ -3,14 +3,14 @@
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.cells import GROUP, LABEL, PREDICTION, GroupTable
+from evenhop.measures.cells import GROUP, LABEL, PREDICTION, GroupCells
 from evenhop.stats.dependence import NEARLY_AS_SMOOTH
 
 _TAIL_DEVIATIONS = 3
 _MOST_STEPS = 8
 
 
-def design_effect_of_test(table: GroupTable, *, given_label: bool) -> float | None:
+def design_effect_of_test(table: GroupCells, *, given_label: bool) -> float | None:
     """What the statistic of a test of independence is divided by, for a finding to be robust. None without probes.
 
     The test is tried on the probes, which owe nothing to the model. Their inflation is scaled by how smooth the groups

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenhop.measures.cells import GroupTable
+from evenhop.measures.cells import GroupCells
 from evenhop.stats.chance import holm, independence_test
 from evenhop.stats.class_mix import ClassMix, class_mix
-from evenhop.stats.contrasts import Contrast, strongest_contrast, strongest_in_decisions
+from evenhop.stats.contrasts import FoundContrast, strongest_contrast, strongest_in_decisions
 from evenhop.stats.robustness import design_effect_of_test
 
 AXIS_LEVEL, INTERSECTION_LEVEL = 0.04, 0.01
@@ -17,7 +17,7 @@ AXIS_LEVEL, INTERSECTION_LEVEL = 0.04, 0.01
 _SHARE_FOR_DECISIONS = 0.25
 """Of a family's level, for the second test that unlabelled nodes call for."""
 _FEWEST_DRAWS = 2000
-WithLinks = Callable[[int], GroupTable]
+WithLinks = Callable[[int], GroupCells]
 """From a table's place, to the same table with its probes. Those are costly, so they are asked for only at need."""
 
 
@@ -34,14 +34,14 @@ class Outcome:
     """After Holm's correction."""
     robust: bool
     """Whether it also fails with its statistic divided by the design effect."""
-    contrast: Contrast | None = None
+    contrast: FoundContrast | None = None
     """What made it fail."""
     class_mix: ClassMix | None = None
     """For a difference in decisions that the labelled nodes do not show by themselves."""
 
 
 def run_tests(
-    tables: Sequence[GroupTable], with_links: WithLinks, level: float, random: np.random.Generator
+    tables: Sequence[GroupCells], with_links: WithLinks, level: float, random: np.random.Generator
 ) -> list[Outcome | None]:
     """Given the label, is the prediction independent of the group? None where there is nothing to compare.
 
@@ -61,7 +61,7 @@ def run_tests(
     ]
 
 
-def _combined(table: GroupTable, with_labels: Outcome | None, of_decisions: Outcome | None) -> Outcome | None:
+def _combined(table: GroupCells, with_labels: Outcome | None, of_decisions: Outcome | None) -> Outcome | None:
     """The test that speaks for a table. That of decisions does if it alone fails, and class mix is no excuse."""
     if (with_labels and with_labels.failed) or of_decisions is None or of_decisions.contrast is None:
         return with_labels or of_decisions
@@ -72,7 +72,7 @@ def _combined(table: GroupTable, with_labels: Outcome | None, of_decisions: Outc
 
 
 def _run_family(
-    tables: Sequence[GroupTable], with_links: WithLinks, level: float, random: np.random.Generator, *, given_label: bool
+    tables: Sequence[GroupCells], with_links: WithLinks, level: float, random: np.random.Generator, *, given_label: bool
 ) -> list[Outcome | None]:
     """A G-test of each table, within each label or over all nodes, with Holm's correction over the tables."""
     # Enough draws that the smallest p-value can pass Holm's first threshold.

@@ -1,9 +1,7 @@
 """Why a gap exists, in plain words. A cause is evidence, and never proof."""
 
 from evenhop.measures.measure import ACCURACY
-from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import BlindModel, Evidence, FindingFigures, Obstacle, Part
-from evenhop.records.record import present
 from evenhop.report.wording.phrases import axis_title, in_points, joined, percent, points
 
 PART_TITLES: dict[Part, str] = {
@@ -23,8 +21,10 @@ _NEIGHBOURS = (
 _NOTABLE_GAIN = 0.03
 
 
-def why(audit: AuditFigures, finding: FindingFigures) -> str:
-    evidence = present(finding.evidence)
+def why(finding: FindingFigures) -> str | None:
+    if finding.cause is None:
+        return None
+    evidence = finding.evidence
     sentences = [_cause(finding, evidence)]
     if evidence.tied_with:
         sentences.append(f"These data cannot separate it from {_titles(evidence.tied_with)}: each explains the other.")
@@ -43,7 +43,7 @@ def _titles(axes: tuple[str, ...]) -> str:
 
 def _cause(finding: FindingFigures, evidence: Evidence) -> str:
     if finding.cause == "confounded":
-        other = axis_title(present(finding.explained_by) or "")
+        other = axis_title(finding.explained_by or "")
         return (
             f"It seems to come from {other}: between nodes that are alike in {other}, the gap is "
             f"{points(evidence.left or 0)}. It still falls on this group."
@@ -53,7 +53,7 @@ def _cause(finding: FindingFigures, evidence: Evidence) -> str:
     if not finding.parts:
         return _OBSTACLES[evidence.obstacle or "few_labels"]
     shares = joined([f"{PART_TITLES[part]} {in_points(value)}" for part, value in finding.parts.items()])
-    contrast = present(finding.contrast)
+    contrast = finding.contrast
     if contrast.measure == ACCURACY.name:
         skewed, rarer = "its scores are skewed for these nodes", "these nodes have a harder mix of classes"
     else:

@@ -4,22 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from msgspec import UNSET
-
 from evenhop.audits.harm import GroupChange, groups_known_in_advance, largest_harm
 from evenhop.measures.axes import is_homophily
-from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import BALANCED_ACCURACY
-from evenhop.records.comparison import Change, ComparisonFigures, ComparisonRecord, TaskComparisonRecord
+from evenhop.records.comparison import Change, ComparisonFigures, ComparisonRecord
+from evenhop.records.measures import describe_gap, gaps_in, means_in
 from evenhop.records.record import extended
 from evenhop.report.wording.gates import allowance_in_words
 from evenhop.report.wording.phrases import (
     axis_title,
     capitalised,
-    gap_label,
     gap_title,
     joined,
-    measure_title,
     members,
     percent,
     plural,
@@ -51,30 +47,8 @@ class WordedChange(NamedTuple):
         return f"{self.text.rpartition(' (')[0]}."
 
 
-class Terms:
-    """How a comparison's measures are named and written. A classifier's own are shares, and are not in `measures`."""
-
-    def __init__(self, comparison: ComparisonFigures) -> None:
-        self._about = comparison.measures or {}
-        self.are_of_classes = comparison.task in (UNSET, "classes")
-        self.are_shares = not self._about
-        self.gaps = [*ALL_GAPS, *self._about] if self.are_of_classes else list(self._about)
-        self.overall = [name for name in comparison.differences if name in self._about or "." not in name]
-
-    def title(self, measure: str) -> str:
-        return self._about[measure].title if measure in self._about else measure_title(measure)
-
-    def gap_title(self, gap: str) -> str:
-        return f"gap in {self.title(gap)}" if gap in self._about else gap_title(gap)
-
-    def gap_label(self, gap: str) -> str:
-        return f"{capitalised(self.title(gap))} gap" if gap in self._about else gap_label(gap)
-
-    def is_ratio(self, gap: str) -> bool:
-        return gap not in self._about and ALL_GAPS[gap].is_ratio
-
-    def unit(self, measure: str) -> Unit:
-        return Unit(measure not in self._about or self._about[measure].is_share)
+def overall_changes(comparison: ComparisonFigures) -> dict[str, Change]:
+    return {name: change for name, change in comparison.differences.items() if change and name in comparison.measures}
 
 
 def comparison_in_words(
@@ -84,14 +58,13 @@ def comparison_in_words(
     inputs: Mapping[str, str] = {},
 ) -> ComparisonRecord:
     """`warnings` and `notes` are what was remarked when the inputs were read."""
-    warnings = [*warnings, *_warnings(comparison)]
     return extended(
         comparison,
-        TaskComparisonRecord if comparison.task else ComparisonRecord,
+        ComparisonRecord,
         verdict=f"{_verdict(comparison)} {population_sentence(comparison.population)}",
         gates=[allowance_in_words(gate, partial(_members, comparison)) for gate in comparison.gates],
-        warnings=warnings,
-        notes=[*warnings, *_notes(comparison), *notes],
+        warnings=[*warnings, *_warnings(comparison)],
+        notes=[*_notes(comparison), *notes],
         inputs=dict(inputs),
     )
 
@@ -101,18 +74,9 @@ def shifts(comparison: ComparisonFigures) -> list[WordedChange]:
 
     The largest harm to a group that is known at decision time comes before them all.
     """
-    terms = Terms(comparison)
-    overall = sorted(
-        terms.overall,
-        key=lambda name: _HEADLINES.index(name) if name in _HEADLINES else len(_HEADLINES),
-    )
     harm = largest_harm(comparison)
-    found = [] if harm is None else [_of_group(comparison, terms, harm)]
-    found += [
-        WordedChange(change, _of_rate(f"overall {terms.title(name)}", change, terms.unit(name)), "all")
-        for name in overall
-        if (change := comparison.differences[name]) and change.shift
-    ]
+    found = [] if harm is None else [_of_group(comparison, harm)]
+    found += [each for each in _of_overall(comparison) if each.change.shift]
     found += sorted(_group_shifts(comparison), key=_least_size, reverse=True)
     found += sorted(_gap_shifts(comparison), key=_least_size, reverse=True)
     order = {"worse": 0, "better": 1}
@@ -127,45 +91,58 @@ def _members(comparison: ComparisonFigures, axis: str, group: str) -> str:
     return members(axis, group, comparison.hops, comparison.degree)
 
 
-def _of_group(comparison: ComparisonFigures, terms: Terms, found: GroupChange) -> WordedChange:
-    what = f"{terms.title(found.measure)} for {_members(comparison, found.axis, found.group)}"
-    return WordedChange(found.change, _of_rate(what, found.change, terms.unit(found.measure)), "group")
+def _of_overall(comparison: ComparisonFigures) -> list[WordedChange]:
+    """With the measures that say most first."""
+    changes = overall_changes(comparison)
+    names = dict.fromkeys([*(name for name in _HEADLINES if name in changes), *changes])
+    worded = []
+    for name in names:
+        what, unit = f"overall {comparison.measures[name].title}", Unit.of(name, comparison.measures)
+        worded.append(WordedChange(changes[name], _of_level(what, changes[name], unit), "all"))
+    return worded
+
+
+def _of_group(comparison: ComparisonFigures, found: GroupChange) -> WordedChange:
+    what = f"{comparison.measures[found.measure].title} for {_members(comparison, found.axis, found.group)}"
+    return WordedChange(
+        found.change, _of_level(what, found.change, Unit.of(found.measure, comparison.measures)), "group"
+    )
 
 
 def _group_shifts(comparison: ComparisonFigures) -> Iterator[WordedChange]:
-    terms, known = Terms(comparison), groups_known_in_advance(comparison)
     in_hindsight = [
         (name, group) for name, axis in comparison.axes.items() if is_homophily(name) for group in axis.groups
     ]
-    for name, group in (*known, *in_hindsight):
+    for name, group in (*groups_known_in_advance(comparison), *in_hindsight):
         for measure, change in group.measures.items():
             # A group's balanced accuracy restates its recall and its false-positive rate.
             is_restated = measure == BALANCED_ACCURACY and comparison.positive is not None
             if change and change.shift and not is_restated:
-                yield _of_group(comparison, terms, GroupChange(name, group.name, measure, change))
+                yield _of_group(comparison, GroupChange(name, group.name, measure, change))
 
 
 def _gap_shifts(comparison: ComparisonFigures) -> Iterator[WordedChange]:
-    terms = Terms(comparison)
+    measures = comparison.measures
     for name in comparison.axes:
         shifted = {
             gap: change
-            for gap in terms.gaps
+            for gap in gaps_in(measures)
             if (change := comparison.differences.get(f"{name}.{gap}")) and change.shift
         }
         # Most gaps restate one another, so the others are quoted only for a shift that these do not show.
         shown = {shifted[gap].shift for gap in _QUOTED_GAPS if gap in shifted}
         for gap, change in shifted.items():
             if gap in _QUOTED_GAPS or change.shift not in shown:
-                unit = terms.unit(gap)
+                about = describe_gap(gap, measures)
+                unit = Unit.of(about.measure, measures)
                 before, after = unit.bare(change.before), unit.gap(change.after)
-                if terms.is_ratio(gap):
+                if about.is_ratio:
                     before, after = percent(change.before), percent(change.after)
-                what = f"by {axis_title(name)}, the {terms.gap_title(gap)}"
+                what = f"by {axis_title(name)}, the {gap_title(gap, measures)}"
                 yield WordedChange(change, _went(what, before, after, change, unit), "gap")
 
 
-def _of_rate(what: str, change: Change, unit: Unit) -> str:
+def _of_level(what: str, change: Change, unit: Unit) -> str:
     before, after = (unit.level(rate, change.value) for rate in (change.before, change.after))
     return _went(what, before, after, change, unit)
 
@@ -179,11 +156,7 @@ def _verdict(comparison: ComparisonFigures) -> str:
     """The status, and then the first harm and the first gain, or else the leading measure."""
     opening = _OPENINGS[comparison.status]
     if comparison.status == "unchanged":
-        terms = Terms(comparison)
-        for name in (*_HEADLINES, "selection_rate") if terms.are_of_classes else terms.overall:
-            if change := comparison.differences.get(name):
-                return f"{opening} {_of_rate(f'overall {terms.title(name)}', change, terms.unit(name))}"
-        return opening
+        return " ".join([opening, *(each.text for each in _of_overall(comparison)[:1])])
     sentences, found = [opening], shifts(comparison)
     for way in ("worse", "better"):
         sentences += [each.text for each in found if each.change.shift == way][:1]
@@ -204,7 +177,7 @@ def _warnings(comparison: ComparisonFigures) -> Iterator[str]:
 
 
 def _notes(comparison: ComparisonFigures) -> Iterator[str]:
-    if comparison.task == "classes":
+    if comparison.classes and means_in(comparison.measures):
         yield _NO_DIRECTION
     if not comparison.paired:
         yield (

@@ -2,10 +2,9 @@
 
 from evenhop.audits.gates import names_coverage
 from evenhop.records.audit import AuditFigures
-from evenhop.records.gates import EACH_GROUP, Gate, GateFigures
+from evenhop.records.gates import EACH_GROUP, GateFigures, GateOutcome, overshoot
 from evenhop.records.groups import Coverage
 from evenhop.records.record import extended
-from evenhop.records.task_audit import TaskAuditFigures
 from evenhop.report.wording.privacy import Members, unless_small
 
 _REASONS = {
@@ -15,7 +14,7 @@ _REASONS = {
 }
 
 
-def limit_in_words(gate: GateFigures, members: Members, audit: AuditFigures | TaskAuditFigures) -> Gate:
+def limit_in_words(gate: GateFigures, members: Members, audit: AuditFigures) -> GateOutcome:
     if not gate.coverage:
         members = unless_small(members, audit)
     if gate.compared is None:
@@ -28,10 +27,10 @@ def limit_in_words(gate: GateFigures, members: Members, audit: AuditFigures | Ta
     text = f"{gate.gap} must not be {gate.fails} {gate.limit:g}, and {outcome}"
     if _may_be_past(gate):
         text += f" It may still be as {'high' if gate.fails == 'above' else 'low'} as {gate.worst_case:.4f}."
-    return extended(gate, Gate, text=text)
+    return extended(gate, GateOutcome, text=text)
 
 
-def allowance_in_words(gate: GateFigures, members: Members) -> Gate:
+def allowance_in_words(gate: GateFigures, members: Members) -> GateOutcome:
     is_of_value = gate.on == "value" or names_coverage(gate.gap)
     if gate.compared is None:
         way_out = "Have both models predict them, mark the test nodes in a split, or accept it with a gate on coverage."
@@ -45,7 +44,7 @@ def allowance_in_words(gate: GateFigures, members: Members) -> Gate:
     text = f"{gate.gap} must not be worse by more than {gate.limit:g}, and {outcome}"
     if _may_be_past(gate):
         text += f" It may still be worse by {gate.worst_case:.4f}."
-    return extended(gate, Gate, text=text)
+    return extended(gate, GateOutcome, text=text)
 
 
 def _why_not(gate: GateFigures, members: Members, if_undefined: str, if_lacking: str) -> str:
@@ -68,6 +67,4 @@ def _lacking(coverage: Coverage, members: Members) -> str:
 
 def _may_be_past(gate: GateFigures) -> bool:
     """Whether a pass leaves room for a failure."""
-    if not gate.passed or not isinstance(gate.worst_case, float | int):
-        return False
-    return gate.worst_case > gate.limit if gate.fails == "above" else gate.worst_case < gate.limit
+    return gate.passed and gate.worst_case is not None and overshoot(gate.worst_case, gate.limit, gate.fails) > 0

@@ -3,43 +3,40 @@
 from collections.abc import Iterator
 
 from evenhop.audits.constant_model import is_no_better_than_a_constant, labelled_classes, never_predicted
-from evenhop.measures.axes import kind_of
+from evenhop.measures.axes import ITEM_DEGREE, kind_of
+from evenhop.measures.measure import BALANCED_ACCURACY
 from evenhop.records.audit import AuditFigures
-from evenhop.records.context import GraphSummary, Settings
-from evenhop.records.groups import Axis, GroupCoverage
-from evenhop.records.record import present
-from evenhop.records.task_audit import TaskAuditFigures
+from evenhop.records.context import GraphSummary, ItemCounts, Settings
+from evenhop.records.groups import AuditedAxis, Gap, GroupCoverage
+from evenhop.records.measures import means_in
+from evenhop.report.wording.findings import who
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
 from evenhop.report.wording.privacy import small_groups
+from evenhop.report.wording.units import Unit
 from evenhop.support.errors import listing
 
 _NEAR_CONSTANT = 0.05
 _NOTABLE_PARITY = 0.05
-HINDSIGHT = "Local homophily comes from true labels: it explains errors, and is not known when a decision is made."
-NO_SPLIT = "No split is known, so training nodes may be among the audited ones, which flatters a model."
 _NEEDS_MEMORY = {
     "blind_model": "The model was not compared with one that ignores the graph: that needs --engine memory.",
     "slices": "No slices were sought: with so many attributes and controls, that needs --engine memory.",
 }
-UNINFORMATIVE = {"one_group": "it has one group", "label_determines_it": "the label all but determines the group"}
+_UNINFORMATIVE = {"one_group": "it has one group", "label_determines_it": "the label all but determines the group"}
 
 
 def audit_warnings(audit: AuditFigures) -> Iterator[str]:
-    yield from uneven_coverage_warnings(audit)
-    if not audit.gates:
-        return
-    if is_no_better_than_a_constant(audit):
-        yield (
-            "The model is no better than a constant, as far as these nodes show, and a constant has no gap. Add a "
-            "floor to the gates, such as --fail-below balanced_accuracy=0.6."
-        )
-
-
-def uneven_coverage_warnings(audit: AuditFigures | TaskAuditFigures) -> Iterator[str]:
     for name, axis in audit.axes.items():
         # The quantiles of degree say what its tails do.
         if axis.uneven_coverage and not (name == "degree" and audit.axes["degree_quantiles"].uneven_coverage):
             yield _uneven_coverage(name, *axis.uneven_coverage, audit.settings)
+    if audit.gates and is_no_better_than_a_constant(audit):
+        advice = f"a gate on its overall {audit.lead}, if there is none"
+        if audit.classes:
+            advice = "a floor to the gates, such as --fail-below balanced_accuracy=0.6"
+        yield (
+            "The model is no better than a constant, as far as these nodes show, and a constant has no gap. "
+            f"Add {advice}."
+        )
 
 
 def _uneven_coverage(axis: str, least: GroupCoverage, best: GroupCoverage, settings: Settings) -> str:
@@ -51,18 +48,14 @@ def _uneven_coverage(axis: str, least: GroupCoverage, best: GroupCoverage, setti
     )
 
 
-def independence(settings: Settings) -> str:
+def _independence(settings: Settings) -> str:
     text = "Without the edges, nodes are assumed to be independent, so no finding can be marked robust"
     return f"{text}." if settings.population == "this-graph" else f"{text}, and intervals may be too narrow."
 
 
-def _due(audit: AuditFigures) -> str:
-    """The nodes that should have a prediction."""
-    return "test nodes" if present(audit.scope).has_split else "nodes"
-
-
 def audit_notes(audit: AuditFigures) -> Iterator[str]:
-    yield from _overall_notes(audit)
+    yield from _of_classifier(audit) if audit.classes else _of_other_task(audit)
+    yield from _of_further_measures(audit)
     yield from _scope_notes(audit)
     yield from (_NEEDS_MEMORY[each] for each in audit.needs_memory or ())
     if audit.shift is not None and audit.shift.emd is not None:
@@ -74,22 +67,23 @@ def audit_notes(audit: AuditFigures) -> Iterator[str]:
         yield (
             f"Test nodes with the same neighbours and label as a training node, so easy to get right: {audit.leaked:,}."
         )
-    yield from homophily_notes(audit.graph)
+    if "homophily" in audit.axes:
+        yield from homophily_notes(audit.graph)
     for name, axis in audit.axes.items():
-        if reason := present(audit.uninformative).get(name):
+        if reason := audit.uninformative.get(name):
             yield (
-                f"By {axis_title(name)}: uninformative, because {UNINFORMATIVE[reason]}. It does not count in the "
+                f"By {axis_title(name)}: uninformative, because {_UNINFORMATIVE[reason]}. It does not count in the "
                 "verdict."
             )
         # With many types of edge, these would bury the rest.
         if kind_of(name) is None or axis.status == "gaps":
             yield from _axis_notes(audit, name, axis)
     if audit.graph.edges is None:
-        yield independence(audit.settings)
+        yield _independence(audit.settings)
 
 
 def homophily_notes(graph: GraphSummary) -> Iterator[str]:
-    yield HINDSIGHT
+    yield "Local homophily comes from true labels: it explains errors, and is not known when a decision is made."
     if graph.things:
         yield "Across things, local homophily compares a node with the other nodes that share a thing with it."
     if graph.edges == 0:
@@ -101,8 +95,9 @@ def homophily_notes(graph: GraphSummary) -> Iterator[str]:
         )
 
 
-def _overall_notes(audit: AuditFigures) -> Iterator[str]:
-    if audit.accuracy is None or audit.constant_accuracy is None or audit.balanced_accuracy is None:
+def _of_classifier(audit: AuditFigures) -> Iterator[str]:
+    balanced = audit.overall[BALANCED_ACCURACY]
+    if audit.accuracy is None or audit.constant_accuracy is None or balanced is None:
         yield "No audited node has a label, so only parity is judged, and class mix cannot be told from bias."
     else:
         yield (
@@ -112,9 +107,9 @@ def _overall_notes(audit: AuditFigures) -> Iterator[str]:
         classes = labelled_classes(audit)
         if classes == 1:
             yield "The audited nodes' labels are all of one class."
-        elif audit.balanced_accuracy < 1 / classes + _NEAR_CONSTANT:
+        elif balanced.value < 1 / classes + _NEAR_CONSTANT:
             yield (
-                f"Balanced accuracy is {percent(audit.balanced_accuracy)}, close to or under a constant "
+                f"Balanced accuracy is {percent(balanced.value)}, close to or under a constant "
                 f"predictor's {percent(1 / classes)}. Small gaps say little about a model that weak."
             )
         if audit.labelled < audit.audited:
@@ -126,29 +121,73 @@ def _overall_notes(audit: AuditFigures) -> Iterator[str]:
         yield f"Never predicted for an audited node: class {listing(never)}."
 
 
-def _scope_notes(audit: AuditFigures) -> Iterator[str]:
-    scope = present(audit.scope)
-    if not scope.has_split:
-        yield NO_SPLIT
-    if left_out := scope.due - audit.audited:
+def _of_other_task(audit: AuditFigures) -> Iterator[str]:
+    if audit.constant is not None and (lead := audit.overall[audit.lead]) is not None:
+        unit = Unit.of(audit.lead, audit.measures)
         yield (
-            f"{_due(audit).capitalize()} without a prediction, left out: {left_out:,}. The audit covers "
-            f"{percent(audit.audited / scope.due)} of them all."
+            f"Giving every node one and the same answer could reach {unit.level(audit.constant)} in "
+            f"{audit.measures[audit.lead].title}, against this model's {unit.level(lead.value)}."
+        )
+    if audit.task != "measure" and audit.labelled < audit.audited:
+        yield f"Audited nodes without a label, which count in no error: {audit.audited - audit.labelled:,}."
+        if not audit.labelled:
+            yield "Without labels, a gap in the predictions cannot be told from one in the true values."
+    if audit.ranking is not None:
+        yield _items_shown(audit, audit.ranking)
+        yield "By item degree, items are assumed to be independent, so no finding there is marked robust."
+
+
+def _items_shown(audit: AuditFigures, ranking: ItemCounts) -> str:
+    groups = audit.axes[ITEM_DEGREE].groups
+    places = [group.nodes * exposure.value if (exposure := group.measures["exposure"]) else 0 for group in groups]
+    text = f"{ranking.shown:,} of {ranking.items:,} items are ever in a first {ranking.k}."
+    if sum(places) and len(groups) > 1:
+        text += (
+            f" The {groups[-1].nodes:,} {who(audit, ITEM_DEGREE, groups[-1].name)} fill "
+            f"{percent(places[-1] / sum(places))} of those places."
+        )
+    return text
+
+
+def _of_further_measures(audit: AuditFigures) -> Iterator[str]:
+    means = means_in(audit.measures) if audit.task in ("classes", "measure") else []
+    if any(audit.measures[name].tolerance is not None for name in means):
+        yield "A measured column is compared as it is. A gap in it may be the world's doing, and not the model's."
+    elif means:
+        yield "A metric gets intervals and no test, so it makes no finding."
+
+
+def _scope_notes(audit: AuditFigures) -> Iterator[str]:
+    scope = audit.scope
+    if not scope.has_split and audit.task != "measure" and not audit.ranking:
+        yield "No split is known, so training nodes may be among the audited ones, which flatters a model."
+    if scope.due and scope.due > audit.audited:
+        due = "Test nodes" if scope.has_split else "Nodes"
+        yield (
+            f"{'Nodes with a held-out edge' if audit.ranking else due} without "
+            f"{'a value' if audit.task == 'measure' else 'a prediction'}, left out: {scope.due - audit.audited:,}. The "
+            f"audit covers {percent(audit.audited / scope.due)} of them all."
         )
     if scope.positive_is_assumed:
         yield f"The rarer class, {audit.positive!r}, is taken as the positive one; --positive names another."
 
 
-def _axis_notes(audit: AuditFigures, name: str, axis: Axis) -> Iterator[str]:
-    least, parity = audit.settings.min_count, axis.gaps["parity_mean"]
-    by = f"By {axis_title(name)}"
-    if parity is None:
+def _axis_notes(audit: AuditFigures, name: str, axis: AuditedAxis) -> Iterator[str]:
+    least, by = audit.settings.min_count, f"By {axis_title(name)}"
+    if sum(group.in_gaps for group in axis.groups) < 2:
         yield f"{by}: fewer than two groups have {least} audited nodes or more, so its gaps are undefined."
         return
     if small := [group for group in axis.groups if 0 < group.nodes < least]:
-        yield f"{by}: too small to judge, with under {least} nodes: {small_groups(small)}."
+        members = "items" if name == ITEM_DEGREE else "nodes"
+        yield f"{by}: too small to judge, with under {least} {members}: {small_groups(small)}."
     if axis.undefined:
         yield f"{by}: unknown for {axis.undefined:,} audited nodes, which are listed outside the gaps."
+    if audit.classes and (parity := axis.gaps["parity_mean"]):
+        yield from _class_notes(audit, name, axis, parity)
+
+
+def _class_notes(audit: AuditFigures, name: str, axis: AuditedAxis, parity: Gap) -> Iterator[str]:
+    least, by = audit.settings.min_count, f"By {axis_title(name)}"
     if any(group.labelled for group in axis.groups):
         by_class = zip(*(group.classes for group in axis.groups if group.in_gaps), strict=True)
         # The classes that fewer than two groups have enough labels of.
@@ -164,10 +203,10 @@ def _axis_notes(audit: AuditFigures, name: str, axis: Axis) -> Iterator[str]:
                 "opportunity gaps' values, and only widens their intervals."
             )
     if axis.label_parity is not None and min(parity.value, axis.label_parity) >= _NOTABLE_PARITY:
-        if any(each.axis == name and present(each.contrast).class_mix for each in audit.findings):
+        if any(each.axis == name and each.contrast.class_mix for each in audit.findings):
             return
         yield (
             f"{by}: outcomes differ by {points(parity.value)}, and the labels themselves by "
-            f"{points(axis.label_parity)}. Class mix and noise alone would give {points(parity.chance)}: that "
+            f"{points(axis.label_parity)}. Class mix and noise alone would give {points(parity.chance or 0)}: that "
             "much is no finding about the model, but it is still unequal outcomes."
         )

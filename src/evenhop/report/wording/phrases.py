@@ -2,40 +2,19 @@
 
 from collections.abc import Sequence
 
-from msgspec import UnsetType
-
-from evenhop.measures.axes import STRENGTH, TENURE, attribute_of, kind_of
-from evenhop.measures.gaps import ALL_GAPS
-from evenhop.measures.measure import MEASURES
+from evenhop.measures.axes import ITEM_DEGREE, STRENGTH, TENURE, attribute_of, kind_of
 from evenhop.measures.settings import Population
-from evenhop.records.gates import EACH_GROUP
+from evenhop.records.gates import EACH_GROUP, WORST
 from evenhop.records.groups import SMALL_GROUPS
+from evenhop.records.measures import RATES, Measures, describe_gap, gaps_in
+from evenhop.support.percentages import in_points as in_points
+from evenhop.support.percentages import percent as percent
+from evenhop.support.percentages import points as points
 
-_AXES = {"degree_quantiles": "degree quantile", "homophily": "local homophily", "item_degree": "item degree"}
+_AXES = {"degree_quantiles": "degree quantile", "homophily": "local homophily", ITEM_DEGREE: "item degree"}
 _SIDES = {"in": "incoming ", "out": "outgoing "}
-_OVER_CLASSES = {"mean": ", averaged over classes", "max": " of any class"}
-_OVER_CLASSES_IN_SHORT = {"mean": " (class mean)", "max": " (worst class)"}
-
-
-def percent(rate: float) -> str:
-    """A whole percent, with decimals only near 0 and 100."""
-    if 0 < rate < 0.01:
-        decimals = 2
-    elif 0 < rate < 0.1 or 0.99 < rate < 1:
-        decimals = 1
-    else:
-        decimals = 0
-    return f"{100 * rate:.{decimals}f}%"
-
-
-def points(gap: float) -> str:
-    return f"{in_points(gap)} points"
-
-
-def in_points(gap: float) -> str:
-    """The number of percentage points, without the word."""
-    decimals = 2 if 0 < abs(gap) < 0.01 else 1
-    return f"{100 * gap:z.{decimals}f}"
+_OVER_CLASSES = {None: "", "mean": ", averaged over classes", "max": " of any class"}
+_OVER_CLASSES_IN_SHORT = {None: "", "mean": " (class mean)", "max": " (worst class)"}
 
 
 def plural(count: int, noun: str) -> str:
@@ -57,35 +36,37 @@ def axis_title(axis: str) -> str:
     return attribute_of(axis) or _AXES.get(axis, axis.removeprefix("control:"))
 
 
-def measure_title(name: str) -> str:
-    return MEASURES[name].title if name in MEASURES else name.replace("_", " ")
+def measure_title(name: str, measures: Measures = RATES) -> str:
+    return measures[name].title if name in measures else name.replace("_", " ")
 
 
-def gap_title(name: str) -> str:
+def gap_title(name: str, measures: Measures = RATES) -> str:
     """A gap's name within a sentence, such as "gap in recall, averaged over classes"."""
-    kind = ALL_GAPS[name]
-    over = _OVER_CLASSES.get(kind.over, "") if kind.measure.by_class else ""
-    return f"{'ratio' if kind.is_ratio else 'gap'} in {kind.measure.title}{over}"
+    gap = describe_gap(name, measures)
+    return f"{'ratio' if gap.is_ratio else 'gap'} in {measures[gap.measure].title}{_OVER_CLASSES[gap.over_classes]}"
 
 
-def gap_label(name: str) -> str:
+def gap_label(name: str, measures: Measures = RATES) -> str:
     """A gap's name that is short enough for a column or an axis, such as "Recall gap (class mean)"."""
-    if (kind := ALL_GAPS.get(name)) is None:
+    if name not in gaps_in(measures):
         return capitalised(measure_title(name))
-    over = _OVER_CLASSES_IN_SHORT.get(kind.over, "") if kind.measure.by_class else ""
-    return f"{capitalised(kind.measure.title)} {'ratio' if kind.is_ratio else 'gap'}{over}"
+    gap = describe_gap(name, measures)
+    over = _OVER_CLASSES_IN_SHORT[gap.over_classes]
+    return f"{capitalised(measures[gap.measure].title)} {'ratio' if gap.is_ratio else 'gap'}{over}"
 
 
-def figure_title(name: str) -> str:
+def figure_title(name: str, measures: Measures = RATES) -> str:
     """The plain name of a figure that is spelt as in gates and claims: AXIS.GAP, or one without an axis."""
-    axis, _, gap = name.rpartition(".")
+    axis, _, last = name.rpartition(".")
+    if name in measures:
+        return measures[name].title
     if axis == EACH_GROUP:
-        return f"{measure_title(gap)} of each group"
-    if axis and gap in ALL_GAPS:
-        return f"{gap_title(gap)}, by {axis_title(axis)}"
-    if axis and gap.startswith("worst_"):
-        return f"{measure_title(gap.removeprefix('worst_'))} of the worst group, by {axis_title(axis)}"
-    return gap_title(name) if name in ALL_GAPS and name not in MEASURES else measure_title(name)
+        return f"{measure_title(last, measures)} of each group"
+    if last in gaps_in(measures):
+        return f"{gap_title(last, measures)}, by {axis_title(axis)}" if axis else gap_title(last, measures)
+    if axis and last.startswith(WORST):
+        return f"{measure_title(last.removeprefix(WORST), measures)} of the worst group, by {axis_title(axis)}"
+    return measure_title(name)
 
 
 def capitalised(text: str) -> str:
@@ -104,7 +85,7 @@ def members(axis: str, group: str, hops: float = 1, direction: str = "both") -> 
     return f"{'items' if axis == 'item_degree' else 'nodes'} with {group_phrase(axis, group, hops, direction)}"
 
 
-def beyond_chance(what_explains: str, population: Population | UnsetType, *, has_room_for_zero: bool) -> str:
+def beyond_chance(what_explains: str, population: Population | None, *, has_room_for_zero: bool) -> str:
     """What a verdict says of the gap that it has just quoted. The test is of the whole axis, and of this graph."""
     if not has_room_for_zero:
         return f"That is more than {what_explains}."
@@ -112,7 +93,7 @@ def beyond_chance(what_explains: str, population: Population | UnsetType, *, has
     return f"{where} could be nothing, but the results of these nodes' groups differ by more than {what_explains}."
 
 
-def population_sentence(population: Population | UnsetType) -> str:
+def population_sentence(population: Population | None) -> str:
     if population == "this-graph":
         return "The intervals are for the nodes of this graph."
     return "The intervals are for other graphs like this one."
@@ -126,7 +107,7 @@ def group_phrase(axis: str, group: str, hops: float = 1, direction: str = "both"
         return f"{group_phrase(axis.partition(':')[0], group, 1, direction)} over {kind!r} edges"
     if axis in ("homophily", TENURE):
         return f"{axis_title(axis)} {group}"
-    if axis == "item_degree":
+    if axis == ITEM_DEGREE:
         return group_phrase("degree", group).replace("neighbour", "training edge")
     if axis == STRENGTH:
         return f"{_SIDES.get(direction, '')}strength {group}"

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeVar
 
 from evenhop.records.audit import AuditFigures
-from evenhop.records.groups import Axis, Group, Need
-from evenhop.records.task_audit import TaskAuditFigures, TaskGroup
+from evenhop.records.groups import AuditedAxis, Group, Need
 from evenhop.report.wording.phrases import plural
 from evenhop.support.errors import listing
 
@@ -28,19 +27,19 @@ def shown(groups: Iterable[G]) -> list[G]:
     return [group for group in groups if group.nodes >= FEWEST_SHOWN]
 
 
-def shown_needs(axis: Axis, needs: Iterable[Need]) -> list[Need]:
+def shown_needs(axis: AuditedAxis) -> list[Need]:
     names = {group.name for group in shown(axis.groups)}
-    return [need for need in needs if need.group in names]
+    return [need for need in axis.needs if need.group in names]
 
 
-def small_groups(groups: Sequence[Group | TaskGroup]) -> str:
+def small_groups(groups: Sequence[Group]) -> str:
     """By name, but for those that are not shown."""
     names = [group.name for group in shown(groups)]
     hidden = f"{plural(len(groups) - len(names), 'group')} of under {FEWEST_SHOWN}" if len(names) < len(groups) else ""
     return " and ".join(filter(None, [listing(names), hidden]))
 
 
-def unless_small(members: Members, audit: AuditFigures | TaskAuditFigures) -> Members:
+def unless_small(members: Members, audit: AuditFigures) -> Members:
     """The same words, except that a group which is not shown has no name."""
 
     def discreetly(axis: str, name: str) -> str:

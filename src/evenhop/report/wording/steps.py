@@ -10,7 +10,6 @@ from evenhop.measures.axes import attribute_of, column_of
 from evenhop.measures.measure import SELECTION_RATE
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures, Obstacle, Part, Step
-from evenhop.records.record import present
 from evenhop.report.wording.phrases import axis_title
 
 _TO_BRING: dict[Obstacle, str] = {
@@ -40,11 +39,12 @@ def steps(
 
     Without an invocation, or scores for a repair to use, no step has a command.
     """
-    evidence = present(finding.evidence)
-    if not present(audit.scope).has_scores:
+    if finding.cause is None:
+        return []
+    if not audit.scope.has_scores:
         invocation = None
     if finding.cause == "confounded":
-        other = present(finding.explained_by) or ""
+        other = finding.explained_by or ""
         root = next((each for each in audit.findings if _is_about(each, other)), None)
         first = Step(f"Treat the gap by {axis_title(other)}, and audit again.")
         return [first, *(steps(audit, root, invocation, is_lifted=is_lifted) if root else [])]
@@ -52,9 +52,9 @@ def steps(
         blend = _lift("Blend in the evidence that does not come from neighbours.", invocation)
         return [_AFTER_A_LIFT if is_lifted else blend]
     if not finding.parts:
-        return [Step(_TO_BRING[evidence.obstacle or "few_labels"])]
+        return [Step(_TO_BRING[finding.evidence.obstacle or "few_labels"])]
     parts = sorted(finding.parts.items(), key=lambda each: -each[1])
-    notable = _NOTABLE_PART * present(finding.value)
+    notable = _NOTABLE_PART * finding.value
     chosen = [parts[0][0], *(part for part, value in parts[1:] if value >= notable)]
     return [step for part in chosen for step in _steps_for(part, finding, invocation, is_lifted=is_lifted)]
 
@@ -67,7 +67,7 @@ def _steps_for(part: Part, finding: FindingFigures, invocation: Invocation | Non
         return [_step(text, invocation, "--fix", "calibrate", "--axis", axis, "--out", "calibrated")]
     if part == "base_rate":
         text = "Decide whether to even out the groups, at the price of more errors overall. Retraining will not help."
-        gap = "parity" if present(finding.contrast).measure == SELECTION_RATE.name else "opportunity"
+        gap = "parity" if finding.contrast.measure == SELECTION_RATE.name else "opportunity"
         return [_step(text, invocation, "--axis", axis, "--gap", gap, "--out", "evened-out")]
     if is_lifted:
         return [_AFTER_A_LIFT]

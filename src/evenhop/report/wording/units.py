@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from evenhop.records.measures import Measures
 from evenhop.report.wording.phrases import in_points
 
 _DIGITS = 3
@@ -21,6 +22,10 @@ def number(value: float, beside: float | None = None) -> str:
 @dataclass(frozen=True)
 class Unit:
     is_share: bool
+
+    @classmethod
+    def of(cls, measure: str, measures: Measures) -> "Unit":
+        return cls(measures[measure].is_share)
 
     def level(self, value: float, beside: float | None = None) -> str:
         """A group's own figure, such as "42.0%". `beside` is as in `number`."""

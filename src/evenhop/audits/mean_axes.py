@@ -1,28 +1,18 @@
-"""The records of one axis of an audit of means: its groups, gaps, findings and status."""
+"""The records of one axis in the family of means: its groups, gaps and findings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
-from evenhop.audits.groups import worst_of
+from evenhop.audits.family import AxisPart, estimate
 from evenhop.engines.sums import Division
 from evenhop.graph import Array
 from evenhop.measures.axes import Axis
-from evenhop.records.groups import GroupCoverage, Status
-from evenhop.records.task_audit import (
-    Figure,
-    FigureGap,
-    MeanContrast,
-    MeasureDescription,
-    QuotedMean,
-    TaskAxis,
-    TaskFindingFigures,
-    TaskGroup,
-    WorstFigure,
-)
+from evenhop.records.findings import Contrast, Evidence, FindingFigures, QuotedGroup
+from evenhop.records.groups import Breakdown, Gap, Group
+from evenhop.records.measures import Measures
 from evenhop.stats.intervals import Interval
 from evenhop.stats.means import GroupMeans
 from evenhop.stats.shuffled_means import AxisOutcome, PermutationTest, WeightedTests
@@ -54,54 +44,31 @@ class MeasuredAxis:
         weights = {name: self.means[name].measure.weight for name in self.tests}
         return {name: (weights[name], test) for name, test in self.tests.items() if weights[name]}
 
-    def describe(
-        self,
-        about: Mapping[str, MeasureDescription],
-        outcome: AxisOutcome | None,
-        uneven: tuple[GroupCoverage, GroupCoverage] | None,
-    ) -> TaskAxis:
-        """The axis's record. `uneven` is the least and the best covered group, where they differ."""
+    def describe(self, measures: Measures, outcome: AxisOutcome | None) -> AxisPart:
         gaps = {name: self._gap(name, outcome) for name in self.means}
-        tolerances = {name: limit for name in self.means if (limit := about[name].tolerance) is not None}
+        tolerances = {name: limit for name in self.means if (limit := measures[name].tolerance) is not None}
         unsettled = [name for name, limit in tolerances.items() if not self._rules_out(name, gaps[name], limit)]
-        status: Status
-        if outcome and outcome.failed:
-            status = "gaps"
-        elif unsettled or uneven or not tolerances:
-            status = "undecided"
-        else:
-            status = "clear"
-        record = TaskAxis(
-            groups=self._groups(),
-            gaps=gaps,
-            worst={},
-            cuts=None if self.axis.cuts is None else list(self.axis.cuts),
-            undefined=int(self.division.sizes[-1]),
-            p_value=outcome.p_value if outcome else None,
-            status=status,
-            unsettled=unsettled,
-            uneven_coverage=uneven,
-            rest=self._rest(),
-        )
-        worst = {
-            name: worst_of(record.every_group, name, means.measure.better, self.division.min_count, WorstFigure)
-            for name, means in self.means.items()
-            if means.measure.better
-        }
-        return structs.replace(record, worst=worst)
+        p_value = outcome.p_value if outcome else None
+        breakdown = Breakdown(self._groups(), gaps, None, p_value, design_effect=None, effective_nodes=None)
+        return AxisPart(self.axis, breakdown, self._rest(), unsettled)
 
-    def findings(self, outcome: AxisOutcome) -> Iterator[TaskFindingFigures]:
+    def findings(self, outcome: AxisOutcome) -> Iterator[FindingFigures]:
         for name, is_robust in outcome.failed.items():
             test = self.tests[name]
             lower, higher = test.extremes
             quoted, _ = self._quoted_gap(name)
-            yield TaskFindingFigures(
+            yield FindingFigures(
                 **quoted._asdict(),
                 axis=self.axis.name,
                 gap=name,
                 robust=is_robust,
+                harmed=None,
                 p_value=test.p_value(),
-                contrast=MeanContrast(name, self._quoted(name, lower), self._quoted(name, higher)),
+                contrast=Contrast(name, None, self._quoted(name, lower), self._quoted(name, higher), None),
+                cause=None,
+                parts=None,
+                explained_by=None,
+                evidence=Evidence(),
                 folded_under=None,
             )
 
@@ -113,32 +80,34 @@ class MeasuredAxis:
             return pair, False
         return gap._replace(low=max(pair.low, 0)), True
 
-    def _groups(self) -> list[TaskGroup]:
+    def _groups(self) -> list[Group]:
         sizes, labelled = self.division.sizes.tolist(), self.division.count(self.labelled).tolist()
         names = list(self.axis.groups.names)
         if sizes[-1]:
             names.append(self.axis.undefined[0])
         return [
-            TaskGroup(
+            Group(
                 name=name,
                 nodes=sizes[code],
                 labelled=labelled[code],
                 in_gaps=bool(self.division.large[code]),
-                measures={measure: figure(means.mean(code)) for measure, means in self.means.items()},
+                classes=[],
+                measures={measure: estimate(means.mean(code)) for measure, means in self.means.items()},
                 expected=self._expected(code),
             )
             for code, name in enumerate(names)
         ]
 
-    def _rest(self) -> TaskGroup | None:
+    def _rest(self) -> Group | None:
         if self.rest is None or not self.rest.division.sizes[0]:
             return None
-        return TaskGroup(
+        return Group(
             name=str(self.axis.rest),
             nodes=int(self.rest.division.sizes[0]),
             labelled=int(self.rest.division.count(self.labelled)[0]),
             in_gaps=False,
-            measures={measure: figure(means.mean(0)) for measure, means in self.rest.means.items()},
+            classes=[],
+            measures={measure: estimate(means.mean(0)) for measure, means in self.rest.means.items()},
             expected={},
         )
 
@@ -147,7 +116,7 @@ class MeasuredAxis:
         tests = {name: test for name, test in self.tests.items() if group in test.groups}
         return {name: float(test.expected[test.groups.index(group)]) for name, test in tests.items()}
 
-    def _gap(self, name: str, outcome: AxisOutcome | None) -> FigureGap | None:
+    def _gap(self, name: str, outcome: AxisOutcome | None) -> Gap | None:
         gap, test = self.means[name].gap(), self.tests.get(name)
         if gap is None:
             return None
@@ -155,22 +124,19 @@ class MeasuredAxis:
             quoted, is_the_gap = self._quoted_gap(name)
             gap = quoted if is_the_gap else gap
         p_value = test.p_value() if test and name in self.weighted_tests else None
-        return FigureGap(**gap._asdict(), chance=test.chance_gap if test else None, p_value=p_value)
+        return Gap(**gap._asdict(), chance=test.chance_gap if test else None, p_value=p_value)
 
-    def _rules_out(self, name: str, gap: FigureGap | None, tolerance: float) -> bool:
+    def _rules_out(self, name: str, gap: Gap | None, tolerance: float) -> bool:
         """A group that is too small, or has no value of the measure, rules out nothing."""
         filled = np.flatnonzero(self.division.sizes[:-1]).tolist()
         return gap is not None and gap.high <= tolerance and self.means[name].present == filled
 
-    def _quoted(self, name: str, group: int) -> QuotedMean:
+    def _quoted(self, name: str, group: int) -> QuotedGroup:
         means = self.means[name]
-        return QuotedMean(
+        return QuotedGroup(
             group=self.axis.groups.names[group],
+            hits=None,
             nodes=int(means.nodes[group]),
             value=float(means.values[group]),
             expected=self._expected(group)[name],
         )
-
-
-def figure(interval: Interval | None) -> Figure | None:
-    return None if interval is None else Figure(**interval._asdict())
