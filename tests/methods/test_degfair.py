@@ -136,7 +136,7 @@ def test_a_sampled_batch_takes_its_degrees_from_the_whole_graph():
 def test_the_papers_settings_on_chameleon(cli, dataset):
     dataset("chameleon")
     audit = cli("train chameleon --method degfair --out run --json").json
-    assert audit["accuracy"] > 0.67
+    assert audit["overall"]["accuracy"]["value"] > 0.67
     assert not any("Never predicted" in note for note in audit["notes"])
     assert (
         evenhop.load_model("run").settings.items()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evenhop.graph import Graph
 from evenhop.measures.settings import AuditSettings
+from evenhop.measures.tasks import TASKS
 from evenhop.records.inspection import (
     ClassByDegree,
     FewNeighbours,
@@ -17,7 +18,6 @@ from evenhop.records.inspection import (
 from evenhop.records.record import extended
 from evenhop.report.wording.notes import homophily_notes
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent
-from evenhop.report.wording.task_audit import HOMOPHILY
 
 _FIGURES = {"median_degree": "a median degree", "mean_homophily": "a mean local homophily"}
 
@@ -36,8 +36,8 @@ def inspection_in_words(
 
 def _homophily_notes(figures: InspectionFigures, task: str) -> Iterator[str]:
     yield from homophily_notes(figures.graph)
-    if task in HOMOPHILY:
-        yield HOMOPHILY[task]
+    if task in TASKS and (meaning := TASKS[task].homophily):
+        yield meaning
 
 
 def _risk(risk: Risk, settings: AuditSettings) -> str:
