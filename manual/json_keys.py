@@ -33,7 +33,6 @@ from evenhop.records import (
     groups,
     inspection,
     measures,
-    model,
     repair,
     rewiring,
     runs,
@@ -45,6 +44,7 @@ from evenhop.records import (
 from evenhop.records.document import FIRST_KEYS
 from evenhop.report.wording.phrases import joined
 from evenhop.sources.sidecar import Sidecar
+from evenhop.stored import model_record
 
 RecordType = type[Struct]
 
@@ -53,7 +53,7 @@ _DOCUMENTS: dict[RecordType, tuple[str, str]] = {
     comparison.ComparisonRecord: ("Comparison", "`comparison.json`"),
     inspection.InspectionRecord: ("Inspection", "`inspection.json`"),
     Rule: ("Rule", "`rule.json`"),
-    model.ModelRecord: ("Model", "`model.json`"),
+    model_record.ModelRecord: ("Model", "`model.json`"),
     Sidecar: ("Exported graph", "`graph.json`"),
     split.SplitRecord: ("Shifted split", "`split.json`"),
     rewiring.RewiringRecord: ("Rewiring", "`rewiring.json`"),
@@ -132,9 +132,9 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         lift.Tree: "Tree",
     },
     "Inside a model": {
-        model.TaskRecord: "Sizes of a network",
-        model.TrainingGroupsRecord: "Groups of a model",
-        model.LiftedRecord: "Lift of a model",
+        model_record.TaskRecord: "Sizes of a network",
+        model_record.TrainingGroupsRecord: "Groups of a model",
+        model_record.LiftedRecord: "Lift of a model",
         encoding.EncodingRecord: "Encoding",
         encoding.ColumnRecord: "Encoded column",
     },
@@ -171,9 +171,6 @@ HEADINGS |= {record: heading for part in _PARTS.values() for record, heading in 
 
 _HOLDS: dict[tuple[RecordType, str], RecordType] = {
     (audit.Repair, "rule"): Rule,
-    (model.ModelRecord, "rule"): Rule,
-    (model.LiftedRecord, "remedy"): Rule,
-    (model.LiftedRecord, "rule"): Rule,
 }
 """What is written under a key that is read as a plain object."""
 
@@ -200,7 +197,7 @@ _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
     inspection.Spread: {"groups": "group"},
     even_out.EvenOut: {"weights": "class"},
     even_out.GroupAdjustment: {"factor": "class", "offset": "class"},
-    model.ModelRecord: {"settings": "setting"},
+    model_record.ModelRecord: {"settings": "setting"},
     study.Cell: {"axes": "axis", "measures": (STUDY_FIGURES,), "tests": (STUDY_FIGURES,)},
     study.AxisFigures: {"gaps": (STUDY_FIGURES,), "chance": (STUDY_FIGURES,)},
     study.Choice: {"settings": "setting"},
@@ -271,8 +268,6 @@ def _own_keys(record: RecordType) -> Iterator[Key]:
     for field in info.fields:
         place = record, field.name
         holds = _link(_HOLDS[place]) if place in _HOLDS else _in_words(field.type, place)
-        if place in _HOLDS and isinstance(field.type, types.UnionType):
-            holds += ", or null"
         # msgspec reports no default for a key that may be left unset.
         if not field.required and field.default in (UNSET, NODEFAULT):
             holds += "; may be absent"
