@@ -83,7 +83,7 @@ def test_the_trees_predict_as_well_as_scikit_learns(classes):
 
 
 def guard_case(rare_class, queued_class, nodes=500):
-    """A blend that is better than the model, but for the nodes in the lowest bin."""
+    """A blend that is better than the model, but for the lowest bin and for one group, whose loss has a price."""
     random = np.random.default_rng(0)
     labels = (random.random(nodes) < 0.3).astype(int)
     own_bin = random.integers(5, size=nodes)
@@ -91,8 +91,9 @@ def guard_case(rare_class, queued_class, nodes=500):
     chances = 0.8 * (np.arange(5)[:, None, None] == bin_by_class) + 0.04
     evidence = 2 * labels - 1 + random.normal(size=nodes)
     lead = evidence + (2 * labels - 1) * (own_bin - 1.2) - 0.8
-    masks = [random.random(nodes) < 0.25, [random.random(nodes) < 0.5]]
+    masks = [random.random(nodes) < 0.25, [random.random(nodes) < 0.3]]
     before = (evidence + random.normal(size=nodes) > 0.5).astype(int)
+    before = np.where(masks[1][0], labels, before)
     known = GuardNodes(labels, before, chances, *masks, rare_class, np.array([1.0, 1.5]), queued_class)
     return np.array([-lead / 2, lead / 2]), known
 
