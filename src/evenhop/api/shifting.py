@@ -19,7 +19,6 @@ from evenhop.support.options import (
     RewiringOptions,
     RunOptions,
     SplitOptions,
-    TheoremOptions,
     commands,
 )
 from evenhop.support.options.command import require_given
@@ -194,7 +193,5 @@ def theorem(**options: Any) -> Report:
     """
     from evenhop.shift.theory import LinearModel, gap_curve
 
-    own = dict(vars(TheoremOptions.of(options)))
-    fits = own.pop("fits")
     with claim_out(options) as publish:
-        return publish(Report(gap_curve(LinearModel(**own), fits, RunOptions.of(options).seed)))
+        return publish(Report(gap_curve(LinearModel.of(options), RunOptions.of(options).seed)))

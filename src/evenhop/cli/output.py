@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TextIO
 
-from evenhop.support.errors import InputError, TrainingError
+from evenhop.support.errors import message_of
 from evenhop.support.spelling import with_flags
 from evenhop.support.warning import InputWarning
 
@@ -61,7 +61,7 @@ def outliving_readers() -> Iterator[None]:
 
 
 def complain(error: Exception, status: int) -> int:
-    _tell(error.message if isinstance(error, InputError | TrainingError) else str(error))
+    _tell(message_of(error))
     return status
 
 

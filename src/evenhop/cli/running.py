@@ -19,7 +19,7 @@ def run(command: Command, typed: dict[str, Any]) -> int:
         options.setdefault("out", command.default_out)
     require_given(command.requires, options)
     if (export := options.get("export_nodes")) is not None and not is_url(export):
-        check_output_file(export, options.get("force", False), AuditOptions.export_nodes.flag)
+        check_output_file(export, options.get("force", False), AuditOptions.export_nodes)
 
     result = getattr(evenhop, "list_datasets" if command is DATASETS else command.name)(**options)
 

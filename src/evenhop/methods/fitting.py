@@ -26,8 +26,12 @@ from evenhop.methods.memory import require_memory
 from evenhop.methods.registry import choose_backbone, find_method
 from evenhop.methods.settings import Settings, parse_settings
 from evenhop.methods.trained import Trained, node_fingerprint
-from evenhop.support import defaults
-from evenhop.support.errors import InputError, listing, require_seed
+from evenhop.support.errors import InputError, listing
+from evenhop.support.options import (
+    RunOptions,
+    TrainingOptions,
+)
+from evenhop.support.spelling import with_flags
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,13 @@ class Recipe:
             raise InputError(f"The settings must be a mapping, such as {{'epochs': 200}}, not {given!r}.")
         settings = parse_settings(method.settings_class(), {**method.defaults(benchmark, backbone), **given}, name)
         if settings.batch_size and not method.batchable:
-            raise InputError(f"{name} trains on the whole graph only; leave out --batch-size.")
+            raise InputError(f"{name} trains on the whole graph only; leave out {TrainingOptions.batch_size}.")
         if issubclass(method, Ensemble):
             method = method.variant(settings)
         return cls(name, method, backbone, settings)
 
 
 def with_split(graph: Graph, seed: int) -> Graph:
-    require_seed(seed)
     if graph.split is not None:
         return graph
     return replace(graph, split=stratified_split(graph.labels.codes, seed)).with_note(
@@ -85,7 +88,9 @@ def set_up(
     uses_group = group is not None or recipe.method.needs_group
     chosen = TrainingGroups.choose(graph, group) if uses_group else None
     if chosen and recipe.method.needs_group and len(set(np.unique(chosen.codes(graph))) - {-1}) < 2:
-        raise InputError(f"{recipe.name} evens out groups, and {chosen.axis} gives only one. Choose another --group.")
+        raise InputError(
+            f"{recipe.name} evens out groups, and {chosen.axis} gives only one. Choose another {TrainingOptions.group}."
+        )
     encoding = Encoding.learn(graph, train)
     require_memory(graph, recipe.name, recipe.method, recipe.settings, encoding.width, device)
     task = Task(
@@ -124,8 +129,8 @@ def fit(
     recipe: Recipe,
     *,
     group: str | None = None,
-    seed: int = defaults.SEED,
-    device: str = defaults.DEVICE,
+    seed: int = RunOptions.seed.default,
+    device: str = TrainingOptions.device.default,
     audit: AuditSettings | None = None,
 ) -> tuple[Trained, Predictions]:
     """Train, and predict every node of the graph. `audit` gives the groups of a repair."""
@@ -176,7 +181,7 @@ def _with_rules(
     try:
         run = fit_even_out(graph, unrepaired, axis, audit, gap=gap, fit_on="held-out")
     except InputError as error:
-        return trained.with_notes(f"The predictions were not repaired. {error}")
+        return trained.with_notes(f"The predictions were not repaired. {with_flags(error.message)}")
     rule, lifted = run.rule, trained.lifted
     if lifted is not None:
         lifted = replace(lifted, rule=fit_even_out(graph, after_lift, axis, audit, gap=gap, fit_on="held-out").rule)

@@ -14,6 +14,7 @@ from evenhop.methods.inputs import Inputs
 from evenhop.methods.memory import reusing_memory
 from evenhop.methods.sampling import batches
 from evenhop.support.errors import InputError, TrainingError
+from evenhop.support.options import TrainingOptions
 from evenhop.support.progress import track
 
 
@@ -23,9 +24,12 @@ def choose_device(name: str) -> torch.device:
     except (RuntimeError, TypeError):
         device = None
     if device is None or device.type not in ("cpu", "cuda"):
-        raise InputError(f"--device is {name!r}; choose cpu, cuda or cuda:N.")
+        raise InputError(f"{TrainingOptions.device} is {name!r}; choose cpu, cuda or cuda:N.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"--device {name} is not available to PyTorch on this machine. Use --device cpu.")
+        raise InputError(
+            f"{TrainingOptions.device(name)} is not available to PyTorch on this machine. Use "
+            f"{TrainingOptions.device('cpu')}."
+        )
     return device
 
 
@@ -100,7 +104,7 @@ def run_epochs(method: Method, data: Inputs, description: str) -> int:
         if not loss.isfinite():
             raise TrainingError(
                 f"{description} stopped: the loss is {float(loss)} at epoch {epoch}. Lower the learning rate "
-                "(--set learning_rate=0.001), or scale the features."
+                f"({TrainingOptions.settings({'learning_rate': 0.001})}), or scale the features."
             )
         if selecting:
             method.eval()

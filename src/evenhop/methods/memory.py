@@ -12,6 +12,7 @@ from evenhop.methods.base import Method
 from evenhop.methods.settings import Settings
 from evenhop.support.errors import InputError
 from evenhop.support.memory import free_bytes
+from evenhop.support.options import TrainingOptions
 
 _BYTES_PER_ENTRY = 40
 """The operators, their transposes, and the copies made while building them."""
@@ -72,10 +73,15 @@ def require_memory(
 ) -> None:
     needed, available = bytes_needed(graph, method, settings, features), bytes_available(device)
     if needed > available:
-        way_out = "Lower the width with --set width=N"
+        way_out = f"Lower the width with {TrainingOptions.settings({'width': 'N'})}"
         if method.batchable:
-            batches = "a smaller --batch-size" if settings.batch_size else "--batch-size 1024"
-            way_out = f"Train on sampled neighbourhoods with {batches}, or lower the width with --set width=N"
+            batches = (
+                f"a smaller {TrainingOptions.batch_size}" if settings.batch_size else TrainingOptions.batch_size(1024)
+            )
+            way_out = (
+                f"Train on sampled neighbourhoods with {batches}, or lower the width with "
+                f"{TrainingOptions.settings({'width': 'N'})}"
+            )
         raise InputError(
             f"{name} needs about {needed / 1e9:.1f} GB here, and {available / 1e9:.1f} GB is free. {way_out}."
         )

@@ -23,6 +23,7 @@ from evenhop.stored.models import read_model
 from evenhop.support.documents import damaged
 from evenhop.support.errors import InputError, listing
 from evenhop.support.files import atomic, write_json
+from evenhop.support.options import TrainingOptions
 from evenhop.support.version import __version__
 
 
@@ -78,7 +79,8 @@ def load_model(folder: Path, method: str | type[Method] | None = None, backbone:
     except InputError as error:
         if method is None and record.built_in:
             raise InputError(
-                f"{error} If {record.method!r} was a method of your own, name it with --method module:Class."
+                f"{error.message} If {record.method!r} was a method of your own, name it with "
+                f"{TrainingOptions.method('module:Class')}."
             ) from error
         raise
     trained = Trained(
@@ -126,7 +128,9 @@ def _recipe(file: Path, method: str | type[Method], backbone: str | None, settin
     try:
         return Recipe.resolve(method, backbone, settings, None)
     except InputError as error:
-        raise InputError(f"The `settings` or `task.backbone` in {file} do not fit its `method`. {error}") from error
+        raise InputError(
+            f"The `settings` or `task.backbone` in {file} do not fit its `method`. {error.message}"
+        ) from error
 
 
 def _network(file: Path, recipe: Recipe, task: Task) -> Method:

@@ -19,8 +19,10 @@ from evenhop.methods.inputs import Inputs, make_inputs
 from evenhop.methods.lifted import NOT_LIFTED, Lifted
 from evenhop.methods.loop import choose_device, seeded
 from evenhop.nn.sparse import as_features
-from evenhop.support import defaults
 from evenhop.support.errors import InputError, TrainingError
+from evenhop.support.options import (
+    TrainingOptions,
+)
 
 _TOO_FEW_LABELS = (
     f"{NOT_LIFTED} This graph has under half as many labelled neighbours as the one that the model was trained on, so "
@@ -78,7 +80,7 @@ class Trained:
         relabelled = replace(graph, labels=graph.labels.recoded(self.classes))
         return make_inputs(relabelled, as_features(matrix, device), group, device), notes
 
-    def predict(self, graph: Graph, device: str = defaults.DEVICE) -> Predictions:
+    def predict(self, graph: Graph, device: str = TrainingOptions.device.default) -> Predictions:
         graph.require_edges("Prediction")
         if self.fingerprint is not None and self.fingerprint != node_fingerprint(graph):
             raise InputError(

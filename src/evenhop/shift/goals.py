@@ -7,8 +7,8 @@ from scipy.special import betainc
 
 from evenhop.graph import Array
 from evenhop.graph.structure import MAX_BINS, emd, histogram
-from evenhop.support import defaults
-from evenhop.support.errors import InputError, as_list, as_whole, is_number, require_range
+from evenhop.support.errors import InputError, as_list, is_number, require_range
+from evenhop.support.options import GroupingOptions, RewiringOptions
 
 _RANK_LEVELS = 200
 """Homophily is rounded to this many levels, so that the transport problem stays small for any number of nodes."""
@@ -21,21 +21,27 @@ _COST_OF_A_MISSED_BIN = 10
 def goal_histogram(beta: Sequence[float] | None, weights: Sequence[float] | None, bins: int | None) -> Array:
     """The share of the nodes that is wanted in each bin: by a Beta distribution, or in proportion to `weights`."""
     if (beta is None) == (weights is None):
-        raise InputError("Give one goal: --beta with two shapes, or --histogram with a weight for each bin.")
-    if bins is not None:
-        bins = as_whole("--bins", bins, 2, MAX_BINS)
+        raise InputError(
+            f"Give one goal: {RewiringOptions.beta} with two shapes, or {RewiringOptions.histogram} with a weight for "
+            "each bin."
+        )
+    bins = RewiringOptions.bins.checked(bins)
     if weights is None:
-        shapes = as_list("--beta", beta)
+        shapes = as_list(RewiringOptions.beta, beta)
         if len(shapes) != 2 or not all(is_number(shape) and 0 < shape < 1e6 for shape in shapes):
-            raise InputError(f"--beta needs two positive numbers, not {beta}.")
-        bin_edges = np.linspace(0, 1, (bins or defaults.BINS) + 1)
+            raise InputError(f"{RewiringOptions.beta} needs two positive numbers, not {beta}.")
+        bin_edges = np.linspace(0, 1, (bins or GroupingOptions.bins.default) + 1)
         return np.asarray(np.diff(betainc(*shapes, bin_edges)))
-    weights = as_list("--histogram", weights)
-    require_range("The number of weights in --histogram", len(weights), 2, MAX_BINS)
+    weights = as_list(RewiringOptions.histogram, weights)
+    require_range(f"The number of weights in {RewiringOptions.histogram}", len(weights), 2, MAX_BINS)
     if bins not in (None, len(weights)):
-        raise InputError(f"--histogram has {len(weights)} weights, and --bins is {bins}.")
+        raise InputError(
+            f"{RewiringOptions.histogram} has {len(weights)} weights, and {RewiringOptions.bins} is {bins}."
+        )
     if not all(is_number(weight) and weight >= 0 for weight in weights) or not any(weights):
-        raise InputError(f"--histogram needs numbers of 0 or more, and at least one above 0, not {weights}.")
+        raise InputError(
+            f"{RewiringOptions.histogram} needs numbers of 0 or more, and at least one above 0, not {weights}."
+        )
     goal = np.array(weights, float)
     return np.asarray(goal / goal.sum())
 

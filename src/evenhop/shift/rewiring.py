@@ -11,8 +11,11 @@ from evenhop.records.rewiring import RewiringRecord, RewiringSettings
 from evenhop.shift.goals import distance, ranked_bins, reachable_bins, same_label_range
 from evenhop.shift.keep_degrees import rewire_keeping_degrees
 from evenhop.shift.paper_mode import rewire_as_paper
-from evenhop.support import defaults
-from evenhop.support.errors import InputError, require_choice, require_seed
+from evenhop.support.errors import InputError
+from evenhop.support.options import (
+    RewiringOptions,
+    RunOptions,
+)
 
 MODES = {"keep-degrees": rewire_keeping_degrees, "paper": rewire_as_paper}
 _GOAL_IS_MET = 0.005
@@ -20,11 +23,10 @@ _GOAL_IS_MET = 0.005
 
 
 def rewire(
-    graph: Graph, goal: Array, mode: str = defaults.REWIRING_MODE, seed: int = defaults.SEED
+    graph: Graph, goal: Array, mode: str = RewiringOptions.mode.default, seed: int = RunOptions.seed.default
 ) -> tuple[Graph, Document]:
     """The graph with its local homophily as near the histogram `goal` as `mode` can bring it, and the account."""
-    require_choice("--mode", mode, MODES)
-    require_seed(seed)
+    mode, seed = RewiringOptions.mode.checked(mode), RunOptions.seed.checked(seed)
     graph.require_edges("Rewiring")
     before = graph.homophily_bins(len(goal))
     if not (before >= 0).any():

@@ -4,16 +4,18 @@ import numpy as np
 from scipy.special import expit
 
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories, Graph
-from evenhop.graph.structure import MAX_BINS, bin_names, emd
+from evenhop.graph.structure import bin_names, emd
 from evenhop.records.document import Document, to_document
 from evenhop.records.split import SplitRecord, SplitSettings
-from evenhop.support import defaults
-from evenhop.support.errors import InputError, as_whole, require_choice, require_range, require_seed
+from evenhop.support.errors import InputError
+from evenhop.support.options import (
+    RunOptions,
+    SplitOptions,
+)
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.2
 """Of the nodes that are not test nodes."""
-MAX_GAMMA = 1000
 
 
 def training_shares(sizes: Array, gamma: float, scaled: bool) -> Array:
@@ -58,17 +60,14 @@ def shifted_split(
     graph: Graph,
     gamma: float,
     *,
-    by: str = defaults.SHIFT_BY,
-    bins: int = defaults.BINS,
-    scaled: bool = defaults.SHIFT_IS_SCALED,
-    seed: int = defaults.SEED,
+    by: str = SplitOptions.by.default,
+    bins: int = SplitOptions.bins.default,
+    scaled: bool = SplitOptions.scaled.default,
+    seed: int = RunOptions.seed.default,
 ) -> tuple[Array, Document]:
     """Each node's part of the split, and the account of it."""
-    require_range("--gamma", gamma, 0, MAX_GAMMA)
-    require_choice("--by", by, ("homophily", "degree"))
-    require_choice("`scaled`", scaled, (True, False))
-    bins = as_whole("--bins", bins, 2, MAX_BINS)
-    require_seed(seed)
+    SplitOptions(gamma=gamma, by=by, bins=bins, scaled=scaled)  # It refuses what a study's file may hold.
+    RunOptions.seed.checked(seed)
     labelled = np.flatnonzero(graph.labels.codes >= 0)
     if not len(labelled):
         raise InputError(f"{graph.name} has no labelled nodes to split.")

@@ -1,39 +1,20 @@
 """Loveland and Koutra's theorem on the gap under a homophily shift: as printed, corrected, and simulated."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from evenhop.records.document import Document, to_document
 from evenhop.records.theorem import TheoremPoint, TheoremRecord, TheoremSettings
-from evenhop.support.errors import InputError, as_whole, require_range, require_seed
+from evenhop.support.errors import InputError, require_range
+from evenhop.support.options import TheoremOptions
 
 
-@dataclass(frozen=True, kw_only=True)
-class LinearModel:
-    """(A + I)XW fitted by least squares on nodes of one degree and one homophily.
-
-    `TheoremSettings` says what each field is, with its symbol in the formulas.
-    """
-
-    nodes: int
-    class_zero: int
-    degree: int
-    homophily: float
-    label_signal: float
-    attribute_signal: float
-    noise: float
+class LinearModel(TheoremOptions):
+    """(A + I)XW fitted by least squares on nodes of one degree and one homophily."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "nodes", as_whole("--nodes", self.nodes, 10, 100_000))
-        object.__setattr__(self, "class_zero", as_whole("--class-zero", self.class_zero, 1, self.nodes - 1))
-        # The formulas hold for a mean degree too, so it need not be whole.
-        require_range("--degree", self.degree, 0, 10**6)
-        require_range("--homophily", self.homophily, 0, 1)
-        require_range("--label-signal", self.label_signal, 0.001, 1000)
-        require_range("--attribute-signal", self.attribute_signal, 0, 1000)
-        require_range("--noise", self.noise, 0.001, 1000)
+        require_range(TheoremOptions.class_zero, self.class_zero, 1, self.nodes - 1)
         if abs(self.gain(0)) < 1e-9:
             raise InputError("At this degree and homophily a node's neighbours cancel it, so the gap is undefined.")
 
@@ -69,13 +50,11 @@ class LinearModel:
         return [(float(self.gain(alpha) * mean), float(abs(self.gain(alpha)) * error)) for alpha in alphas]
 
 
-def gap_curve(model: LinearModel, fits: int, seed: int) -> Document:
+def gap_curve(model: LinearModel, seed: int) -> Document:
     """The gap for test nodes of each homophily from 0 to 1."""
-    fits = as_whole("--fits", fits, 2, 100_000)
-    require_seed(seed)
     alphas = (np.linspace(0, 1, 11) - model.homophily).round(10).tolist()
     points = [
         TheoremPoint(alpha, model.printed(alpha), model.corrected(alpha), simulated=mean, standard_error=error)
-        for alpha, (mean, error) in zip(alphas, model.simulated(alphas, fits, seed), strict=True)
+        for alpha, (mean, error) in zip(alphas, model.simulated(alphas, model.fits, seed), strict=True)
     ]
-    return to_document(TheoremRecord(settings=TheoremSettings(**asdict(model), fits=fits, seed=seed), points=points))
+    return to_document(TheoremRecord(settings=TheoremSettings(**vars(model), seed=seed), points=points))

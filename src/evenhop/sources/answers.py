@@ -13,7 +13,6 @@ from evenhop.sources import outputs
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.deciding import AS_GIVEN, DecisionRule, require_same_decisions
 from evenhop.sources.foreign import Values
-from evenhop.sources.options import as_names
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.frames import one_column
 from evenhop.sources.tables.table import Table
@@ -21,6 +20,7 @@ from evenhop.sources.targets import finite_numbers, label_matrix, over_nodes, re
 from evenhop.sources.values import to_array
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ColumnOptions, DecisionOptions, ModelOptions, NodeOptions, TaskOptions
+from evenhop.support.options.kinds import as_names
 
 _USUAL_THRESHOLD = 0.5
 

@@ -8,7 +8,6 @@ from evenhop.graph import Array, Categories, Column
 from evenhop.graph.columns import as_number, value_key
 from evenhop.sources.alignment import NodeOrder, keyed_columns
 from evenhop.sources.foreign import Values, is_frame, is_pandas
-from evenhop.sources.options import as_names
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.tables.frames import frame_table
@@ -18,6 +17,7 @@ from evenhop.sources.values import numbers_of, padded, to_column, to_spellings
 from evenhop.sources.vectors import vectors_in
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import NodeOptions
+from evenhop.support.options.kinds import as_names
 
 
 class Attributes:
@@ -171,7 +171,7 @@ class Attributes:
         column = self.columns[name]
         if not isinstance(column, Categories) or name_key(name) in self._categorical:
             return
-        refuse_error_cells(column.names, f"The column {name!r}", str(NodeOptions.missing))
+        refuse_error_cells(column.names, f"The column {name!r}", NodeOptions.missing)
         if marks := [value for value in column.names if value.lower() in MISSING_MARKS]:
             as_missing = NodeOptions.missing(marks if len(marks) > 1 else marks[0])
             self._reading.warn(

@@ -10,7 +10,6 @@ from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.attributes import Attributes
 from evenhop.sources.foreign import Values, is_frame, is_pandas
 from evenhop.sources.ids import all_differ
-from evenhop.sources.options import as_names
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.tables.frames import frame_table
@@ -18,6 +17,7 @@ from evenhop.sources.tables.table import Table, name_key
 from evenhop.sources.values import feature_matrix
 from evenhop.support.errors import InputError
 from evenhop.support.options import NodeOptions
+from evenhop.support.options.kinds import as_names
 
 _HOMOPHILY = "homophily"
 """It is computed from the true labels, so as a feature it would leak them."""

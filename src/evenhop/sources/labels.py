@@ -168,7 +168,7 @@ def settle_labels(graph: Graph, predicted: Collection[str], are_settled: bool, r
     code = None if unlabelled is None or unlabelled == NONE else graph.labels.code_of(unlabelled)
     if code is not None:
         graph = replace(graph, labels=graph.labels.without([code]))
-    refuse_error_cells(graph.classes, "The column of labels", str(NodeOptions.unlabelled))
+    refuse_error_cells(graph.classes, "The column of labels", NodeOptions.unlabelled)
     if unlabelled is None and not are_settled:
         _check_for_unlabelled_marks(graph, predicted, reading)
     hint = _hint_of_other_task(graph.classes)

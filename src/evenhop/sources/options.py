@@ -4,12 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from evenhop.support.options import ColumnOptions, EdgeOptions, GraphOptions, NodeOptions
-from evenhop.support.options import TextOptions as TextOptions
+from evenhop.support.options import ColumnOptions, EdgeOptions, GraphOptions, NodeOptions, TextOptions
 from evenhop.support.options.commands import LOAD
-from evenhop.support.options.kinds import as_names as as_names
 
-KEYWORDS = tuple(name for name in LOAD.options if name != "graph")
 NONE = "none"
 """Given for a column, it says that there is no such column."""
 

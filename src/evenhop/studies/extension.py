@@ -11,6 +11,7 @@ from evenhop.studies.columns import read_table
 from evenhop.studies.jobs import Job
 from evenhop.studies.plan import Plan, describe_place
 from evenhop.support.errors import InputError
+from evenhop.support.options import OUTPUT_PATH, RunOptions
 from evenhop.support.version import __version__
 
 _PLACE = ("grid", "graph", "rewiring", "split", "method", "seed", "group")
@@ -24,7 +25,9 @@ def require_extension(folder: Path, plan: Plan) -> None:
         rows = read_table(folder / "results.parquet")
         version = read_summary(folder / "study.json")[1].version
     except InputError as error:
-        raise InputError(f"{str(error).rstrip('.')}. Pass --force to write the tables again.") from error
+        raise InputError(
+            f"{error.message.rstrip('.')}. Pass {RunOptions.force(True)} to write the tables again."
+        ) from error
     planned = {
         _identity(trial.place._asdict() | {"group": trial.axis}, settings): key
         for trial in plan.trials
@@ -41,8 +44,9 @@ def require_extension(folder: Path, plan: Plan) -> None:
     dropped = [row for row in rows if not row["error"] and not is_kept(row)]
     if dropped:
         raise InputError(
-            f"{folder} holds results that this run would drop or change, such as that of {describe_place(dropped[0])}. "
-            "Ask for the same graph, methods and settings too, choose another --out, or pass --force."
+            f"{folder} holds results that this run would drop or change, such as that of "
+            f"{describe_place(dropped[0])}. Ask for the same graph, methods and settings too, choose another "
+            f"{OUTPUT_PATH}, or pass {RunOptions.force(True)}."
         )
 
 

@@ -24,9 +24,9 @@ from evenhop.methods.loop import seeded
 from evenhop.methods.registry import BUILT_IN, find_method
 from evenhop.records.repair_setting import RepairName
 from evenhop.sources import Options, read_graph_and_predictions
-from evenhop.support.errors import InputError, require_choice
+from evenhop.support.errors import InputError, message_of, require_choice
 from evenhop.support.importing import import_named
-from evenhop.support.spelling import keeping_flags
+from evenhop.support.spelling import with_flags
 from evenhop.support.version import __version__
 
 
@@ -113,10 +113,10 @@ def run_job(job: Job, graph: Graph, device: str) -> RunOutcome:
     torch.set_num_threads(1)
     graph, started = replace(graph, split=job.split), time.process_time()
     try:
-        with threadpool_limits(1), keeping_flags():
+        with threadpool_limits(1):
             predictions, facts = _predict(job, graph, device)
     except Exception as error:
-        return RunOutcome(None, {"error": f"{type(error).__name__}: {error}"})
+        return RunOutcome(None, {"error": f"{type(error).__name__}: {with_flags(message_of(error))}"})
     if predictions.scores is None:
         scores = np.eye(len(predictions.classes))[predictions.predicted.codes]
     else:

@@ -20,6 +20,7 @@ from evenhop.graph import Graph
 from evenhop.studies.executors import Finished, lost
 from evenhop.studies.jobs import Job, RunOutcome, run_job
 from evenhop.support.errors import InputError
+from evenhop.support.options import RunnerOptions, TrainingOptions
 
 _RAY_RETRIES = 3
 
@@ -28,7 +29,7 @@ def run_on_ray(jobs: Mapping[str, Job], graphs: Mapping[str, Graph], device: str
     try:
         import ray
     except ImportError as error:
-        raise InputError("--ray needs Ray. Install evenhop with its [cluster] extra.") from error
+        raise InputError(f"{RunnerOptions.ray} needs Ray. Install evenhop with its [cluster] extra.") from error
     modules = sorted({path for job in jobs.values() for code in job.own_code if (path := _own_package(code))})
     connected_here = not ray.is_initialized()
     try:
@@ -41,7 +42,9 @@ def run_on_ray(jobs: Mapping[str, Job], graphs: Mapping[str, Graph], device: str
     try:
         gpus = int(device != "cpu")
         if gpus and not ray.cluster_resources().get("GPU"):
-            raise InputError(f"--device {device} asks for a GPU for each run, and the Ray cluster has none.")
+            raise InputError(
+                f"{TrainingOptions.device(device)} asks for a GPU for each run, and the Ray cluster has none."
+            )
         archive = ray.put(b"" if connected_here else _zipped(modules))
         remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=_RAY_RETRIES)(run_job_with_modules)
         stored = {key: ray.put(graphs[key]) for key in {job.graph_key for job in jobs.values()}}

@@ -17,11 +17,11 @@ from evenhop.shift.goals import goal_histogram
 from evenhop.shift.rewiring import rewire
 from evenhop.shift.splits import shifted_split
 from evenhop.sources import Options, read_graph
-from evenhop.sources.options import KEYWORDS
 from evenhop.studies.jobs import Job, graph_key, resolve
 from evenhop.studies.spec import Arm, GridSpec, RewiringSpec, ShiftSpec, StudySpec
 from evenhop.support.conversion import require_keys
 from evenhop.support.errors import InputError, listing, require_choice
+from evenhop.support.options.commands import LOAD
 
 
 class Place(NamedTuple):
@@ -157,7 +157,7 @@ class Planner:
             return str(source), None
         options = {key: value for key, value in entry.items() if key not in ("graph", "label", "if_on_disk")}
         options |= {key: self._path(options[key]) for key in ("nodes", "edges", "split") if key in options}
-        require_keys("A graph", options, KEYWORDS)
+        require_keys("A graph", options, LOAD.options)
         graph = read_graph(look_up(source, self.spec.folder), Options.of(options))
         graph.require_edges("A study")
         label = entry.get("label", graph.name)

@@ -19,7 +19,8 @@ from evenhop.studies.plan import Plan, Planner, Trial
 from evenhop.studies.spec import StudySpec
 from evenhop.studies.store import RunStore
 from evenhop.studies.summary import summarise
-from evenhop.support.errors import InputError, as_whole, require_choice
+from evenhop.support.errors import InputError, require_choice
+from evenhop.support.options import RunnerOptions, StudyOptions, TrainingOptions
 from evenhop.support.outputs.folders import OutputFolder
 from evenhop.support.progress import say, track
 
@@ -60,17 +61,18 @@ def run_study(
     finished_only: bool = False,
 ) -> tuple[Document, list[Document]]:
     """The study document and the tidy table. With `only_extend`, it may drop no result from the folder's tables."""
-    workers = None if workers is None else as_whole("--workers", workers, 1, 1024)
     if ray is None:
         choose_device(device)
     else:
-        require_choice("--device with --ray", device, ("cpu", "cuda"))
+        require_choice(f"{TrainingOptions.device} with {RunnerOptions.ray}", device, ("cpu", "cuda"))
     store, plan = RunStore(output.path, spec.name, output.force), Planner(spec).build()
     if only_extend:
         require_extension(output.path, plan)
     missing = {key: job for key, job in plan.jobs.items() if not store.finished(key, len(job.split))}
     if finished_only and len(missing) == len(plan.jobs):
-        raise InputError(f"{output.path} holds no finished run of this study. Leave out --finished-only to train.")
+        raise InputError(
+            f"{output.path} holds no finished run of this study. Leave out {StudyOptions.finished_only(True)} to train."
+        )
     store.claim(output)
     say(f"{spec.name}: {len(missing):,} of {len(plan.jobs):,} runs to do")
     if missing and not finished_only:

@@ -17,9 +17,14 @@ from evenhop.records.repair_setting import RepairName
 from evenhop.records.study import Label
 from evenhop.studies.columns import COLUMNS, GAP_COLUMNS, NUMBER_COLUMNS
 from evenhop.studies.metrics import Metric
-from evenhop.support import defaults
 from evenhop.support.conversion import require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice
+from evenhop.support.options import (
+    RewiringOptions,
+    RunOptions,
+    SplitOptions,
+    StressOptions,
+)
 
 _NOT_EMPTY = Meta(min_length=1)
 Search = Mapping[str, Annotated[list[Any], _NOT_EMPTY]] | Annotated[list[dict[str, Any]], _NOT_EMPTY]
@@ -37,14 +42,14 @@ class RewiringSpec:
     beta: list[float] | None = None
     histogram: list[float] | None = None
     bins: int | None = None
-    mode: str = defaults.REWIRING_MODE
-    seed: int = defaults.SEED
+    mode: str = RewiringOptions.mode.default
+    seed: int = RunOptions.seed.default
 
     @property
     def label(self) -> str:
         numbers = ", ".join(f"{number:g}" for number in self.beta or self.histogram or [])
         parts = [f"Beta({numbers})" if self.beta else f"histogram({numbers})"]
-        if self.mode != defaults.REWIRING_MODE:
+        if self.mode != RewiringOptions.mode.default:
             parts.append(self.mode)
         if self.bins:
             parts.append(f"{self.bins} bins")
@@ -58,16 +63,16 @@ class ShiftSpec:
     """A split whose test nodes differ from its training nodes, the more so the larger `gamma` is."""
 
     gamma: float
-    by: str = defaults.SHIFT_BY
-    bins: int = defaults.BINS
-    scaled: bool = defaults.SHIFT_IS_SCALED
+    by: str = SplitOptions.by.default
+    bins: int = SplitOptions.bins.default
+    scaled: bool = SplitOptions.scaled.default
 
     @property
     def label(self) -> str:
         parts = [f"γ={self.gamma:g}"]
-        if self.by != defaults.SHIFT_BY:
+        if self.by != SplitOptions.by.default:
             parts.append(f"by {self.by}")
-        if self.bins != defaults.BINS:
+        if self.bins != SplitOptions.bins.default:
             parts.append(f"{self.bins} bins")
         if not self.scaled:
             parts.append("bare")
@@ -106,7 +111,7 @@ class GridKeys:
     rewirings: Annotated[list[Any], _NOT_EMPTY] = field(default_factory=lambda: ["none"])
     splits: Annotated[list[Any], _NOT_EMPTY] = field(default_factory=lambda: ["default"])
     methods: list[Any] = field(default_factory=list)
-    seeds: Annotated[list[int], _NOT_EMPTY] = field(default_factory=lambda: list(range(defaults.STUDY_SEEDS)))
+    seeds: Annotated[list[int], _NOT_EMPTY] = field(default_factory=lambda: list(range(StressOptions.seeds.default)))
     set: dict[str, Any] = field(default_factory=dict)
     search: Search = field(default_factory=dict)
     group: str | None = None

@@ -13,6 +13,7 @@ from evenhop.studies.jobs import RunOutcome
 from evenhop.support.documents import read_stored
 from evenhop.support.errors import InputError
 from evenhop.support.files import atomic, check_output_folder, remove_partial_files, write_json
+from evenhop.support.options import OUTPUT_PATH, RunOptions
 from evenhop.support.outputs.folders import OutputFolder
 
 
@@ -30,13 +31,17 @@ class RunStore:
         if not (self.folder / "about.json").exists():
             check_output_folder(folder, force)
         elif (owner := self._owner()) != name:
-            raise InputError(f"{folder} holds the study {owner!r}. Choose another --out, or pass --force.")
+            raise InputError(
+                f"{folder} holds the study {owner!r}. Choose another {OUTPUT_PATH}, or pass {RunOptions.force(True)}."
+            )
 
     def _owner(self) -> object:
         try:
             return read_stored(self.folder / "about.json", "runs", RUNS_FORMAT, RunsOwner).study
         except InputError as error:
-            raise InputError(f"{str(error).rstrip('.')}. With --force, the study goes on from its runs.") from error
+            raise InputError(
+                f"{error.message.rstrip('.')}. With {RunOptions.force(True)}, the study goes on from its runs."
+            ) from error
 
     def claim(self, output: OutputFolder) -> None:
         """Make runs/ this study's, and clear away what a killed run left half written."""

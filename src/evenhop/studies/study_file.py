@@ -20,11 +20,11 @@ from evenhop.studies.own_measures import measure_named
 from evenhop.studies.spec import Arm, ClaimSpec, GridKeys, GridSpec, RewiringSpec, ShiftSpec, StudySpec
 from evenhop.support.conversion import build, convert, require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice, require_range
-from evenhop.support.options.auditing import RepairOptions
+from evenhop.support.options import RepairOptions, StudyOptions
+from evenhop.support.options.training import BUDGETS
 
 STUDY_FORMAT = 1
 BUILT_IN = ("degree-fairness", "homophily-shift", "contest")
-BUDGETS = ("quick", "standard", "full")
 _Figures = dict[str, dict[str, dict[str, list[int | float]]]]
 
 
@@ -54,7 +54,7 @@ _STUDY_KEYS = [each.name for each in fields(_StudyTable)]
 
 def read_study(source: Any, budget: str) -> StudySpec:
     """`source` is a built-in name, a TOML file, or what such a file would hold."""
-    require_choice("--budget", budget, BUDGETS)
+    StudyOptions.budget.checked(budget)
     if isinstance(source, Mapping):
         return _parse(source, "study", budget, Path())
     if not isinstance(source, str | os.PathLike):
@@ -67,7 +67,7 @@ def read_study(source: Any, budget: str) -> StudySpec:
     try:
         return _parse(document, Path(source).stem, budget, Path(source).parent)
     except InputError as error:
-        raise InputError(f"{source}: {error}") from error
+        raise InputError(f"{source}: {error.message}") from error
 
 
 def _for_budget(table: Mapping[str, Any], budget: str) -> dict[str, Any]:

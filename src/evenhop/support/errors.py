@@ -51,6 +51,11 @@ class EngineError(OSError):
     """DuckDB or Spark could not finish, for a reason that is not in the input."""
 
 
+def message_of(error: BaseException) -> str:
+    """With its mentions of options, where it has any."""
+    return error.message if isinstance(error, _NamesOptions) else str(error)
+
+
 def disk_is_full(folder: object) -> EngineError:
     return EngineError(f"The disk that holds {folder} is full. Free some space, or set TMPDIR to a larger one.")
 
@@ -90,12 +95,6 @@ def as_list(what: object, values: Any) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(_plain(values), Iterable):
         raise InputError(f"{what} is {values!r}; it must be a list.")
     return list(values)
-
-
-def require_seed(seed: int) -> None:
-    whole = as_whole("--seed", seed, 0, MAX_SEED)
-    if not isinstance(_plain(seed), int):
-        raise InputError(f"--seed is {seed!r}; give it as the integer {whole}.")
 
 
 def is_number(value: object) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, TypeGuard
 import platformdirs
 
 from evenhop.support.errors import InputError
+from evenhop.support.options import OUTPUT_PATH, RunOptions
 
 PathLike = str | os.PathLike[str]
 WORK_FOLDER = Path(".evenhop-moving")
@@ -71,24 +72,26 @@ def check_output_folder(path: PathLike, force: bool) -> Path:
     """Refuse, before any work is done, a folder whose contents could be overwritten."""
     folder = Path(path)
     if any(part.is_file() for part in (folder, *folder.parents)):
-        raise InputError(f"{folder} cannot be a folder: a file is in the way. Choose another --out.")
+        raise InputError(f"{folder} cannot be a folder: a file is in the way. Choose another {OUTPUT_PATH}.")
     if not force and folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-        raise InputError(f"{folder} already holds files. Choose another --out, or pass --force.")
+        raise InputError(
+            f"{folder} already holds files. Choose another {OUTPUT_PATH}, or pass {RunOptions.force(True)}."
+        )
     return folder
 
 
 def check_output_csv(path: PathLike, force: bool) -> Path:
     if Path(path).suffix.lower() in (".parquet", ".pq", ".gz", ".npz", ".xlsx", ".json", ".html", ".tsv"):
-        raise InputError(f"--out is {path}, and this command writes CSV. End the name with .csv.")
+        raise InputError(f"{RunOptions.out} is {path}, and this command writes CSV. End the name with .csv.")
     return check_output_file(path, force)
 
 
-def check_output_file(path: PathLike, force: bool, flag: str = "--out") -> Path:
+def check_output_file(path: PathLike, force: bool, option: object = OUTPUT_PATH) -> Path:
     file = Path(path)
     if file.is_dir():
-        raise InputError(f"{file} is a folder; {flag} needs a file name.")
+        raise InputError(f"{file} is a folder; {option} needs a file name.")
     if file.exists() and not force:
-        raise InputError(f"{file} already exists. Choose another {flag}, or pass --force.")
+        raise InputError(f"{file} already exists. Choose another {option}, or pass {RunOptions.force(True)}.")
     return file
 
 

@@ -21,6 +21,7 @@ from evenhop.nn.loss import log_probabilities
 from evenhop.nn.sparse import Features
 from evenhop.nn.structure import Structure
 from evenhop.support.errors import InputError
+from evenhop.support.options import TrainingOptions
 
 _PAPER_SETTINGS: dict[str, dict[str, object]] = {
     "chameleon": {"row_normalize": True},
@@ -49,7 +50,7 @@ class DegFairSettings(Settings):
 
     def __post_init__(self) -> None:
         if self.batch_size and self.context_radius > 1:
-            raise InputError("A context_radius above 1 needs the whole graph; leave out --batch-size.")
+            raise InputError(f"A context_radius above 1 needs the whole graph; leave out {TrainingOptions.batch_size}.")
 
 
 class _NodeWeights(NamedTuple):
@@ -94,7 +95,10 @@ class DegFair(Method):
         elif task.backbone in self.backbones:
             self.network = (_ReleasedGAT if task.backbone == "gat" else _ReleasedStack)(settings, task, options)
         else:
-            raise InputError(f"The released preset has no form for {task.backbone}. Use --set preset=printed.")
+            raise InputError(
+                f"The released preset has no form for {task.backbone}. Use "
+                f"{TrainingOptions.settings({'preset': 'printed'})}."
+            )
         self.corrections = [module for module in self.modules() if isinstance(module, DegreeCorrection)]
 
     def forward(self, data: Inputs) -> Tensor:

@@ -15,6 +15,7 @@ from evenhop.methods.walk_embedding import WalkEmbedding, WalkSettings
 from evenhop.methods.walks import make_noise
 from evenhop.nn.sparse import SparseMatrix
 from evenhop.support.errors import InputError
+from evenhop.support.options import TrainingOptions
 
 MAX_FACTORISED_NODES = 6000
 _COLUMNS_AT_ONCE = 32
@@ -71,7 +72,10 @@ class Residual2Vec(WalkEmbedding):
             group = np.unique(data.group.cpu().numpy(), return_inverse=True)[1]
         mass = np.ones(nodes, np.int64) if settings.null_model == "uniform" else data.structure.host_degree
         if settings.solver == "factorise" and nodes > MAX_FACTORISED_NODES:
-            raise InputError(f"Factorising is limited to {MAX_FACTORISED_NODES:,} nodes. Use --set solver=sample.")
+            raise InputError(
+                f"Factorising is limited to {MAX_FACTORISED_NODES:,} nodes. Use "
+                f"{TrainingOptions.settings({'solver': 'sample'})}."
+            )
         self.start_walking(data, np.zeros(nodes, np.int64))
         self._noise = None
         if settings.solver == "sample" or nodes > MAX_FACTORISED_NODES:

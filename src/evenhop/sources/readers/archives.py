@@ -12,7 +12,6 @@ from evenhop.sources.edge_columns import edge_column_names
 from evenhop.sources.edge_roles import note_ignored
 from evenhop.sources.foreign import FilePath, Values, is_path
 from evenhop.sources.numpy_files import checked_csr, explaining_read_errors, open_archive
-from evenhop.sources.options import as_names
 from evenhop.sources.readers.arrays import edge_attributes, numbered_nodes
 from evenhop.sources.readers.matrices import edges_of_adjacency, read_matrix_file
 from evenhop.sources.reading import Reading
@@ -20,6 +19,7 @@ from evenhop.sources.source import EdgeRows, Source
 from evenhop.sources.split_names import mask_keys
 from evenhop.sources.values import as_pairs, edge_ends, feature_matrix, to_array
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options.kinds import as_names
 
 _LABELS = ("node_labels", "labels", "y")
 _FEATURES = ("node_features", "features", "x", "node_feat")

@@ -19,6 +19,7 @@ from evenhop.sources.tables.text import open_text
 from evenhop.sources.tables.workbook import WORKBOOK_SUFFIXES, first_sheet
 from evenhop.support.errors import InputError, listing
 from evenhop.support.files import is_url
+from evenhop.support.options import EngineOptions, TextOptions
 
 if TYPE_CHECKING:
     from evenhop.relational.on_spark import Spark
@@ -42,7 +43,9 @@ def open_table(given: object, what: str, rule: HeaderRule, reading: Reading) -> 
     backend = reading.backend
     if is_url(given):
         if backend is None or not backend.takes_urls:
-            raise InputError(f"{what.capitalize()} is at {given}, and only Spark reads a URL. Pass --engine spark.")
+            raise InputError(
+                f"{what.capitalize()} is at {given}, and only Spark reads a URL. Pass {EngineOptions.engine('spark')}."
+            )
         spark = cast("Spark", backend)
         return spark_table(spark.read(given), given, spark)
     if backend is not None and is_spark_frame(given):
@@ -76,7 +79,7 @@ def warn_of_doubtful_header(table: Table, what: str, reading: Reading) -> None:
     if table.header_in_doubt:
         reading.warn(
             f"The first line of {what} was taken as its header, though it could be a row. If it is one, pass "
-            "--no-header, and give the columns by number from 1."
+            f"{TextOptions.no_header(True)}, and give the columns by number from 1."
         )
 
 

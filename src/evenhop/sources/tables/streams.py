@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from evenhop.support.errors import InputError
+from evenhop.support.options import TextOptions
 
 
 def is_gzipped(path: Path) -> bool:
@@ -29,8 +30,8 @@ def opened(path: Path, encoding: str | None = None) -> Iterator[IO[Any]]:
             yield stream
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not {str(encoding).removesuffix('-sig')} text. Name its encoding with --encoding (cp1252 or "
-            "utf-16 from Excel, say), or save it as UTF-8 CSV or as Parquet."
+            f"{path} is not {str(encoding).removesuffix('-sig')} text. Name its encoding with {TextOptions.encoding} "
+            "(cp1252 or utf-16 from Excel, say), or save it as UTF-8 CSV or as Parquet."
         ) from error
     except (FileNotFoundError, PermissionError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error

@@ -1,12 +1,11 @@
 """A table whose columns are cast by the role they play, never by a guess from the first rows."""
 
 import re
-import shlex
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from evenhop.relational.rowwise import filled
 from evenhop.sources.foreign import Values
 from evenhop.sources.values import is_missing, spellings_of
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options.option import Option
 
 MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "\\n")
 _ERROR_CELL = re.compile(r"#(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC|N/A|FORMULA|ERROR)!|#NAME\?")
@@ -52,10 +52,10 @@ def is_unnamed_index(name: str) -> bool:
     return bool(_UNNAMED_INDEX.fullmatch(name))
 
 
-def refuse_error_cells(names: Iterable[str], where: str, flag: str | None = None) -> None:
-    """A spreadsheet's error is neither a value nor an empty cell. `flag` can say that it means no value."""
+def refuse_error_cells(names: Iterable[str], where: str, option: Option[Any] | None = None) -> None:
+    """A spreadsheet's error is neither a value nor an empty cell. `option` can say that it means no value."""
     if error := next(filter(_ERROR_CELL.fullmatch, names), None):
-        way_out = "" if flag is None else f" If they mean no value, pass {flag} {shlex.quote(error)}."
+        way_out = "" if option is None else f" If they mean no value, pass {option(error)}."
         raise InputError(
             f"{where} has the spreadsheet error {error!r}. Correct those cells, and have the spreadsheet calculate "
             f"and save them.{way_out}"

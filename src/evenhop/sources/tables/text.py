@@ -12,6 +12,7 @@ from evenhop.sources.tables.sql import SqlTable
 from evenhop.sources.tables.streams import opened
 from evenhop.sources.tables.text_file import TextFile
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import TextOptions
 
 
 class TextTable(SqlTable):
@@ -92,7 +93,7 @@ def open_text(
     if verdict is FirstLine.UNDECIDED:
         raise InputError(
             f"The first line of {where} may be a header or a row: {listing(files[0].layout.first.cells)}. Pass "
-            "--no-header if it is a row, or give the columns by name."
+            f"{TextOptions.no_header(True)} if it is a row, or give the columns by name."
         )
     table = TextTable(where, what, files, reading)
     table.header_in_doubt = verdict is FirstLine.HEADER_IN_DOUBT
@@ -153,7 +154,8 @@ def _tell_of_titles(layout: Layout, what: str, rule: HeaderRule, reading: Readin
     skipped = (title.cells for title in titles if title.line <= reading.options.text.skip_rows)
     if rows := sum(len(cells) == len(layout.first.cells) and rule.is_row(cells, layout.below) for cells in skipped):
         reading.warn(
-            f"--skip-rows applies to every text file, and in {what} it left out lines that look like rows: {rows:,}."
+            f"{TextOptions.skip_rows} applies to every text file, and in {what} it left out lines that look like "
+            f"rows: {rows:,}."
         )
 
 

@@ -18,6 +18,7 @@ from evenhop.sources.tables.records import SPACES, Record, read_records, split_l
 from evenhop.sources.tables.sql import READ_ERRORS, is_literal_path
 from evenhop.sources.tables.streams import is_gzipped, opened
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import TextOptions
 
 _CHARACTERS_AT_ONCE = 1 << 22
 _SHORTEST_LINE_LIMIT = 1 << 21
@@ -178,7 +179,7 @@ class TextFile:
         if isinstance(self._rule, EdgeHeader) and not self.has_header and len(record.cells) > 1:
             way_out += " If this is an adjacency list, with a node's neighbours on its line, write a row for each edge."
         if self.account.rows <= 1 and self._rule.count_names(self.layout.first.cells) < 2:
-            way_out += f" If line {first} is not part of the table, pass --skip-rows {first}."
+            way_out += f" If line {first} is not part of the table, pass {TextOptions.skip_rows(first)}."
         return InputError(
             f"{self.part.where}, line {record.line}, has {amount} cells than the {self.width} of line {first}: "
             f"{listing([record.text.strip()])}. {way_out}"

@@ -25,7 +25,7 @@ def whole(help: str, low: int, high: int, default: int | None = None, **traits: 
 def number(help: str, low: float, high: float, default: float | None = None, **traits: Unpack[Traits]) -> Option[Any]:
     def check(option: Option[Any], value: Any) -> float:
         require_range(option, value, low, high)
-        return float(value)
+        return value if isinstance(value, int) else float(value)
 
     return Option(help, float, default, check, **traits)
 

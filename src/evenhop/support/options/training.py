@@ -5,6 +5,8 @@ from typing import Any
 from evenhop.support.options.kinds import assignments, choice, switch, unchecked, whole
 from evenhop.support.options.option import Option, OptionGroup
 
+BUDGETS = ("quick", "standard", "full")
+
 
 class TrainingOptions(OptionGroup):
     method: Option[Any] = unchecked(
@@ -41,7 +43,7 @@ class StudyOptions(OptionGroup):
     budget: Option[str] = choice(
         "How much of a built-in study to run. quick takes minutes, standard can take hours on two cores, and full is "
         "the whole grid.",
-        ("quick", "standard", "full"),
+        BUDGETS,
         default="standard",
     )
     list: Option[bool] = switch("Check the study and list its runs, without training.", in_python="See `list_runs`.")

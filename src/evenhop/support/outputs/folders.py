@@ -9,6 +9,7 @@ from pathlib import Path
 
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, check_output_folder, naming_failures
+from evenhop.support.options import OUTPUT_PATH, RunOptions
 from evenhop.support.outputs.inputs import NO_INPUTS, Inputs
 from evenhop.support.outputs.replacing import NEW, clear_up, replace_files
 from evenhop.support.outputs.staging import files_under, flush, staging_place
@@ -52,7 +53,10 @@ class OutputFolder:
             if (self.folder / name).is_dir():
                 raise InputError(f"{self.path / name} is a folder, and the result has a file of that name. Move it.")
             if not (self.force or self.resume):
-                raise InputError(f"{self.path / name} appeared during the run. Choose another --out, or pass --force.")
+                raise InputError(
+                    f"{self.path / name} appeared during the run. Choose another {OUTPUT_PATH}, or pass "
+                    f"{RunOptions.force(True)}."
+                )
         set_aside = superseded(self.folder, staged, written, inputs) if self.force else set()
         if staged == self.beside:  # Someone has made the folder meanwhile.
             os.renames(staged, self.folder / NEW)

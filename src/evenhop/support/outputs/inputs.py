@@ -28,10 +28,10 @@ class Inputs:
     def _identities(self) -> set[tuple[int, int, int]]:
         return {_identity(file) for file in self.files if file.exists()}
 
-    def refuse_overwriting(self, path: PathLike, flag: str) -> None:
+    def refuse_overwriting(self, path: PathLike, what: object) -> None:
         if Path(path) in self:
             reads = "may read" if self.has_unknown_tables else "reads"
-            raise InputError(f"{flag} is {path}, which this run {reads}. Choose another name.")
+            raise InputError(f"{what} is {path}, which this run {reads}. Choose another name.")
 
 
 def _identity(file: Path) -> tuple[int, int, int]:

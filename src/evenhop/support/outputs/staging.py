@@ -11,6 +11,7 @@ from pathlib import Path
 import filelock
 
 from evenhop.support.errors import InputError
+from evenhop.support.options import OUTPUT_PATH
 
 _LONGEST_NAME = 200
 _NO_LOCKS_HERE = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP)
@@ -68,7 +69,9 @@ def _locked(file: Path, output: Path) -> Iterator[None]:
             # to where the system has no locks, would outlive a killed run and block its restart on another host.
             held.enter_context(filelock.FileLock(file, timeout=0, mode=0o666, fallback_to_soft=False))
         except filelock.Timeout:
-            raise InputError(f"Another run is writing {output}. Wait for it, or choose another --out.") from None
+            raise InputError(
+                f"Another run is writing {output}. Wait for it, or choose another {OUTPUT_PATH}."
+            ) from None
         except OSError as error:
             if error.errno not in _NO_LOCKS_HERE:
                 raise

@@ -8,6 +8,10 @@ from pathlib import Path
 
 from evenhop.support.errors import InputError
 from evenhop.support.files import check_output_csv, check_output_file, naming_failures
+from evenhop.support.options import (
+    OUTPUT_PATH,
+    RunOptions,
+)
 from evenhop.support.outputs.inputs import Inputs
 from evenhop.support.outputs.staging import flush, staging_place
 
@@ -54,7 +58,7 @@ class OutputTable:
 @contextmanager
 def claim_table(table: Path, force: bool, inputs: Inputs, *, with_page: bool = False) -> Iterator[OutputTable]:
     """Refuse files that exist, or that another run is writing."""
-    inputs.refuse_overwriting(table, "--out")
+    inputs.refuse_overwriting(table, RunOptions.out)
     check_output_csv(table, force)
     page = table.with_suffix(".html") if with_page else None
     with ExitStack() as held:
@@ -71,4 +75,6 @@ def _check(table: Path, page: Path | None, force: bool) -> None:
     if page is not None:
         check_output_file(page, force)
         if page.exists() and _OUR_PAGE not in page.read_bytes():
-            raise InputError(f"{page} would be overwritten, and is not a page of evenhop. Choose another --out.")
+            raise InputError(
+                f"{page} would be overwritten, and is not a page of evenhop. Choose another {OUTPUT_PATH}."
+            )
