@@ -98,20 +98,3 @@ def _labelled_rows(before: Predictions, stage: Stage) -> Array:
         return validation
     is_scored = before.predicted.codes >= 0
     return np.flatnonzero(is_scored if stage.graph.split is None else is_scored & (stage.labels >= 0))
-
-
-class RepairSettings:
-    """With `RuleFitter`, the names by which training and studies still reach `fit_even_out`."""
-
-    def __init__(self, axes: tuple[str], **options: Any) -> None:
-        RepairOptions(**options)
-        self.axis, self.options = axes[0], options
-
-
-class RuleFitter:
-    def __init__(self, graph: Graph, given: Predictions, repair: RepairSettings, audit: AuditSettings) -> None:
-        self._run = fit_even_out(graph, given, repair.axis, audit, **repair.options)
-        self.notes = self._run.fits[0].notes
-
-    def rule(self) -> Rule:
-        return self._run.rule

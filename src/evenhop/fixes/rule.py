@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from msgspec import UNSET, Meta, UnsetType, field
@@ -115,23 +115,6 @@ class Rule(Record, frozen=True, kw_only=True, tag_field="format", tag=RULE_FORMA
     def aim(self) -> str | None:
         """The audit's name for the gap that one of its fixes narrows."""
         return next((fix.aim for fix in self.fixes if fix.aim is not None), None)
-
-    @staticmethod
-    def from_dict(document: Document, source: str) -> "Rule":
-        rule: Rule = pkgutil.resolve_name("evenhop.stored.rules:open_rule")(document, source)
-        return rule
-
-    @staticmethod
-    def from_record(record: Any) -> "Rule":
-        return Rule.from_dict(to_document(record), "A `rule` in model.json")
-
-    @property
-    def steps(self) -> tuple[Fix, ...]:
-        return tuple(self.fixes)
-
-    @property
-    def lift(self) -> Fix | None:
-        return next((fix for fix in self.fixes if fix.name() == "lift"), None)
 
     def to_dict(self) -> Document:
         return to_document(self)

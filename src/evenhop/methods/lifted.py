@@ -22,7 +22,6 @@ from evenhop.measures.settings import AuditSettings
 from evenhop.support.errors import InputError
 
 NOT_LIFTED = "The predictions were not lifted."
-"""Saved models without their lift are told from damaged ones by this note, so its words must stay."""
 LIFTED = (
     "The predictions were lifted, with the labels of training and validation nodes. The model does not keep those "
     "labels, so predict on a graph that has them."

@@ -1,12 +1,12 @@
 """What a repair adds to its audit."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
 from evenhop.records.comparison import ComparisonRecord
+from evenhop.records.document import Document
 from evenhop.records.record import Count, Record, Share, require
-from evenhop.records.rule import __getattr__ as __getattr__
 
 
 class ChangedDecisions(Record, frozen=True):
@@ -63,7 +63,7 @@ class GroupThreshold(Record, frozen=True):
 class RepairAccount(Record, frozen=True, kw_only=True):
     """What a repair did, apart from the audit before it."""
 
-    rule: Any
+    rule: Document
     """The rule that was applied. A lift lacks its `learnt` here, so apply `rule.json` rather than this copy."""
     by_construction: bool
     """Whether `even-out` was fitted on the very nodes that it decides. A small gap is then no evidence about new
@@ -81,6 +81,3 @@ class RepairAccount(Record, frozen=True, kw_only=True):
     """The predictions before and after, as `compare` gives them. Null if the repair was stored without that."""
     thresholds: list[GroupThreshold] | UnsetType = UNSET
     """The rule as a threshold for each group. Absent with a lift, or with more than two classes."""
-
-
-Change = ChangedDecisions

@@ -18,7 +18,7 @@ from evenhop.nn.activation import relu_and_dropout
 from evenhop.nn.layers import GCNLayer, Linear
 from evenhop.nn.loss import log_probabilities
 from evenhop.nn.structure import Structure
-from evenhop.records.remedy import RepairName
+from evenhop.records.repair_setting import RepairName
 from evenhop.support.errors import InputError
 
 _HOMOPHILY_BINS, _DEGREE_GROUPS, _SMALLEST_CELL = 5, 3, 5

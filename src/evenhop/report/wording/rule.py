@@ -6,10 +6,11 @@ from evenhop.fixes.rule import Rule
 from evenhop.measures.axes import column_of
 from evenhop.records.repair import RepairAccount
 from evenhop.report.wording.phrases import axis_title, gap_title, joined
+from evenhop.support.documents import decode
 
 
 def rule_of(repair: RepairAccount) -> Rule:
-    return Rule.from_dict(repair.rule, "`repair.rule` in the audit")
+    return decode(repair.rule, Rule, "`repair.rule` in the audit")
 
 
 def descriptions(rule: Rule) -> list[Description]:

@@ -1,3 +1,0 @@
-"""See `records.rule`."""
-
-from evenhop.records.rule import __getattr__ as __getattr__
