@@ -4,14 +4,14 @@ import numpy as np
 from simulated import GROUP, audited, blind_predictions, edgeless, failed_tests
 
 from evenhop.api.options import gates_of
-from evenhop.audits.audit_gates import check_limits
+from evenhop.audits.audit_gates import with_limits
 from evenhop.graph import Array, Graph
 
 _LIMITS = [f"group.{gap}=0.05" for gap in ("opportunity_max", "opportunity_mean", "recall")]
 _GATES = [
-    gates_of("--fail-above", _LIMITS, "value"),
-    gates_of("--fail-above", "group.recall=0.1", "value"),
-    gates_of("--fail-above", _LIMITS, "interval"),
+    gates_of({"fail_above": _LIMITS, "gate_on": "value"}),
+    gates_of({"fail_above": "group.recall=0.1", "gate_on": "value"}),
+    gates_of({"fail_above": _LIMITS, "gate_on": "interval"}),
 ]
 
 
@@ -40,7 +40,7 @@ def rare_class(nodes: int, positives: float, gap: float, audits: int, random: np
         audit = audited(_graph(labels, group, random), predicted, seed)
         clear.append("clear" in (audit.status, audit.axes[GROUP].status))
         for gates, outcomes in zip(_GATES, passed, strict=True):
-            outcomes.append([gate.passed for gate in check_limits(gates, audit, None)[0]])
+            outcomes.append([gate.passed for gate in with_limits(audit, gates).gates])
     return [float(np.mean(clear)), *(float(np.mean(each, axis=0).max()) for each in passed)]
 
 

@@ -71,7 +71,7 @@ _DOCUMENTS: dict[RecordType, tuple[str, str]] = {
 _PARTS: dict[str, dict[RecordType, str]] = {
     "Inside an audit": {
         context.GraphSummary: "Graph summary",
-        context.Settings: "Audit settings",
+        context.SettingsRecord: "Audit settings",
         context.Scope: "Scope",
         measures.MeasureDescription: "Description of a measure",
         groups.Estimate: "Estimate",
@@ -87,7 +87,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         findings.Finding: "Finding",
         findings.Contrast: "Contrast",
         findings.QuotedGroup: "Quoted group",
-        findings.Evidence: "Evidence",
+        findings.CauseEvidence: "Evidence",
         findings.BlindModel: "Model without edges",
         findings.Step: "Next step",
         findings.Slice: "Slice",
@@ -107,7 +107,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
     },
     "Inside an inspection": {inspection.Profile: "Profile", inspection.Spread: "Spread"},
     "Inside the audit of a repair": {
-        audit.Repair: "Repair",
+        audit.RepairRecord: "Repair",
         repair.ChangedDecisions: "Changed decisions",
         repair.FrontierPoint: "Point of the frontier",
         repair.CrossValidation: "Cross-validation",
@@ -170,7 +170,7 @@ HEADINGS = {record: heading for record, (heading, _) in _DOCUMENTS.items()}
 HEADINGS |= {record: heading for part in _PARTS.values() for record, heading in part.items()}
 
 _HOLDS: dict[tuple[RecordType, str], RecordType] = {
-    (audit.Repair, "rule"): Rule,
+    (audit.RepairRecord, "rule"): Rule,
 }
 """What is written under a key that is read as a plain object."""
 

@@ -13,7 +13,7 @@ from evenhop.measures.axes import column_of
 from evenhop.measures.cells import GROUP, Cells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL
-from evenhop.records.findings import Evidence, FindingFigures, Obstacle, Part
+from evenhop.records.findings import CauseEvidence, FindingFigures, Obstacle, Part
 from evenhop.stats import parts
 from evenhop.stats.confounding import standardised, survives_stratifying
 from evenhop.stats.contrasts import FoundContrast
@@ -22,7 +22,7 @@ from evenhop.stats.contrasts import FoundContrast
 @dataclass(frozen=True)
 class _Confounding:
     explained_by: str | None
-    evidence: Evidence
+    evidence: CauseEvidence
 
 
 def with_cause(
@@ -72,8 +72,8 @@ def _confounding(test: DivisionTest, contrast: FoundContrast, columns: Columns) 
             shared_with.append(other)
     if adjusted_gaps:
         best = min(adjusted_gaps, key=lambda other: abs(adjusted_gaps[other]))
-        return _Confounding(best, Evidence(left=adjusted_gaps[best]))
-    evidence = Evidence(tied_with=tuple(tied_with), shared_with=tuple(shared_with), apart_from=tuple(apart_from))
+        return _Confounding(best, CauseEvidence(left=adjusted_gaps[best]))
+    evidence = CauseEvidence(tied_with=tuple(tied_with), shared_with=tuple(shared_with), apart_from=tuple(apart_from))
     return _Confounding(None, evidence)
 
 

@@ -15,16 +15,16 @@ from evenhop.graph.structure import emd
 from evenhop.measures.axes import Axis
 from evenhop.measures.cells import LABEL, PREDICTION
 from evenhop.measures.settings import AuditSettings
-from evenhop.records.context import GraphSummary, Histograms, MapCell, Settings, Shift
+from evenhop.records.context import GraphSummary, Histograms, MapCell, SettingsRecord, Shift
 from evenhop.records.document import share
 
 _BARELY_COVERED = 0.25
 """A bin's share of the training nodes, over its share of the audited ones."""
 
 
-def settings_record(settings: AuditSettings, threshold: float | None, top_k: int | None) -> Settings:
+def settings_record(settings: AuditSettings, threshold: float | None, top_k: int | None) -> SettingsRecord:
     given: dict[str, Any] = asdict(settings) | {"cuts": settings.cuts and list(settings.cuts)}
-    return Settings(**given, threshold=threshold, top_k=top_k)
+    return SettingsRecord(**given, threshold=threshold, top_k=top_k)
 
 
 def graph_summary(graph: Graph) -> GraphSummary:

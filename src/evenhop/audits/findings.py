@@ -9,7 +9,7 @@ from msgspec import UNSET, structs
 from evenhop.measures.axes import is_homophily
 from evenhop.measures.gaps import ALL_GAPS, WIDEST_GAPS, gap_of_column
 from evenhop.measures.measure import MEASURES
-from evenhop.records.findings import Contrast, Evidence, FindingFigures, QuotedGroup
+from evenhop.records.findings import CauseEvidence, Contrast, FindingFigures, QuotedGroup
 from evenhop.records.groups import Breakdown
 from evenhop.records.record import ROUNDING
 from evenhop.stats.contrasts import FoundContrast
@@ -44,7 +44,7 @@ def make_finding(
         cause="misleading_neighbours" if is_homophily(axis) else "unknown",
         parts=None,
         explained_by=None,
-        evidence=Evidence(),
+        evidence=CauseEvidence(),
         folded_under=None,
     )
 

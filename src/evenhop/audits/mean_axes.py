@@ -10,7 +10,7 @@ from evenhop.audits.family import AxisPart, estimate
 from evenhop.engines.sums import Division
 from evenhop.graph import Array
 from evenhop.measures.axes import Axis
-from evenhop.records.findings import Contrast, Evidence, FindingFigures, QuotedGroup
+from evenhop.records.findings import CauseEvidence, Contrast, FindingFigures, QuotedGroup
 from evenhop.records.groups import Breakdown, Gap, Group
 from evenhop.records.measures import Measures
 from evenhop.stats.intervals import Interval
@@ -68,7 +68,7 @@ class MeasuredAxis:
                 cause=None,
                 parts=None,
                 explained_by=None,
-                evidence=Evidence(),
+                evidence=CauseEvidence(),
                 folded_under=None,
             )
 

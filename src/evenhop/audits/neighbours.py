@@ -7,7 +7,7 @@ from evenhop.engines.audited import Audited
 from evenhop.engines.blind_model import blind_predictions
 from evenhop.graph import TRAIN, Graph, Predictions
 from evenhop.measures.axes import Axis
-from evenhop.records.findings import BlindModel, Evidence, FindingFigures
+from evenhop.records.findings import BlindModel, CauseEvidence, FindingFigures
 
 _MOST_NODES = 20_000
 
@@ -30,4 +30,4 @@ def with_blind_model(
         model=float((audited.predicted[failed] == truth).mean()),
         blind=float((blind == truth).mean()),
     )
-    return structs.replace(finding, evidence=Evidence(blind_model=accuracies))
+    return structs.replace(finding, evidence=CauseEvidence(blind_model=accuracies))

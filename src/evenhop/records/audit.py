@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, UnsetType
 
-from evenhop.records.context import GraphSummary, ItemCounts, MapCell, Scope, Settings, Shift
+from evenhop.records.context import GraphSummary, ItemCounts, MapCell, Scope, SettingsRecord, Shift
 from evenhop.records.findings import Finding, FindingFigures, Slice, SliceFigures
 from evenhop.records.gates import GateFigures, GateOutcome
 from evenhop.records.groups import AuditedAxis, Estimate, Group, Intersection, Status
@@ -71,7 +71,7 @@ class AuditFigures(Record, frozen=True):
     leaked: Count | None
     """How many audited nodes have the very same neighbours and label as a training node. Null without training nodes,
     where the structure was given as columns, and for any other task."""
-    settings: Settings
+    settings: SettingsRecord
     """The options that made the groups and the decisions."""
     scope: Scope
     """Which nodes were due a prediction, and what was known about them."""
@@ -115,7 +115,7 @@ class AuditFigures(Record, frozen=True):
         return None if estimate is None else estimate.value
 
 
-class Repair(RepairAccount, frozen=True, kw_only=True):
+class RepairRecord(RepairAccount, frozen=True, kw_only=True):
     """What a repair did. The audit around it is that of the repaired predictions."""
 
     before: "AuditRecord"
@@ -141,7 +141,7 @@ class AuditRecord(AuditFigures, frozen=True, kw_only=True):
     inputs: dict[str, Any]
     """What was audited: the names of the files, without their folders, or after `train` the method. Empty in an audit
     inside another."""
-    repair: Repair | UnsetType = UNSET
+    repair: RepairRecord | UnsetType = UNSET
     """What the repair did. Only `repair` and `demo` write it."""
 
     def __post_init__(self) -> None:
@@ -149,7 +149,7 @@ class AuditRecord(AuditFigures, frozen=True, kw_only=True):
         if self.repair is not UNSET:
             self._check_repair(self.repair)
 
-    def _check_repair(self, repair: Repair) -> None:
+    def _check_repair(self, repair: RepairRecord) -> None:
         require(set(repair.before.axes) == set(self.axes), "`repair.before.axes` are not the audit's `axes`")
         require(sum(each.nodes for each in repair.changes) == self.audited, "`repair.changes` miss some of `audited`")
         if self.positive is not None:

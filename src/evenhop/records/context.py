@@ -74,7 +74,7 @@ class Shift(Record, frozen=True):
     among the audited nodes. Null whenever `emd` is."""
 
 
-class Settings(Record, frozen=True):
+class SettingsRecord(Record, frozen=True):
     """The options of an audit. Each key is the flag of that name."""
 
     hops: int | float

@@ -57,7 +57,7 @@ class BlindModel(Record, frozen=True):
     """The linear model's accuracy on them."""
 
 
-class Evidence(Record, frozen=True):
+class CauseEvidence(Record, frozen=True):
     """What a finding's cause rests on, or why it has none."""
 
     left: Difference | None = None
@@ -113,7 +113,7 @@ class FindingFigures(Estimate, frozen=True, kw_only=True):
     explained_by: str | None
     """The column that accounts for the gap, such as `degree` or `control:age`. Null unless the cause is
     `confounded`."""
-    evidence: Evidence
+    evidence: CauseEvidence
     """What the cause rests on."""
     folded_under: Count | None
     """The position in `findings` of the root finding that this one restates. Null for a root."""

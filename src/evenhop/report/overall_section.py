@@ -30,12 +30,14 @@ def overall_section(audit: AuditRecord) -> Section:
         for name in dict.fromkeys([*(_POSITIVE_FIRST if audit.classes else ()), *audit.overall])
         if (figure := audit.overall.get(name)) and (about := audit.measures[name]) and not is_of_one_label(audit, name)
     ]
-    units = "with shares in percent" if means_in(audit.measures) else "in percent"
+    has_means = bool(means_in(audit.measures))
+    units = "with shares in percent" if has_means else "in percent"
     overall = Table(f"Over all audited nodes, {units}.", ["Measure", "Value", "95% interval"], rows)
     positive = audit.positive_code if audit.labelled else None
     blocks: list[Block] = [overall, _by_group(audit, positive)]
     if positive is not None:
-        blocks = [Text(_caught(audit, positive)), _by_group(audit, positive), replace(overall, brief=False)]
+        # The sentence says all that the terminal needs of the overall rates.
+        blocks = [Text(_caught(audit, positive)), _by_group(audit, positive), replace(overall, brief=has_means)]
     if ITEM_DEGREE in audit.axes:
         blocks.append(replace(group_table(audit, ITEM_DEGREE), caption="Items, by their degree in the training edges."))
     return Section("The measures" if audit.task == "measure" else "How well it does", blocks, brief=True)

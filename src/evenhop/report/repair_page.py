@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from evenhop.fixes.rule import Rule
-from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.comparison import ComparisonRecord
 from evenhop.report.audit_details import detail_sections
 from evenhop.report.comparison_page import CHANGE_FIGURES, change_cells, change_charts, overall_table, shift_list
@@ -31,7 +31,7 @@ _MOST_HARMS = 3
 _GAPS = ("parity_mean", "opportunity_mean", "accuracy")
 
 
-def repair_page(audit: AuditRecord, repair: Repair) -> Page:
+def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
     before, comparison, rule = repair.before, repair.comparison, rule_of(repair)
     sections = [Section("Gates", [gate_list(audit.gates or [])], brief=True)]
     if comparison is not None:
@@ -64,13 +64,13 @@ def repair_page(audit: AuditRecord, repair: Repair) -> Page:
     return with_definitions(Page(f"Repair of {audit.graph.name}", lead, sections, audit.warnings or [], more))
 
 
-def _gaps_table(audit: AuditRecord, repair: Repair, rule: Rule) -> Table:
+def _gaps_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> Table:
     if repair.comparison is None:
         return _gaps_of_audits(audit, repair.before)
     return _gaps_compared(repair.comparison, rule) if rule.aim else Table("", [], [])
 
 
-def _worse_and_better(audit: AuditRecord, repair: Repair, comparison: ComparisonRecord) -> list[Section]:
+def _worse_and_better(audit: AuditRecord, repair: RepairRecord, comparison: ComparisonRecord) -> list[Section]:
     harms = harm_within(audit, repair.before)
     first, rest = harms[:_MOST_HARMS], harms[_MOST_HARMS:]
     unsaid = f"The page lists {len(rest)} more within such smaller groups." if rest else ""
@@ -92,7 +92,7 @@ def _before_and_after(comparison: ComparisonRecord) -> list[Block]:
     return [neither, *change_charts(comparison), overall_table(comparison), _gaps_compared(comparison)]
 
 
-def _frontier(repair: Repair, rule: Rule) -> Chart:
+def _frontier(repair: RepairRecord, rule: Rule) -> Chart:
     points = [
         {"x": point.gap, "y": point.accuracy, "series": "from no repair to a tolerance of 0", "step": step}
         for step, point in enumerate(repair.frontier or [])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from evenhop.fixes.rule import Rule
-from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.groups import Group
 from evenhop.report.page import UNDEFINED, Table, count
 from evenhop.report.wording.phrases import axis_title
@@ -21,7 +21,7 @@ _CHANGES = {
 }
 
 
-def changes_table(audit: AuditRecord, repair: Repair, rule: Rule) -> Table:
+def changes_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> Table:
     has_labels = audit.accuracy is not None
     titles = _NEED_LABELS | _CHANGES if has_labels else _CHANGES
     columns = [key for key in titles if getattr(repair.changes[0], key) is not UNSET]
@@ -59,7 +59,7 @@ def every_axis_table(audit: AuditRecord, before: AuditRecord) -> Table:
     return Table("Nodes before → after, on every axis.", ["Axis", "Group", *header], rows, labels=2, brief=False)
 
 
-def thresholds_table(repair: Repair, rule: Rule) -> Table:
+def thresholds_table(repair: RepairRecord, rule: Rule) -> Table:
     present = {change.group for change in repair.changes}
     words = {"all": "every score", "none": "never"}
     rows = [

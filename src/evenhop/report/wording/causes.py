@@ -1,7 +1,7 @@
 """Why a gap exists, in plain words. A cause is evidence, and never proof."""
 
 from evenhop.measures.measure import ACCURACY
-from evenhop.records.findings import BlindModel, Evidence, FindingFigures, Obstacle, Part
+from evenhop.records.findings import BlindModel, CauseEvidence, FindingFigures, Obstacle, Part
 from evenhop.report.wording.phrases import axis_title, in_points, joined, percent, points
 
 PART_TITLES: dict[Part, str] = {
@@ -41,7 +41,7 @@ def _titles(axes: tuple[str, ...]) -> str:
     return joined([axis_title(axis) for axis in axes], "or")
 
 
-def _cause(finding: FindingFigures, evidence: Evidence) -> str:
+def _cause(finding: FindingFigures, evidence: CauseEvidence) -> str:
     if finding.cause == "confounded":
         other = axis_title(finding.explained_by or "")
         return (

@@ -6,7 +6,7 @@ from evenhop.audits.constant_model import is_no_better_than_a_constant, labelled
 from evenhop.measures.axes import ITEM_DEGREE, kind_of
 from evenhop.measures.measure import BALANCED_ACCURACY
 from evenhop.records.audit import AuditFigures
-from evenhop.records.context import GraphSummary, ItemCounts, Settings
+from evenhop.records.context import GraphSummary, ItemCounts, SettingsRecord
 from evenhop.records.groups import AuditedAxis, Gap, GroupCoverage
 from evenhop.records.measures import means_in
 from evenhop.report.wording.findings import who
@@ -39,7 +39,7 @@ def audit_warnings(audit: AuditFigures) -> Iterator[str]:
         )
 
 
-def _uneven_coverage(axis: str, least: GroupCoverage, best: GroupCoverage, settings: Settings) -> str:
+def _uneven_coverage(axis: str, least: GroupCoverage, best: GroupCoverage, settings: SettingsRecord) -> str:
     fewest, most = (group_phrase(axis, each.group, settings.hops, settings.degree) for each in (least, best))
     return (
         f"Missing predictions depend on the group: {percent(least.predicted / least.due)} of the nodes with {fewest} "
@@ -48,7 +48,7 @@ def _uneven_coverage(axis: str, least: GroupCoverage, best: GroupCoverage, setti
     )
 
 
-def _independence(settings: Settings) -> str:
+def _independence(settings: SettingsRecord) -> str:
     text = "Without the edges, nodes are assumed to be independent, so no finding can be marked robust"
     return f"{text}." if settings.population == "this-graph" else f"{text}, and intervals may be too narrow."
 

@@ -10,7 +10,7 @@ from evenhop.fixes.account import Account
 from evenhop.fixes.drift import group_drift
 from evenhop.fixes.groups import cautions
 from evenhop.fixes.sql import MAX_SQL_CLASSES
-from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.repair import GroupThreshold
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
@@ -20,7 +20,7 @@ from evenhop.report.wording.phrases import plural
 def repair_in_words(account: Account) -> tuple[AuditRecord, list[str]]:
     """The audit after the repair, which holds the rest of the account under `repair`; and the rule's own warnings."""
     rule, trade_off, graph = account.run.rule, account.run.trade_off, account.graph
-    repair = Repair(
+    repair = RepairRecord(
         rule=structs.replace(rule, fixes=[fix.for_audit() for fix in rule.fixes]).to_dict(),
         by_construction=trade_off is not None and trade_off.by_construction,
         before=audit_in_words(account.before, graph, account.given),
@@ -34,8 +34,8 @@ def repair_in_words(account: Account) -> tuple[AuditRecord, list[str]]:
     is_lifted = any(fix.reads_neighbours for fix in rule.fixes)
     after = audit_in_words(account.after, graph, account.decided.predictions, is_lifted=is_lifted)
     doubts = list(_warnings(account))
-    warnings, notes = [*doubts, *(after.warnings or ())], [*doubts, *after.notes]
-    return structs.replace(after, repair=repair, warnings=warnings, notes=notes), doubts
+    notes = [note for note in after.notes if note not in doubts]
+    return structs.replace(after, repair=repair, warnings=[*doubts, *after.warnings], notes=notes), doubts
 
 
 def _warnings(account: Account) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from evenhop.audits.losses import losses_within
-from evenhop.records.audit import AuditRecord, Repair
+from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.groups import PositiveCounts
 from evenhop.report.wording.comparison import shifts
@@ -19,7 +19,7 @@ class Harm(NamedTuple):
     is_sure: bool
 
 
-def outcome(audit: AuditRecord, repair: Repair) -> list[str]:
+def outcome(audit: AuditRecord, repair: RepairRecord) -> list[str]:
     """The paragraphs that open a repair's page: what got worse, and then what improved."""
     aims = _aims(audit, repair)
     aim = " ".join(aims.values())
@@ -43,7 +43,7 @@ def outcome(audit: AuditRecord, repair: Repair) -> list[str]:
     return [harm, gain, *filter(None, [" ".join([*counted["neither"], *aims.values()])])]
 
 
-def provenance(audit: AuditRecord, repair: Repair) -> str:
+def provenance(audit: AuditRecord, repair: RepairRecord) -> str:
     """What each fix does, what became of accuracy, and whether the gaps are evidence."""
     rule = rule_of(repair)
     sentences = [each.summary for each in descriptions(rule)]
@@ -111,7 +111,7 @@ def _first_shifts(comparison: ComparisonRecord, way: str) -> list[str]:
     return [first[about] for about in ("group", "all") if about in first] or list(first.values())
 
 
-def _aims(audit: AuditRecord, repair: Repair) -> dict[str, str]:
+def _aims(audit: AuditRecord, repair: RepairRecord) -> dict[str, str]:
     """What became of the gaps that the rule aimed at, by whether they are worse, better or neither."""
     rule = rule_of(repair)
     if (name := rule.aim) is None:
