@@ -1,19 +1,40 @@
 """Repairing predictions with a rule."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from evenhop.api.engine_choice import EngineChoice
+from evenhop.api.audit_steps import audit_document
+from evenhop.api.engine_choice import Attempt, EngineChoice
 from evenhop.api.keywords import GraphLike, NodeValues
+from evenhop.api.options import named_inputs
+from evenhop.api.prediction_table import PredictionTable
 from evenhop.api.public import claim_out, function_of
 from evenhop.api.repair_results import Repair
-from evenhop.api.repair_run import run_repair
+from evenhop.datasets.catalog import look_up
+from evenhop.fixes.account import Account, account_of
+from evenhop.fixes.base import Request
+from evenhop.fixes.fitting import checked, fit_rule
+from evenhop.fixes.rule import Rule, Run
+from evenhop.graph import Graph, Predictions
+from evenhop.graph.columns import value_key
 from evenhop.measures.settings import AuditSettings
-from evenhop.sources import DecisionRule, Options
+from evenhop.report.wording.phrases import joined
+from evenhop.report.wording.repair import repair_in_words
+from evenhop.sources import DecisionRule, read_graph_and_models
+from evenhop.sources.edge_choice import with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of
-from evenhop.support.options import (
-    RepairOptions,
-    commands,
-)
+from evenhop.sources.options import Options
+from evenhop.stored.rules import open_rule
+from evenhop.support.errors import InputError, NeedsMemoryError
+from evenhop.support.files import PathLike
+from evenhop.support.options import DecisionOptions, RepairOptions, commands
+from evenhop.support.options.fixes import DEFAULT_FIX
+from evenhop.support.outputs.inputs import Inputs
+from evenhop.support.warning import warn
+
+_Inputs = tuple[Graph, Predictions, Predictions | None]
+"""The graph, the model, and the second model if there is one."""
 
 
 @function_of(commands.REPAIR)
@@ -44,20 +65,85 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         True
         >>> later = evenhop.repair(graph, scores, labels=labels, rule=repaired.rule)
     """
+    reading, settings, deciding = Options.of(options), AuditSettings.of(options), DecisionRule.of(options)
     own = RepairOptions.of(options)
-    of_fixes = [option.name for option in RepairOptions.declared() if option.name not in ("fix", "axis", "rule")]
-    with claim_out(options) as publish:
-        result = run_repair(
-            graph,
-            predictions,
-            fixes=own.fix,
-            axes=own.axis,
-            options={name: getattr(own, name) for name in of_fixes},
-            rule=own.rule,
-            deciding=DecisionRule.of(options),
-            reading=Options.of(options),
-            settings=AuditSettings.of(options),
-            engine=EngineChoice.of(options),
-            files=inputs_of(graph, options, predictions, own.reference, own.rule),
+    of_fixes = {name: value for name, value in vars(own).items() if name not in ("fix", "axis", "rule")}
+    reference, files = own.reference, inputs_of(graph, options, predictions, own.reference, own.rule)
+    if own.rule is None:
+        request = checked(Request(fixes=own.fix or (DEFAULT_FIX,), axes=own.axis, settings=settings, options=of_fixes))
+    else:
+        saved = _saved_rule(own.rule, {"fix": own.fix or None, "axis": own.axis or None, **of_fixes})
+        reading = with_edges_as_fitted(reading, saved.edges or None, graph)
+
+    def read(attempt: Attempt, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
+        models = [predictions] if reference is None else [predictions, reference]
+        loaded, (given, *second) = read_graph_and_models(
+            look_up(graph), models, reading, deciding, classes=classes, audited_by=attributes, backend=attempt.backend
         )
-        return publish(result)
+        if given.against_the_rest:
+            raise InputError(
+                f"A repair takes {DecisionOptions.positive} with two classes, and there are {len(loaded.classes)}."
+            )
+        return attempt.with_remarks(loaded), given, second[0] if second else None
+
+    def fit(attempt: Attempt) -> Run:
+        if attempt.backend is not None:
+            raise NeedsMemoryError("the fitting of a rule")
+        attributes = [name.removeprefix("attribute:") for name in request.axes]
+        return fit_rule(request, *read(attempt, deciding, (), attributes))
+
+    def apply(attempt: Attempt) -> Run:
+        for fix in saved.fixes:
+            if attempt.backend is not None and fix.reads_neighbours:
+                raise NeedsMemoryError(f"a rule with a {fix.name()}")
+        return saved.run(*read(attempt, _as_fitted(saved, deciding), saved.classes, saved.attributes))
+
+    def work(attempt: Attempt) -> Repair:
+        run = fit(attempt) if own.rule is None else apply(attempt)
+        account = account_of(run, settings)
+        result = _result(account, named_inputs(reading, predictions=predictions, reference=reference), files)
+        attempt.hand_over_to(result.predictions)
+        return result
+
+    with claim_out(options) as publish:
+        return publish(EngineChoice.of(options).run(work, graph, reading, predictions, reference)._made_from(files))
+
+
+def _saved_rule(rule: PathLike | Mapping[str, Any], given: Mapping[str, Any]) -> Rule:
+    for_fitting = [name for name, value in given.items() if value is not None and name != "reference"]
+    if unused := [str(getattr(RepairOptions, name)) for name in for_fitting]:
+        raise InputError(f"{RepairOptions.rule} applies a rule as it was fitted. Leave out {joined(unused)}.")
+    saved = open_rule(rule)
+    if given.get("reference") is not None and not any(fix.reads_reference for fix in saved.fixes):
+        raise InputError(
+            f"The rule was fitted without a second model. Leave out {RepairOptions.reference}, or fit a new lift."
+        )
+    return saved
+
+
+def _as_fitted(rule: Rule, asked: DecisionRule) -> DecisionRule:
+    """The rule's own operating point. Only the length of a queue may be another."""
+    if asked.threshold not in (None, rule.threshold):
+        raise InputError(
+            f"The rule was fitted with {DecisionOptions.threshold(rule.threshold)}. Fit a new one for another."
+        )
+    if asked.positive and rule.scored_class and value_key(asked.positive) != value_key(rule.scored_class):
+        raise InputError(
+            f"The rule was fitted with {DecisionOptions.positive(rule.scored_class)}. Fit a new one for another."
+        )
+    if asked.top_k is None:
+        return DecisionRule(asked.positive or rule.positive, rule.threshold, rule.top_k, is_of_saved_rule=True)
+    if rule.costs is not None:
+        raise InputError(f"The rule was fitted with {RepairOptions.costs}. Fit a new one for {DecisionOptions.top_k}.")
+    return DecisionRule(asked.positive or rule.positive or rule.scored_class, None, asked.top_k, is_of_saved_rule=True)
+
+
+def _result(account: Account, inputs: Mapping[str, str], files: Inputs) -> Repair:
+    record, warnings = repair_in_words(account)
+    for warning in warnings:
+        warn(warning)
+    graph, decided = account.graph, account.decided
+    table = PredictionTable(graph.ids, replace(decided.predictions, split=graph.split), decided.decision_score, files)
+    result = Repair(audit_document(record, inputs), table)
+    result.sql, result._rule, result._labels_are_texts = account.sql, account.run.rule, graph.labels_are_texts
+    return result

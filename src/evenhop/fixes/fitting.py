@@ -23,16 +23,18 @@ from evenhop.support.version import __version__
 def checked(request: Request) -> Request:
     """The request, with an axis to watch if it needs none. What cannot be meant is refused."""
     for name in request.fixes:
-        require_choice("--fix", name, FIX_TYPES)
+        require_choice(RepairOptions.fix, name, FIX_TYPES)
         if request.fixes.count(name) > 1:
-            raise InputError(f"--fix names {name} twice. Give each fix once.")
+            raise InputError(f"{RepairOptions.fix} names {name} twice. Give each fix once.")
     for option, value in request.options.items():
         takers = [name for name, kind in FIX_TYPES.items() if option in kind.options]
         if value is not None and takers and not set(takers) & set(request.fixes):
-            flag = getattr(RepairOptions, option).flag
-            raise InputError(f"{flag} is for --fix {takers[0]}. Add that fix, or leave out {flag}.")
+            unused = getattr(RepairOptions, option)
+            raise InputError(f"{unused} is for {RepairOptions.fix(takers[0])}. Add that fix, or leave out {unused}.")
     if not request.axes and any(FIX_TYPES[name].decides_by_group for name in request.fixes):
-        raise InputError("Say what to repair with --axis: degree, degree_quantiles, homophily or a column.")
+        raise InputError(
+            f"Say what to repair with {RepairOptions.axis}: degree, degree_quantiles, homophily or a column."
+        )
     return replace(request, axes=request.axes or ("degree_quantiles",))
 
 

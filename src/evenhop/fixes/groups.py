@@ -20,6 +20,7 @@ from evenhop.records.grouping import GroupingRecord
 from evenhop.records.record import Record, require
 from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import GroupingOptions, RepairOptions
 
 MAX_RULE_GROUPS = 100
 _STRUCTURAL_AXES = ("degree", "degree_quantiles", "homophily")
@@ -61,7 +62,8 @@ class RuleAxis(Record, frozen=True):
             groups = groups_to_store(attribute, graph.attributes[attribute][rows], fewest)
             if not groups.names:
                 raise InputError(
-                    f"No group of {attribute} has {fewest} nodes. Choose another --axis, or lower --min-count."
+                    f"No group of {attribute} has {fewest} nodes. Choose another {RepairOptions.axis}, or lower "
+                    f"{GroupingOptions.min_count}."
                 )
             return cls._of(f"attribute:{attribute}", groups)
         degree = graph.degree(settings.hops, settings.degree)[rows]

@@ -10,6 +10,7 @@ from evenhop.fixes.stage import Decided, argmax_keeping_ties, margins, require_s
 from evenhop.graph import Array, Categories, Predictions
 from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing, require_range
+from evenhop.support.options import ColumnOptions, DecisionOptions, RepairOptions
 
 
 def cost_of_each_class(predictions: Predictions, costs: Mapping[str, float] | None) -> Array | None:
@@ -17,12 +18,15 @@ def cost_of_each_class(predictions: Predictions, costs: Mapping[str, float] | No
     if not costs:
         return None
     if predictions.has_queue:
-        raise InputError(f"Give {'--threshold' if predictions.top_k is None else '--top-k'} or --cost, not both.")
+        given = DecisionOptions.threshold if predictions.top_k is None else DecisionOptions.top_k
+        raise InputError(f"Give {given} or {RepairOptions.costs}, not both.")
     found = np.ones(len(predictions.classes))
     for name, cost in costs.items():
         code = predictions.predicted.code_of(str(name))
         if code is None:
-            raise InputError(f"--cost names {name!r}, and the classes are {listing(predictions.classes)}.")
+            raise InputError(
+                f"{RepairOptions.costs} names {name!r}, and the classes are {listing(predictions.classes)}."
+            )
         require_range(f"The cost of {name!r}", cost, 1e-6, 1e6)
         found[code] = cost
     return found
@@ -56,8 +60,8 @@ def require_decisions_by_score(predictions: Predictions) -> None:
     if differing := int((argmax_keeping_ties(weighted, codes) != codes).sum()):
         raise InputError(
             f"{differing:,} predictions are not the class with the largest score, so a repair cannot tell how they "
-            "were made. Give the --threshold or the --cost of each class that made them, or pass "
-            "--prediction-column none to start from the largest scores."
+            f"were made. Give the {DecisionOptions.threshold} or the {RepairOptions.costs} of each class that made "
+            f"them, or pass {ColumnOptions.prediction_column('none')} to start from the largest scores."
         )
 
 

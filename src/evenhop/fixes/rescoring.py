@@ -13,6 +13,7 @@ from evenhop.graph import NO_SPLIT, TRAIN, VAL, Array, Categories, Predictions
 from evenhop.graph.classes import log_softmax
 from evenhop.records.record import Share, require
 from evenhop.support.errors import InputError
+from evenhop.support.options import RepairOptions
 from evenhop.support.progress import track
 
 _FOLDS = 5
@@ -109,14 +110,14 @@ def _require_labels(fix: str, stage: Stage, before: Predictions) -> None:
     labels = stage.labels[stage.validation_rows(before)]
     if len(labels) < FEWEST_LABELS:
         raise InputError(
-            f"--fix {fix} learns from nodes that have a label and a score and are not test nodes, and there are too "
-            f"few. Score at least {FEWEST_LABELS} labelled nodes that the model was not trained on, and mark them "
-            "`val` in the split column."
+            f"{RepairOptions.fix(fix)} learns from nodes that have a label and a score and are not test nodes, and "
+            f"there are too few. Score at least {FEWEST_LABELS} labelled nodes that the model was not trained on, and "
+            "mark them `val` in the split column."
         )
     if len(np.unique(labels)) < 2:
         raise InputError(
-            f"--fix {fix} needs labels of two classes or more, and all {len(labels):,} nodes that it can learn from "
-            f"are {before.classes[labels[0]]!r}. Label more nodes, and mark them `val` in the split column."
+            f"{RepairOptions.fix(fix)} needs labels of two classes or more, and all {len(labels):,} nodes that it can "
+            f"learn from are {before.classes[labels[0]]!r}. Label more nodes, and mark them `val` in the split column."
         )
 
 

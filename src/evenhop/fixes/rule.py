@@ -24,7 +24,7 @@ from evenhop.records.document import Document, to_document
 from evenhop.records.record import Count, Record, require, require_distinct
 from evenhop.relational.tables import keep
 from evenhop.support.errors import InputError, listing
-from evenhop.support.fix_registry import FIXES
+from evenhop.support.options.fixes import FIXES
 
 RULE_FORMAT = 3
 FIX_TYPES: dict[str, type[Fix]] = {name: pkgutil.resolve_name(home) for name, (home, _) in FIXES.items()}

@@ -8,6 +8,7 @@ from evenhop.graph import TRAIN, VAL, Array, Graph, Predictions
 from evenhop.graph.classes import choose_positive, rarer_class
 from evenhop.relational.rowwise import entries
 from evenhop.support.errors import InputError
+from evenhop.support.options import ColumnOptions, DecisionOptions
 
 FEWEST_LABELS = 20
 _RARE_SHARE = 1 / 3
@@ -87,7 +88,7 @@ def require_scores(predictions: Predictions) -> Array:
     if predictions.scores is None:
         raise InputError(
             "A repair needs scores, and these predictions are classes only. Add a column `score_<class>` for each "
-            "class, or one score with --score-column and --threshold."
+            f"class, or one score with {ColumnOptions.score_column} and {DecisionOptions.threshold}."
         )
     return predictions.scores
 

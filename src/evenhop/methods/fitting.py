@@ -31,7 +31,6 @@ from evenhop.support.options import (
     RunOptions,
     TrainingOptions,
 )
-from evenhop.support.spelling import with_flags
 
 
 @dataclass(frozen=True)
@@ -181,7 +180,7 @@ def _with_rules(
     try:
         run = fit_even_out(graph, unrepaired, axis, audit, gap=gap, fit_on="held-out")
     except InputError as error:
-        return trained.with_notes(f"The predictions were not repaired. {with_flags(error.message)}")
+        return trained.with_notes(f"The predictions were not repaired. {error.message}")
     rule, lifted = run.rule, trained.lifted
     if lifted is not None:
         lifted = replace(lifted, rule=fit_even_out(graph, after_lift, axis, audit, gap=gap, fit_on="held-out").rule)

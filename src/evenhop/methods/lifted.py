@@ -41,7 +41,7 @@ class StoredLabels(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Lifted:
-    remedy: Rule
+    lift: Rule
     """Its one fix is a lift."""
     rule: Rule | None = None
     """Evens out the lifted scores. The model's own rule is for the network's."""
@@ -51,16 +51,16 @@ class Lifted:
     def with_labels(self, graph: Graph, fingerprint: str, seed: int) -> Graph | None:
         """The graph with the labels to read, or None if it has too few."""
         if fingerprint == self.fingerprint and self.stored and graph.nodes == len(self.stored.labels):
-            return replace(graph, labels=Categories(self.stored.labels, self.remedy.classes), split=self.stored.split)
+            return replace(graph, labels=Categories(self.stored.labels, self.lift.classes), split=self.stored.split)
         if fingerprint == self.fingerprint and graph.split is None and graph.classes:
             # Training drew this split, and its test labels must stay as unread as they were then.
             graph = replace(graph, split=stratified_split(graph.labels.codes, seed))
-        labels = usable_labels(graph, self.remedy.classes)
+        labels = usable_labels(graph, self.lift.classes)
         share = labelled_neighbours(graph, labels, np.arange(graph.nodes))
-        return graph if share >= _LEAST_LABELS * _lift_of(self.remedy).fitted.labelled_neighbours else None
+        return graph if share >= _LEAST_LABELS * _lift_of(self.lift).fitted.labelled_neighbours else None
 
     def apply(self, labelled: Graph, predictions: Predictions, reference: Predictions | None) -> Predictions:
-        after = self.remedy.apply(labelled, replace(predictions, split=None), reference)
+        after = self.lift.apply(labelled, replace(predictions, split=None), reference)
         return replace(predictions, predicted=after.predicted, scores=after.scores, notes=after.notes)
 
 
@@ -93,10 +93,10 @@ def keep_lift(
     try:
         rule, after = fit_lift_of_model(graph, predictions, audit, reference)
     except InputError as error:
-        return None, predictions, f"{NOT_LIFTED} {error}"
+        return None, predictions, f"{NOT_LIFTED} {error.message}"
     if _lift_of(rule).blend is None:
         return None, predictions, f"{NOT_LIFTED} On validation nodes, a lift was not surely better."
-    lifted = Lifted(remedy=rule, fingerprint=fingerprint)
+    lifted = Lifted(lift=rule, fingerprint=fingerprint)
     return lifted, replace(predictions, predicted=after.predicted, scores=after.scores), LIFTED
 
 

@@ -106,7 +106,7 @@ def load_model(folder: Path, method: str | type[Method] | None = None, backbone:
 
 def _lift_document(lifted: Lifted) -> dict[str, Any]:
     return {
-        "remedy": lifted.remedy.to_dict(),
+        "remedy": lifted.lift.to_dict(),
         "rule": lifted.rule and lifted.rule.to_dict(),
         "fingerprint": lifted.fingerprint,
     } | {name: values.tolist() for name, values in (lifted.stored._asdict() if lifted.stored else {}).items()}
@@ -114,7 +114,7 @@ def _lift_document(lifted: Lifted) -> dict[str, Any]:
 
 def _lifted(record: LiftedRecord) -> Lifted:
     stored = StoredLabels(np.array(record.labels, np.int32), np.array(record.split, np.int8)) if record.labels else None
-    return Lifted(remedy=record.remedy, rule=record.rule, fingerprint=record.fingerprint, stored=stored)
+    return Lifted(lift=record.remedy, rule=record.rule, fingerprint=record.fingerprint, stored=stored)
 
 
 def _recipe(file: Path, method: str | type[Method], backbone: str | None, settings: dict[str, Any]) -> Recipe:

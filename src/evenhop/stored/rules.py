@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import UNSET, Meta, UnsetType, structs
 
 from evenhop.fixes.calibration import Calibration
-from evenhop.fixes.even_out.fix import EvenOut, EvenOutFit, Gap, GroupAdjustment
+from evenhop.fixes.even_out.fix import EvenOut, EvenOutFit, GroupAdjustment
 from evenhop.fixes.groups import RuleAxis, group_names
 from evenhop.fixes.rule import RULE_FORMAT, RULE_READS, Rule
 from evenhop.graph.columns import distinct_values, value_key, zero_padded_twins
@@ -20,6 +20,7 @@ from evenhop.records.record import Count, Record, require, require_distinct
 from evenhop.support.documents import damaged, decode, read_json, require_format
 from evenhop.support.errors import listing
 from evenhop.support.files import PathLike
+from evenhop.support.options.auditing import Gap
 
 _LARGEST_LOG_COST = 30
 

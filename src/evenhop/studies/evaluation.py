@@ -24,7 +24,7 @@ from evenhop.studies.spec import StudySpec
 from evenhop.studies.store import RunStore
 from evenhop.support.errors import InputError
 from evenhop.support.progress import showing
-from evenhop.support.spelling import keeping_flags
+from evenhop.support.spelling import with_flags
 
 _CHANCE_DRAWS = 200
 
@@ -39,7 +39,7 @@ class _Candidate(NamedTuple):
 
 def score_trials(spec: StudySpec, store: RunStore, trials: Sequence[Trial]) -> list[list[Document]]:
     """The rows of each. They are of one grid, on one split of one graph."""
-    with showing(False), keeping_flags():
+    with showing(False):
         evaluator = _Evaluator(spec, store, trials[0].graph, trials[0].axis)
         return [evaluator.rows(trial) for trial in trials]
 
@@ -58,7 +58,7 @@ class _Evaluator:
         try:
             columns, predictions = self._chosen(trial)
         except InputError as error:
-            return [common | {"axis": name, "error": str(error)} for name in self.axes]
+            return [common | {"axis": name, "error": with_flags(error.message)} for name in self.axes]
         audited, bins = Audited.select(self.graph, predictions), self.axes["homophily"].groups
         sizes = Categories(audited.labels, audited.classes).sizes()
         judged = ScoredNodes.of(self.graph, predictions, TEST, self.axes)
@@ -103,7 +103,9 @@ class _Evaluator:
         except InputError as error:
             if not trial.grid.has_every_repair:
                 raise
-            return _Candidate(given.columns | {"not_repaired": f"{trial.repair}: {error}"}, given.predictions)
+            return _Candidate(
+                given.columns | {"not_repaired": f"{trial.repair}: {with_flags(error.message)}"}, given.predictions
+            )
 
     def _repaired(self, trial: Trial, predictions: Predictions) -> Predictions:
         if trial.repair == "none":

@@ -178,7 +178,7 @@ def _arm(entry: Any) -> Arm:
             f"An entry of `methods`: `method` is {arm.method!r}; it must be a name, a class or a function."
         )
     # Built only to have `tolerance` and `fit_on` checked before anything trains.
-    RepairOptions(tolerance=arm.tolerance, fit_on=arm.fit_on)
+    RepairOptions.of({"tolerance": arm.tolerance, "fit_on": arm.fit_on})
     return arm
 
 

@@ -10,6 +10,8 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 
+from evenhop.support.spelling import with_flags
+
 T = TypeVar("T")
 
 _LOG_EVERY_SECONDS, _REMIND_EVERY_SECONDS = 5.0, 60.0
@@ -27,7 +29,7 @@ def showing(shown: bool = True) -> Iterator[None]:
 
 def say(message: str) -> None:
     if _shown.get():
-        Console(stderr=True).print(message, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        Console(stderr=True).print(with_flags(message), markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 @contextmanager

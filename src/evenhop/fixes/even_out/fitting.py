@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhop.fixes.base import Fitted, Request, TradeOff
 from evenhop.fixes.calibration import Calibration
-from evenhop.fixes.even_out.fix import EvenOut, EvenOutFit, FitOn, Gap, GroupAdjustment, measured_gap
+from evenhop.fixes.even_out.fix import EvenOut, EvenOutFit, GroupAdjustment, measured_gap
 from evenhop.fixes.even_out.queue_length import with_count_kept
 from evenhop.fixes.even_out.solver import FEW_CLASSES, Adjustments, LinearProgram
 from evenhop.fixes.operating_point import class_weights
@@ -17,8 +17,9 @@ from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.margins import Margins
 from evenhop.records.repair import CrossValidation, FrontierPoint
-from evenhop.support import defaults
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import DecisionOptions, GroupingOptions, RepairOptions
+from evenhop.support.options.auditing import FitOn, Gap
 from evenhop.support.percentages import points
 
 _MOST_SOLVED_NODES = 200_000
@@ -43,7 +44,7 @@ class EvenOutFitter:
     def __init__(self, start: Decided, stage: Stage, request: Request) -> None:
         self.start, self.stage, self.request = start, stage, request
         self.before, self.audit, self.group = start.predictions, request.settings, stage.group
-        self.gap: Gap = request.options.get("gap") or defaults.REPAIR_GAP
+        self.gap: Gap = request.options.get("gap") or "parity"
         self.notes: list[str] = []
         scores, scored, split = require_scores(self.before), self.before.predicted.codes >= 0, stage.graph.split
         # Without a split, every label is that of a node to be audited.
@@ -67,8 +68,9 @@ class EvenOutFitter:
         self.constrained[-1] = False  # The last group is "all others".
         if self.constrained.sum() < 2:
             raise InputError(
-                f"Fewer than two groups of {', '.join(dict.fromkeys(request.axes))} have {self.audit.min_count} of the "
-                f"{len(self.rows):,} nodes that the rule is fitted on. Choose another --axis, or lower --min-count."
+                f"Fewer than two groups of {', '.join(dict.fromkeys(request.axes))} have {self.audit.min_count} of "
+                f"the {len(self.rows):,} nodes that the rule is fitted on. Choose another {RepairOptions.axis}, or "
+                f"lower {GroupingOptions.min_count}."
             )
         to_decide = scored & (split == TEST)
         self._to_decide = np.flatnonzero(to_decide) if to_decide.any() else self.rows
@@ -89,7 +91,7 @@ class EvenOutFitter:
         if no_help and is_free and adjustments is not self.program.unchanged:
             note = (
                 f"Even-out changes nothing: in cross-validation a rule did not help ({no_help}). Mark more nodes "
-                "`val`, or give a --tolerance to have one all the same."
+                f"`val`, or give a {RepairOptions.tolerance} to have one all the same."
             )
             return self._fitted(self.program.unchanged, [note], trade_off)
         return self._fitted(adjustments, [*self._remarks(solved, adjustments, checked), *self.notes], trade_off)
@@ -142,7 +144,8 @@ class EvenOutFitter:
         positive = choose_positive(classes, self.before.positive)
         if positive is None or len(classes) != 2:
             raise InputError(
-                f"--gap false-positive needs two classes, with --positive naming one. They are {listing(classes)}."
+                f"{RepairOptions.gap('false-positive')} needs two classes, with {DecisionOptions.positive} naming "
+                f"one. They are {listing(classes)}."
             )
         return np.array([name != positive for name in classes])
 
@@ -155,7 +158,9 @@ class EvenOutFitter:
         if split is not None and (unseen := scored & ((split == VAL) | (split == NO_SPLIT))).any():
             return "held-out", np.flatnonzero(unseen)
         if split is None or not (scored & (split == TRAIN)).any():
-            raise InputError("--fit-on held-out needs scored nodes outside the test split. Mark some as `val`.")
+            raise InputError(
+                f"{RepairOptions.fit_on('held-out')} needs scored nodes outside the test split. Mark some as `val`."
+            )
         self.notes.append("The rule was fitted on training nodes, whose scores are more confident than new nodes'.")
         return "held-out", np.flatnonzero(scored & (split == TRAIN))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 import numpy as np
 from msgspec import Meta
@@ -15,9 +15,8 @@ from evenhop.graph import Array, Categories
 from evenhop.records.record import Count, Record, require
 from evenhop.relational.rowwise import filled, in_blocks, take
 from evenhop.support.errors import listing
+from evenhop.support.options.auditing import FitOn, Gap
 
-Gap = Literal["parity", "opportunity", "false-positive"]
-FitOn = Literal["held-out", "decided"]
 READS = (
     "Predict the class with the largest weight * p * factor + offset, where p is the calibrated score. On a tie, keep "
     "the model's prediction."

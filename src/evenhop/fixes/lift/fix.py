@@ -18,6 +18,7 @@ from evenhop.fixes.stage import Decided, Stage, require_scores
 from evenhop.graph import TEST, Array, Predictions
 from evenhop.records.record import require
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import NodeOptions, RepairOptions
 from evenhop.support.percentages import percent, points
 
 _SOURCE_TITLES: dict[Source, str] = {
@@ -78,7 +79,8 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
             )
         if self.reads_reference and stage.reference is None:
             raise InputError(
-                "The lift was fitted with a second model. Give its scores for these nodes with --reference."
+                "The lift was fitted with a second model. Give its scores for these nodes with "
+                f"{RepairOptions.reference}."
             )
         stage.graph.require_edges("A lift")
         sources = LiftSources(self.learnt, self.calibrations, before, stage)
@@ -146,8 +148,8 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
     def notes(self, given: Predictions) -> Iterator[str]:
         if self.blend is not None and (features := self.fitted.features):
             yield (
-                f"Lift reads the columns {listing(features, _MOST_FEATURES_NAMED)}, and no --sensitive one. Each must "
-                "be known when a decision is made; leave the others out with --drop."
+                f"Lift reads the columns {listing(features, _MOST_FEATURES_NAMED)}, and no {NodeOptions.sensitive} "
+                f"one. Each must be known when a decision is made; leave the others out with {NodeOptions.drop}."
             )
         if self.guard is not None:
             yield (

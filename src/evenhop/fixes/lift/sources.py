@@ -16,6 +16,7 @@ from evenhop.fixes.logistic import centred
 from evenhop.fixes.stage import Stage, require_scores
 from evenhop.graph import Array, Predictions
 from evenhop.support.errors import InputError
+from evenhop.support.options import RepairOptions
 
 _SURPRISE_IN_FULL = 12.0
 """A surprise is minus a log-probability."""
@@ -65,11 +66,14 @@ def scores_of_models(before: Predictions, stage: Stage) -> dict[Source, Array]:
     if stage.reference is None:
         return scores
     if stage.reference.scores is None or stage.reference.classes != before.classes:
-        raise InputError("--reference needs a score for each of the model's classes, as the predictions have.")
+        raise InputError(
+            f"{RepairOptions.reference} needs a score for each of the model's classes, as the predictions have."
+        )
     is_scored = before.predicted.codes >= 0
     if lacking := int((is_scored & (stage.reference.predicted.codes < 0)).sum()):
         raise InputError(
-            f"--reference has no score for {lacking:,} of the nodes that have a prediction. Score them all."
+            f"{RepairOptions.reference} has no score for {lacking:,} of the nodes that have a prediction. Score them "
+            "all."
         )
     return scores | {"reference": np.where(is_scored[:, None], stage.reference.scores, np.nan)}
 

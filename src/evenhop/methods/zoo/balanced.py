@@ -20,6 +20,7 @@ from evenhop.nn.loss import log_probabilities
 from evenhop.nn.structure import Structure
 from evenhop.records.repair_setting import RepairName
 from evenhop.support.errors import InputError
+from evenhop.support.options import TrainingOptions
 
 _HOMOPHILY_BINS, _DEGREE_GROUPS, _SMALLEST_CELL = 5, 3, 5
 # With `reads="links"` each node has weights of its own, which memorise the few nodes that full balance weighs most.
@@ -43,7 +44,7 @@ class EvenSettings(Settings):
 
     def __post_init__(self) -> None:
         if self.batch_size and self.reads == "links":
-            raise InputError("reads=links needs the whole graph; leave out --batch-size.")
+            raise InputError(f"reads=links needs the whole graph; leave out {TrainingOptions.batch_size}.")
 
 
 def cell_weights(data: Inputs, nodes: Tensor, labelled: Tensor, power: float) -> Tensor:

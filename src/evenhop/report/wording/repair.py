@@ -15,6 +15,7 @@ from evenhop.records.repair import GroupThreshold
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
 from evenhop.report.wording.phrases import plural
+from evenhop.support.options import RepairOptions
 
 
 def repair_in_words(account: Account) -> tuple[AuditRecord, list[str]]:
@@ -48,7 +49,9 @@ def _warnings(account: Account) -> Iterator[str]:
         for fix in fixes:
             yield from fix.later_warnings(run.stage, account.rows)
     for name in (fix.name() for fix in fixes[:-1] if fix.keeps_scores):
-        yield f"A fix after {name} starts again from the scores, and may undo it. Put {name} last in --fix."
+        yield (
+            f"A fix after {name} starts again from the scores, and may undo it. Put {name} last in {RepairOptions.fix}."
+        )
 
 
 def _thresholds(account: Account) -> list[GroupThreshold]:

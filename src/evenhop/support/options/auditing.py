@@ -4,12 +4,15 @@ from typing import Any, Literal, get_args
 
 from evenhop.support.errors import InputError, as_list, as_whole, is_number
 from evenhop.support.memory import as_bytes
+from evenhop.support.options.fixes import DEFAULT_FIX, FIXES
 from evenhop.support.options.kinds import assignments, choice, custom, number, text, texts, unchecked, whole
 from evenhop.support.options.option import Option, OptionGroup
 
 MAX_HOPS, MAX_BINS, MAX_DEGREE = 8, 50, 2**62
 Population = Literal["this-graph", "other-graphs"]
 GateOn = Literal["value", "interval"]
+Gap = Literal["parity", "opportunity", "false-positive"]
+FitOn = Literal["held-out", "decided"]
 
 
 def _degrees(option: Option[Any], cuts: Any) -> tuple[int, ...]:
@@ -137,22 +140,20 @@ class ComparisonOptions(OptionGroup):
 
 class RepairOptions(OptionGroup):
     fix: Option[tuple[str, ...]] = texts(
-        "even-out (the default) moves errors between groups; calibrate corrects each group's scores; lift adds the "
-        "evidence that the model left unused. Several are applied in the order given."
+        "; ".join(f"{name} {does}" for name, (_, does) in FIXES.items())
+        + f". By default {DEFAULT_FIX}. Several are applied in the order given."
     )
     axis: Option[tuple[str, ...]] = texts(
         "The groups to treat: degree, degree_quantiles, homophily or a column. Several are crossed. A lift needs none."
     )
-    gap: Option[str | None] = choice(
-        "What even-out makes equal. By default parity.", ("parity", "opportunity", "false-positive")
-    )
+    gap: Option[Gap | None] = choice("What even-out makes equal. By default parity.", get_args(Gap))
     tolerance: Option[float | None] = number(
         "The gap that even-out may leave, as a fraction. By default, the sampling error.", 0, 1
     )
-    fit_on: Option[str | None] = choice(
+    fit_on: Option[FitOn | None] = choice(
         "The nodes that even-out is fitted on. By default held-out where there are validation nodes, and otherwise the "
         "very nodes that it decides.",
-        ("held-out", "decided"),
+        get_args(FitOn),
     )
     costs: Option[Any] = assignments(
         "What a right prediction of a class is worth, such as fraud=20. It is 1 for the others.",

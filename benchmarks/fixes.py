@@ -1,6 +1,6 @@
 """Lift beside Correct & Smooth and even-out, on test nodes; and lift's cost on a large graph.
 
-python benchmarks/remedies.py [gains] [other] [large]
+python benchmarks/fixes.py [gains] [other] [large]
 """
 
 import itertools

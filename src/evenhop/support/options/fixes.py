@@ -5,3 +5,4 @@ FIXES = {
     "calibrate": ("evenhop.fixes.calibrate:Calibrate", "corrects each group's scores"),
     "lift": ("evenhop.fixes.lift.fix:Lift", "adds the evidence that the model left unused"),
 }
+DEFAULT_FIX = "even-out"
