@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from misjudged import skewed
-from samples import FILES, learnable, read_rows, scores_for, tables, words, write_rows, write_tables
+from samples import FILES, learnable, rate, read_rows, scores_for, tables, words, write_rows, write_tables
 from scipy.optimize import linprog
 from scipy.special import expit, softmax
 
@@ -161,7 +161,7 @@ def test_a_threshold_rule_applies_to_new_nodes_without_labels(cli):
     write_tables((nodes, edges, [["id", "score"], *([row[0], row[3]] for row in predictions[1:])]))
     assert cli(REPAIR, *"--axis region --threshold 0.7 --positive fraud --tolerance 0 --out first".split()).status == 0  # noqa: SIM905
     write_rows("nodes.csv", [[row[0], row[3]] for row in nodes])
-    assert cli(REPAIR, "--rule", "first/rule.json", "--out", "second").json["accuracy"] is None
+    assert rate(cli(REPAIR, "--rule", "first/rule.json", "--out", "second").json, "accuracy") is None
     first, second = ([row["prediction"] for row in read_rows(f"{out}/predictions.csv")] for out in ("first", "second"))
     assert first == second
 

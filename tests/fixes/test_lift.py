@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from misjudged import caught, misled, skewed
-from samples import graph_of, learnable, words
+from samples import graph_of, learnable, rate, words
 from scipy.special import expit, logit, softmax
 
 import evenhop
@@ -26,7 +26,7 @@ def lifted():
 def test_lift_raises_the_worst_groups_and_lowers_none():
     before, after = (
         {
-            axis: [group["accuracy"] for group in audit.to_dict()["axes"][axis]["groups"]]
+            axis: [rate(group, "accuracy") for group in audit.to_dict()["axes"][axis]["groups"]]
             for axis in ("degree", "homophily")
         }
         for audit in (lifted().before, lifted())
@@ -52,7 +52,9 @@ def test_lift_spares_the_nodes_that_neighbours_would_mislead_at_any_operating_po
     chance = expit(own.astype(float))
     graph = replace(graph, features=own[:, None])
     result = evenhop.repair(graph, np.column_stack([1 - chance, chance]), fix="lift", **point)
-    before, after = (each.to_dict()["axes"]["homophily"]["groups"][0]["accuracy"] for each in (result.before, result))
+    before, after = (
+        rate(each.to_dict()["axes"]["homophily"]["groups"][0], "accuracy") for each in (result.before, result)
+    )
     assert after > before - 0.14 and result.accuracy > result.before.accuracy + 0.1
 
 

@@ -94,15 +94,21 @@ FILES = "--nodes nodes.csv --edges edges.csv"
 AUDIT = f"audit {FILES} --predictions predictions.csv --min-count 3 --json"
 
 
+def rate(holder, name):
+    """The value of one measure, in an audit's document or in one of its groups."""
+    figure = holder["overall" if "overall" in holder else "measures"][name]
+    return None if figure is None else figure["value"]
+
+
 def figures(audit):
     """An audit's numbers, without what depends on how the input was spelt, or on its having scores."""
     return {
         "graph": {key: value for key, value in audit["graph"].items() if key != "name"},
-        "accuracy": audit["accuracy"],
+        "accuracy": rate(audit, "accuracy"),
         "audited": audit["audited"],
         "axes": [
             (
-                sorted((g["nodes"], g["accuracy"] or 0) for g in axis["groups"]),
+                sorted((g["nodes"], rate(g, "accuracy") or 0) for g in axis["groups"]),
                 {k: v and round(v["value"], 12) for k, v in axis["gaps"].items() if "auc" not in k},
             )
             for axis in audit["axes"].values()

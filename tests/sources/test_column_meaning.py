@@ -14,6 +14,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import torch
+from samples import rate
 from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 from torch_geometric.data import HeteroData, TemporalData
@@ -63,9 +64,9 @@ def accuracy(decisions):
 def test_decisions_under_any_name_are_not_passed_over(cli, name, engine):
     columns = {name: SCORE >= 0.3, "prob_0": 1 - SCORE, "prob_1": SCORE}
     own, none = advice(judge(cli, columns, "--engine", engine), "--prediction-column")
-    assert judge(cli, columns, *own).json["accuracy"] == accuracy(SCORE >= 0.3)
-    assert judge(cli, columns, *none).json["accuracy"] == accuracy(SCORE > 0.5)
-    assert judge(cli, columns, "--threshold", 0.3).json["accuracy"] == accuracy(SCORE >= 0.3)
+    assert rate(judge(cli, columns, *own).json, "accuracy") == accuracy(SCORE >= 0.3)
+    assert rate(judge(cli, columns, *none).json, "accuracy") == accuracy(SCORE > 0.5)
+    assert rate(judge(cli, columns, "--threshold", 0.3).json, "accuracy") == accuracy(SCORE >= 0.3)
 
 
 def test_nor_are_those_in_other_words_or_by_a_threshold_for_each_group_or_among_the_nodes(cli):
@@ -80,9 +81,9 @@ def test_nor_are_those_in_other_words_or_by_a_threshold_for_each_group_or_among_
 
 def test_true_labels_and_attributes_are_no_decisions(cli):
     columns = {"y_true": LABELS, "label": LABELS, "member": IDS % 2, "score": SCORE}
-    assert judge(cli, columns, "--threshold", 0.5).json["accuracy"] == accuracy(SCORE >= 0.5)
+    assert rate(judge(cli, columns, "--threshold", 0.5).json, "accuracy") == accuracy(SCORE >= 0.5)
     perfect = columns | {"score": 0.2 + 0.1 * LABELS}
-    assert judge(cli, perfect, "--threshold", 0.5).json["accuracy"] == accuracy(0)
+    assert rate(judge(cli, perfect, "--threshold", 0.5).json, "accuracy") == accuracy(0)
 
 
 @BOTH_ENGINES
@@ -92,7 +93,7 @@ def test_one_score_is_read_as_the_decisions_show(cli, score, engine):
     overall = judge(cli, columns, "--engine", engine).json["overall"]
     assert overall["auc"]["value"] == pytest.approx(roc_auc_score(LABELS, SCORE))
     by_scores = judge(cli, columns, "--threshold", 0.35, "--prediction-column", "none", "--engine", engine)
-    assert by_scores.json["accuracy"] == accuracy(SCORE >= 0.35)
+    assert rate(by_scores.json, "accuracy") == accuracy(SCORE >= 0.35)
 
 
 def test_a_score_that_is_no_classs_gives_no_auc(cli):

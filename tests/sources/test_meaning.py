@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import AUDIT, FILES, figures, read_rows, tables, write_rows, write_tables
+from samples import AUDIT, FILES, figures, rate, read_rows, tables, write_rows, write_tables
 
 import evenhop
 from evenhop.support.files import atomic
@@ -118,7 +118,7 @@ def test_features_are_filled_encoded_and_scaled_from_training_rows(cli):
     nodes[1][4], nodes[6][4], nodes[6][3] = "", 1e15, "only in test"
     write_tables((nodes, edges, predictions))
     audit = cli(f"train {FILES} --method mlp --set epochs=30 --out run --json").json
-    assert "filled with the training mean: 1." in " ".join(audit["notes"]) and audit["accuracy"] > 0.7
+    assert "filled with the training mean: 1." in " ".join(audit["notes"]) and rate(audit, "accuracy") > 0.7
     region, amount = evenhop.load_model("run")._trained.encoding.columns
     known = [row[4] for row in nodes[2:] if row[2] == "train"]
     assert region["categories"] == ["a", "b"]
@@ -146,7 +146,7 @@ def test_what_is_undefined_is_null(cli):
     assert audit["graph"]["isolated"] == 120 and audit["graph"]["homophily"] is None
     assert all(gap is None for axis in audit["axes"].values() for gap in axis["gaps"].values())
     known, missing = audit["axes"]["attribute:region"]["groups"]
-    assert known["recall"] is None and missing["name"] == "missing" and not missing["in_gaps"]
+    assert rate(known, "recall") is None and missing["name"] == "missing" and not missing["in_gaps"]
     assert "Nothing could be judged" in audit["verdict"]
     assert cli(f"inspect {FILES} --out inspected").status == 0
 
@@ -156,7 +156,7 @@ def test_no_labels_at_all(cli):
     write_tables(([[row[0], *row[2:]] for row in nodes], edges, predictions))
     audit = cli(AUDIT, "--label-column", "none", "--out", "out").json
     gaps = audit["axes"]["degree"]["gaps"]
-    assert audit["accuracy"] is None and gaps["accuracy"] is None and gaps["parity_mean"]["value"] > 0
+    assert rate(audit, "accuracy") is None and gaps["accuracy"] is None and gaps["parity_mean"]["value"] > 0
     assert "class mix cannot be told" in " ".join(audit["notes"])
 
 

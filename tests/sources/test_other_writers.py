@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from known import ACCURACY, EDGES, GRAPH, NODES, PREDICTIONS, SHUFFLED, loads_rightly, saved
+from samples import rate
 
 import evenhop
 from evenhop.support.spelling import keeping_flags
@@ -18,7 +19,7 @@ MASKS = {f"{part}_mask": NODES.split == part for part in ("train", "val", "test"
 
 def accuracy(predictions, **options):
     audit = evenhop.audit(None, predictions, **{"nodes": NODES, "edges": EDGES, "min_count": 2} | options)
-    return audit.to_dict()["accuracy"]
+    return rate(audit.to_dict(), "accuracy")
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pytest
-from samples import AUDIT, FILES, figures, read_rows, tables, write_rows, write_tables
+from samples import AUDIT, FILES, figures, rate, read_rows, tables, write_rows, write_tables
 
 import evenhop
 
@@ -52,7 +52,7 @@ def test_spellings(cli, clean, spelling):
     before = evenhop.load(nodes="nodes.csv", edges="edges.csv")
     rewrite(SPELLINGS[spelling])
     audit = cli(AUDIT).json
-    assert figures(audit) == clean and audit["axes"]["degree"]["groups"][0]["auc"] > 0.5
+    assert figures(audit) == clean and rate(audit["axes"]["degree"]["groups"][0], "auc") > 0.5
     after = evenhop.load(nodes="nodes.csv", edges="edges.csv")
     assert after.attributes[after.attribute_name("amount")].tolist() == before.attributes["amount"].tolist()
 
