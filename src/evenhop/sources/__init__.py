@@ -7,8 +7,9 @@ Start at `loading.py`, whose functions run these steps:
    column. `tables/` opens a table, and `node_roles.py` and `edge_roles.py` find its roles.
 3. `build.py` makes the `Graph`. It calls `counted_edges.py`, `labels.py`, `targets.py`, `splits.py`, `attributes.py`
    and `features.py`, each for its own part.
-4. `model_reader.py` reads the predictions: with `outputs.py` and `decisions.py` for a classifier, `answers.py` for
-   numbers or sets of labels, and `item_tables.py` and `rankings.py` for ranked lists.
+4. `model_reader.py` reads the predictions: `model_table.py` finds them. Then come `classifier_table.py` and
+   `predicted_classes.py` for a classifier, `answers.py` for numbers or sets of labels, and `item_tables.py` and
+   `rankings.py` for ranked lists.
 
 Every step matches ids with `ids.py` and `alignment.py`, and converts other libraries' objects with `values.py`.
 `vectors.py` reads cells that hold lists. `write.py` goes the other way, from columns to files, and `input_files.py`
@@ -23,7 +24,7 @@ Words used throughout:
 - For messages, `where` names a table or a file, `what` names its contents, and `way_out` tells the user what to do.
 """
 
-from evenhop.sources.deciding import DecisionRule
+from evenhop.sources.decision_rule import DecisionRule
 from evenhop.sources.loading import (
     read_graph,
     read_graph_and_answers,

@@ -1,7 +1,6 @@
 """A model's numbers or sets of labels, and the further columns that an audit measures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,15 +8,14 @@ from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.columns import distinct_values, value_key
 from evenhop.graph.label_sets import LabelSets, require_few_labels
 from evenhop.relational.rowwise import spread
-from evenhop.sources import outputs
 from evenhop.sources.alignment import NodeOrder
-from evenhop.sources.deciding import AS_GIVEN, DecisionRule, require_same_decisions
+from evenhop.sources.decision_rule import AS_GIVEN, DecisionRule, require_same_decisions
 from evenhop.sources.foreign import Values
+from evenhop.sources.model_table import ModelTable, role_column, score_families
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.frames import one_column
 from evenhop.sources.tables.table import Table
 from evenhop.sources.targets import finite_numbers, label_matrix, over_nodes, read_sets
-from evenhop.sources.values import to_array
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ColumnOptions, DecisionOptions, ModelOptions, NodeOptions, TaskOptions
 from evenhop.support.options.kinds import as_names
@@ -25,37 +23,9 @@ from evenhop.support.options.kinds import as_names
 _USUAL_THRESHOLD = 0.5
 
 
-@dataclass(frozen=True, eq=False)
-class ModelTable:
-    """Where a model's outputs are: its own table, the node table, or one column of values."""
-
-    table: Table
-    rows: Array
-    """The graph's row for each row here."""
-    split: Array | None = None
-    """The model's own split, in the order of the graph's nodes."""
-
-    @property
-    def where(self) -> str:
-        return self.table.where
-
-    @classmethod
-    def of_file(cls, table: Table, order: NodeOrder, reading: Reading) -> "ModelTable":
-        rows = order.index.join(table, outputs.id_column(table, reading))
-        return cls(table, rows, outputs.split_in(table, rows, order, reading))
-
-    @classmethod
-    def of_values(cls, values: Values, order: NodeOrder) -> "ModelTable":
-        is_by_label = isinstance(values, list) and all(getattr(each, "shape", ()) == (len(order), 2) for each in values)
-        if is_by_label and values:  # As scikit-learn gives the probabilities of several outputs.
-            values = np.column_stack([to_array(each)[:, 1] for each in values])
-        aligned = order.align(values, "predictions")
-        return cls(one_column(aligned.values, "The column of predictions", "prediction"), aligned.rows)
-
-
 def predicted_numbers(model: ModelTable, graph: Graph, reading: Reading) -> Array:
     """The model's number for each node, or NaN."""
-    column = outputs.role_column(model.table, "prediction", reading)
+    column = role_column(model.table, "prediction", reading)
     if column is None:
         raise model.table.lacks(
             "prediction",
@@ -76,9 +46,9 @@ def predicted_sets(model: ModelTable, graph: Graph, deciding: DecisionRule, read
 
 def _sets_in(table: Table, true_names: tuple[str, ...], deciding: DecisionRule, reading: Reading) -> LabelSets:
     """Read the sets from a column of scores for each label, from a column of vectors, or as they are written."""
-    prediction = outputs.role_column(table, "prediction", reading)
-    score = outputs.role_column(table, "score", reading)
-    families = outputs.score_families(table, true_names)
+    prediction = role_column(table, "prediction", reading)
+    score = role_column(table, "score", reading)
+    families = score_families(table, true_names)
     if families and (prediction is None or deciding.threshold is not None):
         column_of_label = families[0]
         require_few_labels(len(column_of_label), table.where)

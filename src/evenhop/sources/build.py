@@ -1,6 +1,6 @@
 """The one step from a `Source` to a `Graph`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from evenhop.sources.counted_edges import counted_edges
 from evenhop.sources.features import chosen_features, usual_features
 from evenhop.sources.ids import IdIndex
 from evenhop.sources.labels import labels_are_texts, no_labels, read_labels, refuse_row_of_totals
+from evenhop.sources.model_table import output_columns_among_nodes
 from evenhop.sources.node_roles import warn_of_rival_ids
-from evenhop.sources.outputs import output_columns_among_nodes
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, Source
 from evenhop.sources.splits import read_split
@@ -29,41 +29,34 @@ from evenhop.support.progress import say
 _NODES_WORTH_A_PROGRESS_LINE = 1_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class BuiltGraph:
-    graph: Graph
-    order: NodeOrder
-
-
-def build(source: Source, reading: Reading) -> BuiltGraph:
+def build(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
     index = source.nodes.index
     is_large = (
         len(index.ids) >= _NODES_WORTH_A_PROGRESS_LINE and isinstance(source.edges, EdgeTable) and not reading.backend
     )
     if is_large:
         say(f"Read {len(index.ids):,} nodes; reading the edges")
-    counted = counted_edges(source, reading)
-    edges = counted.edges
-    if counted.ids is not index.ids:  # The edges added nodes.
-        index = IdIndex(counted.ids)
+    edges, ids = counted_edges(source, reading)
+    if ids is not index.ids:  # The edges added nodes.
+        index = IdIndex(ids)
     order = NodeOrder(index, source.order_is_incidental, reading)
     fields = _node_fields(source, order, reading)
 
     if isinstance(edges, Graph):
-        return BuiltGraph(replace(edges, **fields), order)
+        return replace(edges, **fields), order
     if edges is None:
         fields["given_structure"] = _given_structure(fields["attributes"], source.name, fields["task"], reading)
     if reading.backend is not None:
         assert edges is None or isinstance(edges, StoredView)
-        return BuiltGraph(StoredGraph.of(edges, unread_features=source.has_unread_features, **fields), order)
+        return StoredGraph.of(edges, unread_features=source.has_unread_features, **fields), order
     if edges is None:
         edges = EdgeRows(np.empty(0, np.int32), np.empty(0, np.int32))
     if is_large:
         say(f"Read {len(edges.sources):,} edges; merging directions and repeats")
     if isinstance(edges, EdgeView):
-        return BuiltGraph(Graph.from_view(edges, **fields), order)
+        return Graph.from_view(edges, **fields), order
     graph = Graph.from_edges(edges.sources, edges.targets, **fields)
-    return BuiltGraph(graph if source.directed else replace(graph, outgoing=None), order)
+    return graph if source.directed else replace(graph, outgoing=None), order
 
 
 def _node_fields(source: Source, order: NodeOrder, reading: Reading) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """From a source's edges to those that count: plain rows, or an `EdgeView` where options or the source ask for one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -24,37 +24,29 @@ from evenhop.support.options.tasks import form_of
 _MAX_EDGE_TYPES = 12
 
 
-@dataclass(frozen=True, eq=False)
-class CountedEdges:
-    edges: EdgeView | EdgeRows | Graph | None
-    ids: Array
-    """The node table's, and after them any edge ends that it lacks."""
-
-
-def counted_edges(source: Source, reading: Reading) -> CountedEdges:
-    """Join the edges to the nodes, and keep those that the options select."""
+def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows | Graph | None, Array]:
+    """The edges that the options select, joined to the nodes, and the nodes' ids as `join_edges` gives them."""
     edges, ids = source.edges, source.nodes.index.ids
     if isinstance(edges, Graph) and edges.view is not None:
-        return CountedEdges(_selected_again(edges, edges.view, source.nodes, reading), ids)
+        return _selected_again(edges, edges.view, source.nodes, reading), ids
     columns = read_edge_columns(edges.table if isinstance(edges, EdgeTable | EdgeRows) else None, reading)
     if isinstance(edges, EdgeRows) and edges.kinds is not None and columns.kinds is None:
         columns = replace(columns, kinds=edges.kinds)
     selection = select_rows(columns, source.nodes, reading)
     if isinstance(edges, EdgeTable):
-        joined = join_edges(edges, source.nodes, reading, selection.rows, columns.arrays)
-        edges, ids = joined.rows, joined.ids
+        edges, ids = join_edges(edges, source.nodes, reading, selection.rows, columns.arrays)
     _require_two_sides(edges, reading)
     if not isinstance(edges, EdgeRows):
-        return CountedEdges(edges, ids)
+        return edges, ids
     are_plain = all(each is None for each in (edges.things, *columns.arrays))
     if are_plain and reading.backend is None:
-        return CountedEdges(edges, ids)
+        return edges, ids
     view = _view(edges, ids, columns, selection, source.directed)
     if mirrors := mirrored_kinds(view, reading):
         assert view.kinds is not None
         view = _without_unused_kinds(view.where(~np.isin(view.kinds.codes, mirrors)))
     _tell_of(view, reading)
-    return CountedEdges(replace(view, choice=choice_of(reading.options, view.has_own_times, None)), ids)
+    return replace(view, choice=choice_of(reading.options, view.has_own_times, None)), ids
 
 
 def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: Reading) -> Graph | EdgeView:

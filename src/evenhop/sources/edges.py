@@ -1,7 +1,7 @@
 """Edges between ids, as rows of the node table."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,24 +15,18 @@ from evenhop.sources.unknown_ends import explain_unknown_ends
 from evenhop.support.progress import stage
 
 
-@dataclass(frozen=True, eq=False)
-class JoinedEdges:
-    rows: EdgeRows
-    ids: Array
-    """The node table's, and after them any edge ends that it lacks."""
-
-
 def join_edges(
     edges: EdgeTable,
     nodes: NodeTable,
     reading: Reading,
     counted: Array | None = None,
     other_columns: Iterable[Array | None] = (),
-) -> JoinedEdges:
+) -> tuple[EdgeRows, Array]:
     """Replace each edge end's id by its row. Unknown ends are refused, or with `--add-unknown-nodes` added.
 
     A row outside the mask `counted` is about to be dropped, so its ends need not be nodes, and add none. Where the
-    edges' `other_columns` are deferred, they are stored with the ends.
+    edges' `other_columns` are deferred, they are stored with the ends. Beside the edges come the node table's ids, and
+    after them any that were added.
     """
     reading.mark_used("add_unknown_nodes")
     ids = GrowingIds(nodes.index)
@@ -61,7 +55,7 @@ def join_edges(
     edges.table.close()
     targets = ends[1] if thing_numbers is None else len(ids) + thing_numbers
     all_ids = nodes.index.ids if len(ids) == ids.known else ids.as_texts()
-    return JoinedEdges(EdgeRows(ends[0], targets, things=things), all_ids)
+    return EdgeRows(ends[0], targets, things=things), all_ids
 
 
 def _things(edges: EdgeTable, counted: Array | None) -> tuple[Array, Array]:

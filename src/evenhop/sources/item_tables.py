@@ -7,11 +7,11 @@ import numpy as np
 
 from evenhop.graph import TEST, Array
 from evenhop.relational.rowwise import all_of
-from evenhop.sources import outputs
 from evenhop.sources.edge_columns import plain_numbers
 from evenhop.sources.edge_roles import only_two_columns
 from evenhop.sources.foreign import Values
 from evenhop.sources.ids import IdIndex, id_values
+from evenhop.sources.model_table import id_column, role_column
 from evenhop.sources.node_roles import names_among
 from evenhop.sources.reading import Reading
 from evenhop.sources.split_names import part_of, split_codes
@@ -135,8 +135,8 @@ def listed_table(table: Table, reading: Reading) -> ItemTable:
     sources, targets = zip(*_USUAL_PAIRS, strict=True)
     node = table.named(*names_among(columns.id_column, columns.source_column), *sources)
     if node is None or columns.prediction_id_column is not None:
-        node = outputs.id_column(table, reading)
-    item = outputs.role_column(table, "prediction", reading) if columns.prediction_column else None
+        node = id_column(table, reading)
+    item = role_column(table, "prediction", reading) if columns.prediction_column else None
     if item is None:
         item = table.named(
             "item", *names_among(columns.target_column), *targets, "items", "recommendations", "prediction"
@@ -146,7 +146,7 @@ def listed_table(table: Table, reading: Reading) -> ItemTable:
             "item",
             f"A ranking has a row for each node and item. Name the items with {ColumnOptions.prediction_column}.",
         )
-    rank, score = table.named("rank"), outputs.role_column(table, "score", reading)
+    rank, score = table.named("rank"), role_column(table, "score", reading)
     if holds_lists(table, item):
         listed = _with_a_row_for_each_item(table, node, item, score, reading)
         return listed if listed.is_by_rank else _in_given_order_if_sorted(listed, table.names[item])

@@ -13,7 +13,7 @@ from evenhop.graph.label_sets import DIVIDER
 from evenhop.relational.rowwise import filled
 from evenhop.sources.alignment import Aligned, NodeOrder, keyed_columns
 from evenhop.sources.foreign import Values, is_frame, is_path, is_sparse
-from evenhop.sources.options import NONE, Options
+from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable, Source
 from evenhop.sources.tables.frames import CastTable, MemoryTable
@@ -154,16 +154,15 @@ def refuse_row_of_totals(nodes: NodeTable, labels: Categories | None = None) -> 
         )
 
 
-def labels_are_settled(source: Source, options: Options) -> bool:
-    """Whether every label is known to be a class, as in a graph that was loaded or exported before."""
-    return source.labels_are_settled and options.values.labels is None
-
-
-def settle_labels(graph: Graph, predicted: Collection[str], are_settled: bool, reading: Reading) -> Graph:
+def settle_labels(
+    graph: Graph, source: Source, reading: Reading, predicted: Collection[str] = (), *, check: bool = True
+) -> Graph:
     """Decide whether a label such as -1 or NA is a class or means no label, and limit the number of classes.
 
     `predicted` holds the `value_key` of each class that a model predicts, which is then surely a class.
+    Without `check`, no label is doubted.
     """
+    are_settled = not check or (source.labels_are_settled and reading.options.values.labels is None)
     unlabelled = reading.options.values.unlabelled
     code = None if unlabelled is None or unlabelled == NONE else graph.labels.code_of(unlabelled)
     if code is not None:

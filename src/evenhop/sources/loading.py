@@ -13,8 +13,8 @@ from evenhop.graph.answers import Answers
 from evenhop.graph.stored_graph import StoredGraph
 from evenhop.relational import Backend
 from evenhop.sources.build import build
-from evenhop.sources.deciding import AS_GIVEN, DecisionRule
-from evenhop.sources.labels import labels_are_settled, settle_labels
+from evenhop.sources.decision_rule import AS_GIVEN, DecisionRule
+from evenhop.sources.labels import settle_labels
 from evenhop.sources.model_reader import ExtraInputs, ModelReader
 from evenhop.sources.options import Options
 from evenhop.sources.readers import open_source
@@ -45,8 +45,8 @@ def read_graph(
     needs_labels = needs_labels and form_of(task_of(given, options)) != "ranking"
     with Reading(options, needs_labels=needs_labels, audited_by=audited_by, backend=backend) as reading:
         source = open_source(given, reading)
-        graph = build(source, reading).graph
-        graph = settle_labels(graph, (), labels_are_settled(source, options) or not needs_labels, reading)
+        graph, _ = build(source, reading)
+        graph = settle_labels(graph, source, reading, check=needs_labels)
         return _finished(graph, (), reading)
 
 

@@ -21,7 +21,7 @@ _FILLERS = ("-1", "0", "-1.0", "0.0", "pad", "<pad>", "[pad]", "-100", *MISSING_
 """What short lists are padded with, unless an item is so called."""
 
 
-class Items(GrowingIds):
+class RankableItems(GrowingIds):
     """What may be ranked: the things of a bipartite graph, or else its nodes. New things come after the known ones."""
 
     def __init__(self, graph: Graph) -> None:
@@ -57,7 +57,7 @@ def read_rankings(
     tables: list[Table], truth: object, k: int, graph: Graph, nodes: IdIndex, reading: Reading
 ) -> list[Rankings]:
     """The rankings of each model's table, over the same items. `truth` is the table of held-out edges."""
-    items = Items(graph)
+    items = RankableItems(graph)
     held = _held_out(held_out_table(truth, nodes, reading), nodes, items)
     listed = [_listed(listed_table(table, reading), nodes, items, reading) for table in tables]
     keys = distinct(held.keys(len(items)))
@@ -85,7 +85,7 @@ def read_rankings(
     return rankings
 
 
-def _held_out(source: ItemTable, nodes: IdIndex, items: Items) -> ItemPairs:
+def _held_out(source: ItemTable, nodes: IdIndex, items: RankableItems) -> ItemPairs:
     pairs = _pairs(source, nodes, items, may_add=True)
     held = pairs.where(~pairs.is_filler if source.counted is None else source.counted & ~pairs.is_filler)
     if ((pairs.items >= items.known) | pairs.is_filler).all():
@@ -98,7 +98,7 @@ def _held_out(source: ItemTable, nodes: IdIndex, items: Items) -> ItemPairs:
     return held
 
 
-def _listed(source: ItemTable, nodes: IdIndex, items: Items, reading: Reading) -> _Pairs:
+def _listed(source: ItemTable, nodes: IdIndex, items: RankableItems, reading: Reading) -> _Pairs:
     """The pairs in one model's lists."""
     table, item = source.table, source.item
     pairs = _pairs(source, nodes, items, reading.options.tables.add_unknown_nodes)
@@ -114,7 +114,7 @@ def _listed(source: ItemTable, nodes: IdIndex, items: Items, reading: Reading) -
     return pairs
 
 
-def _pairs(source: ItemTable, nodes: IdIndex, items: Items, may_add: bool) -> _Pairs:
+def _pairs(source: ItemTable, nodes: IdIndex, items: RankableItems, may_add: bool) -> _Pairs:
     table, node, item = source.table, source.node, source.item
     if not len(table):
         raise InputError(f"{table.where} has a header and no rows.")
@@ -217,7 +217,7 @@ def _place_keys(pairs: _Pairs, places: Array, k: int) -> Array:
     return keys
 
 
-def _tell_of_held_out(held_out: ItemPairs, rows: int, items: Items, reading: Reading) -> None:
+def _tell_of_held_out(held_out: ItemPairs, rows: int, items: RankableItems, reading: Reading) -> None:
     edges = len(held_out.nodes)
     if leaked := items.among_training_edges(held_out):
         reading.warn(

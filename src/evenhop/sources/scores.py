@@ -6,7 +6,7 @@ from evenhop.graph import Array, Graph
 from evenhop.graph.classes import SUM_TOLERANCE
 from evenhop.graph.columns import as_number, distinct_values, value_key
 from evenhop.relational.rowwise import filled
-from evenhop.sources.outputs import Outputs
+from evenhop.sources.classifier_table import ClassifierTable
 from evenhop.sources.reading import Reading
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import NodeOptions
@@ -37,11 +37,11 @@ def classes_of_columns(columns: int, graph: Graph, reading: Reading) -> tuple[st
     raise InputError(f"The scores have {columns} columns for the classes {listing(graph.classes)}. {way_out}")
 
 
-def require_finite(scores: Array, outputs: Outputs) -> None:
+def require_finite(scores: Array, outputs: ClassifierTable) -> None:
     is_finite = np.isfinite(scores)
     if not is_finite.all():
         by_row = is_finite if scores.ndim == 1 else is_finite.all(axis=1)
-        row = outputs.locate(int(by_row.argmin()))
+        row = outputs.table.locate(int(by_row.argmin()))
         raise InputError(
             f"{outputs.where} has a missing or infinite score, first on {row}. Correct it, or leave out the rows of "
             "nodes that have no score."
@@ -53,7 +53,7 @@ def are_from_0_to_1(scores: Array) -> bool:
     return not ((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any()
 
 
-def checked_class_scores(scores: Array, outputs: Outputs) -> Array:
+def checked_class_scores(scores: Array, outputs: ClassifierTable) -> Array:
     """Probabilities with their rounding taken out, or any other scores as they are. A row may be NaN."""
     scored = np.isfinite(scores).all(axis=1)
     totals = scores.sum(axis=1)
@@ -65,9 +65,9 @@ def checked_class_scores(scores: Array, outputs: Outputs) -> Array:
     if len(misfits):
         row = int(misfits[0])
         raise InputError(
-            f"{outputs.where} holds probabilities, but those on {outputs.locate(row)} are not shares that add up to "
-            f"1: {', '.join(f'{score:g}' for score in scores[row][:6])}. Rows like that: {len(misfits):,}. Correct "
-            "them, or leave out the rows of nodes that have no score."
+            f"{outputs.where} holds probabilities, but those on {outputs.table.locate(row)} are not shares that add "
+            f"up to 1: {', '.join(f'{score:g}' for score in scores[row][:6])}. Rows like that: {len(misfits):,}. "
+            "Correct them, or leave out the rows of nodes that have no score."
         )
     clipped: Array = scores.clip(0, 1)
     totals = clipped.sum(axis=1)
@@ -87,7 +87,7 @@ def _have_at_most(decimals: int, scores: Array) -> bool:
     return np.allclose(scores, np.floor(scores * 10**decimals + 0.5) / 10**decimals, rtol=0, atol=1e-6)
 
 
-def two_columns(score: Array, positive: int, outputs: Outputs) -> Array:
+def two_columns(score: Array, positive: int, outputs: ClassifierTable) -> Array:
     """One score as a score for each of two classes: a probability if it stays from 0 to 1, and else a logit."""
     outside = np.flatnonzero((score < -_ROUNDING) | (score > 1 + _ROUNDING))
     if not len(outside):
@@ -99,6 +99,6 @@ def two_columns(score: Array, positive: int, outputs: Outputs) -> Array:
             first = int(outside[0])
             raise InputError(
                 f"{outputs.where} has scores from 0 to 1 but for {len(outside):,}, such as {score[first]:g} on "
-                f"{outputs.locate(first)}. Correct them, or leave out the rows of nodes that have no score."
+                f"{outputs.table.locate(first)}. Correct them, or leave out the rows of nodes that have no score."
             )
     return np.column_stack(columns if positive else columns[::-1])

@@ -8,8 +8,8 @@ from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.classes import choose_positive
 from evenhop.graph.columns import distinct_values
 from evenhop.graph.rounding import without_noise
-from evenhop.sources.deciding import DecisionRule
-from evenhop.sources.outputs import Outputs
+from evenhop.sources.classifier_table import ClassifierTable
+from evenhop.sources.decision_rule import DecisionRule
 from evenhop.sources.reading import Reading
 from evenhop.sources.scores import are_from_0_to_1
 from evenhop.support.errors import InputError
@@ -19,10 +19,10 @@ _MOST_OUT_OF_ORDER = 0.2
 
 
 def with_score_explained(
-    outputs: Outputs, predicted: Categories | None, graph: Graph, deciding: DecisionRule, reading: Reading
-) -> Outputs:
+    outputs: ClassifierTable, graph: Graph, deciding: DecisionRule, reading: Reading
+) -> ClassifierTable:
     """The outputs, with a score that is not the positive class's turned into one for each class, or left out."""
-    score, decisions = outputs.score, predicted or _unnamed_decisions(outputs, graph)
+    score, decisions = outputs.score, outputs.predicted or _unnamed_decisions(outputs, graph)
     if score is None or decisions is None or not np.isfinite(score[decisions.codes >= 0]).all():
         return outputs
     classes = distinct_values([*graph.classes, *decisions.names], graph.labels.keeps_zeros)
@@ -48,7 +48,7 @@ def with_score_explained(
         if are_from_0_to_1(known):
             reading.note(f"{what} falls as {positive!r} is predicted, so it was taken for the other class's score.")
             return _for_each_class(outputs, classes, positive, without_noise(1 - score))
-    if predicted is None and len(classes) == 2:
+    if outputs.predicted is None and len(classes) == 2:
         return outputs  # Those decisions may be another model's.
     fault = f"{what} does not rise with the prediction {positive!r}, so it is not that class's score"
     way_out = f"If it is all the same, call it score_{positive}."
@@ -58,7 +58,7 @@ def with_score_explained(
     return replace(outputs, score=None, score_name=None)
 
 
-def _unnamed_decisions(outputs: Outputs, graph: Graph) -> Categories | None:
+def _unnamed_decisions(outputs: ClassifierTable, graph: Graph) -> Categories | None:
     """Decisions that are not judged still show what the score means."""
     named = (each for each in outputs.others if each.is_named_like_decisions or each.name.casefold() == "label")
     return next(
@@ -67,7 +67,7 @@ def _unnamed_decisions(outputs: Outputs, graph: Graph) -> Categories | None:
     )
 
 
-def _is_true(values: Categories, outputs: Outputs, graph: Graph) -> bool:
+def _is_true(values: Categories, outputs: ClassifierTable, graph: Graph) -> bool:
     labels = graph.labels.codes[outputs.rows]
     return not ((labels >= 0) & (values.recoded(graph.classes).codes != labels)).any()
 
@@ -77,6 +77,6 @@ def _rises_with(higher: Array, lower: Array) -> bool:
     return bool(out_of_order <= _MOST_OUT_OF_ORDER)
 
 
-def _for_each_class(outputs: Outputs, classes: tuple[str, ...], positive: str, score: Array) -> Outputs:
+def _for_each_class(outputs: ClassifierTable, classes: tuple[str, ...], positive: str, score: Array) -> ClassifierTable:
     scores = {name: score if name == positive else 1 - score for name in classes}
     return replace(outputs, score=None, score_name=None, class_scores=scores)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from evenhop.sources.tables.headers import HeaderRule
-from evenhop.sources.tables.records import SPACES, Dialect, Record, read_records, split_line
+from evenhop.sources.tables.records import SPACES, Dialect, TextRecord, read_records, split_line
 
 _LINES_FOR_LAYOUT = 200
 _DELIMITERS = "\t;|,"
@@ -20,9 +20,9 @@ _PLAIN_ID = re.compile(r"(?!\d*\.\d*$)[^\s,;|]+")
 @dataclass(frozen=True)
 class Layout:
     dialect: Dialect
-    above: Sequence[Record]
+    above: Sequence[TextRecord]
     """Titles, comments, empty lines, and what --skip-rows passed over."""
-    first: Record
+    first: TextRecord
     """The header, or the first row of a table without one."""
     below: Sequence[Sequence[str]]
     """Some of the rows after it."""
@@ -117,12 +117,14 @@ def _ends_with_dicts(lines: Sequence[str], delimiter: str) -> bool:
     return all(text.rstrip().endswith("}") for text in rows) and all(len(cells) == 2 for cells in ends)
 
 
-def _records(lines: Sequence[str], dialect: Dialect, line: int = 1) -> list[Record]:
+def _records(lines: Sequence[str], dialect: Dialect, line: int = 1) -> list[TextRecord]:
     """With trimmed cells."""
     return [each._replace(cells=[cell.strip() for cell in each.cells]) for each in read_records(lines, dialect, line)]
 
 
-def _first_of_table(records: Sequence[Record], rows: Sequence[Record], width: int, rule: HeaderRule) -> Record:
+def _first_of_table(
+    records: Sequence[TextRecord], rows: Sequence[TextRecord], width: int, rule: HeaderRule
+) -> TextRecord:
     """The header or the first row, after any titles. A line that could be a row is never passed over."""
     empty_lines = {record.line for record in records if not record.cells and not record.is_comment}
     untitled = None
@@ -139,7 +141,7 @@ def _first_of_table(records: Sequence[Record], rows: Sequence[Record], width: in
     return untitled or rows[0]
 
 
-def _is_title(row: Record, width: int, is_set_off: bool) -> bool:
+def _is_title(row: TextRecord, width: int, is_set_off: bool) -> bool:
     """Words on a line of their own, after `% `, or of another width and set off from the table by an empty line."""
     if width == 1 or not any(character.isalpha() for character in row.text):
         return False
@@ -147,11 +149,13 @@ def _is_title(row: Record, width: int, is_set_off: bool) -> bool:
     return is_alone or row.text.startswith("% ") or (len(row.cells) != width and is_set_off)
 
 
-def _commented_header(records: Sequence[Record], first: Record, dialect: Dialect, rule: HeaderRule) -> Record | None:
+def _commented_header(
+    records: Sequence[TextRecord], first: TextRecord, dialect: Dialect, rule: HeaderRule
+) -> TextRecord | None:
     """A header that is written as a comment, as NumPy and SNAP write it."""
     for record in reversed(records[: records.index(first) + 1]):
         if record.text.lstrip().startswith("#"):
             cells = _records([record.text.lstrip("# \t") or "\n"], dialect)[0].cells
             if len(cells) == len(first.cells) and rule.count_names(cells) >= 2:
-                return Record(record.line, record.text, cells)
+                return TextRecord(record.line, record.text, cells)
     return None

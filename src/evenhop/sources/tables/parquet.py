@@ -16,7 +16,7 @@ from evenhop.sources.tables.table import is_unnamed_index
 
 
 @dataclass(frozen=True)
-class _Run:
+class _LikeParts:
     """Parts that follow each other, with the same columns and partition."""
 
     first: Part
@@ -71,7 +71,7 @@ def _readable(part: Part, reading: Reading) -> str:
     return str(path)
 
 
-def _runs(parts: Mapping[str, Part], database: duckdb.DuckDBPyConnection) -> list[_Run]:
+def _runs(parts: Mapping[str, Part], database: duckdb.DuckDBPyConnection) -> list[_LikeParts]:
     """One scan for each run of like parts: planning a scan costs more than reading a small file."""
     paths = list(parts)
     schemas: dict[str, list[object]] = {path: [] for path in paths}
@@ -89,10 +89,10 @@ def _runs(parts: Mapping[str, Part], database: duckdb.DuckDBPyConnection) -> lis
     return [_describe(run, parts[run[0]], indexes[run[0]], database) for run in runs]
 
 
-def _describe(paths: list[str], first: Part, index: PandasIndex, database: duckdb.DuckDBPyConnection) -> _Run:
+def _describe(paths: list[str], first: Part, index: PandasIndex, database: duckdb.DuckDBPyConnection) -> _LikeParts:
     relation = f"read_parquet([{', '.join(map(literal_sql, paths))}], hive_partitioning = false)"
     names = [name for name, *_ in database.execute(f"DESCRIBE FROM {relation}").fetchall()]
-    run = _Run(first, relation, names, [f"#{column + 1}" for column in range(len(names))], list(index.columns))
+    run = _LikeParts(first, relation, names, [f"#{column + 1}" for column in range(len(names))], list(index.columns))
     for name, span in index.ranges.items():
         if name not in names and len(span) == database.execute(f"SELECT count(*) FROM {relation}").fetchall()[0][0]:
             run.names.append(name)

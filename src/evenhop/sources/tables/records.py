@@ -17,7 +17,7 @@ class Dialect(NamedTuple):
     """NetworkX writes an edge's attributes after its two ends, as `{…}` without quotes."""
 
 
-class Record(NamedTuple):
+class TextRecord(NamedTuple):
     line: int
     """Where it starts, counted from 1."""
     text: str
@@ -32,26 +32,26 @@ class Record(NamedTuple):
         return self.line + self.text.count("\n", 0, -1)
 
 
-def read_records(lines: Iterable[str], dialect: Dialect, line: int = 1) -> Iterator[Record]:
+def read_records(lines: Iterable[str], dialect: Dialect, line: int = 1) -> Iterator[TextRecord]:
     """`line` is the number of the first."""
     rest, delimiter = iter(lines), dialect.delimiter
     while text := next(rest, ""):
         if _is_comment(text, delimiter):
-            yield Record(line, text, [], is_comment=True)
+            yield TextRecord(line, text, [], is_comment=True)
         elif dialect.ends_with_dict and "{" in text:
             ends, _, attributes = text.rstrip("\n").partition("{")
-            yield Record(line, text, [*split_line(ends.rstrip(delimiter), delimiter), "{" + attributes])
+            yield TextRecord(line, text, [*split_line(ends.rstrip(delimiter), delimiter), "{" + attributes])
         elif '"' not in text or len(delimiter) > 1:
             cells = split_line(text, delimiter)
-            yield Record(line, text, cells if "".join(cells).strip() else [])
+            yield TextRecord(line, text, cells if "".join(cells).strip() else [])
         else:
             taken = [text]
             if quoted := _quoted_cells(taken, rest, delimiter):
                 # In a table of one column, `""` is how a missing value is told from an empty line.
-                yield Record(line, "".join(taken), quoted if len(quoted) == 1 or "".join(quoted).strip() else [])
+                yield TextRecord(line, "".join(taken), quoted if len(quoted) == 1 or "".join(quoted).strip() else [])
                 line += len(taken) - 1
             else:
-                yield Record(line, text, [text], has_stray_quote=True)
+                yield TextRecord(line, text, [text], has_stray_quote=True)
                 rest = chain(taken[1:], rest)
         line += 1
 

@@ -14,7 +14,7 @@ from evenhop.sources.tables.formulas import GUARDED_STARTS, without_guard
 from evenhop.sources.tables.headers import EdgeHeader, HeaderRule
 from evenhop.sources.tables.layout import Layout
 from evenhop.sources.tables.parts import Part
-from evenhop.sources.tables.records import SPACES, Record, read_records, split_line
+from evenhop.sources.tables.records import SPACES, TextRecord, read_records, split_line
 from evenhop.sources.tables.sql import READ_ERRORS, is_literal_path
 from evenhop.sources.tables.streams import is_gzipped, opened
 from evenhop.support.errors import InputError, listing
@@ -144,7 +144,7 @@ class TextFile:
                 longest = max(longest, len(record.text))
         return longest
 
-    def _rows(self) -> Iterator[Record]:
+    def _rows(self) -> Iterator[TextRecord]:
         """The records that are rows. Of the others, those that could be taken for rows are noted."""
         layout, skip, empty = self.layout, self._lines_above_rows, 0
         # Files that were joined end to end repeat their header. But a line that could be a row is a row.
@@ -170,7 +170,7 @@ class TextFile:
                     self.account.empty_among_rows = empty
                     yield record
 
-    def _ragged(self, record: Record) -> InputError:
+    def _ragged(self, record: TextRecord) -> InputError:
         first = self.layout.first.line
         amount = "more" if len(record.cells) > self.width else "fewer"
         way_out = "Complete or remove the line, or put quotes around a cell that holds the delimiter."

@@ -10,9 +10,9 @@ from evenhop.graph.classes import MAX_CLASSES, are_probabilities, choose_positiv
 from evenhop.graph.columns import as_categories, as_number, distinct_values, value_key
 from evenhop.graph.predictions import against_the_rest, rest_and_positive
 from evenhop.relational.rowwise import few_values, filled, spread
-from evenhop.sources.deciding import DecisionRule, Undecided, flag_high_scores
+from evenhop.sources.classifier_table import ClassifierTable, Repaired
 from evenhop.sources.decision_columns import refuse_passed_over
-from evenhop.sources.outputs import Outputs, Repaired
+from evenhop.sources.decision_rule import DecisionRule, Undecided, flag_high_scores
 from evenhop.sources.reading import Reading
 from evenhop.sources.scores import (
     are_from_0_to_1,
@@ -31,19 +31,6 @@ _NUMBER_TASK_ADVICE = f"If they are predicted amounts, pass {NodeOptions.task('n
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Interpreted:
-    """A model's outputs, once it is known which are classes and which are scores."""
-
-    predicted: Categories | None
-    score: Array | None
-    """One score for each row."""
-    class_scores: Mapping[str, Array]
-    """The scores of two or more classes, or of none."""
-    scored_class: str | None = None
-    """The class that `score` is for, where its column says so, as `score_yes` does."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
 class _ScoredClasses:
     """The classes that the labels and the predictions share, with the model's scores for them."""
 
@@ -55,7 +42,9 @@ class _ScoredClasses:
     """The positive class, where it is one of more than two, and is judged against the rest."""
 
 
-def decide(models: Sequence[Outputs], graph: Graph, deciding: DecisionRule, reading: Reading) -> list[Predictions]:
+def decide(
+    models: Sequence[ClassifierTable], graph: Graph, deciding: DecisionRule, reading: Reading
+) -> list[Predictions]:
     """A class for each node: by a threshold or a queue if one is asked for, else the model's own or its best scored.
 
     Several `models` are to be compared. Classes are matched to the labels by value; scores are never taken for classes.
@@ -73,18 +62,18 @@ def decide(models: Sequence[Outputs], graph: Graph, deciding: DecisionRule, read
     return decided
 
 
-def _read(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> Predictions | Undecided:
+def _read(outputs: ClassifierTable, graph: Graph, deciding: DecisionRule, reading: Reading) -> Predictions | Undecided:
     if deciding.option is not None and outputs.repaired is not None:
         return _of_repair(outputs, outputs.repaired, graph, deciding, reading)
-    predicted, _ = _classes_or_score(outputs, graph, by_score=deciding.option is not None)
-    outputs = with_score_explained(outputs, predicted, graph, deciding, reading)
-    model = _interpret(outputs, graph, deciding, reading)
-    scored = _score_classes(model, outputs, graph, deciding, reading)
+    predicted, score = _classes_or_score(outputs, graph, by_score=deciding.option is not None)
+    outputs = with_score_explained(replace(outputs, predicted=predicted, score=score), graph, deciding, reading)
+    outputs, positive = _with_scores_named(outputs, deciding.positive, graph, reading)
+    scored = _score_classes(outputs, positive, graph, deciding, reading)
     if deciding.option is not None:
-        return _undecided(model, scored, outputs, graph, deciding, reading)
-    if model.predicted is not None:
-        return _predictions(model.predicted.recoded(scored.classes).codes, scored, outputs, graph)
-    if model.class_scores and scored.scores is not None:
+        return _undecided(scored, outputs, graph, deciding, reading)
+    if predicted is not None:
+        return _predictions(predicted.recoded(scored.classes).codes, scored, outputs, graph)
+    if outputs.class_scores and scored.scores is not None:
         return _predictions(scored.scores.argmax(axis=1), scored, outputs, graph)
     raise InputError(
         f"{outputs.where} holds scores, not classes. Say from which score on a node counts as positive with "
@@ -94,7 +83,7 @@ def _read(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Readi
 
 
 def _of_repair(
-    outputs: Outputs, repaired: Repaired, graph: Graph, deciding: DecisionRule, reading: Reading
+    outputs: ClassifierTable, repaired: Repaired, graph: Graph, deciding: DecisionRule, reading: Reading
 ) -> Predictions | Undecided:
     """A repair has had the user's threshold already, and its scores alone do not give its decisions."""
     own = _read(replace(outputs, prediction=repaired.prediction), graph, DecisionRule(deciding.positive), reading)
@@ -112,75 +101,67 @@ def _of_repair(
     return Undecided(outputs.where, replace(own, positive=positive), score if is_of_positive else -score, None)
 
 
-def _interpret(outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading) -> _Interpreted:
-    predicted, score = _classes_or_score(outputs, graph, by_score=deciding.option is not None)
-    class_scores = outputs.class_scores
+def _with_scores_named(
+    outputs: ClassifierTable, positive: str | None, graph: Graph, reading: Reading
+) -> tuple[ClassifierTable, str | None]:
+    """A matrix becomes a score for each class. A lone `score_yes` becomes the one score, with `yes` as `positive`."""
     if outputs.matrix is not None:
         names = classes_of_columns(outputs.matrix.shape[1], graph, reading)
-        class_scores = dict(zip(names, outputs.matrix.T, strict=True))
-    if len(class_scores) != 1:
-        return _Interpreted(predicted=predicted, score=score, class_scores=class_scores)
-    (scored_class,) = class_scores
-    positive = deciding.positive
+        outputs = replace(outputs, class_scores=dict(zip(names, outputs.matrix.T, strict=True)))
+    if len(outputs.class_scores) != 1:
+        return outputs, positive
+    ((scored_class, score),) = outputs.class_scores.items()
     if positive is not None and value_key(positive) != value_key(scored_class):
         raise InputError(
             f"{DecisionOptions.positive} is {positive!r}, and {outputs.where} scores the class {scored_class!r}."
         )
-    return _Interpreted(
-        predicted=predicted, score=class_scores[scored_class], class_scores={}, scored_class=scored_class
-    )
+    return replace(outputs, score=score, class_scores={}), scored_class
 
 
 def _score_classes(
-    model: _Interpreted, outputs: Outputs, graph: Graph, deciding: DecisionRule, reading: Reading
+    outputs: ClassifierTable, positive: str | None, graph: Graph, deciding: DecisionRule, reading: Reading
 ) -> _ScoredClasses:
     """Find the classes, and turn whatever scores the model gave into a column for each."""
     keep_zeros = graph.labels.keeps_zeros
-    own_names = () if model.predicted is None else model.predicted.names
-    predicted_names = distinct_values([*own_names, *model.class_scores], keep_zeros)
+    own_names = () if outputs.predicted is None else outputs.predicted.names
+    predicted_names = distinct_values([*own_names, *outputs.class_scores], keep_zeros)
     classes = _shared_classes(graph.classes, predicted_names, keep_zeros, outputs.where, reading)
-    positive = deciding.positive if model.scored_class is None else model.scored_class
     one_of_many = choose_positive(classes, positive) if len(classes) > 2 else None
 
     scores = None
-    if model.class_scores:
-        _require_scores(np.column_stack(list(model.class_scores.values())), model.predicted, outputs)
-        scores = _class_scores(model.class_scores, classes, keep_zeros, outputs)
-    elif model.score is not None and one_of_many is not None and deciding.option is not None:
+    if outputs.class_scores:
+        _require_scores(np.column_stack(list(outputs.class_scores.values())), outputs)
+        scores = _class_scores(outputs.class_scores, classes, keep_zeros, outputs)
+    elif outputs.score is not None and one_of_many is not None and deciding.option is not None:
         # One score decides between one of many classes and the rest.
-        _require_scores(model.score[:, None], model.predicted, outputs)
+        _require_scores(outputs.score[:, None], outputs)
         classes = rest_and_positive(one_of_many)
         positive = one_of_many
-        scores = two_columns(model.score, 1, outputs)
-    elif model.score is not None and (model.predicted is None or len(classes) == 2):
+        scores = two_columns(outputs.score, 1, outputs)
+    elif outputs.score is not None and (outputs.predicted is None or len(classes) == 2):
         # One score stands for one of two classes.
-        _require_scores(model.score[:, None], model.predicted, outputs)
+        _require_scores(outputs.score[:, None], outputs)
         classes = classes or ("0", "1")
         if one_of_many is None:
-            positive = _class_of_score(classes, positive, model.predicted, model.score)
-            scores = two_columns(model.score, classes.index(positive), outputs)
+            positive = _class_of_score(classes, positive, outputs.predicted, outputs.score)
+            scores = two_columns(outputs.score, classes.index(positive), outputs)
     return _ScoredClasses(classes=classes, scores=scores, positive=positive, one_of_many=one_of_many)
 
 
 def _undecided(
-    model: _Interpreted,
-    scored: _ScoredClasses,
-    outputs: Outputs,
-    graph: Graph,
-    deciding: DecisionRule,
-    reading: Reading,
+    scored: _ScoredClasses, outputs: ClassifierTable, graph: Graph, deciding: DecisionRule, reading: Reading
 ) -> Undecided:
     """Without a single score, a threshold or a queue goes by the positive class's probability."""
     if scored.scores is None:
         raise InputError(f"{deciding.option} needs scores, and {outputs.where} has none for a positive class.")
     positive = scored.one_of_many or _class_of_score(scored.classes, scored.positive, None, None)
-    score = model.score
+    score = outputs.score
     if score is None:
         score = _probability_of(scored.classes.index(positive), scored.scores, deciding, reading)
     has_score = np.isfinite(scored.scores).all(axis=1)
     own_flags = None
-    if model.predicted is not None:
-        flags = np.where(model.predicted.codes < 0, -1, model.predicted.recoded([positive]).codes == 0)
+    if outputs.predicted is not None:
+        flags = np.where(outputs.predicted.codes < 0, -1, outputs.predicted.recoded([positive]).codes == 0)
         own_flags = spread(flags, outputs.rows, graph.ids, -1)
     return Undecided(
         where=outputs.where,
@@ -190,7 +171,7 @@ def _undecided(
     )
 
 
-def _predictions(codes: Array, scored: _ScoredClasses, outputs: Outputs, graph: Graph) -> Predictions:
+def _predictions(codes: Array, scored: _ScoredClasses, outputs: ClassifierTable, graph: Graph) -> Predictions:
     """From a class for each row of the outputs to one for each node. A positive one of many is set against the rest."""
     rows, classes = outputs.rows, scored.classes
     predictions = Predictions(
@@ -206,7 +187,7 @@ def _predictions(codes: Array, scored: _ScoredClasses, outputs: Outputs, graph: 
     return against_the_rest(predictions, predictions.positive)
 
 
-def _score_columns(outputs: Outputs, classes: tuple[str, ...], keep_zeros: bool) -> tuple[str, ...]:
+def _score_columns(outputs: ClassifierTable, classes: tuple[str, ...], keep_zeros: bool) -> tuple[str, ...]:
     """The names of the user's columns of scores, in the order of the classes."""
     names = {value_key(name, keep_zeros): column for name, column in outputs.class_score_names.items()}
     if len(names) == 1 or outputs.matrix is not None:
@@ -216,7 +197,9 @@ def _score_columns(outputs: Outputs, classes: tuple[str, ...], keep_zeros: bool)
     return tuple(names.get(value_key(name, keep_zeros), f"score_{name}") for name in classes)
 
 
-def _classes_or_score(outputs: Outputs, graph: Graph, *, by_score: bool) -> tuple[Categories | None, Array | None]:
+def _classes_or_score(
+    outputs: ClassifierTable, graph: Graph, *, by_score: bool
+) -> tuple[Categories | None, Array | None]:
     """The predicted classes and the single score. A column of predictions that holds numbers may be either."""
     values = outputs.prediction
     if values is None:
@@ -244,8 +227,9 @@ def _could_be_classes(numbers: Array, labels: tuple[str, ...], label_count: int)
     return len(others) <= most_others and bool((others == np.floor(others)).all())
 
 
-def _require_scores(scores: Array, predicted: Categories | None, outputs: Outputs) -> None:
+def _require_scores(scores: Array, outputs: ClassifierTable) -> None:
     """Refuse a missing or infinite score, except in a row that has no predicted class either."""
+    predicted = outputs.predicted
     require_finite(scores if predicted is None else np.where(predicted.codes[:, None] < 0, 0, scores), outputs)
 
 
@@ -286,7 +270,9 @@ def _shared_classes(
     return distinct_values([*labels, *extra], keep_zeros)
 
 
-def _class_scores(by_class: Mapping[str, Array], classes: tuple[str, ...], keep_zeros: bool, outputs: Outputs) -> Array:
+def _class_scores(
+    by_class: Mapping[str, Array], classes: tuple[str, ...], keep_zeros: bool, outputs: ClassifierTable
+) -> Array:
     """Scores as [row, class]. A class without a column is unknown to the model, and scores below all others."""
     keys = [value_key(name, keep_zeros) for name in by_class]
     if len(set(keys)) < len(keys):
