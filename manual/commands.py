@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin
 
-from json_keys import anchor
+from markdown.extensions.toc import slugify
 
 from evenhop.cli.parser import flags_of
 from evenhop.support.options.command import Command
@@ -39,7 +39,7 @@ def _command(command: Command) -> Iterator[str]:
     links = []
     for title, options in sections.items():
         lacking = ", ".join(f"`{option.flag}`" for option in _SHARED[title] if option not in options)
-        links.append(f"- [{title}](#{anchor(title)})" + (f", except {lacking}" if lacking else ""))
+        links.append(f"- [{title}](#{slugify(title, '-')})" + (f", except {lacking}" if lacking else ""))
     if links:
         yield from ("It also takes the flags under:", "\n".join(links))
 
