@@ -128,7 +128,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         lift.Learnt: "What a lift learnt",
         lift.Scaling: "Scaling",
         lift.Expert: "Expert",
-        lift.Linear: "Linear model",
+        lift.LinearExpert: "Linear model",
         lift.Tree: "Tree",
     },
     "Inside a model": {

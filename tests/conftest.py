@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cache
@@ -102,6 +103,8 @@ def cli(capsys, tmp_path, monkeypatch):
     def run(command, *more):
         capsys.readouterr()
         status = main([*command.split(), *map(str, more)])
-        return Ran(status, *capsys.readouterr())
+        ran = Ran(status, *capsys.readouterr())
+        assert not re.search(r"\ufdd0|\\ufdd0", ran.out + ran.err), "An option in a message was left unspelt."
+        return ran
 
     return run

@@ -1,5 +1,6 @@
 """An option is declared once. Both front ends take it, and each names it in its own way."""
 
+import ast
 import inspect
 import json
 import pickle
@@ -106,3 +107,17 @@ def test_the_help_keeps_the_research_commands_apart(cli):
     for_engineers, for_research = cli("--help").out.partition("Audit and repair a model")[2].split("Research")
     assert re.findall(r"^│ (\w+)", for_engineers, re.MULTILINE)[:5] == ["demo", "inspect", "audit", "compare", "repair"]
     assert {"split", "rewire", "theorem", "stress", "study"} <= set(re.findall(r"^│ (\w+)", for_research, re.MULTILINE))
+
+
+def test_no_message_spells_a_flag_itself():
+    flags = {option.flag for command in COMMANDS.values() for option in command.options.values()}
+    spelt = []
+    for file in Path(evenhop.__file__).parent.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text())))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        for node in nodes:
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+                # A flag on its own is a word of a command that a page suggests.
+                mentioned = set(re.findall(r"(?<![\w`-])--[a-z-]+", node.value)) & flags - {node.value}
+                spelt += [(file.name, flag) for flag in mentioned]
+    assert {name for name, _ in spelt} == {"commands.py"}, spelt  # The examples of `--help`.

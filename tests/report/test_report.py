@@ -19,7 +19,7 @@ import evenhop
 from evenhop.graph import Categories
 from evenhop.report.documents import to_latex, to_markdown
 from evenhop.report.html import to_html
-from evenhop.report.page import Command, Page, Section, Table
+from evenhop.report.page import Page, PageTable, Section, ShellCommand
 
 STORED = Path(__file__).parents[1] / "stored"
 DESKTOP, PHONE = 1100, 375
@@ -262,7 +262,9 @@ def test_each_figure_and_table_can_be_saved(opened, pages, kind):
 
 def test_a_saved_table_keeps_text_as_text_and_figures_as_numbers(opened, tmp_path):
     rows = [["=1+1", "-3.5"], [' @x, "y"', "1,200"], ["-2", "+1.0 to +2.0"]]
-    (tmp_path / "p.html").write_text(to_html(Page("t", "", [Section("s", [Table("", ["+a", "b"], rows)])])), "utf-8")
+    (tmp_path / "p.html").write_text(
+        to_html(Page("t", "", [Section("s", [PageTable("", ["+a", "b"], rows)])])), "utf-8"
+    )
     page = opened(tmp_path / "p.html")
     assert list(csv.reader(saved(page, page.get_by_text("Save CSV")).splitlines())) == [
         ["'+a", "b"],
@@ -274,7 +276,7 @@ def test_a_saved_table_keeps_text_as_text_and_figures_as_numbers(opened, tmp_pat
 
 def test_a_command_is_copied_whole(opened, tmp_path):
     command = f"evenhop repair --nodes '<a  b>.csv' --out {'x' * 80}"
-    (tmp_path / "p.html").write_text(to_html(Page("t", "", [Section("s", [Command(command)])])), "utf-8")
+    (tmp_path / "p.html").write_text(to_html(Page("t", "", [Section("s", [ShellCommand(command)])])), "utf-8")
     page = opened(tmp_path / "p.html", PHONE)
     page.evaluate("addEventListener('copy', () => { window.copied = String(getSelection()) })")
     page.get_by_role("button", name="Copy").click()
@@ -328,6 +330,6 @@ def test_a_notebook_gets_the_page_in_a_frame(cli):
 
 
 def test_markdown_and_latex_escape_names():
-    page = Page("t", "", [Section("s", [Table("", ["a|b"], [["<i>*x*_ 5% \\input{x}"]])])])
+    page = Page("t", "", [Section("s", [PageTable("", ["a|b"], [["<i>*x*_ 5% \\input{x}"]])])])
     assert r"| a\|b |" in to_markdown(page) and r"&lt;i>\*x\*\_" in to_markdown(page)
     assert r"5\% \textbackslash{}input\{x\}" in to_latex(page)

@@ -4,7 +4,7 @@ from typing import Any, SupportsIndex, overload
 
 from evenhop.records.audit import AuditRecord
 from evenhop.report.notebook import cell_text, plain_table
-from evenhop.report.page import Page, Section, Table
+from evenhop.report.page import Page, PageTable, Section
 from evenhop.report.terminal import to_text
 
 Row = dict[str, Any]
@@ -54,7 +54,7 @@ class GroupTable(list[Row]):
         return header, [[cell_text(row[name]) for name in header] for row in self]
 
     def __repr__(self) -> str:
-        section = Section("By group", [Table("", *self._shown(), labels=2)], brief=True)
+        section = Section("By group", [PageTable("", *self._shown(), labels=2)], brief=True)
         return to_text(Page("", "", [section]), width=140).strip()
 
     def _repr_html_(self) -> str:

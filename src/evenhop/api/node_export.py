@@ -20,17 +20,20 @@ from evenhop.report.wording.findings import failed_and_other
 from evenhop.sources.write import write_csv, write_parquet, write_parts
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, is_url
-from evenhop.support.outputs.inputs import Inputs
+from evenhop.support.options import AuditOptions
+from evenhop.support.outputs.inputs import InputFiles
 
 _WRITERS = {".csv": write_csv, ".parquet": write_parquet, ".pq": write_parquet}
 
 
-def check_export(path: PathLike, inputs: Inputs) -> Path | str:
+def check_export(path: PathLike, inputs: InputFiles) -> Path | str:
     if is_url(path):
         return path
     if not isinstance(path, str | Path) or Path(path).suffix.lower() not in _WRITERS or Path(path).is_dir():
-        raise InputError(f"--export-nodes is {str(path)!r}; give a file name that ends in .csv or .parquet.")
-    inputs.refuse_overwriting(path, "--export-nodes")
+        raise InputError(
+            f"{AuditOptions.export_nodes} is {str(path)!r}; give a file name that ends in .csv or .parquet."
+        )
+    inputs.refuse_overwriting(path, AuditOptions.export_nodes)
     return Path(path)
 
 

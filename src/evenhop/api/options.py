@@ -3,14 +3,13 @@
 import importlib.util
 import os
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from evenhop.audits.gates import Gate
 from evenhop.sources.options import Options
 from evenhop.support.errors import InputError
 from evenhop.support.files import without_folders
 from evenhop.support.options import GateOptions
-from evenhop.support.options.option import Option
 
 _TRAINING_PACKAGES = ("torch", "safetensors", "sklearn", "loky")
 
@@ -28,14 +27,8 @@ def file_names(inputs: Mapping[str, object]) -> dict[str, str]:
 def gates_of(options: Mapping[str, Any]) -> list[Gate]:
     """A gate that is given twice, as in a file and on the command line, is run once."""
     given = GateOptions.of(options)
-    kinds: list[tuple[Option[Any], tuple[str, ...], Literal["above", "below"]]] = [
-        (GateOptions.fail_above, given.fail_above, "above"),
-        (GateOptions.fail_below, given.fail_below, "below"),
-        (GateOptions.fail_if_worse, given.fail_if_worse, "above"),
-    ]
-    return [
-        Gate(option.flag, text, fails, given.gate_on) for option, texts, fails in kinds for text in dict.fromkeys(texts)
-    ]
+    kinds = [option for option in GateOptions.declared() if option.adds_up]
+    return [Gate(kind, text, given.gate_on) for kind in kinds for text in dict.fromkeys(getattr(given, kind.name))]
 
 
 def require_training_extra() -> None:

@@ -11,7 +11,7 @@ from evenhop.relational.rowwise import is_deferred
 from evenhop.report.notebook import cell_text, plain_table
 from evenhop.sources.write import in_memory, prediction_columns, write_csv, write_parts
 from evenhop.support.files import PathLike, is_url
-from evenhop.support.outputs.inputs import NO_INPUTS, Inputs
+from evenhop.support.outputs.inputs import NO_INPUTS, InputFiles
 
 _ROWS_SHOWN = 10
 
@@ -24,7 +24,7 @@ class PredictionTable:
     """
 
     def __init__(
-        self, ids: Array, predictions: Predictions, decision_score: Array | None = None, inputs: Inputs = NO_INPUTS
+        self, ids: Array, predictions: Predictions, decision_score: Array | None = None, inputs: InputFiles = NO_INPUTS
     ) -> None:
         self._inputs = inputs
         self._columns = prediction_columns(ids, predictions, decision_score)

@@ -30,7 +30,7 @@ from evenhop.support.errors import InputError, NeedsMemoryError
 from evenhop.support.files import PathLike
 from evenhop.support.options import DecisionOptions, RepairOptions, commands
 from evenhop.support.options.fixes import DEFAULT_FIX
-from evenhop.support.outputs.inputs import Inputs
+from evenhop.support.outputs.inputs import InputFiles
 from evenhop.support.warning import warn
 
 _Inputs = tuple[Graph, Predictions, Predictions | None]
@@ -138,7 +138,7 @@ def _as_fitted(rule: Rule, asked: DecisionRule) -> DecisionRule:
     return DecisionRule(asked.positive or rule.positive or rule.scored_class, None, asked.top_k, is_of_saved_rule=True)
 
 
-def _result(account: Account, inputs: Mapping[str, str], files: Inputs) -> Repair:
+def _result(account: Account, inputs: Mapping[str, str], files: InputFiles) -> Repair:
     record, warnings = repair_in_words(account)
     for warning in warnings:
         warn(warning)

@@ -20,7 +20,7 @@ from evenhop.report.study_page import runs_page, study_page
 from evenhop.report.terminal import to_text
 from evenhop.support.files import PathLike, strict_json, write_json, write_text
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
-from evenhop.support.outputs.inputs import NO_INPUTS, Inputs
+from evenhop.support.outputs.inputs import NO_INPUTS, InputFiles
 
 _PAGES: dict[str, Callable[[Document], Page]] = {
     "audit": lambda document: audit_page(msgspec.convert(document, AuditRecord)),
@@ -66,7 +66,7 @@ class Report:
     def __init__(self, document: Document) -> None:
         self._document = document
 
-    def _made_from(self, inputs: Inputs) -> Self:
+    def _made_from(self, inputs: InputFiles) -> Self:
         """Note the files that it was made from, so that saving it loses none of them."""
         self._inputs = inputs
         return self

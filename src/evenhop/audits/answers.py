@@ -24,6 +24,7 @@ from evenhop.measures.tasks.kind import TaskKind
 from evenhop.records.measures import RATES
 from evenhop.relational.rowwise import all_of, filled, positions
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ModelOptions, TaskOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,10 @@ class ModelAnswers:
         due = self.kind.due(self.answers.predicted)
         rows = np.flatnonzero(due & self._has_answer())
         if not rows.size:
-            raise InputError("No node has both a list and a held-out edge. Check --predictions and --truth.")
+            raise InputError(
+                f"No node has both a list and a held-out edge. Check {ModelOptions.predictions} and "
+                f"{TaskOptions.truth}."
+            )
         return Selected(rows, due)
 
     def score(self, rows: Array) -> list[Scored]:

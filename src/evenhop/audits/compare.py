@@ -31,6 +31,7 @@ from evenhop.records.comparison import ComparisonFigures, Coverages, Sizes
 from evenhop.records.measures import RATES, Measures, with_a_worst
 from evenhop.stats.worst import change_of_worst
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import ComparisonOptions, DecisionOptions
 from evenhop.support.version import __version__
 
 _Family = PairedRates | PairedMeans
@@ -98,7 +99,8 @@ def _in_common(before: Array, after: Array) -> Array:
     rows = np.intersect1d(before, after, assume_unique=True)
     if not rows.size:
         raise InputError(
-            "The two models predict no audited node in common. Audit each, and compare the audits with --audits."
+            "The two models predict no audited node in common. Audit each, and compare the audits with "
+            f"{ComparisonOptions.audits}."
         )
     return rows
 
@@ -109,7 +111,8 @@ def _audited_alike(graph: Graph, before: Predictions, after: Predictions) -> tup
     positives = {model.positive for model in (before, after)} - {None}
     if len(positives) > 1 or before.against_the_rest != after.against_the_rest:
         raise InputError(
-            f"The models' scores speak for different classes, {listing(positives)}. Name one with --positive."
+            f"The models' scores speak for different classes, {listing(positives)}. Name one with "
+            f"{DecisionOptions.positive}."
         )
     positive = next(iter(positives), None)
     new = Audited.select(graph, replace(after, split=split, positive=positive), before.classes)

@@ -23,6 +23,7 @@ from evenhop.records.measures import Measures, describe_gap, gaps_in, with_a_wor
 from evenhop.stats.intervals import Interval
 from evenhop.stats.worst import worst_group
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import DecisionOptions, ModelOptions, NodeOptions, TaskOptions
 from evenhop.support.version import __version__
 
 _SETTINGS_THAT_MOVE_FIGURES = (
@@ -66,7 +67,10 @@ def compare_audits(before: AuditFigures, after: AuditFigures, population: Popula
     measures = {name: about for name, about in after.measures.items() if name in before.measures}
     _require_comparable(before, after, measures)
     if population == "other-graphs" and "this-graph" in (before.settings.population, after.settings.population):
-        raise InputError("An audit speaks of this graph alone. Make both with --population other-graphs, or omit it.")
+        raise InputError(
+            f"An audit speaks of this graph alone. Make both with {ModelOptions.population('other-graphs')}, or omit "
+            "it."
+        )
     old, new = _Side(before, population), _Side(after, population)
     min_count = int(max(before.settings.min_count, after.settings.min_count))
     axes = {name: _axis(old, new, name, measures, min_count) for name in after.axes if name in before.axes}
@@ -156,16 +160,20 @@ def _matched(before: AuditedAxis, after: AuditedAxis) -> list[tuple[Group, Group
 
 def _require_comparable(before: AuditFigures, after: AuditFigures, shared: Measures) -> None:
     if bool(before.classes) != bool(after.classes):
-        raise InputError("One audit is of a classifier, and the other is not. Audit both with the same --task.")
+        raise InputError(
+            f"One audit is of a classifier, and the other is not. Audit both with the same {NodeOptions.task}."
+        )
     if before.task != after.task or len(shared) < 2:  # Any two share their coverage.
         raise InputError(f"The audits share no measure: one is of {before.lead!r}, and the other of {after.lead!r}.")
     if before.ranking and after.ranking and before.ranking.k != after.ranking.k:
-        raise InputError(f"The audits have --k {before.ranking.k} and {after.ranking.k}. Audit both with the same.")
+        raise InputError(
+            f"The audits have {TaskOptions.k(before.ranking.k)} and {after.ranking.k}. Audit both with the same."
+        )
     old, new = ({value_key(name) for name in audit.classes} for audit in (before, after))
     if not (old <= new or new <= old):
         raise InputError(f"The audits have different classes: {listing(before.classes)}, and {listing(after.classes)}.")
     if value_key(before.positive or "") != value_key(after.positive or ""):
         raise InputError(
             f"The audits have different positive classes: {before.positive!r} and {after.positive!r}. Audit both with "
-            "the same --positive."
+            f"the same {DecisionOptions.positive}."
         )

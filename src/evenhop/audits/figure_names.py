@@ -55,7 +55,7 @@ def named_figures(measures: Measures, axes: Collection[str], paths: Container[st
 
 def figure_of(gate: Gate, measures: Measures, axes: Collection[str], paths: Container[str]) -> Named:
     figures = [each for each in named_figures(measures, axes, paths) if _can_be_held(each, gate)]
-    return look_up(gate.path, figures, axes, f"{gate.flag} {gate.text}")
+    return look_up(gate.path, figures, axes, str(gate))
 
 
 def require_gate_on_rate(gate: Gate) -> None:

@@ -13,6 +13,7 @@ from evenhop.records.groups import Coverage
 from evenhop.stats.intervals import Interval
 from evenhop.support.errors import InputError
 from evenhop.support.options import GateOptions
+from evenhop.support.options.option import Option
 
 GateOn = Literal["value", "interval"]
 MOST_MISSING = 0.05
@@ -46,14 +47,20 @@ def rests_on_positives(measure: str, positive: str | None) -> bool:
 class Gate:
     """A ceiling or a floor, as the user wrote it. What it may name depends on the task."""
 
-    flag: str
+    option: Option[tuple[str, ...]]
     text: str
-    fails: Literal["above", "below"]
     on: GateOn
+
+    def __str__(self) -> str:
+        return self.option(self.text)
+
+    @property
+    def fails(self) -> Literal["above", "below"]:
+        return "below" if self.option is GateOptions.fail_below else "above"
 
     @property
     def is_of_comparison(self) -> bool:
-        return self.flag == GateOptions.fail_if_worse.flag
+        return self.option is GateOptions.fail_if_worse
 
     @property
     def path(self) -> str:
@@ -70,7 +77,7 @@ class Gate:
         if not name or not (0 <= limit <= 1 if is_share else math.isfinite(limit)):
             wanted = "a fraction from 0 to 1" if is_share else "a number"
             example = "recall=0.6" if self.fails == "below" else "degree.accuracy=0.1"
-            raise InputError(f"{self.flag} {self.text} must be NAME=X with X {wanted}, such as {example}.")
+            raise InputError(f"{self} must be NAME=X with X {wanted}, such as {example}.")
         return limit
 
     def judge(self, gauge: Gauge, min_count: int) -> GateFigures:

@@ -18,7 +18,6 @@ from evenhop.cli.parser import make_app
 from evenhop.cli.running import run
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.progress import showing
-from evenhop.support.spelling import keeping_flags
 
 app = make_app(run)
 
@@ -59,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str]) -> int:
     try:
-        with showing(), keeping_flags(), _stopping_cleanly(), warnings.catch_warnings():
+        with showing(), _stopping_cleanly(), warnings.catch_warnings():
             show_input_warnings()
             return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InputError) as error:

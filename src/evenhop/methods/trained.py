@@ -19,6 +19,7 @@ from evenhop.methods.inputs import Inputs, make_inputs
 from evenhop.methods.lifted import NOT_LIFTED, Lifted
 from evenhop.methods.loop import choose_device, seeded
 from evenhop.nn.sparse import as_features
+from evenhop.support.spelling import with_flags
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.options import (
     TrainingOptions,
@@ -56,7 +57,7 @@ class Trained:
     notes: tuple[str, ...] = ()
 
     def with_notes(self, *notes: str) -> Self:
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=(*self.notes, *map(with_flags, notes)))
 
     @property
     def wants_a_lift(self) -> bool:

@@ -289,8 +289,3 @@ class StudyRecord(Record, frozen=True, kw_only=True):
     """Remarks, such as which graphs were left out, as sentences."""
     unfinished_runs: Count
     """How many of `runs` had not finished when the tables were made."""
-
-
-# The names by which the manual's JSON reference finds these records.
-Figure = OwnFigure = Difference = OverSeeds
-Change, Rewiring = ChangeUnderShift, RewiredGraph

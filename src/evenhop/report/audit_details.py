@@ -23,8 +23,8 @@ from evenhop.report.page import (
     Block,
     Chart,
     Items,
+    PageTable,
     Section,
-    Table,
     bounds_of,
     count,
     decimal,
@@ -152,7 +152,7 @@ def _in_points(audit: AuditRecord) -> str:
     return "in points for a share" if means_in(audit.measures) else "in points"
 
 
-def _overview(audit: AuditRecord) -> Table:
+def _overview(audit: AuditRecord) -> PageTable:
     rows = []
     for axis_name, axis in audit.axes.items():
         heading = [axis_title(axis_name), "uninformative" if axis_name in audit.uninformative else axis.status]
@@ -160,17 +160,17 @@ def _overview(audit: AuditRecord) -> Table:
             rows.append([*heading, gap_label(name, audit.measures), *_gap_cells(audit, axis, name)])
             heading = ["", ""]
     caption = f"{capitalised(_in_points(audit))}, over {audit.audited:,} audited nodes."
-    return Table(caption, ["Axis", "Status", "Gap", *_GAP_FIGURES], rows, labels=3)
+    return PageTable(caption, ["Axis", "Status", "Gap", *_GAP_FIGURES], rows, labels=3)
 
 
-def _needs(audit: AuditRecord) -> Table:
+def _needs(audit: AuditRecord) -> PageTable:
     rows = [
         [axis_title(name), need.group, need.name, count(need.labelled), count(need.more)]
         for name, axis in audit.axes.items()
         for need in shown_needs(axis)
     ]
     caption = "About how many more labels each undecided axis needs. One label may count for several axes."
-    return Table(caption, ["Axis", "Group", "Class", "Labelled", "More"], rows, labels=3)
+    return PageTable(caption, ["Axis", "Group", "Class", "Labelled", "More"], rows, labels=3)
 
 
 def _charts(audit: AuditRecord) -> list[Block]:
@@ -217,7 +217,7 @@ def _gap_by_homophily(axis: str, entries: Sequence[Intersection], name: str) -> 
     return Chart(caption, "intervals", rows, {"x": "local homophily", "y": label, "reference": "Chance"})
 
 
-def _intersection_table(audit: AuditRecord, axis: str, entries: Sequence[Intersection]) -> Table:
+def _intersection_table(audit: AuditRecord, axis: str, entries: Sequence[Intersection]) -> PageTable:
     rows, anchors = [], []
     for entry in entries:
         names = _GAPS_OF_TWO_CLASSES if "recall" in entry.gaps else _GAPS_OF_MANY_CLASSES
@@ -225,7 +225,7 @@ def _intersection_table(audit: AuditRecord, axis: str, entries: Sequence[Interse
             rows.append([axis_title(entry.within), entry.group, row.label, *row.cells])
             anchors.append(row.anchor)
     header = ["Within", "Group", "Gap", *_GAP_FIGURES]
-    return Table(f"Gaps by {attribute_of(axis)}, in points.", header, rows, labels=3, anchors=anchors)
+    return PageTable(f"Gaps by {attribute_of(axis)}, in points.", header, rows, labels=3, anchors=anchors)
 
 
 def _shift_charts(shift: Shift | None) -> list[Block]:
@@ -242,7 +242,7 @@ def _shift_charts(shift: Shift | None) -> list[Block]:
     ]
 
 
-def _gap_table(audit: AuditRecord, axis_name: str) -> Table:
+def _gap_table(audit: AuditRecord, axis_name: str) -> PageTable:
     axis = audit.axes[axis_name]
     gaps = _gap_rows(audit, axis_name, axis, [name for name in gaps_in(audit.measures) if name in axis.gaps])
     rows = [[row.label, f"{axis_name}.{name}" if name in axis.gaps else "", *row.cells] for name, row in gaps.items()]
@@ -251,12 +251,12 @@ def _gap_table(audit: AuditRecord, axis_name: str) -> Table:
         caption += f" The labels' own gap in selection rate is {hundredths(axis.label_parity)}."
     if axis.design_effect is not None:
         caption += f" Design effect {axis.design_effect:.1f}: about {axis.effective_nodes:,} effective nodes."
-    return Table(
+    return PageTable(
         caption, ["Gap", "Name in gates", *_GAP_FIGURES], rows, labels=2, anchors=[row.anchor for row in gaps.values()]
     )
 
 
-def _inputs_table(audit: AuditRecord) -> Table:
+def _inputs_table(audit: AuditRecord) -> PageTable:
     graph = audit.graph
     sizes = {"nodes": graph.nodes, "edges": graph.edges, "isolated": graph.isolated, "labelled": graph.labelled}
     if graph.things is not UNSET:

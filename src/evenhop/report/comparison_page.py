@@ -15,8 +15,8 @@ from evenhop.report.page import (
     Chart,
     Items,
     Page,
+    PageTable,
     Section,
-    Table,
     bounds_of,
     count,
     facts,
@@ -71,7 +71,7 @@ def shift_list(comparison: ComparisonRecord, ways: Collection[str] = tuple(_MOST
     return Items(items, tags)
 
 
-def overall_table(comparison: ComparisonRecord) -> Table:
+def overall_table(comparison: ComparisonRecord) -> PageTable:
     measures = comparison.measures
     rows = [
         [capitalised(measures[name].title), *change_cells(change, Unit.of(name, measures))]
@@ -79,7 +79,7 @@ def overall_table(comparison: ComparisonRecord) -> Table:
     ]
     nodes = f"{_sizes(comparison.audited)} audited nodes, {'paired' if comparison.paired else 'as independent samples'}"
     positive = "" if comparison.positive is None else f" The positive class is {comparison.positive!r}."
-    return Table(
+    return PageTable(
         f"{'With shares in percent' if means_in(measures) else 'In percent'}, over {nodes}.{positive}",
         ["Measure", *CHANGE_FIGURES],
         rows,
@@ -156,19 +156,19 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
         if change
     ]
     return [
-        Table(
+        PageTable(
             "Each group's means, with shares in percent." if has_means else "Each group's rates, in percent.",
             ["Group", "Nodes", "Labelled", "Measure", *CHANGE_FIGURES],
             by_group,
             labels=4,
         ),
-        Table(
+        PageTable(
             "Gaps, in points for a share." if has_means else "Gaps in points, and ratios in percent.",
             ["Gap", "Name in gates", *CHANGE_FIGURES],
             gaps,
             labels=2,
         ),
-        Table(
+        PageTable(
             "The worst group, which may be another before and after. Shares are in percent.",
             ["Measure", "Name in gates", *CHANGE_FIGURES[:-1]],
             worst,

@@ -3,7 +3,7 @@
 from evenhop.records.audit import AuditRecord
 from evenhop.records.groups import Group
 from evenhop.report.finding_sections import MOST_CARDS, headlines
-from evenhop.report.page import Items, Page, Section, Table, Text, hundredths
+from evenhop.report.page import Items, Page, PageTable, Section, Text, hundredths
 from evenhop.report.wording.findings import nodes_with, roots
 from evenhop.report.wording.repair_outcome import outcome, provenance
 
@@ -31,7 +31,7 @@ def _accuracy(group: Group) -> str:
     return hundredths(accuracy.value if accuracy else None)
 
 
-def _accuracies(before: AuditRecord, after: AuditRecord) -> Table:
+def _accuracies(before: AuditRecord, after: AuditRecord) -> PageTable:
     rows = [
         [nodes_with(after, axis, old.name), _accuracy(old), _accuracy(new)]
         for axis in after.axes
@@ -39,4 +39,4 @@ def _accuracies(before: AuditRecord, after: AuditRecord) -> Table:
         for old, new in zip(before.axes[axis].groups, after.axes[axis].groups, strict=True)
         if old.in_gaps
     ]
-    return Table("Accuracy on test nodes, in percent.", ["Nodes with", "Before", "After"], rows)
+    return PageTable("Accuracy on test nodes, in percent.", ["Nodes with", "Before", "After"], rows)

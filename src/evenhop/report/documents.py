@@ -4,7 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
-from evenhop.report.page import MARKS_MEAN, Block, Command, Definition, Items, Mark, Page, Table, Text, printable
+from evenhop.report.page import (
+    MARKS_MEAN,
+    Block,
+    Definition,
+    Items,
+    Mark,
+    Page,
+    PageTable,
+    ShellCommand,
+    Text,
+    printable,
+)
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]|]|(?<!\w)_|_(?!\w)")
 _LATEX = str.maketrans(
@@ -38,12 +49,12 @@ def _markdown_paragraphs(block: Block) -> list[str]:
         return [label + _markdown(block.text)]
     if isinstance(block, Definition):
         return [_markdown(block.text)]
-    if isinstance(block, Command):
+    if isinstance(block, ShellCommand):
         return [f"    {printable(block.to_forward)}"]
     if isinstance(block, Items):
         tags = [f"**{tag}** " for tag in block.tags] or [""] * len(block.items)
         return ["\n".join(f"- {tag}{_markdown(item)}" for tag, item in zip(tags, block.items, strict=True))]
-    if isinstance(block, Table):
+    if isinstance(block, PageTable):
         rule = "|" + "---|" * block.labels + "--:|" * (len(block.header) - block.labels)
         rows = [f"| {row} |" for row in _rows(block, _markdown, _MARKDOWN_MARKS, " | ")]
         return [_markdown(block.caption), "\n".join([_markdown_row(block.header), rule, *rows])]
@@ -54,7 +65,7 @@ def to_latex(page: Page) -> str:
     lines = [r"% Needs \usepackage{booktabs}."]
     times_used = Counter[str]()
     for section in page.filled():
-        for table in (block for block in section.blocks if isinstance(block, Table)):
+        for table in (block for block in section.blocks if isinstance(block, PageTable)):
             words = re.findall("[a-z0-9]+", f"{section.title} {table.caption.partition(':')[0]}".lower())
             label = "-".join(words[:8])
             times_used[label] += 1
@@ -64,7 +75,7 @@ def to_latex(page: Page) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _latex_table(table: Table, title: str, label: str) -> list[str]:
+def _latex_table(table: PageTable, title: str, label: str) -> list[str]:
     caption = f"{title}. {table.caption}"
     if table.marks:
         caption += f" {MARKS_MEAN}"
@@ -84,7 +95,7 @@ def _latex_table(table: Table, title: str, label: str) -> list[str]:
     ]
 
 
-def _rows(table: Table, escape: Callable[[str], str], forms: Mapping[Mark | None, str], between: str) -> list[str]:
+def _rows(table: PageTable, escape: Callable[[str], str], forms: Mapping[Mark | None, str], between: str) -> list[str]:
     return [
         between.join(forms[table.marks.get((row, column))].format(escape(cell)) for column, cell in enumerate(cells))
         for row, cells in enumerate(table.rows)

@@ -6,7 +6,7 @@ from evenhop.records.audit import AuditRecord
 from evenhop.records.findings import Finding
 from evenhop.report.audit_details import row_of
 from evenhop.report.group_blocks import group_chart
-from evenhop.report.page import Block, Chart, Command, Items, Link, Section, Table, Text, folded
+from evenhop.report.page import Block, Chart, Items, Link, PageTable, Section, ShellCommand, Text, folded
 from evenhop.report.wording.causes import PART_TITLES
 from evenhop.report.wording.findings import (
     among,
@@ -94,10 +94,10 @@ def _answers(finding: Finding) -> Iterator[Block]:
     yield Text(finding.why or "", "Why")
     for place, step in enumerate(finding.next):
         yield Text(step.text, "Also" if place else "Next")
-        yield Command(step.command or "")
+        yield ShellCommand(step.command or "")
 
 
-def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, Table]:
+def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, PageTable]:
     """A chart and a table. Both hold every number of the finding's sentence, spelt as it is there."""
     contrast, gap = finding.contrast, size(audit, finding)
     title, confined = capitalised(rate_title(audit, contrast)), among(audit, finding)
@@ -125,7 +125,7 @@ def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, Table]
     rows = [[name, percent(rate.value), out_of(rate)] for name, rate in rates]
     rows += [["Gap", gap, ""], ["95% interval", likely_range(audit, finding), ""]]
     rows += [[f"From {PART_TITLES[part]}", points(value), ""] for part, value in (finding.parts or {}).items()]
-    return chart, Table(f"{title} {confined}".strip() + ".", ["Nodes with", "Rate", "Count"], rows, brief=False)
+    return chart, PageTable(f"{title} {confined}".strip() + ".", ["Nodes with", "Rate", "Count"], rows, brief=False)
 
 
 def _in_full(audit: AuditRecord, finding: Finding) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from evenhop.measures.tasks import TASKS
-from evenhop.report.page import Block, Chart, Definition, Items, Page, Section, Table, Text
+from evenhop.report.page import Block, Chart, Definition, Items, Page, PageTable, Section, Text
 
 _HOMOPHILY = r"\bhomophily\b"
 _TERMS = {
@@ -50,8 +50,8 @@ def _defined(section: Section, unsaid: dict[str, str]) -> Section:
         runs = [in_a_row] if are_charts else [[block] for block in in_a_row]
         for run in runs:
             said = " ".join(_take(unsaid, " ".join([section.title, *map(_words, run)])))
-            if isinstance(run[0], Table | Chart):
-                blocks += [Definition(said, brief=isinstance(run[0], Table) and run[0].brief), *run]
+            if isinstance(run[0], PageTable | Chart):
+                blocks += [Definition(said, brief=isinstance(run[0], PageTable) and run[0].brief), *run]
             else:
                 blocks += [*run, Definition(said)]
     return replace(section, blocks=blocks)
@@ -63,7 +63,7 @@ def _take(unsaid: dict[str, str], text: str) -> list[str]:
 
 
 def _words(block: Block) -> str:
-    if isinstance(block, Table):
+    if isinstance(block, PageTable):
         return " ".join([block.caption, *block.header, *(cell for row in block.rows for cell in row[: block.labels])])
     if isinstance(block, Items):
         return " ".join([*block.tags, *block.items])

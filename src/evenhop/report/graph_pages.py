@@ -17,8 +17,8 @@ from evenhop.report.page import (
     Chart,
     Items,
     Page,
+    PageTable,
     Section,
-    Table,
     Text,
     count,
     decimal,
@@ -38,7 +38,7 @@ def datasets_page(document: Document) -> Page:
         [each.name, each.sensitive or "", count(each.nodes), count(each.edges), count(each.classes)]
         for each in datasets
     ]
-    sizes = Table("", ["Name", "Sensitive", "Nodes", "Edges", "Classes"], rows, labels=2)
+    sizes = PageTable("", ["Name", "Sensitive", "Nodes", "Edges", "Classes"], rows, labels=2)
     credits = [f"{each.name}: {each.citation}. Licence: {each.licence}. {each.caveat}" for each in datasets]
     return Page(
         "Datasets",
@@ -68,7 +68,7 @@ def inspection_page(document: Document) -> Page:
     return Page(f"Structure of {graph.name}", lead, sections, inspection.warnings)
 
 
-def _spreads(axes: Mapping[str, Spread]) -> Table:
+def _spreads(axes: Mapping[str, Spread]) -> PageTable:
     """An axis and its median stand only in its first row."""
     rows = []
     for name, axis in axes.items():
@@ -77,7 +77,7 @@ def _spreads(axes: Mapping[str, Spread]) -> Table:
             if nodes:
                 rows.append([*heading, group, count(nodes)])
                 heading = ["", ""]
-    return Table("", ["Axis", "Median", "Group", "Nodes"], rows, labels=3)
+    return PageTable("", ["Axis", "Median", "Group", "Nodes"], rows, labels=3)
 
 
 def _profiles(inspection: InspectionRecord, groups: Sequence[Profile]) -> list[Block]:
@@ -97,7 +97,7 @@ def _profiles(inspection: InspectionRecord, groups: Sequence[Profile]) -> list[B
     by_degree = {group.name: group.degree for group in drawn}
     by_homophily = {group.name: group.homophily for group in drawn}
     return [
-        Table("", ["Group", "Nodes", "Median degree", "Mean degree", "Mean homophily"], rows),
+        PageTable("", ["Group", "Nodes", "Median degree", "Mean degree", "Mean homophily"], rows),
         distributions(f"Degree{which}.", "degree", inspection.degree_groups, by_degree),
         distributions(f"Local homophily{which}.", "local homophily", inspection.homophily_bins, by_homophily),
     ]
@@ -109,7 +109,7 @@ def split_page(document: Document) -> Page:
     rows = [[name, *map(count, sizes)] for name, *sizes in zip(split.bins, *parts.values(), strict=True)]
     in_no_bin = f"Split at random, for want of a bin: {split.undefined:,}. Unlabelled, in no set: {split.unlabelled:,}."
     blocks: list[Block] = [
-        Table("", [by.capitalize(), "Train", "Validation", "Test"], rows),
+        PageTable("", [by.capitalize(), "Train", "Validation", "Test"], rows),
         Text(in_no_bin if split.undefined or split.unlabelled else ""),
         distributions(f"Each set by {by}.", by, split.bins, parts),
     ]
@@ -133,7 +133,7 @@ def rewiring_page(document: Document) -> Page:
         "nodes whose degree changed": count(rewiring.degrees_changed),
     }
     blocks: list[Block] = [
-        Table("Percent of nodes.", ["Bin", "Original", "Goal", "Result"], rows),
+        PageTable("Percent of nodes.", ["Bin", "Original", "Goal", "Result"], rows),
         distributions("Before, wanted and reached.", "local homophily", rewiring.bins, series),
     ]
     lead = f"The distance to the goal (EMD) went from {rewiring.emd_before:.3f} to {rewiring.emd:.3f}."
@@ -161,7 +161,7 @@ def theorem_page(document: Document) -> Page:
     axes = {"x": "α", "y": "Expected gap", "x_format": ".2f", "y_format": ".3f"}
     blocks: list[Block] = [
         Chart("The gap against α.", "lines", lines, axes),
-        Table("", ["α", "Printed", "Corrected", "Simulated", "Standard error"], rows, labels=0),
+        PageTable("", ["α", "Printed", "Corrected", "Simulated", "Standard error"], rows, labels=0),
     ]
     lead = (
         "The expected difference in output between two test nodes that differ only in their attribute, when their "

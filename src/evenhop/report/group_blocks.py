@@ -8,7 +8,7 @@ from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import GroupChanges
 from evenhop.records.groups import AuditedAxis, Estimate, Group
 from evenhop.records.measures import MeasureDescription, means_in
-from evenhop.report.page import PLAIN_NUMBERS, UNDEFINED, Chart, Table, bounds_of, count, hundredths
+from evenhop.report.page import PLAIN_NUMBERS, UNDEFINED, Chart, PageTable, bounds_of, count, hundredths
 from evenhop.report.wording.phrases import axis_title, capitalised
 from evenhop.report.wording.privacy import shown
 from evenhop.report.wording.units import Unit
@@ -87,7 +87,7 @@ def _shown_groups(axis: AuditedAxis) -> list[Group]:
     return shown(with_rest(axis.groups, axis.rest))
 
 
-def group_table(audit: AuditRecord, name: str) -> Table:
+def group_table(audit: AuditRecord, name: str) -> PageTable:
     axis = audit.axes[name]
     measures = [each for each in axis.groups[0].measures if not is_of_one_label(audit, each)]
     rows = [
@@ -97,23 +97,23 @@ def group_table(audit: AuditRecord, name: str) -> Table:
     ]
     positive = "" if audit.positive is None else f" The positive class is {audit.positive!r}."
     sizes = ["Items", "Held out"] if name == ITEM_DEGREE else ["Nodes", "Labelled"]
-    return Table(caption(audit) + positive, ["Group", *sizes, *(heading(audit, each) for each in measures)], rows)
+    return PageTable(caption(audit) + positive, ["Group", *sizes, *(heading(audit, each) for each in measures)], rows)
 
 
-def class_table(audit: AuditRecord, axis: AuditedAxis) -> Table:
+def class_table(audit: AuditRecord, axis: AuditedAxis) -> PageTable:
     """A row for each class, or for each label of a set."""
     groups = _shown_groups(axis)
     names = [group.name for group in groups]
     if not audit.classes:
         labels = [name for name in axis.gaps if is_of_one_label(audit, name)]
         rows = [[heading(audit, name), *(figure_cell(audit, group, name) for group in groups)] for name in labels]
-        return Table("For each label.", ["Measure", *names], rows)
+        return PageTable("For each label.", ["Measure", *names], rows)
 
     def cell(group: Group, code: int) -> str:
         rates = group.classes[code]
         return f"{hundredths(rates.predicted_rate)} / {hundredths(rates.recall)} ({rates.labelled:,})"
 
-    return Table(
+    return PageTable(
         "For each class: how often it is predicted / its recall (its labelled nodes).",
         ["Class", *names],
         [[name, *(cell(group, code) for group in groups)] for code, name in enumerate(audit.classes)],

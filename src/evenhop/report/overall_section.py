@@ -15,7 +15,7 @@ from evenhop.report.group_blocks import (
     interval_or_exact,
     leading_means,
 )
-from evenhop.report.page import Block, Section, Table, Text, count
+from evenhop.report.page import Block, PageTable, Section, Text, count
 from evenhop.report.wording.phrases import axis_title, percent, plural
 from evenhop.report.wording.privacy import shown
 from evenhop.report.wording.verdict import is_of_one_label
@@ -32,7 +32,7 @@ def overall_section(audit: AuditRecord) -> Section:
     ]
     has_means = bool(means_in(audit.measures))
     units = "with shares in percent" if has_means else "in percent"
-    overall = Table(f"Over all audited nodes, {units}.", ["Measure", "Value", "95% interval"], rows)
+    overall = PageTable(f"Over all audited nodes, {units}.", ["Measure", "Value", "95% interval"], rows)
     positive = audit.positive_code if audit.labelled else None
     blocks: list[Block] = [overall, _by_group(audit, positive)]
     if positive is not None:
@@ -54,7 +54,7 @@ def _caught(audit: AuditRecord, positive: int) -> str:
     return f"{text}: {percent(caught / (caught + false_alarms))} of the flags that have a label are right."
 
 
-def _by_group(audit: AuditRecord, positive: int | None) -> Table:
+def _by_group(audit: AuditRecord, positive: int | None) -> PageTable:
     """By degree, and by each attribute that has few groups: how the positive class fares, and the means."""
     means = leading_means(audit, audit.axes["degree"])
 
@@ -73,4 +73,4 @@ def _by_group(audit: AuditRecord, positive: int | None) -> Table:
             rows += [[axis_title(name) if group is groups[0] else "", group.name, *cells(group)] for group in groups]
     first = ["Nodes"] if positive is None else ["Caught", "Recall", "False alarms", "Precision"]
     header = ["By", "Group", *first, *(heading(audit, name) for name in means)]
-    return Table(caption(audit), header, rows if means or positive is not None else [], labels=2)
+    return PageTable(caption(audit), header, rows if means or positive is not None else [], labels=2)

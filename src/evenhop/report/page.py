@@ -37,7 +37,7 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     """To be copied, so no renderer breaks it."""
 
     text: str
@@ -66,7 +66,7 @@ class Items:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -90,7 +90,7 @@ class Chart:
     options: Mapping[str, Any] = field(default_factory=dict)
 
 
-Block = Text | Definition | Command | Link | Items | Table | Chart
+Block = Text | Definition | ShellCommand | Link | Items | PageTable | Chart
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def folded(title: str, blocks: Sequence[Block], brief: bool = False) -> Section:
 
 
 def _has_content(block: Block) -> bool:
-    if isinstance(block, Text | Definition | Command | Link):
+    if isinstance(block, Text | Definition | ShellCommand | Link):
         return bool(block.text)
     return bool(block.items if isinstance(block, Items) else block.rows)
 
@@ -157,10 +157,10 @@ def count(value: int | None) -> str:
     return UNDEFINED if value is None else f"{value:,}"
 
 
-def facts(caption: str, values: Mapping[str, object]) -> Table:
+def facts(caption: str, values: Mapping[str, object]) -> PageTable:
     """A table of names and their values, without a header."""
     rows = [[name.replace("_", " "), UNDEFINED if value is None else str(value)] for name, value in values.items()]
-    return Table(caption, ["", ""], rows, labels=2)
+    return PageTable(caption, ["", ""], rows, labels=2)
 
 
 def gate_list(gates: Sequence[GateOutcome], measures: Measures = RATES) -> Items:

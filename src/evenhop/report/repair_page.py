@@ -15,8 +15,8 @@ from evenhop.report.page import (
     Chart,
     Items,
     Page,
+    PageTable,
     Section,
-    Table,
     Text,
     folded,
     gate_list,
@@ -64,10 +64,10 @@ def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
     return with_definitions(Page(f"Repair of {audit.graph.name}", lead, sections, audit.warnings or [], more))
 
 
-def _gaps_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> Table:
+def _gaps_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> PageTable:
     if repair.comparison is None:
         return _gaps_of_audits(audit, repair.before)
-    return _gaps_compared(repair.comparison, rule) if rule.aim else Table("", [], [])
+    return _gaps_compared(repair.comparison, rule) if rule.aim else PageTable("", [], [])
 
 
 def _worse_and_better(audit: AuditRecord, repair: RepairRecord, comparison: ComparisonRecord) -> list[Section]:
@@ -105,7 +105,7 @@ def _frontier(repair: RepairRecord, rule: Rule) -> Chart:
     return Chart(caption, "lines", points, {"x": gap_label(rule.aim or ""), "y": "Accuracy"})
 
 
-def _gaps_compared(comparison: ComparisonRecord, rule: Rule | None = None) -> Table:
+def _gaps_compared(comparison: ComparisonRecord, rule: Rule | None = None) -> PageTable:
     """The changes in the gaps of the rule's own axes, or without a rule of all axes."""
     axes = comparison.axes if rule is None else [axis.name for axis in rule.axes]
     names = dict.fromkeys([*_GAPS, rule.aim] if rule is not None and rule.aim else _GAPS)
@@ -118,10 +118,10 @@ def _gaps_compared(comparison: ComparisonRecord, rule: Rule | None = None) -> Ta
         for axis in axes
         for name in names
     ]
-    return Table("Gaps, in points.", ["Axis", "Gap", *CHANGE_FIGURES], rows, labels=2)
+    return PageTable("Gaps, in points.", ["Axis", "Gap", *CHANGE_FIGURES], rows, labels=2)
 
 
-def _gaps_of_audits(after: AuditRecord, before: AuditRecord) -> Table:
+def _gaps_of_audits(after: AuditRecord, before: AuditRecord) -> PageTable:
     """For a repair that was stored without its comparison."""
 
     def value(audit: AuditRecord, axis: str, name: str) -> str:
@@ -132,4 +132,4 @@ def _gaps_of_audits(after: AuditRecord, before: AuditRecord) -> Table:
         [axis_title(axis), *(f"{value(before, axis, name)} → {value(after, axis, name)}" for name in _GAPS)]
         for axis in after.axes
     ]
-    return Table("Gaps before → after, in points.", ["Axis", *map(gap_label, _GAPS)], rows)
+    return PageTable("Gaps before → after, in points.", ["Axis", *map(gap_label, _GAPS)], rows)

@@ -7,7 +7,7 @@ from msgspec import UNSET
 from evenhop.fixes.rule import Rule
 from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.groups import Group
-from evenhop.report.page import UNDEFINED, Table, count
+from evenhop.report.page import UNDEFINED, PageTable, count
 from evenhop.report.wording.phrases import axis_title
 from evenhop.report.wording.privacy import FEWEST_SHOWN, shown
 from evenhop.report.wording.rule import descriptions, group_title
@@ -21,7 +21,7 @@ _CHANGES = {
 }
 
 
-def changes_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> Table:
+def changes_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> PageTable:
     has_labels = audit.accuracy is not None
     titles = _NEED_LABELS | _CHANGES if has_labels else _CHANGES
     columns = [key for key in titles if getattr(repair.changes[0], key) is not UNSET]
@@ -32,10 +32,10 @@ def changes_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> Table
     caption = (
         "Who loses and who gains." if has_labels else "What changed. Without labels, nobody can say for the better."
     )
-    return Table(caption, ["Group", *(titles[key] for key in columns)], rows)
+    return PageTable(caption, ["Group", *(titles[key] for key in columns)], rows)
 
 
-def every_axis_table(audit: AuditRecord, before: AuditRecord) -> Table:
+def every_axis_table(audit: AuditRecord, before: AuditRecord) -> PageTable:
     """Counts on these very nodes, with no test of chance."""
     positive = audit.positive_code
 
@@ -56,10 +56,10 @@ def every_axis_table(audit: AuditRecord, before: AuditRecord) -> Table:
                 rows.append([title, new.name, count(size), *changes])
                 title = ""
     header = ["Labelled", "Right"] if positive is None else ["Positives", "Caught", "False alarms", "Flagged"]
-    return Table("Nodes before → after, on every axis.", ["Axis", "Group", *header], rows, labels=2, brief=False)
+    return PageTable("Nodes before → after, on every axis.", ["Axis", "Group", *header], rows, labels=2, brief=False)
 
 
-def thresholds_table(repair: RepairRecord, rule: Rule) -> Table:
+def thresholds_table(repair: RepairRecord, rule: Rule) -> PageTable:
     present = {change.group for change in repair.changes}
     words = {"all": "every score", "none": "never"}
     rows = [
@@ -71,13 +71,13 @@ def thresholds_table(repair: RepairRecord, rule: Rule) -> Table:
         if each.group in present
     ]
     was = "" if rule.threshold is None else f" It was {rule.threshold:g} for all."
-    return Table(
+    return PageTable(
         f"The rule is a threshold on the model's own score, for each group.{was}", ["Group", "Flagged from"], rows
     )
 
 
-def fix_tables(rule: Rule) -> Iterator[Table]:
+def fix_tables(rule: Rule) -> Iterator[PageTable]:
     for each in descriptions(rule):
-        yield Table(
+        yield PageTable(
             each.caption, each.header, [[UNDEFINED if cell is None else cell for cell in row] for row in each.rows]
         )

@@ -29,8 +29,8 @@ from evenhop.report.page import (
     Items,
     Mark,
     Page,
+    PageTable,
     Section,
-    Table,
     Text,
     decimal,
     folded,
@@ -84,7 +84,7 @@ def runs_page(document: Document) -> Page:
     columns = ("graph", "rewiring", "split", "method", "seed", "settings", "state")
     rows = [[str(getattr(run, column)) for column in columns] for run in plan.runs]
     waiting = sum(run.state == "to do" for run in plan.runs)
-    table = Table("", [column.capitalize() for column in columns], rows, labels=len(columns))
+    table = PageTable("", [column.capitalize() for column in columns], rows, labels=len(columns))
     sections = [Section("Runs", [table], brief=True), Section("Notes", [Items(plan.notes)], brief=True)]
     return Page(f"Study: {plan.name}", f"{len(rows):,} training runs, of which {waiting:,} are to do.", sections)
 
@@ -118,12 +118,12 @@ def _method(cell: Cell) -> str:
 
 def _without_empty_columns(
     caption: str, header: list[str], rows: list[list[str]], labels: int, marks: Sequence[Sequence[Mark | None]] = ()
-) -> Table:
+) -> PageTable:
     """The first `labels` columns name a row. `marks` has the same shape as `rows`."""
     kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
     placed = {(r, c): mark for r, row in enumerate(marks) for c, column in enumerate(kept) if (mark := row[column])}
     shown = [[row[c] for c in kept] for row in rows]
-    return Table(caption, [header[c] for c in kept], shown, sum(c < labels for c in kept), marks=placed)
+    return PageTable(caption, [header[c] for c in kept], shown, sum(c < labels for c in kept), marks=placed)
 
 
 def _grid(grid: Grid, baseline: Label | None, is_first: bool) -> list[Section]:
@@ -162,7 +162,7 @@ def _row_labels(cells: list[Cell]) -> list[list[str]]:
     return [[cell.split if name_splits else "", _method(cell)] for cell in cells]
 
 
-def _main_table(place: str, cells: list[Cell], gaps: list[str], measures: list[Standing]) -> Table:
+def _main_table(place: str, cells: list[Cell], gaps: list[str], measures: list[Standing]) -> PageTable:
     """The measures, and the gaps on the first axis."""
     axis = next(iter(cells[0].axes))
     titles = {"accuracy": "Accuracy"}
@@ -181,7 +181,7 @@ def _main_table(place: str, cells: list[Cell], gaps: list[str], measures: list[S
     return _without_empty_columns(f"{place}: gaps by {axis_title(axis)}.", header, rows, labels=2, marks=marks)
 
 
-def _other_axes(place: str, cells: list[Cell], gaps: list[str]) -> list[Table]:
+def _other_axes(place: str, cells: list[Cell], gaps: list[str]) -> list[PageTable]:
     """A table of the gaps on every axis but the first, if there are any."""
     _, *axes = cells[0].axes
     if not axes:
@@ -205,7 +205,7 @@ def _changes(grid: Grid, baseline: Label | None, low: float, high: float) -> lis
     changes = _without_empty_columns(caption, header, [_change_row(change) for change in grid.changes], labels=2)
     if len(grid.ranks) < 2:
         return [changes]
-    ranks = Table(
+    ranks = PageTable(
         f"Mean rank over the graphs (1 is best) {span}, and the change in SP{against}.",
         ["Method", "Rank by accuracy", "Rank by SP", "ΔSP: least / quartiles / most"],
         [_rank_row(each) for each in grid.ranks],
@@ -250,7 +250,7 @@ def _claims(claims: list[Claim]) -> list[Block]:
             + [_verdict(result.overall)]
             for result in results
         ]
-        tables.append(Table(f"{text}.", ["Measure", *graphs, "All"], rows))
+        tables.append(PageTable(f"{text}.", ["Measure", *graphs, "All"], rows))
     return [Text(_CLAIM_RULE), *tables] if tables else []
 
 
@@ -262,7 +262,7 @@ def _verdict(result: Verdict | None) -> str:
     return f"{result.verdict} ({hundredths(result.difference, signed=True)})" if result else ""
 
 
-def _rewirings(rewirings: list[RewiredGraph]) -> Table:
+def _rewirings(rewirings: list[RewiredGraph]) -> PageTable:
     rows = [
         [each.graph, each.rewiring, decimal(each.emd_before), decimal(each.emd)]
         + ["" if each.published is None else decimal(each.published, 2)]

@@ -7,7 +7,7 @@ from evenhop.records.study import (
     Contestant,
     Standing,
 )
-from evenhop.report.page import MARKS_MEAN, UNDEFINED, Block, Definition, Mark, Table, decimal, hundredths, p_text
+from evenhop.report.page import MARKS_MEAN, UNDEFINED, Block, Definition, Mark, PageTable, decimal, hundredths, p_text
 from evenhop.report.wording.phrases import capitalised, plural
 
 SIGNIFICANT = 0.05
@@ -43,7 +43,7 @@ def mean_ranks(standings: list[Standing]) -> list[Block]:
     fewest, most = min(each.places for each in standings), max(each.places for each in standings)
     over = str(most) if fewest == most else f"{fewest} to {most}"
     return [
-        Table(f"Mean rank over {over} graphs; 1 is best.", header, rows, marks=marks),
+        PageTable(f"Mean rank over {over} graphs; 1 is best.", header, rows, marks=marks),
         Definition(MARKS_MEAN, brief=False),
     ]
 
@@ -59,14 +59,16 @@ def paired_tests(standings: list[Standing]) -> list[Block]:
         ]
         over = plural(standing.places, "graph")
         caption = f"{capitalised(standing.title)} over {over}, against {entries[0].method}."
-        tables.append(Table(caption, ["Method", "Mean rank", "Mean", "Ahead on", "Behind on", "p"], rows, brief=False))
+        tables.append(
+            PageTable(caption, ["Method", "Mean rank", "Mean", "Ahead on", "Behind on", "p"], rows, brief=False)
+        )
     return tables
 
 
-def chosen_settings(place: str, cells: list[Cell]) -> Table:
+def chosen_settings(place: str, cells: list[Cell]) -> PageTable:
     rows = [[cell.split, str(cell.method), "; ".join(map(_choice, cell.chosen))] for cell in cells if cell.chosen]
     caption = f"{place}: the settings that validation nodes chose."
-    return Table(caption, ["Split", "Method", "Settings"], rows, labels=3, brief=False)
+    return PageTable(caption, ["Split", "Method", "Settings"], rows, labels=3, brief=False)
 
 
 def _choice(choice: Choice) -> str:

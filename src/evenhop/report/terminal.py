@@ -4,10 +4,10 @@ import io
 
 from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text as RichText
 
-from evenhop.report.page import Block, Command, Definition, Items, Page, Table, Text, printable
+from evenhop.report.page import Block, Definition, Items, Page, PageTable, ShellCommand, Text, printable
 
 
 def show(page: Page, console: Console) -> None:
@@ -28,11 +28,11 @@ def _show_block(block: Block, console: Console) -> None:
         console.print(RichText.assemble(_plain(f"{block.label}: " if block.label else "", "bold"), _plain(block.text)))
     elif isinstance(block, Definition) and block.brief:
         console.print(_plain(block.text, "dim"))
-    elif isinstance(block, Command):
+    elif isinstance(block, ShellCommand):
         console.print(_plain(f"  {block.text}", "cyan"), soft_wrap=True)
     elif isinstance(block, Items):
         console.print(_items(block))
-    elif isinstance(block, Table) and block.brief:
+    elif isinstance(block, PageTable) and block.brief:
         if block.caption:
             console.print(_plain(block.caption, "dim"))
         console.print(_table(block))
@@ -48,8 +48,8 @@ def _plain(text: str, style: str = "") -> RichText:
     return RichText(printable(text), style)
 
 
-def _items(block: Items) -> RichTable:
-    grid = RichTable.grid(padding=(0, 1))
+def _items(block: Items) -> Table:
+    grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True, style="bold")
     grid.add_column(overflow="fold")
     for tag, item in zip(block.tags or "-" * len(block.items), block.items, strict=True):
@@ -57,8 +57,8 @@ def _items(block: Items) -> RichTable:
     return grid
 
 
-def _table(block: Table) -> RichTable:
-    table = RichTable(box=box.SIMPLE_HEAD, show_header=any(block.header), show_edge=False, pad_edge=False)
+def _table(block: PageTable) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_header=any(block.header), show_edge=False, pad_edge=False)
     for column, name in enumerate(block.header):
         table.add_column(_plain(name), justify="left" if column < block.labels else "right", overflow="fold")
     for row in block.rows:

@@ -46,7 +46,7 @@ _IN_LONG_FORM = f"""
 _IDENTITY = ("grid", "graph", "rewiring", "split", "method", "seed", "axis", "metric")
 
 
-class ShiftedSplit(NamedTuple):
+class StudySplit(NamedTuple):
     gamma: float
     label: str
 
@@ -54,8 +54,8 @@ class ShiftedSplit(NamedTuple):
 class Extremes(NamedTuple):
     """The least and the most shifted of some splits."""
 
-    least: ShiftedSplit
-    most: ShiftedSplit
+    least: StudySplit
+    most: StudySplit
 
 
 @contextmanager
@@ -91,7 +91,7 @@ class Figures:
         """As in a study file, "group" stands for the axis that the methods even out."""
         return self.then('WHERE axis = "group"') if axis == "group" else self.then("WHERE axis = ?", axis)
 
-    def on_split(self, split: ShiftedSplit) -> Figures:
+    def on_split(self, split: StudySplit) -> Figures:
         return self.then("WHERE split = ?", split.label)
 
     def minus(self, column: Literal["method", "split"], reference: str | None) -> Figures:
@@ -109,7 +109,7 @@ class Figures:
     def extreme_splits(self) -> Extremes | None:
         """None unless two splits differ in how far they are shifted."""
         splits = self.then("SELECT DISTINCT gamma, split WHERE gamma IS NOT NULL ORDER BY gamma, split").fetch(
-            ShiftedSplit
+            StudySplit
         )
         return Extremes(splits[0], splits[-1]) if splits and splits[0].gamma < splits[-1].gamma else None
 

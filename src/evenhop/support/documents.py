@@ -6,7 +6,7 @@ schema's `__post_init__`, and raises `ValueError`.
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,13 +21,6 @@ T = TypeVar("T")
 def read_stored(path: PathLike, kind: str, newest: int, schema: type[T]) -> T:
     """Read a JSON file that names its `kind` and `format`."""
     return decode(read_json(path, kind, newest), schema, f"The {kind} file {path}")
-
-
-def read_whole(path: PathLike, kind: str, schemas: Sequence[type]) -> dict[str, Any]:
-    """As `read_stored`, but the document is only checked, and keeps all its keys. Each format, from 1, has a schema."""
-    document = read_json(path, kind, len(schemas))
-    decode(document, schemas[int(document["format"]) - 1], f"The {kind} file {path}")
-    return document
 
 
 def read_json(path: PathLike, kind: str, newest: int) -> dict[str, Any]:

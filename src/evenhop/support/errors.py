@@ -7,8 +7,7 @@ from itertools import islice
 from numbers import Real
 from typing import Any
 
-from evenhop.support.respelling import _keeps_flags, as_typed
-from evenhop.support.spelling import with_flags, with_keywords
+from evenhop.support.spelling import with_keywords
 
 MAX_SEED = 2**32 - 1
 
@@ -17,7 +16,7 @@ class _NamesOptions(Exception):
     """Its text names options as keywords, and its `message` holds them for any front end. See `spelling.py`."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(as_typed(with_flags(message) if _keeps_flags.get() else with_keywords(message)))
+        super().__init__(with_keywords(message))
         self.message = message
 
 

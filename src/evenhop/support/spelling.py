@@ -6,8 +6,6 @@ both of its spellings. Each front end then picks its own. A user's text is never
 
 import re
 
-from evenhop.support.respelling import keeping_flags as keeping_flags
-
 # Unicode keeps these noncharacters for a program's own use.
 _START, _OR, _END = "\ufdd0", "\ufdd1", "\ufdd2"
 _MENTION = re.compile(f"{_START}(?P<flag>[^{_OR}]*){_OR}(?P<keyword>[^{_END}]*){_END}")

@@ -3,7 +3,6 @@
 import inspect
 import warnings
 
-from evenhop.support.respelling import as_typed
 from evenhop.support.spelling import with_keywords
 
 
@@ -11,7 +10,7 @@ class InputWarning(UserWarning):
     """The message names the reading that was taken, and the option that settles it."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(as_typed(with_keywords(message)))
+        super().__init__(with_keywords(message))
         self.message = message
 
 

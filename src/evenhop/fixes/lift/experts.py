@@ -16,7 +16,7 @@ from evenhop.fixes.lift.evidence import Columns, Evidence, LabelView, as_matrix,
 from evenhop.fixes.lift.features import learn_scaling, scaled
 from evenhop.fixes.lift.leaks import copies_of_the_label
 from evenhop.fixes.lift.linear import as_linear, logits_of, out_of_fold, tuned_linear
-from evenhop.fixes.lift.records import Expert, Learnt, Linear, Source
+from evenhop.fixes.lift.records import Expert, Learnt, LinearExpert, Source
 from evenhop.fixes.lift.trees import fit_trees, logits_of_trees
 from evenhop.fixes.logistic import centred, most_nodes, rounded, sample, stratified_folds
 from evenhop.graph import VAL, Array, Graph
@@ -123,7 +123,7 @@ def sources_of(
 
 def _feature_logits(expert: Expert, features: Matrix) -> tuple[Array, Array]:
     """The logits of each node's own features, [class, node], and what they add to its neighbours', [node, class]."""
-    unbiased = Linear(expert.neighbours_features.weights, [0.0] * len(expert.own_features.bias))
+    unbiased = LinearExpert(expert.neighbours_features.weights, [0.0] * len(expert.own_features.bias))
     return logits_of(expert.own_features, features), logits_of(unbiased, features).T.copy()
 
 
@@ -174,14 +174,14 @@ def _fit_expert(
     """The expert and the names of its inputs. The rows that `is_held` marks only tune it."""
     training = np.flatnonzero(~is_held)
 
-    def of_features(inputs: Matrix) -> tuple[Linear, Array]:
+    def of_features(inputs: Matrix) -> tuple[LinearExpert, Array]:
         parameters, ridge = tuned_linear(inputs, labels, is_held, classes)
         model = as_linear(parameters)
         logits = logits_of(model, inputs)
         logits[:, training] = out_of_fold(inputs[training], labels[training], classes, ridge, random)
         return model, logits
 
-    def of_columns(columns: Columns) -> tuple[Linear, Array]:
+    def of_columns(columns: Columns) -> tuple[LinearExpert, Array]:
         """Fitted on standardised columns, and stored for the plain ones."""
         inputs = as_matrix(columns, list(columns))
         mean = inputs[training].mean(axis=0, dtype=float)

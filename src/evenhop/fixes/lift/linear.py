@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenhop.fixes.lift.records import Linear
+from evenhop.fixes.lift.records import LinearExpert
 from evenhop.fixes.logistic import centred, cross_entropies, fit_logits, rounded, stratified_folds
 from evenhop.graph import Array
 from evenhop.graph.encoding import Matrix
@@ -13,14 +13,14 @@ _STEPS, _FOLDS = 50, 4
 _NOTABLE_LOSS = 1e-3
 
 
-def logits_of(model: Linear, inputs: Matrix) -> Array:
+def logits_of(model: LinearExpert, inputs: Matrix) -> Array:
     """[class, node], from inputs as [node, input]."""
     weights = np.array(model.weights, np.float32).reshape(len(model.bias), inputs.shape[1])
     return _logits(np.column_stack([weights, model.bias]), inputs)
 
 
-def as_linear(parameters: Array) -> Linear:
-    return Linear(rounded(parameters[:, :-1]), rounded(parameters[:, -1]))
+def as_linear(parameters: Array) -> LinearExpert:
+    return LinearExpert(rounded(parameters[:, :-1]), rounded(parameters[:, -1]))
 
 
 def fit_linear(inputs: Matrix, labels: Array, classes: int, ridge: float, start: Array | None = None) -> Array:

@@ -43,7 +43,7 @@ class Scaling(Record, frozen=True):
         return len(self.measures) + len(self.marks)
 
 
-class Linear(Record, frozen=True):
+class LinearExpert(Record, frozen=True):
     """A linear model. A class's logit is its weights times the inputs, plus its bias."""
 
     weights: _Table
@@ -74,13 +74,13 @@ class Tree(Record, frozen=True):
 class Expert(Record, frozen=True):
     """A lift's small models, fitted on the training labels and on one half of the validation labels."""
 
-    own_features: Linear
+    own_features: LinearExpert
     """The model of a node's own scaled features."""
-    neighbours_features: Linear
+    neighbours_features: LinearExpert
     """The model of its neighbours' scaled features."""
-    neighbours_labels: Linear
+    neighbours_labels: LinearExpert
     """The model of the labels around it. Its inputs are the `label_inputs`."""
-    together: Linear
+    together: LinearExpert
     """The model of all the evidence. Its inputs are the `inputs`."""
     trees: list[Tree]
     """Boosted trees that add to `together`."""

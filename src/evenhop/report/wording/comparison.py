@@ -22,6 +22,7 @@ from evenhop.report.wording.phrases import (
     population_sentence,
 )
 from evenhop.report.wording.units import Unit
+from evenhop.support.options import GroupingOptions
 
 _OPENINGS = {
     "better": "The new predictions are better, and nothing is shown to be worse.",
@@ -192,7 +193,11 @@ def _notes(comparison: ComparisonFigures) -> Iterator[str]:
                 f"{group.name_before} became {group.name}" for group in axis.groups if group.name != group.name_before
             ]
             how = f"its cut points differ: {joined(moved)}" if moved else "its groups or cut points differ"
-            advice = " Give both audits the same --cuts to compare like with like." if name == "degree" else ""
+            advice = (
+                f" Give both audits the same {GroupingOptions.cuts} to compare like with like."
+                if name == "degree"
+                else ""
+            )
             yield f"By {axis_title(name)}: {how}. Its gaps are between other groups in each audit.{advice}"
     if comparison.lone_axes:
         lone = joined([axis_title(name) for name in comparison.lone_axes])

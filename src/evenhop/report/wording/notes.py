@@ -14,12 +14,17 @@ from evenhop.report.wording.phrases import axis_title, group_phrase, percent, po
 from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.units import Unit
 from evenhop.support.errors import listing
+from evenhop.support.options import DecisionOptions, EngineOptions, GateOptions, GroupingOptions
 
 _NEAR_CONSTANT = 0.05
 _NOTABLE_PARITY = 0.05
 _NEEDS_MEMORY = {
-    "blind_model": "The model was not compared with one that ignores the graph: that needs --engine memory.",
-    "slices": "No slices were sought: with so many attributes and controls, that needs --engine memory.",
+    "blind_model": (
+        f"The model was not compared with one that ignores the graph: that needs {EngineOptions.engine('memory')}."
+    ),
+    "slices": (
+        f"No slices were sought: with so many attributes and controls, that needs {EngineOptions.engine('memory')}."
+    ),
 }
 _UNINFORMATIVE = {"one_group": "it has one group", "label_determines_it": "the label all but determines the group"}
 
@@ -32,7 +37,7 @@ def audit_warnings(audit: AuditFigures) -> Iterator[str]:
     if audit.gates and is_no_better_than_a_constant(audit):
         advice = f"a gate on its overall {audit.lead}, if there is none"
         if audit.classes:
-            advice = "a floor to the gates, such as --fail-below balanced_accuracy=0.6"
+            advice = f"a floor to the gates, such as {GateOptions.fail_below('balanced_accuracy=0.6')}"
         yield (
             "The model is no better than a constant, as far as these nodes show, and a constant has no gap. "
             f"Add {advice}."
@@ -91,7 +96,8 @@ def homophily_notes(graph: GraphSummary) -> Iterator[str]:
     if graph.labelled_neighbours is not None and graph.labelled_neighbours < 0.5:
         yield (
             f"Only {percent(graph.labelled_neighbours)} of the labelled nodes' neighbours are labelled, so local "
-            "homophily rests on few neighbours and may just echo the label. --min-known sets how many it needs."
+            f"homophily rests on few neighbours and may just echo the label. {GroupingOptions.min_known} sets how "
+            "many it needs."
         )
 
 
@@ -169,7 +175,10 @@ def _scope_notes(audit: AuditFigures) -> Iterator[str]:
             f"audit covers {percent(audit.audited / scope.due)} of them all."
         )
     if scope.positive_is_assumed:
-        yield f"The rarer class, {audit.positive!r}, is taken as the positive one; --positive names another."
+        yield (
+            f"The rarer class, {audit.positive!r}, is taken as the positive one; {DecisionOptions.positive} names "
+            "another."
+        )
 
 
 def _axis_notes(audit: AuditFigures, name: str, axis: AuditedAxis) -> Iterator[str]:

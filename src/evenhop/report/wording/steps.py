@@ -60,7 +60,7 @@ def steps(
 
 
 def _steps_for(part: Part, finding: FindingFigures, invocation: Invocation | None, *, is_lifted: bool) -> list[Step]:
-    """The remedy for one part of a gap."""
+    """The fix for one part of a gap."""
     axis = "degree_quantiles" if finding.axis == "degree" else attribute_of(finding.axis) or finding.axis
     if part == "miscalibrated":
         text = "Recalibrate the scores in each group."

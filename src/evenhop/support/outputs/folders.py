@@ -10,7 +10,7 @@ from pathlib import Path
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, check_output_folder, naming_failures
 from evenhop.support.options import OUTPUT_PATH, RunOptions
-from evenhop.support.outputs.inputs import NO_INPUTS, Inputs
+from evenhop.support.outputs.inputs import NO_INPUTS, InputFiles
 from evenhop.support.outputs.replacing import NEW, clear_up, replace_files
 from evenhop.support.outputs.staging import files_under, flush, staging_place
 from evenhop.support.outputs.superseded import stamp_as_one, superseded
@@ -30,7 +30,7 @@ class OutputFolder:
     resume: bool
 
     @contextmanager
-    def publishing(self, inputs: Inputs = NO_INPUTS) -> Iterator[Path]:
+    def publishing(self, inputs: InputFiles = NO_INPUTS) -> Iterator[Path]:
         """Yield an empty folder, whose files then become the result. None of the `inputs` is lost."""
         staged = self.folder / NEW if self.folder.exists() else self.beside
         with naming_failures(self.path):
@@ -46,7 +46,7 @@ class OutputFolder:
             finally:
                 clear_up(self.folder)
 
-    def _replace(self, staged: Path, inputs: Inputs) -> None:
+    def _replace(self, staged: Path, inputs: InputFiles) -> None:
         written = files_under(staged)
         overwritten = sorted(name for name in written if os.path.lexists(self.folder / name))
         for name in overwritten:

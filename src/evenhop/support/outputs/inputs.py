@@ -11,7 +11,7 @@ _TABLES = (".csv", ".parquet", ".pq")
 
 
 @dataclass(frozen=True)
-class Inputs:
+class InputFiles:
     files: frozenset[Path] = frozenset()
     has_unknown_tables: bool = False
     """Whether a lazy data frame was read, which does not say from where."""
@@ -40,4 +40,4 @@ def _identity(file: Path) -> tuple[int, int, int]:
     return status.st_dev, status.st_ino, status.st_mtime_ns
 
 
-NO_INPUTS = Inputs()
+NO_INPUTS = InputFiles()

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from evenhop.support.outputs.inputs import Inputs
+from evenhop.support.outputs.inputs import InputFiles
 from evenhop.support.outputs.staging import files_under
 
 _MILLISECOND = 10**6
@@ -34,7 +34,7 @@ def stamp_as_one(staged: Path) -> None:
         os.utime(staged / name, ns=(now, now))
 
 
-def superseded(folder: Path, staged: Path, arriving: Collection[Path], inputs: Inputs) -> set[Path]:
+def superseded(folder: Path, staged: Path, arriving: Collection[Path], inputs: InputFiles) -> set[Path]:
     """Relative to `folder`: what is left of the results that the new one breaks, and what it must not overwrite.
 
     That is any input, and any file that no earlier result wrote as it is now.
@@ -46,7 +46,7 @@ def superseded(folder: Path, staged: Path, arriving: Collection[Path], inputs: I
     return found
 
 
-def _superseded_in(old: Path, new: Path, written: set[str], inputs: Inputs) -> set[str]:
+def _superseded_in(old: Path, new: Path, written: set[str], inputs: InputFiles) -> set[str]:
     def present(names: Iterable[str]) -> set[str]:
         return {name for name in names if (old / name).is_file()}
 

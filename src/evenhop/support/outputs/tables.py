@@ -12,7 +12,7 @@ from evenhop.support.options import (
     OUTPUT_PATH,
     RunOptions,
 )
-from evenhop.support.outputs.inputs import Inputs
+from evenhop.support.outputs.inputs import InputFiles
 from evenhop.support.outputs.staging import flush, staging_place
 
 _OUR_PAGE = b"default-src 'none'; base-uri 'none'; form-action 'none'"
@@ -56,7 +56,7 @@ class OutputTable:
 
 
 @contextmanager
-def claim_table(table: Path, force: bool, inputs: Inputs, *, with_page: bool = False) -> Iterator[OutputTable]:
+def claim_table(table: Path, force: bool, inputs: InputFiles, *, with_page: bool = False) -> Iterator[OutputTable]:
     """Refuse files that exist, or that another run is writing."""
     inputs.refuse_overwriting(table, RunOptions.out)
     check_output_csv(table, force)
