@@ -81,3 +81,19 @@ def test_other_keys_of_labels():
         evenhop.load(GRAPH, labels=BY_USER.set_index(["split", "user"]).label)
     with pytest.raises(evenhop.InputError, match="label_column"):
         evenhop.load(nodes=NODES, edges=EDGES, labels="label")
+
+
+@pytest.mark.parametrize("task", ["classes", "number"])
+def test_a_split_column_given_by_number_is_found_in_the_predictions(task):
+    ids = np.arange(60)
+    predictions = {"id": ids, "prediction": ids % 3, "part": ["train"] * 40 + ["test"] * 20}
+    nodes = {"id": ids, "label": np.where(ids < 40, ids % 3, (ids + 1) % 3)}
+    keywords = {"nodes": nodes, "edges": EDGES, "predictions": predictions, "task": task}
+    by_number, by_name = (evenhop.audit(**keywords, split_column=column).to_dict() for column in ("3", "part"))
+    assert by_number["overall"] == by_name["overall"] != evenhop.audit(**keywords).to_dict()["overall"]
+
+
+def test_mappings_in_place_of_sets_of_labels_are_refused():
+    nodes = {"id": range(60), "label": ["a|b"] * 60, "prediction": [{"a": 0.2, "b": 0.9}] * 60}
+    with pytest.raises(evenhop.InputError, match="'prediction' of The node table must be numbers"):
+        evenhop.audit(nodes=nodes, edges=EDGES, task="labels")

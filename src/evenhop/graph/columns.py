@@ -132,6 +132,11 @@ class Categories:
         lookup[kept] = np.arange(len(kept))
         return Categories(take(lookup, self.codes), tuple(self.names[code] for code in kept))
 
+    def without_values(self, values: Iterable[str]) -> Categories:
+        """With the nodes that have any of these values missing, however they are spelt."""
+        keys = set(map(value_key, values))
+        return self.without([code for code, name in enumerate(self.names) if value_key(name) in keys])
+
     def code_of(self, name: str) -> int | None:
         return position_of(name, self.names)
 

@@ -16,7 +16,3 @@ def stratified_split(labels: Array, seed: int) -> Array:
         split[members[: round(0.8 * len(members))]] = VAL
         split[members[: round(0.64 * len(members))]] = TRAIN
     return split
-
-
-def split_from_masks(train: Array, val: Array, test: Array) -> Array:
-    return np.where(train, TRAIN, np.where(val, VAL, np.where(test, TEST, NO_SPLIT))).astype(np.int8)

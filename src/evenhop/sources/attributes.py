@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sized
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column
-from evenhop.graph.columns import as_number, value_key
+from evenhop.graph.columns import as_number
 from evenhop.sources.alignment import NodeOrder, keyed_columns
 from evenhop.sources.foreign import Values, is_frame, is_pandas
 from evenhop.sources.reading import Reading
@@ -189,11 +189,9 @@ def _without(column: Column, missing: Iterable[str], is_categorical: bool) -> Co
     if not isinstance(column, Categories):
         marks = [number for number in map(as_number, missing) if number is not None]
         return np.where(np.isin(column, marks), np.nan, column)
-    keys = set(map(value_key, missing))
-    marked = [code for code, name in enumerate(column.names) if value_key(name) in keys]
-    rest = column.without(marked)
+    rest = column.without_values(missing)
     # One word for no value had made text of a column of numbers.
-    numbers = numbers_of(rest) if marked and not is_categorical else None
+    numbers = numbers_of(rest) if rest.names != column.names and not is_categorical else None
     return rest if numbers is None else numbers
 
 

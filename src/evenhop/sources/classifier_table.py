@@ -166,13 +166,13 @@ def _repaired(table: Table, score: int | None, graph: Graph) -> Repaired | None:
 def _predicted(table: Table, column: int, graph: Graph) -> Column:
     if graph.labels.keeps_zeros:
         return table.spellings(column).merged(keep_zeros=True)
-    return table.cast([column])[0].values
+    return table.cast_values(column)
 
 
 def _predicted_in_cells(table: Table, column: int, graph: Graph) -> Column:
     values = _predicted(table, column, graph)
     if isinstance(values, Categories) and not graph.labels.keeps_zeros:
-        refuse_error_cells(values.names, f"The column {table.names[column]!r} of {table.where}")
+        refuse_error_cells(values.names, table.where_column(column))
     return values
 
 

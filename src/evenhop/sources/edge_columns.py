@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhop.graph import Array, Categories
-from evenhop.graph.columns import as_number
 from evenhop.graph.edge_view import EdgeView
 from evenhop.relational.rowwise import all_of
 from evenhop.sources.options import NONE
@@ -14,7 +13,6 @@ from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable
 from evenhop.sources.tables.table import Table, refuse_error_cells
 from evenhop.sources.times import Times, in_unit_of, one_time, read_times
-from evenhop.sources.values import numbers_of
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ColumnOptions, EdgeOptions
 from evenhop.support.options.commands import LOAD
@@ -78,10 +76,10 @@ def read_edge_columns(table: Table | None, reading: Reading) -> EdgeColumns:
     kinds = weights = times = None
     if (column := positions.get("edge_type_column")) is not None:
         kinds = table.categories(column)
-        refuse_error_cells(kinds.names, f"The column {table.names[column]!r} of {table.where}")
+        refuse_error_cells(kinds.names, table.where_column(column))
         _require_each(kinds.codes >= 0, "type", table, column)
     if (column := positions.get("weight_column")) is not None:
-        weights = plain_numbers(table, column)
+        weights = table.plain_numbers(column)
         _require_each(np.isfinite(weights), "finite weight", table, column)
     if (column := positions.get("time_column")) is not None:
         times = read_times(table, column)
@@ -91,26 +89,11 @@ def read_edge_columns(table: Table | None, reading: Reading) -> EdgeColumns:
     return EdgeColumns(kinds, weights, times)
 
 
-def plain_numbers(table: Table, column: int, way_out: str = "Correct the cell") -> Array:
-    """As `Table.numbers`, but text that spells a number is one, and a refusal names the row."""
-    cells = table.cast([column])[0].values
-    if not isinstance(cells, Categories):
-        return cells
-    if (numbers := numbers_of(cells)) is not None:
-        return numbers
-    words = [code for code, name in enumerate(cells.names) if as_number(name) is None]
-    row = int(np.isin(cells.codes, words).argmax())
-    raise InputError(
-        f"The column {table.names[column]!r} of {table.where} has {cells.names[cells.codes[row]]!r} on "
-        f"{table.locate(row)}. It must hold plain numbers, without units or thousands separators. {way_out}."
-    )
-
-
 def _require_each(is_given: Array, what: str, table: Table, column: int) -> None:
     if not is_given.all():
         raise InputError(
-            f"The column {table.names[column]!r} of {table.where} has no {what} for {(~is_given).sum():,} edges, first "
-            f"on {table.locate(int(is_given.argmin()))}. Fill them in, or remove those rows."
+            f"{table.where_column(column)} has no {what} for {(~is_given).sum():,} edges, first on "
+            f"{table.locate(int(is_given.argmin()))}. Fill them in, or remove those rows."
         )
 
 

@@ -195,6 +195,17 @@ class IdIndex:
         return rows
 
 
+def require_known(
+    is_unknown: Array, table: Table, column: int, way_out: str, *, rows: str = "rows", among: str = "among the nodes"
+) -> None:
+    if is_unknown.any():
+        examples = dict.fromkeys(id_values(table.ids(column)[is_unknown])[:1000].tolist())
+        raise InputError(
+            f"{table.where} has {is_unknown.sum():,} {rows} whose {table.names[column]!r} is not {among}, such as "
+            f"{listing(examples, 5)}, first on {table.locate(int(is_unknown.argmax()))}. {way_out}"
+        )
+
+
 def require_once(ids: Array | Categories, where: str) -> None:
     twice = repeated(_keys(ids))
     if len(twice):

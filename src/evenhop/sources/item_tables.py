@@ -7,7 +7,6 @@ import numpy as np
 
 from evenhop.graph import TEST, Array
 from evenhop.relational.rowwise import all_of
-from evenhop.sources.edge_columns import plain_numbers
 from evenhop.sources.edge_roles import only_two_columns
 from evenhop.sources.foreign import Values
 from evenhop.sources.ids import IdIndex, id_values
@@ -109,7 +108,7 @@ def _counted_rows(table: Table, others: list[int], reading: Reading) -> Array | 
 
 
 def _relevant(table: Table, column: int, reading: Reading) -> Array:
-    relevance, name = plain_numbers(table, column), table.names[column]
+    relevance, name = table.plain_numbers(column), table.names[column]
     if np.isnan(relevance).any():
         row = table.locate(int(np.isnan(relevance).argmax()))
         raise InputError(f"The column {name!r} of {table.where} has no relevance on {row}. Give 0 or more.")
@@ -166,7 +165,7 @@ def _with_a_row_for_each_item(table: Table, node: int, item: int, score: int | N
     reading.require_memory("a list of items in each row, in place of a row for each item")
     cells = lists_in(table, item)
     if cells is None:
-        raise InputError(f"The column {table.names[item]!r} of {table.where} has lists in only some of its rows.")
+        raise InputError(f"{table.where_column(item)} has lists in only some of its rows.")
     beside = None if score is None else lists_in(table, score)
     rows: list[tuple[int, Values, float, int]] = []
     for row, cell in enumerate(cells):
@@ -182,7 +181,7 @@ def _with_a_row_for_each_item(table: Table, node: int, item: int, score: int | N
             pairs = list(zip(cell, scores, strict=True))
         rows += [(row, *pair, place) for place, pair in enumerate(pairs or [(None, np.nan)], 1)]
     if not rows:
-        raise InputError(f"The column {table.names[item]!r} of {table.where} holds no list.")
+        raise InputError(f"{table.where_column(item)} holds no list.")
     of_row, items, scores, places = zip(*rows, strict=True)
     columns: list[tuple[object, Values]] = [
         (table.names[node], id_values(table.ids(node))[np.array(of_row)]),

@@ -52,7 +52,7 @@ def open_archive(path: Path, reading: Reading) -> Archive:
         return Archive(path, reading.enter_context(np.load(path, allow_pickle=False)))
 
 
-def read_matrix(path: Path, reading: Reading) -> Matrix:
+def load_matrix(path: Path, reading: Reading) -> Matrix:
     """An .npy array, a SciPy sparse matrix, or an archive that holds one dense array."""
     with explaining_read_errors(path):
         if path.suffix.lower() == ".npy":

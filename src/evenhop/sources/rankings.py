@@ -9,8 +9,17 @@ from evenhop.graph.answers import ItemPairs, Rankings
 from evenhop.relational.ordering import places_within
 from evenhop.relational.rowwise import distinct, repeated, sums_to
 from evenhop.relational.tables import keep
-from evenhop.sources.edge_columns import plain_numbers
-from evenhop.sources.ids import GrowingIds, IdIndex, are_empty, distinct_ids, id_values, is_among, is_text, read_ids
+from evenhop.sources.ids import (
+    GrowingIds,
+    IdIndex,
+    are_empty,
+    distinct_ids,
+    id_values,
+    is_among,
+    is_text,
+    read_ids,
+    require_known,
+)
 from evenhop.sources.item_tables import MASKED, ItemTable, held_out_table, listed_table
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.table import MISSING_MARKS, Table
@@ -129,36 +138,20 @@ def _pairs(source: ItemTable, nodes: IdIndex, items: RankableItems, may_add: boo
         items.add(ids[is_new & ~is_filler])
     pairs = _Pairs(nodes.rows(read_ids(table, node)), np.where(is_filler, -1, items.rows(ids)), source, is_filler)
     keep(pairs.nodes, pairs.items, is_filler)
-    _require_known(pairs.nodes < 0, table, node, "among the nodes", "Add them to the node table, or remove those rows")
+    require_known(pairs.nodes < 0, table, node, "Add them to the node table, or remove those rows.")
     is_unknown = (pairs.items < 0) & ~is_filler
     if items.are_things:
-        way_out = f"Correct them, or pass {GraphOptions.add_unknown_nodes(True)} to take them as items without edges"
-        _require_known(is_unknown, table, item, "in the training or the held-out edges", way_out)
-    _require_known(
-        is_unknown,
-        table,
-        item,
-        "among the nodes",
-        f"If items have ids of their own, pass {EdgeOptions.bipartite(True)}",
-    )
+        way_out = f"Correct them, or pass {GraphOptions.add_unknown_nodes(True)} to take them as items without edges."
+        require_known(is_unknown, table, item, way_out, among="in the training or the held-out edges")
+    require_known(is_unknown, table, item, f"If items have ids of their own, pass {EdgeOptions.bipartite(True)}.")
     return pairs
-
-
-def _require_known(is_unknown: Array, table: Table, column: int, among: str, way_out: str) -> None:
-    unknown = np.flatnonzero(is_unknown)
-    if unknown.size:
-        examples = dict.fromkeys(id_values(table.ids(column)[unknown])[:1000].tolist())
-        raise InputError(
-            f"{table.where} has {len(unknown):,} rows whose {table.names[column]!r} is not {among}, such as "
-            f"{listing(examples, 5)}, first on {table.locate(int(unknown[0]))}. {way_out}."
-        )
 
 
 def _places(pairs: _Pairs, k: int, reading: Reading) -> Array:
     """Each row's place in its list, from 1. Every place past `k` is k + 1."""
     table, column, is_by_rank = pairs.source.table, pairs.source.order, pairs.source.is_by_rank
     assert column is not None
-    values = plain_numbers(table, column)
+    values = table.plain_numbers(column)
     is_wrong = np.isnan(values) | (values > -MASKED)
     if is_by_rank:
         is_wrong = is_wrong | (values < 0) | (values % 1 != 0)
@@ -166,8 +159,8 @@ def _places(pairs: _Pairs, k: int, reading: Reading) -> Array:
     if is_wrong.any():
         wanted = "a whole number from 0 up" if is_by_rank else "a finite number, or -inf to leave the item out,"
         raise InputError(
-            f"The column {table.names[column]!r} of {table.where} needs {wanted} "
-            f"in every row, and has none on {table.locate(int(is_wrong.argmax()))}. Correct it, or remove the row."
+            f"{table.where_column(column)} needs {wanted} in every row, and has none on "
+            f"{table.locate(int(is_wrong.argmax()))}. Correct it, or remove the row."
         )
     if is_by_rank:
         return _by_rank(pairs, np.where(pairs.is_filler, k + 1, values), k, reading)

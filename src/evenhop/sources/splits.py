@@ -9,7 +9,6 @@ import numpy as np
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph
 from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.columns import as_categories, value_key
-from evenhop.graph.splits import split_from_masks
 from evenhop.relational.rowwise import filled, is_deferred, spread
 from evenhop.sources.alignment import NodeOrder, has_ids
 from evenhop.sources.foreign import FilePath, Values, is_frame, is_path
@@ -155,7 +154,7 @@ def _split_of_parts(parts: Mapping[str, Values], order: NodeOrder, reading: Read
             "The train, validation and test masks overlap. Each node may be in only one. To do without a graph's own "
             f"masks, pass {ColumnOptions.split_column('none')}."
         )
-    return split_from_masks(train, val, test)
+    return np.where(train, TRAIN, np.where(val, VAL, np.where(test, TEST, NO_SPLIT))).astype(np.int8)
 
 
 def _chosen_masks(matrices: list[Array], reading: Reading) -> list[Array]:

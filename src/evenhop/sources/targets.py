@@ -1,7 +1,7 @@
 """Numbers and sets of labels, as the true values or as a model's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,6 @@ from evenhop.graph.columns import as_number, value_key
 from evenhop.graph.label_sets import DIVIDER, LabelSets, require_few_labels
 from evenhop.relational.rowwise import spread
 from evenhop.sources.alignment import NodeOrder
-from evenhop.sources.edge_columns import plain_numbers
 from evenhop.sources.foreign import Values, is_frame
 from evenhop.sources.labels import given_labels
 from evenhop.sources.options import NONE
@@ -39,15 +38,11 @@ class LabelMatrix:
 
 def read_target(form: Form, source: Source, order: NodeOrder, reading: Reading) -> Array | LabelSets | None:
     """Each node's true number or set of labels, or None where there are no labels."""
-    table: Table
+    table, column = source.nodes.table, source.nodes.label
     if (aligned := given_labels(order, reading)) is not None:
-        table = one_column(aligned.values, "The column of labels", "labels")
-        column = 0
-        rows = aligned.rows
-    elif source.nodes.label is not None:
-        table = source.nodes.table
-        column = source.nodes.label
-        rows = source.nodes.table.row_numbers()
+        table, column, rows = one_column(aligned.values, "The column of labels", "labels"), 0, aligned.rows
+    elif column is not None:
+        rows = table.row_numbers()
     else:
         return None
     if form == "labels":
@@ -62,7 +57,7 @@ def over_nodes(sets: LabelSets, rows: Array, ids: Array) -> LabelSets:
 
 def finite_numbers(table: Table, column: int, way_out: str = "Correct the cell") -> Array:
     """A column's numbers, with NaN for an empty cell. One that is infinite or absurdly large is refused."""
-    where = f"The column {table.names[column]!r} of {table.where}"
+    where = table.where_column(column)
     if (matrix := vectors_in(table, column)) is not None:
         if matrix.shape[1] != 1:
             raise InputError(
@@ -70,7 +65,7 @@ def finite_numbers(table: Table, column: int, way_out: str = "Correct the cell")
             )
         numbers = matrix[:, 0]
     else:
-        numbers = plain_numbers(table, column, way_out)
+        numbers = table.plain_numbers(column, way_out)
     is_huge = np.abs(numbers) > 1e50
     if is_huge.any():
         row = int(is_huge.argmax())
@@ -83,8 +78,7 @@ def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
     mark = None if unlabelled is None else as_number(unlabelled)
     if unlabelled is not None and unlabelled != NONE and mark is None and not table.holds_vectors(column):
         # A word for no label must go before the other cells can be read as numbers.
-        cells = table.categories(column)
-        cells = cells.without(_codes_of_value(unlabelled, cells.names))
+        cells = table.categories(column).without_values([unlabelled])
         table = MemoryTable(table.where, [(table.names[column], cells)])
         column = 0
     numbers = finite_numbers(
@@ -110,13 +104,9 @@ def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
     return numbers
 
 
-def _codes_of_value(value: str, names: Sequence[str]) -> list[int]:
-    return [code for code, name in enumerate(names) if value_key(name) == value_key(value)]
-
-
 def read_sets(table: Table, column: int, reading: Reading, true_names: tuple[str, ...] | None = None) -> LabelSets:
     """Sets of labels from `a|b`, from lists, or from rows of 0 and 1. A model's come with the `true_names`."""
-    where = f"The column {table.names[column]!r} of {table.where}"
+    where = table.where_column(column)
     if isinstance(table, MemoryTable) and isinstance(held := table.values(column), LabelSets):
         return held
     if (by_label := label_matrix(table, column, reading)) is not None:
@@ -156,6 +146,8 @@ def _are_rows_of_a_matrix(cells: list[Values]) -> bool:
     """Whether vectors of numbers cannot be lists of labels, which name none twice and hold no fraction."""
     if not are_numbers_in_rows(cells):
         return False
+    if any(isinstance(cell, Mapping) for cell in cells):  # As Spark stores a vector.
+        return True
     rows = (list(cell) for cell in cells if not is_missing(cell))
     return any(len(set(map(float, row))) < len(row) or any(float(entry) % 1 for entry in row) for row in rows)
 
@@ -177,7 +169,8 @@ def _written_sets(
         return sets
     unlabelled, spelt = reading.options.values.unlabelled, [*spellings.names, ""]
     if unlabelled is not None:
-        return sets.without([] if unlabelled == NONE else _codes_of_value(unlabelled, spelt))
+        marked = [code for code, name in enumerate(spelt) if value_key(name) == value_key(unlabelled)]
+        return sets if unlabelled == NONE else sets.without(marked)
     if marks := [name for name in spelt if name.lower() in ("-1", *MISSING_MARKS)]:
         raise InputError(
             f"{where} has {marks[0]!r}. If that means no labels are known, pass "

@@ -81,7 +81,7 @@ def read_times(table: Table, column: int, *, unpack: bool = True) -> Times:
         return times
     if _are_in_two_units(known := times.values[times.values > 0]):
         raise InputError(
-            f"The column {table.names[column]!r} of {table.where} has times such as {known.min():.15g} and such as "
+            f"{table.where_column(column)} has times such as {known.min():.15g} and such as "
             f"{known.max():.15g}, which cannot be in one unit. {_WAY_OUT}"
         )
     return (unpack and _unpacked(times)) or times
@@ -139,13 +139,13 @@ def _unpacked(times: Times) -> Times | None:
 def _times_in(table: Table, column: int) -> Times:
     if (seconds := table.iso_dates(column)) is not None:
         return Times(seconds, are_dates=True)
-    cells = table.cast([column])[0].values
+    cells = table.cast_values(column)
     if not isinstance(cells, Categories):
         return Times(cells, are_dates=False)
 
     def refusal(code: int, fault: str) -> InputError:
         row = table.locate(int((cells.codes == code).argmax()))
-        where = f"The column {table.names[column]!r} of {table.where}"
+        where = table.where_column(column)
         return InputError(f"{where} has {cells.names[code]!r} on {row}, {fault}. {_WAY_OUT}")
 
     given = {code: name for code, name in enumerate(cells.names) if name.lower() not in (*MISSING_MARKS, "nat")}

@@ -8,11 +8,11 @@ import numpy as np
 from evenhop.graph import Array, Categories
 from evenhop.graph.columns import as_categories
 from evenhop.relational.rowwise import distinct
-from evenhop.sources.ids import IdIndex, all_differ, id_key, id_values, is_in_order, is_text
+from evenhop.sources.ids import IdIndex, all_differ, id_key, id_values, is_in_order, is_text, require_known
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable
 from evenhop.sources.stored_ids import DeferredArray, id_keys
-from evenhop.support.errors import InputError, listing
+from evenhop.support.errors import listing
 from evenhop.support.options import ColumnOptions, GraphOptions, TextOptions
 
 _GENERAL_ADVICE = f"Correct the ids, or pass {GraphOptions.add_unknown_nodes(True)} to take them as unlabelled nodes."
@@ -34,14 +34,8 @@ def explain_unknown_ends(edges: EdgeTable, nodes: NodeTable, rows: EdgeRows, rea
         if cause is not None:
             reading.warn(f"{GraphOptions.add_unknown_nodes(True)} may hide a mistake. {cause.advice}")
         return
-    column, unknown = (edges.source, rows.sources < 0) if (rows.sources < 0).any() else (edges.target, rows.targets < 0)
-    examples = id_values(edges.table.ids(column)[unknown])[:1000]
-    advice = _GENERAL_ADVICE if cause is None else cause.advice
-    first = edges.table.locate(int(unknown.argmax()))
-    raise InputError(
-        f"{edges.table.where} has {unknown.sum():,} edges whose {edges.table.names[column]!r} is not among the nodes, "
-        f"such as {listing(dict.fromkeys(examples.tolist()), 5)}, first on {first}. {advice}"
-    )
+    for column, ends in ((edges.source, rows.sources), (edges.target, rows.targets)):
+        require_known(ends < 0, edges.table, column, _GENERAL_ADVICE if cause is None else cause.advice, rows="edges")
 
 
 def _likely_cause(edges: EdgeTable, nodes: NodeTable, rows: EdgeRows, reading: Reading) -> _Cause | None:

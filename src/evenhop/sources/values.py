@@ -1,6 +1,6 @@
 """Lists, arrays, tensors and data-frame columns, as the arrays that a graph is made of."""
 
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from decimal import Decimal
 
 import numpy as np
@@ -10,7 +10,7 @@ from evenhop.graph import Array, Categories, Column
 from evenhop.graph.columns import as_number
 from evenhop.graph.encoding import Matrix
 from evenhop.relational.rowwise import positions, spread, take
-from evenhop.sources.foreign import PandasObject, Values, dtype_kind, is_sparse, is_tensor
+from evenhop.sources.foreign import Values, dtype_kind, is_sparse, is_tensor
 from evenhop.support.errors import InputError
 
 
@@ -23,64 +23,28 @@ def is_missing(value: object) -> bool:
 
 def to_array(values: Values) -> Array:
     """The values as a dense array. It is a copy on the CPU, so the caller's object is never shared or changed."""
-    for recognises, convert in _CONVERTERS:
-        if recognises(values):
-            return convert(values)
-    return _through_numpy(values)
-
-
-def _through_numpy(values: Values) -> Array:
+    if isinstance(values, Categories):
+        return values.texts()
+    if is_tensor(values):
+        dense = values.detach().cpu().to_dense()
+        return np.array((dense.float() if "bfloat" in str(dense.dtype) else dense).numpy())  # NumPy has no bfloat.
+    if sparse.issparse(values):
+        return np.asarray(values.toarray())
+    # NumPy would get the gaps in these three wrong. Each becomes None, or NaN in single precision.
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.array(None), values.data.astype(object))
+    if hasattr(values, "isna") and np.any(values.isna()):
+        if str(getattr(values, "dtype", "")).lower().startswith(("float32", "float[", "float16")):
+            return np.asarray(values.to_numpy(np.float32, na_value=np.nan))
+        return np.array(values.astype(object).where(values.notna(), None))
+    if hasattr(values, "to_pylist") and values.null_count:
+        return _objects(values.to_pylist())
     try:
         array = np.array(values)
     except ValueError as error:
         raise InputError(f"Expected rows of equal length: {error}") from error
     # NumPy would turn a NaN among strings into the text "nan".
     return np.array(values, dtype=object) if array.dtype.kind == "U" and isinstance(values, list | tuple) else array
-
-
-def _from_tensor(tensor: Values) -> Array:
-    dense = tensor.detach().cpu().to_dense()
-    if "bfloat" in str(dense.dtype):  # NumPy has no such type.
-        dense = dense.float()
-    return np.array(dense.numpy())
-
-
-def _from_scipy(matrix: sparse.sparray) -> Array:
-    return np.asarray(matrix.toarray())
-
-
-def _from_masked(values: Values) -> Array:
-    return np.where(values.mask, np.array(None), values.data.astype(object))
-
-
-def _is_pandas_with_gaps(values: Values) -> bool:
-    return hasattr(values, "isna") and bool(np.any(values.isna()))
-
-
-def _from_pandas_with_gaps(values: PandasObject) -> Array:
-    is_single = str(getattr(values, "dtype", "")).lower().startswith(("float32", "float[", "float16"))
-    if is_single:
-        return np.asarray(values.to_numpy(np.float32, na_value=np.nan))
-    return np.array(values.astype(object).where(values.notna(), None))
-
-
-def _is_arrow_with_gaps(values: Values) -> bool:
-    return hasattr(values, "to_pylist") and bool(values.null_count)
-
-
-def _from_arrow_with_gaps(values: Values) -> Array:
-    return _objects(values.to_pylist())
-
-
-_CONVERTERS: tuple[tuple[Callable[[Values], bool], Callable[[Values], Array]], ...] = (
-    (lambda values: isinstance(values, Categories), Categories.texts),
-    (is_tensor, _from_tensor),
-    (sparse.issparse, _from_scipy),
-    (np.ma.is_masked, _from_masked),
-    (_is_pandas_with_gaps, _from_pandas_with_gaps),
-    (_is_arrow_with_gaps, _from_arrow_with_gaps),
-)
-"""For each type that `np.array` would refuse or get wrong: how it is recognised, and how converted. A gap is None."""
 
 
 def _objects(cells: Sequence[object]) -> Array:

@@ -21,22 +21,22 @@ class Reader:
     recognises: Callable[[object], bool]
     read: Callable[[Any, Reading], Source]
     """It is given only what `recognises` accepts."""
-    takes_tables: bool = False
-    """Whether `nodes` and `edges` may be given with it."""
+    takes: tuple[str, ...] = ()
+    """Which of `nodes` and `edges` may be given with it."""
 
 
 READERS = (
-    Reader(tables.is_absent, tables.read_tables, takes_tables=True),
-    Reader(folders.is_folder, folders.read_folder, takes_tables=True),
+    Reader(tables.is_absent, tables.read_tables, takes=("nodes", "edges")),
+    Reader(folders.is_folder, folders.read_folder, takes=("nodes", "edges")),
     Reader(graphs.is_catalogued, graphs.read_catalogued),
-    Reader(graphs.is_graph, graphs.read_graph),
+    Reader(graphs.is_graph, graphs.read_loaded),
     Reader(pyg.is_pyg, pyg.read_pyg),
     Reader(networks.is_networkx, networks.read_networkx),
     Reader(networks.is_graph_file, networks.read_graph_file),
     Reader(matrices.is_matrix_file, matrices.read_matrix_file),
     Reader(archives.is_archive, archives.read_archive),
     Reader(archives.is_dictionary, archives.read_dictionary),
-    Reader(is_frame, tables.read_edge_frame, takes_tables=True),
+    Reader(is_frame, tables.read_edge_frame, takes=("nodes",)),
     Reader(matrices.is_matrix, matrices.read_matrix),
 )
 """The first that recognises a thing reads it. Other libraries' objects are known by shape, so none is imported."""
@@ -44,8 +44,8 @@ READERS = (
 
 def open_source(given: object, reading: Reading) -> Source:
     reader = next((reader for reader in READERS if reader.recognises(given)), None)
-    has_tables = reading.options.tables.nodes is not None or reading.options.tables.edges is not None
-    if has_tables and not (reader and reader.takes_tables):
+    tables_given = {name for name in ("nodes", "edges") if getattr(reading.options.tables, name) is not None}
+    if tables_given.difference(reader.takes if reader else ()):
         raise InputError(
             f"Give either a {GraphOptions.graph}, or {GraphOptions.nodes} and {GraphOptions.edges}, not both."
         )
@@ -54,6 +54,6 @@ def open_source(given: object, reading: Reading) -> Source:
             f"{given} is not a graph folder, or an .npz, .gml, .graphml or .mtx file. For tables, use "
             f"{GraphOptions.nodes} and {GraphOptions.edges}."
         )
-    if not reader.takes_tables:
+    if not reader.takes:
         reading.require_memory("a graph that is not a node table with an edge list")
     return reader.read(given, reading)

@@ -1,6 +1,6 @@
 """What the readers of arrays share: nodes that go by row number, with a column for each array about them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -16,13 +16,17 @@ from evenhop.support.errors import InputError, listing
 WEIGHTS_IGNORED = "Edges are unweighted here; the weights were ignored."
 
 
+def edge_value_table(where: str, values_of: Callable[[str], Values], reading: Reading) -> MemoryTable | None:
+    """The values that the options name as the edges' types, weights and times."""
+    columns = [(name, values_of(name)) for name in dict.fromkeys(edge_column_names(reading).values())]
+    return MemoryTable(where, columns) if columns else None
+
+
 def edge_attributes(arrays: Mapping[str, Values], edges: int, where: str, reading: Reading) -> MemoryTable | None:
-    """The arrays that the options name as the edges' types, weights and times."""
-    named = dict.fromkeys(edge_column_names(reading).values())
-    for name in named:
+    for name in edge_column_names(reading).values():
         if name not in arrays or np.shape(arrays[name])[:1] != (edges,):
             raise InputError(f"{where} has no {name!r} with a value for each edge. It has {listing(arrays, 30)}.")
-    return MemoryTable(where, [(name, arrays[name]) for name in named]) if named else None
+    return edge_value_table(where, arrays.__getitem__, reading)
 
 
 def numbered_nodes(

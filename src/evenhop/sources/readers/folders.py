@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeGuard
 
 from evenhop.sources.foreign import FilePath, is_path
-from evenhop.sources.numpy_files import read_matrix
+from evenhop.sources.numpy_files import load_matrix
 from evenhop.sources.readers.tables import source_of_tables
 from evenhop.sources.reading import Reading
 from evenhop.sources.sidecar import read_sidecar
@@ -28,7 +28,7 @@ def read_folder(given: FilePath, reading: Reading) -> Source:
     source = replace(source_of_tables(nodes, edges, reading), name=folder.resolve().name)
     if (folder / "features.npz").exists():
         if reading.backend is None:
-            source = replace(source, features=feature_matrix(read_matrix(folder / "features.npz", reading)))
+            source = replace(source, features=feature_matrix(load_matrix(folder / "features.npz", reading)))
         else:
             source = replace(source, has_unread_features=True)
     if not (folder / "graph.json").exists():

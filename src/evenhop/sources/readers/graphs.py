@@ -37,16 +37,16 @@ def is_catalogued(given: object) -> bool:
 def read_catalogued(entry: CatalogueEntry, reading: Reading) -> Source:
     values = reading.options.values
     if values.split is not None:
-        return read_graph(entry.load(None), reading)
+        return read_loaded(entry.load(None), reading)
     reading.mark_used("split_index")
-    return read_graph(entry.load(values.split_index), reading)
+    return read_loaded(entry.load(values.split_index), reading)
 
 
 def is_graph(given: object) -> bool:
     return isinstance(given, Graph)
 
 
-def read_graph(graph: Graph, reading: Reading) -> Source:
+def read_loaded(graph: Graph, reading: Reading) -> Source:
     roles: dict[str, Values] = {"id": graph.ids, "label": graph.labels if graph.target is None else graph.target}
     if isinstance(graph.target, LabelSets) and form_of(task_of(graph, reading.options)) != "labels":
         roles["label"] = graph.target.spelt()

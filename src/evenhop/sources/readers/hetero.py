@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhop.graph import Array, Categories
-from evenhop.sources.edge_columns import edge_column_names
+from evenhop.sources.readers.arrays import edge_value_table
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows
-from evenhop.sources.tables.frames import MemoryTable
 from evenhop.sources.values import to_array, to_vector
 from evenhop.support.errors import InputError, listing, require_choice
 
@@ -71,12 +70,10 @@ def hetero_edges(data: HeteroData, own: str, reading: Reading) -> EdgeRows:
         sources.append(edge_index[0] + first_row[source_type])
         targets.append(edge_index[1] + first_row[target_type])
     kinds = np.repeat(np.arange(len(relations)), [len(each) for each in sources])
-    names = dict.fromkeys(edge_column_names(reading).values())
-    attributes = [(name, _attribute(data, relations, name)) for name in names]
     return EdgeRows(
         np.concatenate(sources),
         np.concatenate(targets),
-        table=MemoryTable("The HeteroData's edges", attributes) if attributes else None,
+        table=edge_value_table("The HeteroData's edges", lambda name: _attribute(data, relations, name), reading),
         things=np.array(things, dtype=object) if things else None,
         kinds=Categories(kinds, tuple(relations.values())),
     )

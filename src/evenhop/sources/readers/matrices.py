@@ -7,9 +7,9 @@ from typing import TypeGuard
 
 import numpy as np
 
-from evenhop.sources import numpy_files
 from evenhop.sources.alignment import count_rows, has_ids, keyed_columns
 from evenhop.sources.foreign import FilePath, Values, is_path, is_sparse, is_tensor
+from evenhop.sources.numpy_files import load_matrix
 from evenhop.sources.readers.arrays import WEIGHTS_IGNORED, numbered_nodes
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, Source
@@ -91,7 +91,7 @@ def edges_of_adjacency(given: Values, reading: Reading) -> EdgeRows:
 
 def edges_of_file(path: Path, reading: Reading) -> NumberedEdges:
     if path.suffix.lower() in (".npy", ".npz"):
-        return edges_of_matrix(numpy_files.read_matrix(path, reading), reading)
+        return edges_of_matrix(load_matrix(path, reading), reading)
     from scipy import io, sparse
 
     try:

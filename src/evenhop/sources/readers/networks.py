@@ -15,6 +15,7 @@ from evenhop.sources.edge_columns import edge_column_names
 from evenhop.sources.edge_roles import note_ignored
 from evenhop.sources.foreign import FilePath, is_path
 from evenhop.sources.node_roles import roles_by_name
+from evenhop.sources.readers.arrays import edge_value_table
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, Source
 from evenhop.sources.tables.frames import MemoryTable
@@ -79,7 +80,6 @@ def nodes_and_edges(graph: networkx.Graph, reading: Reading) -> tuple[list[Hasha
 
 
 def _edge_attributes(graph: networkx.Graph, reading: Reading) -> MemoryTable | None:
-    """The attributes that the options name as the edges' types, weights and times."""
     records = [record for *_, record in graph.edges(data=True)]
     known = dict.fromkeys(name for record in records for name in record)
     note_ignored("attributes", known, reading)
@@ -87,8 +87,7 @@ def _edge_attributes(graph: networkx.Graph, reading: Reading) -> MemoryTable | N
     lacking = [name for name in named if name not in known]
     if records and lacking:
         raise InputError(f"No edge has the attribute {listing(lacking)}. The edges have {listing(known) or 'none'}.")
-    columns = [(name, [record.get(name) for record in records]) for name in named]
-    return MemoryTable("The graph's edges", columns) if columns else None
+    return edge_value_table("The graph's edges", lambda name: [record.get(name) for record in records], reading)
 
 
 def _things(graph: networkx.Graph) -> dict[Hashable, None]:

@@ -74,7 +74,7 @@ class MemoryTable(Table):
         return next((cell for cell in cells if cell is not np.ma.masked and not values.is_missing(cell)), None)
 
     def matrix(self, column: int) -> Array:
-        return values.to_matrix(self._values[column], f"The column {self.names[column]!r} of {self.where}")
+        return values.to_matrix(self._values[column], self.where_column(column))
 
 
 class CastTable(MemoryTable):

@@ -133,7 +133,7 @@ class SqlTable(Table):
 
     def matrix(self, column: int) -> Array:
         cells = self._fetch(f"SELECT c{column} FROM cells", keep_masks=True)[0]
-        return to_matrix(cells, f"The column {self.names[column]!r} of {self.where}")
+        return to_matrix(cells, self.where_column(column))
 
     def lists(self, column: int) -> list[Values]:
         cells = self._fetch(f"SELECT c{column} FROM cells", keep_masks=True)[0]

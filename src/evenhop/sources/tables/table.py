@@ -10,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column
-from evenhop.graph.columns import as_categories, zero_padded_twins
+from evenhop.graph.columns import as_categories, as_number, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
 from evenhop.relational.rowwise import filled
 from evenhop.sources.foreign import Values
-from evenhop.sources.values import is_missing, spellings_of
+from evenhop.sources.values import is_missing, numbers_of, spellings_of
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options.option import Option
 
@@ -60,11 +60,6 @@ def refuse_error_cells(names: Iterable[str], where: str, option: Option[Any] | N
             f"{where} has the spreadsheet error {error!r}. Correct those cells, and have the spreadsheet calculate "
             f"and save them.{way_out}"
         )
-
-
-def data_row(row: int) -> str:
-    """A row, counted from 0, as a message names it."""
-    return f"data row {row + 1:,}"
 
 
 def _spelt_list(cell: Values) -> str | None:
@@ -156,7 +151,7 @@ class Table(ABC):
 
     def locate(self, row: int) -> str:
         """Where a user finds the row, which is counted from 0 here."""
-        return data_row(row)
+        return f"data row {row + 1:,}"
 
     def empty_among_rows(self) -> int:
         """How many empty lines between the rows of a file were left out."""
@@ -165,8 +160,15 @@ class Table(ABC):
     def close(self) -> None:  # noqa: B027  (a table in memory has nothing to release)
         """Give back the memory that its cells took."""
 
+    def where_column(self, column: int) -> str:
+        """The column, as a message starts with it."""
+        return f"The column {self.names[column]!r} of {self.where}"
+
+    def cast_values(self, column: int) -> Column:
+        return self.cast([column])[0].values
+
     def holds_numbers(self, column: int) -> bool:
-        return not isinstance(self.cast([column])[0].values, Categories)
+        return not isinstance(self.cast_values(column), Categories)
 
     def categories(self, column: int) -> Categories:
         """A category for each value, however it is spelt."""
@@ -177,14 +179,28 @@ class Table(ABC):
         return [_if_few(each.values, most) for each in self.cast(columns)]
 
     def numbers(self, column: int) -> Array:
-        values = self.cast([column])[0].values
+        values = self.cast_values(column)
         if not isinstance(values, Categories):
             return values
         if not values.names:
             return filled(values.codes, np.nan)
         raise InputError(
-            f"The column {self.names[column]!r} of {self.where} must hold plain numbers, without units or "
-            f"thousands separators, and has {listing(reversed(values.names), 3)}."
+            f"{self.where_column(column)} must hold plain numbers, without units or thousands separators, and has "
+            f"{listing(reversed(values.names), 3)}."
+        )
+
+    def plain_numbers(self, column: int, way_out: str = "Correct the cell") -> Array:
+        """As `numbers`, but text that spells a number is one, and a refusal names the row."""
+        cells = self.cast_values(column)
+        if not isinstance(cells, Categories):
+            return cells
+        if (numbers := numbers_of(cells)) is not None:
+            return numbers
+        words = [code for code, name in enumerate(cells.names) if as_number(name) is None]
+        row = int(np.isin(cells.codes, words).argmax())
+        raise InputError(
+            f"{self.where_column(column)} has {cells.names[cells.codes[row]]!r} on {self.locate(row)}. It must hold "
+            f"plain numbers, without units or thousands separators. {way_out}."
         )
 
     def named(self, *names: str) -> int | None:
