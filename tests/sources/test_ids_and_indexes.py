@@ -11,6 +11,8 @@ import torch
 from known import EDGES, GRAPH, NODES, PAIRS, SHUFFLED, loads_rightly, saved
 
 import evenhop
+from evenhop.graph import TEST
+from evenhop.sources import DecisionRule, ExtraInputs, Options, read_graph_and_answers
 
 pytestmark = pytest.mark.usefixtures("cli")
 BY_USER = SHUFFLED.rename(columns={"id": "user"}).reset_index(drop=True)
@@ -91,6 +93,14 @@ def test_a_split_column_given_by_number_is_found_in_the_predictions(task):
     keywords = {"nodes": nodes, "edges": EDGES, "predictions": predictions, "task": task}
     by_number, by_name = (evenhop.audit(**keywords, split_column=column).to_dict() for column in ("3", "part"))
     assert by_number["overall"] == by_name["overall"] != evenhop.audit(**keywords).to_dict()["overall"]
+
+
+def test_a_split_column_given_by_number_is_found_for_every_model():
+    ids = np.arange(60)
+    models = [{"id": ids, "prediction": ids % 3, "part": ["train"] * n + ["test"] * (60 - n)} for n in (30, 40)]
+    options = Options.of({"nodes": {"id": ids, "label": ids % 3}, "edges": EDGES, "split_column": "3"})
+    _, answers = read_graph_and_answers(None, models, options, DecisionRule(), ExtraInputs())
+    assert [(each.split == TEST).sum() for each in answers] == [30, 20]
 
 
 def test_mappings_in_place_of_sets_of_labels_are_refused():

@@ -27,7 +27,7 @@ from evenhop.sources.rankings import read_rankings
 from evenhop.sources.readers import open_source
 from evenhop.sources.reading import Reading
 from evenhop.sources.splits import models_split
-from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.table import Table, is_column_number
 from evenhop.sources.values import to_array
 from evenhop.support.errors import InputError
 from evenhop.support.options import AuditOptions, ModelOptions, NodeOptions, TaskOptions
@@ -61,6 +61,9 @@ class ModelReader:
             source = replace(source, categorical=(*source.categorical, label))
         self._source = source
         self._graph, self._order = build(source, reading)
+        # A number counts the columns of one table, and the node table has the first claim.
+        is_number = is_column_number(reading.options.columns.split_column or "")
+        self._may_choose_split = not (is_number and reading.was_used("split_column"))
         self._form = form_of(self._graph.task)
 
     def decisions(self, deciding: DecisionRule, *, to_repair: bool = False) -> tuple[Graph, list[Predictions]]:
@@ -142,7 +145,7 @@ class ModelReader:
     def _table_of(self, given: Values, opened: Callable[[], Table] | None) -> ModelTable | None:
         """None for a model whose outputs are columns of the node table."""
         if opened is not None:
-            return ModelTable.of_table(opened(), self._order, self._reading)
+            return ModelTable.of_table(opened(), self._order, self._reading, may_choose_split=self._may_choose_split)
         is_list = self._form != "classes" and isinstance(given, list) and given
         if is_list and all(getattr(each, "shape", ()) == (len(self._order), 2) for each in given):
             # As scikit-learn gives the probabilities of several outputs.

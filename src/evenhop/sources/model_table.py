@@ -23,7 +23,6 @@ from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
 from evenhop.sources.tables.table import (
     Table,
-    is_column_number,
     is_unnamed_index,
 )
 from evenhop.support.options import ColumnOptions
@@ -56,10 +55,13 @@ class ModelTable:
         return self.table.where
 
     @classmethod
-    def of_table(cls, table: Table, order: NodeOrder, reading: Reading) -> Self:
+    def of_table(cls, table: Table, order: NodeOrder, reading: Reading, *, may_choose_split: bool) -> Self:
+        """Without `may_choose_split`, the split can only be the column that is called so."""
         ids = id_column(table, reading)
-        rows, split = order.index.join(table, ids), None
-        if (column := _split_column(table, reading)) is not None:
+        rows, split, column = order.index.join(table, ids), None, table.named("split")
+        if may_choose_split:
+            column = chosen_column(table, "split_column", column, reading)
+        if column is not None:
             codes = split_codes(table.categories(column), f"The split in {table.where}")
             split = spread(codes, rows, order.ids, NO_SPLIT)
         return cls(table, rows, split, taken=(ids, column))
@@ -105,13 +107,6 @@ def table_opener(given: object, reading: Reading) -> Callable[[], Table] | None:
         return table
 
     return opened
-
-
-def _split_column(table: Table, reading: Reading) -> int | None:
-    # A number counts the columns of one table, and the node table has the first claim.
-    if is_column_number(reading.options.columns.split_column or "") and reading.was_used("split_column"):
-        return table.named("split")
-    return chosen_column(table, "split_column", table.named("split"), reading)
 
 
 def holds_outputs(table: Table, classes: Sequence[str], others: Collection[str], reading: Reading) -> bool:

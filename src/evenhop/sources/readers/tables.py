@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from evenhop.sources.values import as_pairs, edge_ends, to_array
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, GraphOptions
 from evenhop.support.spelling import mention
+
+if TYPE_CHECKING:
+    import networkx
 
 _GRAPH_COMES_FIRST = mention(" Put it before the flags: one that takes several values would take it for another.", "")
 
@@ -129,7 +132,7 @@ def _with_edges(source: Source, given: Values, reading: Reading) -> Source:
         return replace(source, edges=open_edge_table(given, source.nodes.index, reading))
     reading.require_memory("edges that are not a table")
     if networks.is_graph_file(given) or networks.is_networkx(given):
-        graph = networks.parse_graph_file(Path(given), reading) if is_path(given) else given
+        graph: networkx.Graph = networks.parse_graph_file(Path(given), reading) if is_path(given) else given
         nodes, rows = networks.nodes_and_edges(graph, reading)
         ids = np.array([*networks.node_ids(nodes), *(() if rows.things is None else rows.things)], dtype=object)
         edges = _between_ids(ids[rows.sources], ids[rows.targets], rows.table)
