@@ -153,8 +153,8 @@ def test_a_warning_stands_above_the_verdict(cli):
     (warning,) = audit.to_dict()["warnings"]
     assert ran.err.startswith(f"evenhop: warning: {warning}\n") and warning in audit.to_dict()["warnings"]
     for text in (" ".join(ran.out.split()), Path("out/report.html").read_text()):
-        assert text.count("--unlabelled=unknown") == 1
-        assert text.index("--unlabelled=unknown") < text.index(audit.verdict[:20])
+        assert text.count("--unlabelled unknown") == 1
+        assert text.index("--unlabelled unknown") < text.index(audit.verdict[:20])
 
 
 def test_na_among_the_values_of_an_attribute(cli):
