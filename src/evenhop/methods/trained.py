@@ -19,11 +19,11 @@ from evenhop.methods.inputs import Inputs, make_inputs
 from evenhop.methods.lifted import NOT_LIFTED, Lifted
 from evenhop.methods.loop import choose_device, seeded
 from evenhop.nn.sparse import as_features
-from evenhop.support.spelling import with_flags
 from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.options import (
     TrainingOptions,
 )
+from evenhop.support.spelling import with_flags
 
 _TOO_FEW_LABELS = (
     f"{NOT_LIFTED} This graph has under half as many labelled neighbours as the one that the model was trained on, so "
