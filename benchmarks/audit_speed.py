@@ -20,7 +20,7 @@ import evenhop
 from evenhop.datasets.generated import planted_bias
 from evenhop.fixes.fitting import fit_even_out
 from evenhop.measures.settings import AuditSettings
-from evenhop.sources import DecisionRule, Options, read_graph_and_predictions
+from evenhop.sources import DecisionRule, Options, read_graph_and_models
 
 RESAMPLES, TIMED_RESAMPLES = 1000, 5
 
@@ -126,7 +126,7 @@ def repair() -> Iterator[list[object]]:
     for gap in ("parity", "opportunity"):
 
         def rule_alone(gap: str = gap) -> None:
-            loaded, before = read_graph_and_predictions(graph, score, Options(), DecisionRule(threshold=0.5))
+            loaded, (before,) = read_graph_and_models(graph, [score], Options(), DecisionRule(threshold=0.5))
             fit_even_out(loaded, before, "degree_quantiles", AuditSettings(), gap=gap)
 
         whole = seconds(lambda gap=gap: evenhop.repair(graph, score, threshold=0.5, axis="degree_quantiles", gap=gap))

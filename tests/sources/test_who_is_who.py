@@ -151,7 +151,7 @@ def test_a_warning_stands_above_the_verdict(cli):
     ran = cli(AUDIT.removesuffix("--json"), "--out", "out")
     audit = evenhop.load_audit("out")
     (warning,) = audit.to_dict()["warnings"]
-    assert ran.err.startswith(f"evenhop: warning: {warning}\n") and warning in audit.to_dict()["warnings"]
+    assert ran.err.startswith(f"evenhop: warning: {warning}\n") and warning not in audit.to_dict()["notes"]
     for text in (" ".join(ran.out.split()), Path("out/report.html").read_text()):
         assert text.count("--unlabelled unknown") == 1
         assert text.index("--unlabelled unknown") < text.index(audit.verdict[:20])

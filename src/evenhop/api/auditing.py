@@ -23,10 +23,7 @@ from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import require_spark_for
 from evenhop.support.errors import listing
 from evenhop.support.files import atomic, is_url
-from evenhop.support.options import (
-    AuditOptions,
-    commands,
-)
+from evenhop.support.options import AuditOptions, commands
 
 
 @function_of(commands.AUDIT)

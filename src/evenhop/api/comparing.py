@@ -18,10 +18,7 @@ from evenhop.sources import DecisionRule, ExtraInputs, Options, read_graph_and_a
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.readers.folders import is_folder
 from evenhop.support.errors import InputError, as_list
-from evenhop.support.options import (
-    ComparisonOptions,
-    commands,
-)
+from evenhop.support.options import ComparisonOptions, commands
 
 
 @function_of(commands.COMPARE)

@@ -9,10 +9,7 @@ from evenhop.api.training import train
 from evenhop.datasets.generated import planted_bias
 from evenhop.sources.write import write_graph
 from evenhop.support.files import PathLike
-from evenhop.support.options import (
-    RunOptions,
-    commands,
-)
+from evenhop.support.options import RunOptions, commands
 from evenhop.support.outputs.folders import claim_folder
 from evenhop.support.progress import say
 

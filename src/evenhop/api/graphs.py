@@ -21,10 +21,7 @@ from evenhop.sources import Options, read_graph
 from evenhop.sources.input_files import inputs_of, remember_inputs
 from evenhop.sources.write import write_graph
 from evenhop.support.files import PathLike
-from evenhop.support.options import (
-    RunOptions,
-    commands,
-)
+from evenhop.support.options import RunOptions, commands
 from evenhop.support.outputs.folders import claim_folder
 from evenhop.support.progress import showing
 

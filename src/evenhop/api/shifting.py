@@ -15,12 +15,7 @@ from evenhop.records.document import Document
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.write import write_graph, write_split
 from evenhop.support.files import PathLike
-from evenhop.support.options import (
-    RewiringOptions,
-    RunOptions,
-    SplitOptions,
-    commands,
-)
+from evenhop.support.options import RewiringOptions, RunOptions, SplitOptions, commands
 from evenhop.support.options.command import require_given
 from evenhop.support.outputs.tables import claim_table
 

@@ -20,14 +20,7 @@ from evenhop.studies.study_file import read_study
 from evenhop.studies.study_results import read_results
 from evenhop.support.errors import as_list
 from evenhop.support.files import PathLike
-from evenhop.support.options import (
-    RunnerOptions,
-    RunOptions,
-    StressOptions,
-    StudyOptions,
-    TrainingOptions,
-    commands,
-)
+from evenhop.support.options import RunnerOptions, RunOptions, StressOptions, StudyOptions, TrainingOptions, commands
 from evenhop.support.options.command import require_given
 from evenhop.support.outputs.folders import claim_folder
 from evenhop.support.progress import showing

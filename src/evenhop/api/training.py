@@ -29,13 +29,7 @@ from evenhop.sources.edge_choice import with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
-from evenhop.support.options import (
-    DecisionOptions,
-    PredictOptions,
-    RunOptions,
-    TrainingOptions,
-    commands,
-)
+from evenhop.support.options import DecisionOptions, PredictOptions, RunOptions, TrainingOptions, commands
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
 from evenhop.support.outputs.inputs import NO_INPUTS
 from evenhop.support.outputs.tables import claim_table

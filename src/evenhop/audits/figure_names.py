@@ -77,6 +77,8 @@ def look_up(path: str, figures: Collection[Named], axes: Collection[str], source
         return by_path[found]
     typed, _, name = path.rpartition(".")
     if not typed:
+        if of_axes := [each.path for each in figures if each.name == name]:
+            raise InputError(f"{source} must name AXIS.GAP, such as {of_axes[0]!r}.")
         overall = listing([each.name for each in figures if each.of == "overall"], 40)
         raise InputError(f"{source} must name AXIS.GAP{f', or an overall measure: {overall}' if overall else ''}.")
     if (prefix := find_axis(typed, {each.prefix for each in figures if each.prefix})) is None:

@@ -13,7 +13,7 @@ from msgspec import Meta, convert
 from evenhop.graph import TRAIN, Array, Categories, Column, Graph, Predictions
 from evenhop.graph.columns import FEWEST_TO_STORE, as_number
 from evenhop.graph.groups import Grouping, groups_to_store, quantiles
-from evenhop.graph.structure import MAX_HOPS, bin_names
+from evenhop.graph.structure import bin_names
 from evenhop.measures.axes import attribute_of
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.grouping import GroupingRecord
@@ -21,6 +21,7 @@ from evenhop.records.record import Record, require
 from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import GroupingOptions, RepairOptions
+from evenhop.support.options.auditing import MAX_HOPS
 
 MAX_RULE_GROUPS = 100
 _STRUCTURAL_AXES = ("degree", "degree_quantiles", "homophily")

@@ -9,9 +9,7 @@ from evenhop.graph.adjacency import row_blocks, row_sums
 from evenhop.graph.columns import Array
 from evenhop.support.errors import InputError, as_whole
 from evenhop.support.options import GroupingOptions
-from evenhop.support.options.auditing import MAX_BINS as MAX_BINS
-from evenhop.support.options.auditing import MAX_DEGREE
-from evenhop.support.options.auditing import MAX_HOPS as MAX_HOPS
+from evenhop.support.options.auditing import MAX_DEGREE, MAX_HOPS
 
 MAX_CONTEXT_PAIRS = 50_000_000
 

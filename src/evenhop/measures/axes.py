@@ -6,14 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph
-from evenhop.graph.groups import (
-    Grouping,
-    attribute_groups,
-    quantiles,
-    range_name,
-    rounded_quantiles,
-    tails,
-)
+from evenhop.graph.groups import Grouping, attribute_groups, quantiles, range_name, rounded_quantiles, tails
 from evenhop.graph.structure import bin_names, bins_of_shares
 from evenhop.measures.settings import AuditSettings
 from evenhop.relational.tables import keep

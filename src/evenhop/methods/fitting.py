@@ -27,10 +27,7 @@ from evenhop.methods.registry import choose_backbone, find_method
 from evenhop.methods.settings import Settings, parse_settings
 from evenhop.methods.trained import Trained, node_fingerprint
 from evenhop.support.errors import InputError, listing
-from evenhop.support.options import (
-    RunOptions,
-    TrainingOptions,
-)
+from evenhop.support.options import RunOptions, TrainingOptions
 
 
 @dataclass(frozen=True)

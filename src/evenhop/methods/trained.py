@@ -20,9 +20,7 @@ from evenhop.methods.lifted import NOT_LIFTED, Lifted
 from evenhop.methods.loop import choose_device, seeded
 from evenhop.nn.sparse import as_features
 from evenhop.support.errors import InputError, TrainingError
-from evenhop.support.options import (
-    TrainingOptions,
-)
+from evenhop.support.options import TrainingOptions
 from evenhop.support.spelling import with_flags
 
 _TOO_FEW_LABELS = (

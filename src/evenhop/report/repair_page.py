@@ -10,18 +10,7 @@ from evenhop.report.comparison_page import CHANGE_FIGURES, change_cells, change_
 from evenhop.report.finding_sections import finding_sections, findings_list, notes_section, slices_section
 from evenhop.report.glossary import with_definitions
 from evenhop.report.overall_section import overall_section
-from evenhop.report.page import (
-    Block,
-    Chart,
-    Items,
-    Page,
-    PageTable,
-    Section,
-    Text,
-    folded,
-    gate_list,
-    hundredths,
-)
+from evenhop.report.page import Block, Chart, Items, Page, PageTable, Section, Text, folded, gate_list, hundredths
 from evenhop.report.repair_tables import changes_table, every_axis_table, fix_tables, thresholds_table
 from evenhop.report.wording.phrases import axis_title, gap_label
 from evenhop.report.wording.repair_outcome import Harm, harm_within, outcome, provenance

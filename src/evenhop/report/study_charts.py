@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from evenhop.records.study import (
-    Cell,
-)
+from evenhop.records.study import Cell
 from evenhop.report.page import Chart
 from evenhop.report.wording.phrases import gap_label
 

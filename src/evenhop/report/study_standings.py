@@ -1,12 +1,6 @@
 """A study's ranking of its methods over all its graphs, and the settings that were chosen."""
 
-from evenhop.records.study import (
-    AgainstTheBest,
-    Cell,
-    Choice,
-    Contestant,
-    Standing,
-)
+from evenhop.records.study import AgainstTheBest, Cell, Choice, Contestant, Standing
 from evenhop.report.page import MARKS_MEAN, UNDEFINED, Block, Definition, Mark, PageTable, decimal, hundredths, p_text
 from evenhop.report.wording.phrases import capitalised, plural
 

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import betainc
 
 from evenhop.graph import Array
-from evenhop.graph.structure import MAX_BINS, emd, histogram
+from evenhop.graph.structure import emd, histogram
 from evenhop.support.errors import InputError, as_list, is_number, require_range
 from evenhop.support.options import GroupingOptions, RewiringOptions
+from evenhop.support.options.auditing import MAX_BINS
 
 _RANK_LEVELS = 200
 """Homophily is rounded to this many levels, so that the transport problem stays small for any number of nodes."""

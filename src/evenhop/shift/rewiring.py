@@ -12,10 +12,7 @@ from evenhop.shift.goals import distance, ranked_bins, reachable_bins, same_labe
 from evenhop.shift.keep_degrees import rewire_keeping_degrees
 from evenhop.shift.paper_mode import rewire_as_paper
 from evenhop.support.errors import InputError
-from evenhop.support.options import (
-    RewiringOptions,
-    RunOptions,
-)
+from evenhop.support.options import RewiringOptions, RunOptions
 
 MODES = {"keep-degrees": rewire_keeping_degrees, "paper": rewire_as_paper}
 _GOAL_IS_MET = 0.005

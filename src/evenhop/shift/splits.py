@@ -8,10 +8,7 @@ from evenhop.graph.structure import bin_names, emd
 from evenhop.records.document import Document, to_document
 from evenhop.records.split import SplitRecord, SplitSettings
 from evenhop.support.errors import InputError
-from evenhop.support.options import (
-    RunOptions,
-    SplitOptions,
-)
+from evenhop.support.options import RunOptions, SplitOptions
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.2

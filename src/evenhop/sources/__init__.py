@@ -25,12 +25,7 @@ Words used throughout:
 """
 
 from evenhop.sources.decision_rule import DecisionRule
-from evenhop.sources.loading import (
-    read_graph,
-    read_graph_and_answers,
-    read_graph_and_models,
-    read_graph_and_predictions,
-)
+from evenhop.sources.loading import read_graph, read_graph_and_answers, read_graph_and_models
 from evenhop.sources.model_reader import ExtraInputs
 from evenhop.sources.options import Options
 from evenhop.sources.readers.graphs import CatalogueEntry, task_of
@@ -43,6 +38,5 @@ __all__ = [
     "read_graph",
     "read_graph_and_answers",
     "read_graph_and_models",
-    "read_graph_and_predictions",
     "task_of",
 ]

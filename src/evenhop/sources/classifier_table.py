@@ -16,10 +16,7 @@ from evenhop.sources.model_table import ModelTable, role_column, score_families
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
-from evenhop.sources.tables.table import (
-    Table,
-    refuse_error_cells,
-)
+from evenhop.sources.tables.table import Table, refuse_error_cells
 from evenhop.sources.values import widened
 from evenhop.sources.vectors import holds_pairs, lists_in, pairs_of, vectors_in
 from evenhop.support.errors import InputError

@@ -13,7 +13,7 @@ from evenhop.graph.answers import Answers
 from evenhop.graph.stored_graph import StoredGraph
 from evenhop.relational import Backend
 from evenhop.sources.build import build
-from evenhop.sources.decision_rule import AS_GIVEN, DecisionRule
+from evenhop.sources.decision_rule import DecisionRule
 from evenhop.sources.labels import settle_labels
 from evenhop.sources.model_reader import ExtraInputs, ModelReader
 from evenhop.sources.options import Options
@@ -48,14 +48,6 @@ def read_graph(
         graph, _ = build(source, reading)
         graph = settle_labels(graph, source, reading, check=needs_labels)
         return _finished(graph, (), reading)
-
-
-def read_graph_and_predictions(
-    given: object, predictions: object, options: Options, deciding: DecisionRule = AS_GIVEN
-) -> tuple[Graph, Predictions]:
-    """Read a graph and one classifier's predictions."""
-    graph, (decided,) = read_graph_and_models(given, [predictions], options, deciding)
-    return graph, decided
 
 
 def read_graph_and_models(

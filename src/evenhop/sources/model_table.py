@@ -21,10 +21,7 @@ from evenhop.sources.split_names import split_codes
 from evenhop.sources.tables.frames import one_column
 from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
-from evenhop.sources.tables.table import (
-    Table,
-    is_unnamed_index,
-)
+from evenhop.sources.tables.table import Table, is_unnamed_index
 from evenhop.support.options import ColumnOptions
 from evenhop.support.options.commands import LOAD
 from evenhop.support.options.tasks import form_of

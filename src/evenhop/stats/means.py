@@ -11,15 +11,7 @@ from evenhop.graph import Array
 from evenhop.measures.cells import ProbeLevels
 from evenhop.measures.means import Mean, Sums
 from evenhop.stats.dependence import DesignEffects, Residuals, design_effects
-from evenhop.stats.intervals import (
-    PSEUDO_COUNT,
-    Interval,
-    Z,
-    count_pairs,
-    critical_value,
-    difference,
-    rate_interval,
-)
+from evenhop.stats.intervals import PSEUDO_COUNT, Interval, Z, count_pairs, critical_value, difference, rate_interval
 
 LEVEL = 0.96
 """Above 95, because a sample that misses a heavy tail looks surer than it is."""

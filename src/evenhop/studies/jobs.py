@@ -23,7 +23,7 @@ from evenhop.methods.fitting import Recipe, fit
 from evenhop.methods.loop import seeded
 from evenhop.methods.registry import BUILT_IN, find_method
 from evenhop.records.repair_setting import RepairName
-from evenhop.sources import Options, read_graph_and_predictions
+from evenhop.sources import DecisionRule, Options, read_graph_and_models
 from evenhop.support.errors import InputError, message_of, require_choice
 from evenhop.support.importing import import_named
 from evenhop.support.spelling import with_flags
@@ -135,7 +135,7 @@ def _predict(job: Job, graph: Graph, device: str) -> tuple[Predictions, dict[str
     blinded = graph.with_labels_of((job.split == TRAIN) | (job.split == VAL))
     with seeded(job.seed, torch.device(device)):
         outputs = function(blinded, job.seed, **_settings_for(function, job.settings))
-    predictions = read_graph_and_predictions(blinded, outputs, Options())[1]
+    _, (predictions,) = read_graph_and_models(blinded, [outputs], Options(), DecisionRule())
     if (predictions.predicted.codes < 0).any():
         raise InputError("A training function must return a prediction for every node.")
     return predictions, {}

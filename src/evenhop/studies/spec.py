@@ -19,12 +19,7 @@ from evenhop.studies.columns import COLUMNS, GAP_COLUMNS, NUMBER_COLUMNS
 from evenhop.studies.metrics import Metric
 from evenhop.support.conversion import require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice
-from evenhop.support.options import (
-    RewiringOptions,
-    RunOptions,
-    SplitOptions,
-    StressOptions,
-)
+from evenhop.support.options import RewiringOptions, RunOptions, SplitOptions, StressOptions
 
 _NOT_EMPTY = Meta(min_length=1)
 Search = Mapping[str, Annotated[list[Any], _NOT_EMPTY]] | Annotated[list[dict[str, Any]], _NOT_EMPTY]

@@ -8,7 +8,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from evenhop.graph.structure import MAX_HOPS
 from evenhop.methods.base import Method, Task
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.registry import layer_factory
@@ -22,6 +21,7 @@ from evenhop.nn.sparse import Features
 from evenhop.nn.structure import Structure
 from evenhop.support.errors import InputError
 from evenhop.support.options import TrainingOptions
+from evenhop.support.options.auditing import MAX_HOPS
 
 _PAPER_SETTINGS: dict[str, dict[str, object]] = {
     "chameleon": {"row_normalize": True},

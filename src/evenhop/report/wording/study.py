@@ -5,13 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evenhop.measures.gaps import ALL_GAPS
-from evenhop.records.study import (
-    Cell,
-    Claim,
-    Grid,
-    Standing,
-    StudyRecord,
-)
+from evenhop.records.study import Cell, Claim, Grid, Standing, StudyRecord
 from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joined, plural
 
 _UNTESTED = "This order is of means over seeds, and is not tested: close methods may differ only by noise."

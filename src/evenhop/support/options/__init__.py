@@ -16,21 +16,9 @@ from evenhop.support.options.auditing import (
     TaskOptions,
 )
 from evenhop.support.options.output import OUTPUT_PATH, RunOptions
-from evenhop.support.options.reading import (
-    ColumnOptions,
-    EdgeOptions,
-    GraphOptions,
-    NodeOptions,
-    TextOptions,
-)
+from evenhop.support.options.reading import ColumnOptions, EdgeOptions, GraphOptions, NodeOptions, TextOptions
 from evenhop.support.options.shifting import RewiringOptions, SplitOptions, TheoremOptions
-from evenhop.support.options.training import (
-    PredictOptions,
-    RunnerOptions,
-    StressOptions,
-    StudyOptions,
-    TrainingOptions,
-)
+from evenhop.support.options.training import PredictOptions, RunnerOptions, StressOptions, StudyOptions, TrainingOptions
 
 __all__ = [
     "OUTPUT_PATH", "AuditOptions", "ColumnOptions", "ComparisonOptions", "DecisionOptions", "EdgeOptions",

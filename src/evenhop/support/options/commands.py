@@ -15,13 +15,7 @@ from evenhop.support.options.command import Command
 from evenhop.support.options.output import RunOptions
 from evenhop.support.options.reading import READING
 from evenhop.support.options.shifting import RewiringOptions, SplitOptions, TheoremOptions
-from evenhop.support.options.training import (
-    PredictOptions,
-    RunnerOptions,
-    StressOptions,
-    StudyOptions,
-    TrainingOptions,
-)
+from evenhop.support.options.training import PredictOptions, RunnerOptions, StressOptions, StudyOptions, TrainingOptions
 
 _JUDGING = (RunOptions.seed, *READING, ModelOptions, DecisionOptions, GroupingOptions, EngineOptions)
 

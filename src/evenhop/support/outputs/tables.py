@@ -8,10 +8,7 @@ from pathlib import Path
 
 from evenhop.support.errors import InputError
 from evenhop.support.files import check_output_csv, check_output_file, naming_failures
-from evenhop.support.options import (
-    OUTPUT_PATH,
-    RunOptions,
-)
+from evenhop.support.options import OUTPUT_PATH, RunOptions
 from evenhop.support.outputs.inputs import InputFiles
 from evenhop.support.outputs.staging import flush, staging_place
 
