@@ -11,7 +11,6 @@ from known import ACCURACY, EDGES, GRAPH, NODES, PREDICTIONS, SHUFFLED, loads_ri
 from samples import rate
 
 import evenhop
-from evenhop.support.spelling import keeping_flags
 
 pytestmark = pytest.mark.usefixtures("cli")
 MASKS = {f"{part}_mask": NODES.split == part for part in ("train", "val", "test")}
@@ -112,7 +111,7 @@ def test_advice_about_the_ids_of_predictions_can_be_pasted(name):
         accuracy(predictions)
     column = ast.literal_eval(str(refusal.value).partition("prediction_id_column=")[2].removesuffix("`."))
     assert accuracy(predictions, prediction_id_column=column) == ACCURACY
-    with pytest.raises(evenhop.InputError) as refusal, keeping_flags():
+    with pytest.raises(evenhop.InputError) as refusal:
         accuracy(predictions)
     assert shlex.split(str(refusal.value).partition("--prediction-id-column")[2].removesuffix(".")) == [str(column)]
 

@@ -169,7 +169,7 @@ def test_a_full_disk_at_any_write_gives_one_message_and_keeps_the_old_result(mad
         sys.stderr = errors
         return main(f"{TRAIN} --out out --force --json".split())
 
-    monkeypatch.setattr("evenhop.api.training.train", lambda *given, **named: made["model"][1])
+    monkeypatch.setattr("evenhop.api.training._train", lambda *given, **named: made["model"][1])
     old, new = before_and_after(made, "model", lambda: made["model"][1].save("out", force=True))
     statuses = []
     with Path("errors").open("a", buffering=1) as errors:
@@ -184,7 +184,7 @@ def test_a_full_disk_at_any_write_gives_one_message_and_keeps_the_old_result(mad
 def test_a_split_is_never_beside_another_splits_page(cli, made, monkeypatch, fault):
     command, states = "split graph --gamma 1 --json --force --out out/s.csv", []
     for result in made["split"]:
-        monkeypatch.setattr("evenhop.api.shifting.split", lambda *given, result=result, **named: result)
+        monkeypatch.setattr("evenhop.api.shifting._split", lambda *given, result=result, **named: result)
         assert cli(command).status == 0
         states.append(contents("out"))
     assert not states[0].items() & states[1].items()
@@ -219,7 +219,7 @@ def test_every_command_refuses_an_output_that_is_being_written(cli, command):
 
 def test_a_live_run_keeps_others_out_and_a_killed_one_does_not(cli, made):
     waiting = (
-        "import sys, evenhop.cli; evenhop.train = lambda *given, **named: input('training\\n'); "
+        "import sys, evenhop.cli, evenhop.api.training as api; api._train = lambda *given: input('training\\n'); "
         "evenhop.cli.main(sys.argv[1:])"
     )
     command = [sys.executable, "-c", waiting, *TRAIN.split(), "--out", "out"]
@@ -237,8 +237,8 @@ def test_a_live_run_keeps_others_out_and_a_killed_one_does_not(cli, made):
 @pytest.mark.parametrize(
     ("command", "verb", "file"),
     [
-        (f"{TRAIN} --out out", "training.train", "audit.json"),
-        ("split graph --gamma 1 --out out/s.csv", "shifting.split", "s.html"),
+        (f"{TRAIN} --out out", "training._train", "audit.json"),
+        ("split graph --gamma 1 --out out/s.csv", "shifting._split", "s.html"),
     ],
 )
 def test_a_file_that_appears_during_the_run_is_not_overwritten(cli, made, monkeypatch, command, verb, file):

@@ -1,7 +1,7 @@
 """Stress tests without a model: shifted splits, rewired graphs and the theorem."""
 
 import copy
-from contextlib import nullcontext
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -72,21 +72,26 @@ def split(graph: GraphLike = None, *, gamma: float, **options: Any) -> Split:
         >>> sorted(shifted.masks), len(shifted.masks["test"])
         (['test', 'train', 'val'], 34)
     """
+    options["gamma"] = gamma
+    require_given([SplitOptions.gamma], options)
+    run, inputs = RunOptions.of(options), inputs_of(graph, options)
+    if run.out is None:
+        return _split(graph, options)._made_from(inputs)
+    with claim_table(Path(run.out), run.force, inputs, with_page=True) as output:
+        result = _split(graph, options)._made_from(inputs)
+        with output.publishing() as folder:
+            result._write_csv(folder / output.table.name)
+            result.save(folder / output.table.with_suffix(".html").name)
+    return result
+
+
+def _split(graph: GraphLike, options: Mapping[str, Any]) -> Split:
     from evenhop.shift.splits import shifted_split
 
-    own, run = SplitOptions.of(options | {"gamma": gamma}), RunOptions.of(options)
-    require_given([SplitOptions.gamma], vars(own))
-    inputs = inputs_of(graph, options)
-    with nullcontext() if run.out is None else claim_table(Path(run.out), run.force, inputs, with_page=True) as output:
-        loaded = load_with_classes(graph, options)
-        scaled = own.scaled and not own.bare
-        codes, document = shifted_split(loaded, own.gamma, by=own.by, bins=own.bins, scaled=scaled, seed=run.seed)
-        result = Split(document, loaded.ids, codes)._made_from(inputs)
-        if output is not None:
-            with output.publishing() as folder:
-                result._write_csv(folder / output.table.name)
-                result.save(folder / output.table.with_suffix(".html").name)
-    return result
+    own, seed, loaded = SplitOptions.of(options), RunOptions.of(options).seed, load_with_classes(graph, options)
+    scaled = own.scaled and not own.bare
+    codes, document = shifted_split(loaded, own.gamma, by=own.by, bins=own.bins, scaled=scaled, seed=seed)
+    return Split(document, loaded.ids, codes)
 
 
 @dataclass(frozen=True)
