@@ -87,11 +87,11 @@ def cost(keywords: Keywords) -> tuple[float, float]:
     """Seconds, and the gigabytes that the audit adds to a process that has loaded its libraries."""
     import warnings
 
-    from evenhop.engines.smoothing import neighbour_sums
+    from evenhop.engines.smoothing import neighbour_means
 
     warnings.simplefilter("ignore")
     evenhop.audit(**with_edges("classes", {})(5000))
-    neighbour_sums(np.zeros(2, np.int32), np.zeros(0, np.int32), np.zeros((1, 8), np.float32))
+    neighbour_means(np.zeros(2, np.int32), np.zeros(0, np.int32), np.zeros((1, 8), np.int32), 0)
     before = restart_peak()
     return seconds(lambda: evenhop.audit(**keywords)), peak_gigabytes() - before
 

@@ -11,6 +11,7 @@ from known import ACCURACY, EDGES, GRAPH, NODES, PREDICTIONS, SHUFFLED, loads_ri
 from samples import rate
 
 import evenhop
+from evenhop.support.spelling import with_flags
 
 pytestmark = pytest.mark.usefixtures("cli")
 MASKS = {f"{part}_mask": NODES.split == part for part in ("train", "val", "test")}
@@ -113,7 +114,9 @@ def test_advice_about_the_ids_of_predictions_can_be_pasted(name):
     assert accuracy(predictions, prediction_id_column=column) == ACCURACY
     with pytest.raises(evenhop.InputError) as refusal:
         accuracy(predictions)
-    assert shlex.split(str(refusal.value).partition("--prediction-id-column")[2].removesuffix(".")) == [str(column)]
+    assert shlex.split(with_flags(refusal.value.message).partition("--prediction-id-column")[2].removesuffix(".")) == [
+        str(column)
+    ]
 
 
 @pytest.mark.parametrize("title", ["", "Export\n", "Export, 2020\nBerlin, May\n\n", "# made by a, b\n"])

@@ -15,11 +15,9 @@ from cyclopts import CycloptsError
 
 from evenhop.cli.output import BAD_INPUT, CRASHED, INTERRUPTED, complain, outliving_readers, show_input_warnings
 from evenhop.cli.parser import make_app
-from evenhop.cli.running import run
 from evenhop.support.errors import InputError, TrainingError
-from evenhop.support.progress import showing
 
-app = make_app(run)
+app = make_app()
 
 
 def _prepare_process() -> None:
@@ -58,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str]) -> int:
     try:
-        with showing(), _stopping_cleanly(), warnings.catch_warnings():
+        with _stopping_cleanly(), warnings.catch_warnings():
             show_input_warnings()
             return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except (CycloptsError, InputError) as error:

@@ -19,8 +19,7 @@ _AUDIENCES = {
 }
 
 
-def make_app(run: Callable[[Command, dict[str, Any]], int]) -> App:
-    """`run` gets the command, and the options that were typed."""
+def make_app() -> App:
     app = App(
         name="evenhop",
         help="Find whom a graph model fails, how sure that is, why, and what will help.\n\n"
@@ -34,7 +33,7 @@ def make_app(run: Callable[[Command, dict[str, Any]], int]) -> App:
         suppress_keyboard_interrupt=False,
     )
     for position, command in enumerate(COMMANDS.values()):
-        app.command(_function(command, run), name=command.name, group=_AUDIENCES[command.audience], sort_key=position)
+        app.command(_function(command), name=command.name, group=_AUDIENCES[command.audience], sort_key=position)
     return app
 
 
@@ -47,7 +46,7 @@ def flags_of(command: Command) -> dict[str, list[Option[Any]]]:
     }
 
 
-def _function(command: Command, run: Callable[[Command, dict[str, Any]], int]) -> Callable[..., int]:
+def _function(command: Command) -> Callable[..., int]:
     required = {option.name for option in command.requires}
     parameters = [
         _parameter(option, title, place, option.name in required)
@@ -57,6 +56,8 @@ def _function(command: Command, run: Callable[[Command, dict[str, Any]], int]) -
     signature = inspect.Signature(sorted(parameters, key=lambda each: each.kind))
 
     def function(*arguments: Any, **flags: Any) -> int:
+        from evenhop.cli.running import run  # `--help` needs none of it.
+
         return run(command, signature.bind(*arguments, **flags).arguments)
 
     function.__signature__ = signature  # type: ignore[attr-defined]

@@ -10,9 +10,10 @@ from evenhop.support.options import AuditOptions
 from evenhop.support.options.command import Command, require_given
 from evenhop.support.options.commands import DATASETS, DEMO, SPLIT, TRAIN
 from evenhop.support.options.config import with_config
-from evenhop.support.progress import say
+from evenhop.support.progress import say, showing
 
 
+@showing()
 def run(command: Command, typed: dict[str, Any]) -> int:
     options = with_config(command, typed)
     if command.default_out:
