@@ -103,6 +103,26 @@ def test_what_needs_memory_is_named(tmp_path, quick):
     assert "not a node table" in evenhop.inspect(loaded, engine="duckdb").to_dict()["warnings"][0]
 
 
+def test_work_in_memory_keeps_to_a_stated_limit(cli):
+    duckdb.sql("SELECT range AS id, range % 2 AS label, 0.1 AS score FROM range(500000)").write_parquet("nodes.parquet")
+    duckdb.sql("SELECT range AS source, range + 1 AS target FROM range(999)").write_parquet("edges.parquet")
+    limited = "--memory-limit 100MB --threshold 0.5 --out out"
+    cli(f"repair . --axis degree {limited}").refused(
+        "the fitting of a rule", "about 143 MB", "--memory-limit is 100 MB"
+    )
+    cli(f"audit . --engine memory {limited}").refused("--engine memory holds all", "--memory-limit is 100 MB")
+    assert not cli("inspect . --engine memory --memory-limit 1GB").err
+
+
+def test_a_failed_export_keeps_the_report(cli, monkeypatch):
+    def fill(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("evenhop.api.node_export.export_nodes", fill)
+    assert cli(f"audit {as_flags(cases.classifier())} --export-nodes audited.csv --out out").status == 3
+    assert evenhop.load_audit("out").verdict
+
+
 def test_too_many_cells_for_slices_are_named(tmp_path, quick, monkeypatch):
     monkeypatch.setattr("evenhop.engines.columns._MOST_CELLS", 100)
     given = cases.as_files(cases.classifier(), tmp_path) | {"control": ["age", "scored"]}

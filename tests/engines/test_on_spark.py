@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 from task_samples import as_flags
 
 import evenhop
+from evenhop.api.node_export import check_url
 from evenhop.relational.on_spark import Spark
 
 pytestmark = pytest.mark.filterwarnings("ignore::evenhop.support.warning.InputWarning")
@@ -168,3 +169,44 @@ def test_without_java_the_message_says_what_to_install(cli, monkeypatch):
     monkeypatch.setattr("evenhop.relational.spark_session.users_session", lambda: None)
     monkeypatch.setenv("JAVA_HOME", "nowhere")
     cli(f"audit {as_flags(cases.classifier())} --engine spark").refused("Java 17", "openjdk-17", "--engine duckdb")
+
+
+@pytest.mark.parametrize(
+    ("said", "words"),
+    [
+        ("The operation couldn’t be completed. Unable to locate a Java Runtime.", "starts none"),
+        ('openjdk version "11.0.2" 2019-01-15', "is Java 11"),
+        ('java version "1.8.0_402"', "is Java 8"),
+    ],
+)
+def test_a_stub_or_an_old_java_is_named(said, words, cli, monkeypatch, tmp_path):
+    (java := tmp_path / "bin" / "java").parent.mkdir()
+    java.write_text(f"#!/bin/sh\necho '{said}' >&2")
+    java.chmod(0o755)
+    monkeypatch.setattr("evenhop.relational.spark_session.users_session", lambda: None)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    cli(f"audit {as_flags(cases.classifier())} --engine spark").refused("Java 17 or 21", words)
+
+
+def test_only_an_earlier_export_at_a_url_is_replaced(spark, tmp_path):
+    url = (folder := tmp_path / "my nodes").as_uri().replace("%20", " ")
+    with Spark(spark, None, None) as backend:
+        assert not check_url(url, backend, False, [])
+        backend.write("SELECT 1, 2", ["id", "findings"], url)
+        with pytest.raises(evenhop.InputError, match=r"already exists.*force=True"):
+            check_url(url, backend, False, [])
+        assert check_url(url, backend, True, [])
+        backend.write("SELECT 3, 4", ["id", "findings"], url, replace=True)
+        assert pd.read_parquet(folder).id.tolist() == [3]
+
+        def is_kept(url, *inputs):
+            with pytest.raises(evenhop.InputError, match="not just an earlier export"):
+                check_url(url, backend, True, inputs)
+
+        is_kept(url, url)
+        is_kept(url, spark.read.parquet(url).select("id"))
+        is_kept(tmp_path.as_uri())
+        backend.write("SELECT 1, 2", ["id", "label"], f"{url} table")
+        is_kept(f"{url} table")
+        (folder / "notes.txt").write_text("mine")
+        is_kept(url)

@@ -1,13 +1,11 @@
 """From answers that have been read to an audit or a comparison: figures, gates, words and warnings."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from evenhop.api.audit_results import Audit, Comparison
-from evenhop.api.node_export import export_nodes
 from evenhop.audits.answers import ModelAnswers
 from evenhop.audits.audit import audit
 from evenhop.audits.audit_gates import with_limits
@@ -48,16 +46,13 @@ def audit_answers(
     deciding: DecisionRule,
     gates: Sequence[Gate],
     invocation: Invocation | None,
-    export: Path | str | None,
     inputs: Mapping[str, str],
 ) -> Audit:
-    """`export` gets a row for each audited node. `inputs` names the files that were read."""
+    """`inputs` names the files that were read."""
     model = ModelAnswers(graph, answers)
     figures = with_limits(audit(graph, answers, settings, metrics=metrics, threshold=deciding.threshold), gates)
     is_repairable = model.decisions is not None and not model.decisions.against_the_rest
     record = audit_in_words(figures, graph, model.decisions, invocation if is_repairable else None)
-    if export is not None:
-        export_nodes(export, record, model, settings)
     return Audit(audit_document(record, inputs))
 
 

@@ -1,10 +1,5 @@
 """Auditing a model's predictions."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from evenhop.api import node_export
@@ -15,15 +10,15 @@ from evenhop.api.invocation import invocation_of
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import gates_of, named_inputs
 from evenhop.api.public import claim_out, function_of
+from evenhop.audits.answers import ModelAnswers
 from evenhop.datasets.catalog import look_up
 from evenhop.engines.metrics import named_metrics
 from evenhop.measures.settings import AuditSettings
 from evenhop.sources import DecisionRule, ExtraInputs, Options, read_graph_and_answers, task_of
 from evenhop.sources.input_files import inputs_of
-from evenhop.sources.write import require_spark_for
 from evenhop.support.errors import listing
-from evenhop.support.files import atomic, is_url
-from evenhop.support.options import AuditOptions, commands
+from evenhop.support.files import is_url
+from evenhop.support.options import AuditOptions, RunOptions, commands
 
 
 @function_of(commands.AUDIT)
@@ -65,14 +60,16 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
     export = None if own.export_nodes is None else node_export.check_export(own.export_nodes, inputs)
 
     def work(attempt: Attempt) -> Audit:
-        if is_url(export):
-            require_spark_for(export, attempt.backend)
+        tables = (reading.tables.nodes, reading.tables.edges, reading.values.split, predictions, extras.truth)
+        replaces = is_url(export) and node_export.check_url(
+            export, attempt.backend, RunOptions.of(options).force, tables
+        )
         loaded, (answers,) = read_graph_and_answers(source, [predictions], reading, deciding, extras, attempt.backend)
         own_metrics = functions
         if functions and attempt.backend is not None:
             attempt.warn(f"The metrics {listing(functions)} were left out: Python functions need the memory engine.")
             own_metrics = {}
-        return audit_answers(
+        result = audit_answers(
             attempt.with_remarks(loaded),
             answers,
             settings,
@@ -80,21 +77,13 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
             deciding=deciding,
             gates=gates,
             invocation=invocation_of(graph, options | {"predictions": predictions}, loaded.nodes),
-            export=scratch,
             inputs=named_inputs(reading, predictions=predictions, truth=extras.truth),
         )
+        # The report comes first: it must outlast a failed export, and the file may be meant for its folder.
+        publish(result._made_from(inputs))
+        if export is not None:
+            node_export.export_nodes(export, result._record, ModelAnswers(loaded, answers), settings, replace=replaces)
+        return result
 
-    with _written_last(export, options) as scratch, claim_out(options) as publish:
-        return publish(engine.run(work, graph, reading, predictions, extras.truth)._made_from(inputs))
-
-
-@contextmanager
-def _written_last(export: Path | str | None, options: Mapping[str, Any]) -> Iterator[Path | str | None]:
-    """The file may be meant for the folder `out`, which must appear first."""
-    if not isinstance(export, Path) or options.get("out") is None:
-        yield export
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder) / export.name
-        with atomic(export) as scratch:
-            shutil.copyfile(Path(folder) / export.name, scratch)
+    with claim_out(options) as publish:
+        return engine.run(work, graph, reading, predictions, extras.truth)

@@ -75,16 +75,25 @@ class EngineChoice(EngineOptions):
         finally:
             if not attempt.is_handed_over:
                 backend.close()
+        self._require_room(obstacle, graph, options, others)
         in_memory = Attempt(None)
-        limit = "" if self.memory_limit is None else f", whatever {EngineOptions.memory_limit} says"
-        in_memory.warn(f"{obstacle} So it is done in memory{limit}.")
+        in_memory.warn(f"{obstacle} So it is done in memory.")
         return work(in_memory)
+
+    def _require_room(self, reason: str, graph: object, options: Options, others: Sequence[object]) -> None:
+        """Work in memory must keep to a stated limit too."""
+        limit = self.memory_limit
+        if limit is not None and (needed := bytes_needed(graph, options, others, limit)) > limit:
+            raise InputError(
+                f"{reason} In memory it would take about {in_words(needed)}, and {EngineOptions.memory_limit} is "
+                f"{in_words(limit)}. Raise that, or give smaller tables."
+            )
 
     def _chosen(
         self, attempt: Attempt, graph: object, options: Options, others: Sequence[object], is_in_spark: bool
     ) -> str:
-        if self.engine == "memory" and self.memory_limit is not None:
-            attempt.warn(f"{EngineOptions.memory_limit} was ignored: the memory engine holds all the input.")
+        if self.engine == "memory":
+            self._require_room(f"{EngineOptions.engine('memory')} holds all the input.", graph, options, others)
         if self.engine != "auto":
             return self.engine
         if is_in_spark or self.spark_master is not None:

@@ -14,13 +14,14 @@ from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.axes import make_axes
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditRecord
-from evenhop.relational import Deferred
+from evenhop.relational import Backend, Deferred
 from evenhop.relational.rowwise import all_of, distinct_rows, filled, spread
+from evenhop.relational.spark_session import is_spark_frame
 from evenhop.report.wording.findings import failed_and_other
-from evenhop.sources.write import write_csv, write_parquet, write_parts
+from evenhop.sources.write import require_spark_for, write_csv, write_parquet, write_parts
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, is_url
-from evenhop.support.options import AuditOptions
+from evenhop.support.options import AuditOptions, RunOptions
 from evenhop.support.outputs.inputs import InputFiles
 
 _WRITERS = {".csv": write_csv, ".parquet": write_parquet, ".pq": write_parquet}
@@ -37,7 +38,27 @@ def check_export(path: PathLike, inputs: InputFiles) -> Path | str:
     return Path(path)
 
 
-def export_nodes(path: Path | str, audit: AuditRecord, model: ModelAnswers, settings: AuditSettings) -> None:
+def check_url(url: str, backend: Backend | None, force: bool, inputs: Iterable[object]) -> bool:
+    """Whether an earlier export is there, to be replaced. Spark deletes all that a folder holds, so no other is."""
+    spark = require_spark_for(url, backend)
+    if not spark.exists(url):
+        return False
+    if not force:
+        raise InputError(
+            f"{url} already exists. Choose another {AuditOptions.export_nodes}, or pass {RunOptions.force(True)}."
+        )
+    in_spark = [each for each in inputs if is_url(each) or is_spark_frame(each)]
+    if not {"id", "findings"} <= set(spark.columns_of_parts(url, in_spark)):
+        raise InputError(
+            f"{url} is not just an earlier export of nodes, or this run reads it. Choose another "
+            f"{AuditOptions.export_nodes}."
+        )
+    return True
+
+
+def export_nodes(
+    path: Path | str, audit: AuditRecord, model: ModelAnswers, settings: AuditSettings, *, replace: bool
+) -> None:
     graph, rows = model.graph, model.select(model.split).rows
     axes = [axis for axis in make_axes(graph, rows, settings) if axis.name in audit.axes]
     groups = {axis.name: axis.groups[rows] for axis in axes}
@@ -55,7 +76,7 @@ def export_nodes(path: Path | str, audit: AuditRecord, model: ModelAnswers, sett
     if isinstance(path, Path):
         _WRITERS[path.suffix.lower()](path, columns)
     else:
-        write_parts(path, columns)
+        write_parts(path, columns, replace=replace)
 
 
 def _labels_and_predictions(model: ModelAnswers, rows: Array) -> dict[str, Column]:

@@ -39,7 +39,9 @@ class _Writer(SparkDialect.Generator):  # type: ignore[misc]
 class Spark(Backend):
     """Tables are written as Parquet, which a lost executor cannot take with it.
 
-    A cluster without a checkpoint folder has no place for files, so two executors each keep a copy.
+    A cluster without a checkpoint folder has no place for files, so two executors each keep a copy. So do those behind
+    Spark Connect. There the work is done in the user's own session, since only a global view could take a DataFrame to
+    another, and serverless platforms allow none.
     """
 
     title = "Spark"
@@ -49,6 +51,7 @@ class Spark(Backend):
         super().__init__()
         self._views: dict[str, Any] = {}
         """Each with the table's folder or DataFrame, which goes when the view does."""
+        self.session: Any = None
         self._context: Any = None
         """None under Spark Connect."""
         try:
@@ -133,15 +136,30 @@ class Spark(Backend):
     def _has_match(self, folder: str, pattern: str) -> bool:
         """Loading lists names and reads nothing. It also fails in a folder that the user has no right to list."""
         with suppress(Py4JError, PySparkException):
-            self.session.read.format("binaryFile").load(re.sub(r"[][*?{}]", r"\\\g<0>", folder) + f"/{pattern}").schema  # noqa: B018
+            self.session.read.format("binaryFile").load(f"{_literally(folder)}/{pattern}").schema  # noqa: B018
             return True
         return False
 
-    def write(self, query: str, names: list[str], url: str) -> None:
+    def exists(self, url: str) -> bool:
+        folder, _, name = url.rstrip("/").rpartition("/")
+        return self._has_match(folder, _literally(name))
+
+    def columns_of_parts(self, url: str, inputs: Iterable[Any]) -> list[str]:
+        """Those of a folder that holds only parts, none of which the `inputs` read. Any other folder has none."""
+        with suppress(Py4JError, PySparkException):
+            listed = self.session.read.format("binaryFile").option("recursiveFileLookup", True).load(_literally(url))
+            files, folder = set(map(_path_of, listed.inputFiles())), _path_of(url)
+            frames = [self.read(each) if isinstance(each, str) else each for each in inputs]
+            are_parts = all(file.parent == folder and file.name.startswith("part-") for file in files)
+            if are_parts and files.isdisjoint(_path_of(file) for frame in frames for file in frame.inputFiles()):
+                return list((self.session.read.csv(url, header=True) if _is_csv(url) else self.read(url)).columns)
+        return []
+
+    def write(self, query: str, names: list[str], url: str, *, replace: bool = False) -> None:
         """Have the executors write a query's result as a folder of parts, with `names` for its columns."""
         with self.explained():
-            writer = self._frame(query).toDF(*names).write
-            if url.lower().endswith(".csv"):
+            writer = self._frame(query).toDF(*names).write.mode("overwrite" if replace else "error")
+            if _is_csv(url):
                 writer.csv(url, header=True, escape='"')
             else:
                 writer.parquet(url)
@@ -179,7 +197,9 @@ class Spark(Backend):
             self.session.read.schema(frame.schema).parquet(folder).createTempView(name)
             return name
         copied = frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY_2)
-        # It may be of the user's session, and only a global view reaches ours.
+        if copied.sparkSession is self.session:
+            return self.register(copied, copied)
+        # It is of the user's session, and only a global view reaches ours.
         copied.createGlobalTempView(name)
         try:
             database = self.session.conf.get("spark.sql.globalTempDatabase")
@@ -194,20 +214,24 @@ class Spark(Backend):
     @contextmanager
     def _cancelled_if_interrupted(self) -> Iterator[None]:
         """Only our own jobs, which carry a tag while one of our calls runs."""
-        if self._context is None:
+        if self._context is not None:
+            add, cancel, remove = self._context.addJobTag, self._context.cancelJobsWithTag, self._context.removeJobTag
+        elif self.session is not None:
+            add, cancel, remove = self.session.addTag, self.session.interruptTag, self.session.removeTag
+        else:
             yield
             return
         tag = new_name()
-        self._context.addJobTag(tag)
+        add(tag)
         try:
             yield
         except KeyboardInterrupt:
             with suppress(*_GONE):
-                self._context.cancelJobsWithTag(tag)
+                cancel(tag)
             raise
         finally:
             with suppress(*_GONE):
-                self._context.removeJobTag(tag)
+                remove(tag)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -217,6 +241,9 @@ class Spark(Backend):
         except (Py4JError, PySparkException, duckdb.IOException, ConnectionError) as error:
             if _follows_an_interruption(error):
                 raise KeyboardInterrupt from error
+            if "getSubject is" in str(error):  # What Java 23 and later say to the Hadoop of early Spark 4 releases.
+                way_out = spark_session.WAY_TO_JAVA
+                raise InputError(f"This Java is too new for this Spark, which needs 17 or 21. {way_out}") from error
             if "No space left" in str(error):
                 raise disk_is_full(self.folder.parent) from error
             if "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND" in str(error):
@@ -225,6 +252,19 @@ class Spark(Backend):
                     "executors can write, and the tables will be kept there."
                 ) from error
             raise EngineError(f"Spark stopped: {_cause(error)}") from error
+
+
+def _literally(url: str) -> str:
+    """Spark takes what it is to read for a pattern."""
+    return re.sub(r"[][*?{}]", r"\\\g<0>", url)
+
+
+def _is_csv(url: str) -> bool:
+    return url.lower().endswith(".csv")
+
+
+def _path_of(url: str) -> PurePosixPath:
+    return PurePosixPath(unquote(urlsplit(url).path))
 
 
 def _follows_an_interruption(error: BaseException | None) -> bool:

@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import re
 import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +18,11 @@ from evenhop.support.options import EngineOptions
 
 _PACKAGES = ("pyspark", "sqlglot", "pyarrow")
 _LEAST_HEAP, _MOST_HEAP = 512 << 20, 8 << 30
+_OLDEST_JAVA = 17
+WAY_TO_JAVA = (
+    "Install it, as with `apt install openjdk-17-jre-headless` or `brew install openjdk@17`, and set JAVA_HOME to it. "
+    f"Or use {EngineOptions.engine('duckdb')}, which needs no Java."
+)
 ON_ONE_MACHINE = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
@@ -73,13 +80,17 @@ def own_copy(session: Any) -> Any:
 
 
 def _require_java() -> None:
+    """Java is run, since macOS has a `java` that only says where to get one."""
     home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=str(Path(home) / "bin") if home else None):
+    if (java := shutil.which("java", path=str(Path(home) / "bin") if home else None)) is None:
         found = f"JAVA_HOME is {home}, which has no bin/java" if home else "there is no `java` on the PATH"
-        raise InputError(
-            f"Spark needs Java 17 or later, and {found}. Install it, as with `apt install openjdk-17-jre-headless` or "
-            f"`brew install openjdk@17`, or use {EngineOptions.engine('duckdb')}, which needs no Java."
-        )
+    else:
+        said = subprocess.run([java, "-version"], capture_output=True, text=True, errors="replace")
+        version = re.search(r'version "(?:1\.)?(\d+)', said.stderr + said.stdout)
+        if version and int(version[1]) >= _OLDEST_JAVA:
+            return
+        found = f"{java} is Java {version[1]}" if version else f"{java} starts none"
+    raise InputError(f"Spark needs Java 17 or 21, and {found}. {WAY_TO_JAVA}")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Objects from other libraries: names for their types, and how each is recognised.
 
-They are recognised by their attributes, so that a library which the user lacks is never imported.
+They are recognised by their attributes, so that a library which the user lacks is never imported. The class is asked,
+and not the object: a lazy frame may run its query to answer, or take any name for a column's.
 """
 
 from os import PathLike
@@ -22,21 +23,20 @@ def is_path(given: object) -> TypeGuard[FilePath]:
 
 
 def is_frame(given: object) -> TypeGuard[DataFrame]:
-    # The class is asked, because a lazy frame would run its query to answer for `columns`.
     return any(hasattr(type(given), name) for name in ("columns", "read_all", "fetchnumpy"))
 
 
 def is_pandas(given: object) -> TypeGuard[PandasObject]:
-    return hasattr(given, "iloc")
+    return hasattr(type(given), "iloc")
 
 
 def is_tensor(given: object) -> bool:
-    return hasattr(given, "detach")
+    return hasattr(type(given), "detach")
 
 
 def is_sparse(given: object) -> bool:
     """Whether it is a SciPy or a PyTorch sparse matrix."""
-    return sparse.issparse(given) or str(getattr(given, "layout", "")).startswith("torch.sparse")
+    return sparse.issparse(given) or (is_tensor(given) and "sparse" in str(getattr(given, "layout", "")))
 
 
 def dtype_kind(values: Values) -> str | None:

@@ -56,11 +56,11 @@ def write_parquet(path: Path, columns: Mapping[str, Column]) -> None:
         database.table("whole").select(*named).write_parquet(str(scratch.resolve()))
 
 
-def write_parts(url: str, columns: Mapping[str, Column]) -> None:
+def write_parts(url: str, columns: Mapping[str, Column], *, replace: bool = False) -> None:
     """Write a folder of parts from Spark's executors, so that no row passes through the driver."""
     values: list[DeferredArray] = [each.texts() if isinstance(each, Categories) else each for each in columns.values()]
     backend = backend_of(values[0]) if is_deferred(values[0]) else None
-    spark = cast("Spark", require_spark_for(url, backend))
+    spark = require_spark_for(url, backend)
     # A column that is all NULL would have no type.
     typed = {f"c{n}": each.sql(f"CAST($0 AS {sql_type(each.dtype)})", each.dtype) for n, each in enumerate(values)}
     names = list(columns)
@@ -69,15 +69,15 @@ def write_parts(url: str, columns: Mapping[str, Column]) -> None:
         guarded = f"CASE WHEN {is_formula} THEN '''' || $0 ELSE $0 END"
         typed = {name: each.sql(guarded, object) if each.dtype == object else each for name, each in typed.items()}
         names = list(map(with_guard, names))
-    spark.write(select(**typed), names, url)
+    spark.write(select(**typed), names, url, replace=replace)
 
 
-def require_spark_for(url: str, backend: Backend | None) -> Backend:
+def require_spark_for(url: str, backend: Backend | None) -> "Spark":
     if backend is None or not backend.takes_urls:
         raise InputError(
             f"Only Spark writes to a URL, such as {url}. Give a local file, or pass {EngineOptions.engine('spark')}."
         )
-    return backend
+    return cast("Spark", backend)
 
 
 def in_memory(column: Column) -> Column:

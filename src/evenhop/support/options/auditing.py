@@ -181,7 +181,8 @@ class EngineOptions(OptionGroup):
         default="auto",
     )
     memory_limit: Option[int | None] = custom(
-        "What DuckDB, or a Spark that is started here, may use, such as 2GB. By default, half of what is free.",
+        "What the work may use, such as 2GB. By default, DuckDB or a Spark that is started here takes half of what "
+        "is free.",
         str,
         as_bytes,
     )
