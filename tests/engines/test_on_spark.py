@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from processes import SPARK_EXECUTOR, descendants_running
 from pyspark.sql import SparkSession
+from spark_cases import QUICK_JVM, as_frames, in_full
 from task_samples import as_flags
 
 import evenhop
@@ -20,12 +21,7 @@ from evenhop.api.node_export import check_url
 from evenhop.relational.on_spark import Spark
 
 pytestmark = pytest.mark.filterwarnings("ignore::evenhop.support.warning.InputWarning")
-in_full = pytest.mark.skipif(
-    not os.environ.get("EVENHOP_EVERY_SPARK_CASE"),
-    reason="They take a minute each on Spark. `make test-spark` runs them.",
-)
 _USUAL_CASES = ("numbers across things",)
-_QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +31,8 @@ def spark(needs, tmp_path_factory):
     settings = {
         "spark.master": os.environ.get("EVENHOP_TEST_MASTER", "local-cluster[2,1,1024]"),
         "spark.driver.host": "127.0.0.1",
-        "spark.driver.extraJavaOptions": _QUICK_JVM,
-        "spark.executor.extraJavaOptions": _QUICK_JVM,
+        "spark.driver.extraJavaOptions": QUICK_JVM,
+        "spark.executor.extraJavaOptions": QUICK_JVM,
         "spark.local.dir": str(folder),
         "spark.log.level": "OFF",
         "spark.sql.session.timeZone": "Asia/Kathmandu",
@@ -59,15 +55,6 @@ def quick_and_clean(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(folder := tmp_path_factory.mktemp("spill")))
     yield
     assert not list(folder.glob("evenhop-*"))
-
-
-def as_frames(spark, given):
-    """In another order, and on both executors."""
-    import pyarrow
-
-    frames = {name: value for name, value in given.items() if isinstance(value, pd.DataFrame)}
-    tables = {name: pyarrow.Table.from_pandas(frame, preserve_index=False) for name, frame in frames.items()}
-    return given | {name: spark.createDataFrame(table).repartition(2) for name, table in tables.items()}
 
 
 @pytest.mark.parametrize(

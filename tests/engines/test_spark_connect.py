@@ -10,11 +10,11 @@ from unittest import mock
 
 import engine_cases as cases
 import pandas as pd
-import pyarrow
 import pyspark
 import pytest
 from pyspark.sql import SparkSession
 from pyspark.sql.connect.dataframe import DataFrame
+from spark_cases import QUICK_JVM, as_frames, in_full
 
 import evenhop
 
@@ -31,7 +31,7 @@ def spark(needs, tmp_path_factory):
     settings = {
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC",
+        "spark.driver.extraJavaOptions": QUICK_JVM,
         "spark.local.dir": folder,
         "spark.log.level": "OFF",
         "spark.sql.shuffle.partitions": 2,
@@ -71,12 +71,6 @@ def as_on_a_serverless_platform(monkeypatch):
     monkeypatch.setattr(DataFrame, "createGlobalTempView", None)
 
 
-def as_frames(spark, given):
-    frames = {name: value for name, value in given.items() if isinstance(value, pd.DataFrame)}
-    tables = {name: pyarrow.Table.from_pandas(frame, preserve_index=False) for name, frame in frames.items()}
-    return given | {name: spark.createDataFrame(table).repartition(2) for name, table in tables.items()}
-
-
 def test_an_audit_is_as_in_memory_and_leaves_the_session_as_it_was(spark, tmp_path):
     given, settings = cases.classifier(text_ids=True), spark.conf.getAll
     found = evenhop.audit(**as_frames(spark, given), export_nodes=(tmp_path / "parts").as_uri())
@@ -87,6 +81,7 @@ def test_an_audit_is_as_in_memory_and_leaves_the_session_as_it_was(spark, tmp_pa
     assert spark.conf.getAll == settings and not spark.catalog.listTables() and not spark.getTags()
 
 
+@in_full
 def test_names_and_values_stay_text(spark):
     given = cases.without_predictions(cases.hostile())
     cases.assert_agree(evenhop.inspect(**as_frames(spark, given)).to_dict(), evenhop.inspect(**given).to_dict())

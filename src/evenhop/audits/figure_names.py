@@ -77,10 +77,10 @@ def look_up(path: str, figures: Collection[Named], axes: Collection[str], source
         return by_path[found]
     typed, _, name = path.rpartition(".")
     if not typed:
-        if of_axes := [each.path for each in figures if each.name == name]:
-            raise InputError(f"{source} must name AXIS.GAP, such as {of_axes[0]!r}.")
+        example = next((f", such as {each.path!r}" for each in figures if each.name == name), "")
         overall = listing([each.name for each in figures if each.of == "overall"], 40)
-        raise InputError(f"{source} must name AXIS.GAP{f', or an overall measure: {overall}' if overall else ''}.")
+        or_overall = f", or an overall measure: {overall}" if overall else ""
+        raise InputError(f"{source} must name AXIS.GAP{example}{or_overall}.")
     if (prefix := find_axis(typed, {each.prefix for each in figures if each.prefix})) is None:
         raise InputError(f"{path!r} names no axis of this audit. The axes are {listing(axes)}.")
     choices = sorted((each for each in figures if each.prefix == prefix), key=lambda each: each.of)
