@@ -92,9 +92,9 @@ def _keep_strays(folder: Path, journal: _Journal) -> None:
     _say_moved(kept, [name.relative_to(WORK_FOLDER) for name in strays])
 
 
-def _opens_the_result(name: Path) -> tuple[bool, bool]:
+def _opens_the_result(name: Path) -> tuple[bool, bool, Path]:
     """Such files leave first and arrive last, so that part of a result cannot be opened as a whole one."""
-    return name.name == "nodes.csv", name.suffix == ".json"
+    return name.name == "nodes.csv", name.suffix == ".json", name
 
 
 def _free_subfolder(folder: Path) -> Path:
