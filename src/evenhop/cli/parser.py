@@ -76,7 +76,7 @@ def _parameter(option: Option[Any], title: str, place: int, is_required: bool) -
         group=_OWN if option.is_positional or not title else Group(title, sort_key=place),
         consume_multiple=takes_several,
         allow_repeating=takes_several or None,
-        show_default=option.default not in (None, ()) and option.default is not False,
+        show_default=option.has_default_to_show,
     )
     kind = inspect.Parameter.POSITIONAL_ONLY if option.is_positional else inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(option.name, kind, default=option.default, annotation=Annotated[option.typed_as, shown])

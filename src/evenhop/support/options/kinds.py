@@ -66,7 +66,7 @@ def texts(help: str, **traits: Unpack[Traits]) -> Option[tuple[str, ...]]:
     """One text or several, where a number would be a mistake."""
 
     def check(option: Option[Any], value: Any) -> tuple[str, ...]:
-        entries = [value] if isinstance(value, str) else as_list(option, value)
+        entries = _one_or_several(option, value)
         if not all(isinstance(entry, str) for entry in entries):
             raise InputError(f"{option} takes text, not {value!r}.")
         return tuple(entries)
@@ -81,7 +81,7 @@ def assignments(help: str, *, of_numbers: bool = False, **traits: Unpack[Traits]
         if isinstance(value, Mapping):
             return value
         assigned = {}
-        for entry in [value] if isinstance(value, str) else as_list(option, value):
+        for entry in _one_or_several(option, value):
             name, equals, given = str(entry).rpartition("=")
             parsed = _as_number(given) if of_numbers else given.strip()
             if not equals or parsed is None:
@@ -96,6 +96,10 @@ def as_names(value: Any) -> tuple[str, ...]:
     """One name or several, as a tuple of texts."""
     plain = value.tolist() if hasattr(value, "tolist") else value
     return tuple(map(str, plain)) if isinstance(plain, Iterable) and not isinstance(plain, str) else (str(plain),)
+
+
+def _one_or_several(option: Option[Any], value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) else as_list(option, value)
 
 
 def _as_number(written: str) -> float | None:

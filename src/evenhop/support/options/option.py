@@ -82,12 +82,17 @@ class Option(Generic[T]):
         return {self.name, self.flag.removeprefix("--").replace("-", "_").lower()}
 
     @property
+    def has_default_to_show(self) -> bool:
+        """Nothing, no values and off go without saying, but 0 does not."""
+        return self.default not in (None, ()) and self.default is not False
+
+    @property
     def values_in_words(self) -> str:
         """Its choices and its default, for the reference."""
         sentences = []
         if get_origin(self.typed_as) is Literal:
             sentences.append(f"One of {', '.join(f'`{choice}`' for choice in get_args(self.typed_as))}.")
-        if self.default not in (None, ()) and self.default is not False:
+        if self.has_default_to_show:
             sentences.append(f"By default `{self.default}`.")
         return " ".join(sentences)
 
