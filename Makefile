@@ -16,7 +16,7 @@ test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 test-spark: $(READY)
-	EVENHOP_EVERY_SPARK_CASE=1 $(BIN)/pytest -q tests/engines/test_on_spark.py tests/engines/test_spark_connect.py
+	EVENHOP_EVERY_SPARK_CASE=1 $(BIN)/pytest -q tests/reduce/test_on_spark.py tests/reduce/test_spark_connect.py
 
 test-lowest: $(READY)
 	$(PYTHON) -m venv build/lowest

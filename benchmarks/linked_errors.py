@@ -20,9 +20,9 @@ from simulated import (
 )
 
 import evenhop
-from evenhop.engines.grouped import LazyProbes
 from evenhop.graph import SPLIT_NAMES, TEST, Array, Graph
 from evenhop.measures.gaps import GAPS
+from evenhop.reduce.memory.grouped import LazyProbes
 from evenhop.stats.estimates import Estimates
 from evenhop.stats.intervals import Interval
 

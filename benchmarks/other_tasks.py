@@ -16,7 +16,6 @@ import evenhop
 from evenhop.audits.answers import ModelAnswers
 from evenhop.audits.audit import audit as run_audit
 from evenhop.audits.compare import compare
-from evenhop.engines.grouped import Grouped
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph
 from evenhop.graph.answers import Answers, ItemPairs, Rankings
 from evenhop.graph.label_sets import LabelSets
@@ -25,6 +24,7 @@ from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import Change
 from evenhop.records.groups import Estimate
 from evenhop.records.record import ROUNDING
+from evenhop.reduce.memory.grouped import Grouped
 
 Random = np.random.Generator
 Model = Callable[[Random, float], Answers]

@@ -6,12 +6,12 @@ import numpy as np
 
 from evenhop.audits.audit import audit
 from evenhop.audits.divisions import tests_of
-from evenhop.engines.audited import Audited
-from evenhop.engines.engine import Engine
-from evenhop.engines.grouped import LazyProbes, probes_for
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
+from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce.memory.engine import Engine
+from evenhop.reduce.memory.grouped import LazyProbes, probes_for
 from evenhop.stats.testing import Outcome
 
 GROUP = "attribute:group"

@@ -87,7 +87,7 @@ def cost(keywords: Keywords) -> tuple[float, float]:
     """Seconds, and the gigabytes that the audit adds to a process that has loaded its libraries."""
     import warnings
 
-    from evenhop.engines.smoothing import neighbour_means
+    from evenhop.reduce.memory.smoothing import neighbour_means
 
     warnings.simplefilter("ignore")
     evenhop.audit(**with_edges("classes", {})(5000))

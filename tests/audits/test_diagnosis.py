@@ -18,8 +18,8 @@ from sklearn.linear_model import LogisticRegression
 
 import evenhop
 from evenhop.datasets.generated import planted_bias
-from evenhop.engines.blind_model import blind_predictions
 from evenhop.graph import TRAIN
+from evenhop.reduce.memory.blind_model import blind_predictions
 from evenhop.stats.confounding import standardised
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 from simulated import Communities, as_predictions, blind_predictions, coin_for_each, with_group
 
 import evenhop
-from evenhop.engines import grouped
+from evenhop.reduce.memory import grouped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 STORED = Path(__file__).parents[1] / "stored"

@@ -70,7 +70,7 @@ import evenhop.cli
 
 with mock.patch("pwd.getpwuid", side_effect=KeyError):
     status = evenhop.cli.main()
-    import evenhop.engines.smoothing, evenhop.methods.walks
+    import evenhop.reduce.memory.smoothing, evenhop.methods.walks
 print(evenhop.__file__, file=sys.stderr)
 sys.exit(status)
 """

@@ -12,8 +12,8 @@ from scipy import stats
 from sklearn import metrics
 
 import evenhop
-from evenhop.engines import grouping
-from evenhop.engines.ranking import Ranker
+from evenhop.reduce.memory import grouping
+from evenhop.reduce.memory.ranking import Ranker
 from evenhop.stats.chance import independence_test, likelihood_ratio, random_tables
 from evenhop.stats.dependence import student_design_effect
 from evenhop.stats.intervals import Interval, difference, rate_interval

@@ -14,7 +14,6 @@ from evenhop.audits.compare_audits import compare_audits
 from evenhop.audits.comparison_gates import with_allowances
 from evenhop.audits.figure_names import require_gate_on_rate
 from evenhop.audits.gates import Gate
-from evenhop.engines.metrics import Metric
 from evenhop.graph import Graph
 from evenhop.graph.answers import Answers
 from evenhop.measures.settings import AuditSettings, Population
@@ -22,6 +21,7 @@ from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.document import Document, to_document
 from evenhop.records.measures import means_in
+from evenhop.reduce.memory.metrics import Metric
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
 from evenhop.report.wording.notes import audit_warnings

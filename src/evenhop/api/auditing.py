@@ -12,8 +12,8 @@ from evenhop.api.options import gates_of, named_inputs
 from evenhop.api.public import claim_out, function_of
 from evenhop.audits.answers import ModelAnswers
 from evenhop.datasets.catalog import look_up
-from evenhop.engines.metrics import named_metrics
 from evenhop.measures.settings import AuditSettings
+from evenhop.reduce.memory.metrics import named_metrics
 from evenhop.sources import DecisionRule, ExtraInputs, Options, read_graph_and_answers, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.support.errors import listing
@@ -64,7 +64,7 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
         replaces = is_url(export) and node_export.check_url(
             export, attempt.backend, RunOptions.of(options).force, tables
         )
-        loaded, (answers,) = read_graph_and_answers(source, [predictions], reading, deciding, extras, attempt.backend)
+        loaded, (answers,) = read_graph_and_answers(source, [predictions], reading, deciding, extras)
         own_metrics = functions
         if functions and attempt.backend is not None:
             attempt.warn(f"The metrics {listing(functions)} were left out: Python functions need the memory engine.")

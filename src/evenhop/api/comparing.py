@@ -74,7 +74,7 @@ def _of_models(
 
     def work(attempt: Attempt) -> Comparison:
         models = [predictions, against]
-        loaded, (after, before) = read_graph_and_answers(source, models, reading, deciding, extras, attempt.backend)
+        loaded, (after, before) = read_graph_and_answers(source, models, reading, deciding, extras)
         return compare_answers(attempt.with_remarks(loaded), before, after, settings, gates, names)
 
     result = engine.run(work, graph, reading, predictions, against, extras.truth)

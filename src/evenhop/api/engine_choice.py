@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 from weakref import finalize
 
 from evenhop.graph import Graph
-from evenhop.relational import Backend, spark_session
+from evenhop.reduce.sql.databases import spark_session
+from evenhop.reduce.sql.databases.database import Database as Backend
 from evenhop.sources.options import Options
 from evenhop.sources.sizing import bytes_needed
 from evenhop.support.errors import InputError, NeedsMemoryError
@@ -109,13 +110,13 @@ class EngineChoice(EngineOptions):
         return "duckdb"
 
     def _duckdb(self) -> Backend:
-        from evenhop.relational.on_duckdb import DuckDB
+        from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 
         return DuckDB(self.memory_limit or int(_SHARE_FOR_DUCKDB * free_bytes()))
 
     def _spark(self, in_spark: Sequence[Any], attempt: Attempt) -> Backend:
         spark_session.require_spark_extra()
-        from evenhop.relational.on_spark import Spark
+        from evenhop.reduce.sql.databases.on_spark import Spark
 
         sessions = {each.sparkSession for each in in_spark if not is_url(each)}
         if len(sessions) > 1:

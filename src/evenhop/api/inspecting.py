@@ -37,7 +37,7 @@ def inspect(graph: GraphLike = None, **options: Any) -> Report:
     reading, settings = Options.of(options), AuditSettings.of(options)
 
     def work(attempt: Attempt) -> InspectionRecord:
-        loaded = attempt.with_remarks(read_graph(look_up(graph), reading, any_task=True, backend=attempt.backend))
+        loaded = attempt.with_remarks(read_graph(look_up(graph), reading, any_task=True))
         return inspection_in_words(*inspection.inspect(loaded, settings), loaded, settings)
 
     with claim_out(options) as publish:

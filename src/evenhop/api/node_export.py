@@ -8,17 +8,17 @@ import numpy as np
 from msgspec import UNSET
 
 from evenhop.audits.answers import ModelAnswers
-from evenhop.engines.audited import Audited
 from evenhop.graph import Array, Categories, Column
+from evenhop.graph.arrays import all_of, distinct_rows, spread
 from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.axes import make_axes
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditRecord
-from evenhop.relational import Backend, Deferred
-from evenhop.relational.rowwise import all_of, distinct_rows, filled, spread
-from evenhop.relational.spark_session import is_spark_frame
+from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce.sql.databases.database import Database as Backend
+from evenhop.reduce.sql.databases.spark_session import is_spark_frame
 from evenhop.report.wording.findings import failed_and_other
-from evenhop.sources.write import require_spark_for, write_csv, write_parquet, write_parts
+from evenhop.sources.write import write_csv, write_parquet
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike, is_url
 from evenhop.support.options import AuditOptions, RunOptions
@@ -70,7 +70,7 @@ def export_nodes(
     }
     for scored in model.score(rows):
         if scored.measure.weight == 1:
-            columns[f"measure:{scored.measure.name}"] = spread(scored.values, scored.rows, rows, np.nan)
+            columns[f"measure:{scored.measure.name}"] = spread(scored.values, scored.rows, len(rows), np.nan)
     columns |= {f"group:{name}": each for name, each in groups.items()}
     columns["findings"] = _findings_of_nodes(_failed_groups(audit), groups, rows)
     if isinstance(path, Path):
@@ -88,7 +88,7 @@ def _labels_and_predictions(model: ModelAnswers, rows: Array) -> dict[str, Colum
     return {
         name: each[rows].spelt() if isinstance(each, LabelSets) else each[rows]
         for name, each in values.items()
-        if isinstance(each, LabelSets | np.ndarray | Deferred)
+        if isinstance(each, LabelSets | np.ndarray)
     }
 
 
@@ -107,7 +107,7 @@ def _findings_of_nodes(failed: Iterable[dict[str, str]], groups: dict[str, Categ
         if set(place_of) <= set(groups)  # Any other is about items.
     }
     if not masks:
-        return Categories(filled(rows, -1), ())
+        return Categories(np.full(len(rows), -1), ())
     sets, codes = distinct_rows(np.column_stack(list(masks.values())))
     found = Categories(codes, tuple(";".join(compress(masks, members)) for members in sets))
     return found.without(np.flatnonzero(~sets.any(axis=1)).tolist())

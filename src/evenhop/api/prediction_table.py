@@ -7,9 +7,8 @@ import numpy as np
 
 from evenhop.graph import Array, Categories, Predictions
 from evenhop.graph.columns import as_categories
-from evenhop.relational.rowwise import is_deferred
 from evenhop.report.notebook import cell_text, plain_table
-from evenhop.sources.write import in_memory, prediction_columns, write_csv, write_parts
+from evenhop.sources.write import prediction_columns, write_csv
 from evenhop.support.files import PathLike, is_url
 from evenhop.support.outputs.inputs import NO_INPUTS, InputFiles
 
@@ -36,10 +35,10 @@ class PredictionTable:
 
     @property
     def _predicted(self) -> Categories:
-        return as_categories(in_memory(self._columns["prediction"]))
+        return as_categories(self._columns["prediction"])
 
     def __getitem__(self, name: str) -> Array:
-        column = in_memory(self._columns[name])
+        column = self._columns[name]
         return column.texts() if isinstance(column, Categories) else column.copy()
 
     def __len__(self) -> int:
@@ -61,18 +60,15 @@ class PredictionTable:
                 parts, which are Parquet unless it ends in .csv.
         """
         if is_url(path):
-            write_parts(path, self._columns)
-        else:
-            self._inputs.refuse_overwriting(path, "The path")
-            write_csv(Path(path), self._columns)
+            raise NotImplementedError
+        self._inputs.refuse_overwriting(path, "The path")
+        write_csv(Path(path), self._columns)
 
     def __repr__(self) -> str:
         return f"PredictionTable(rows={len(self)}, columns={self.columns})"
 
     def _repr_html_(self) -> str | None:
         """Rows that are still in DuckDB or on Spark are not fetched just to be shown."""
-        if is_deferred(self._columns["id"]):
-            return None
         places = np.arange(min(len(self), _ROWS_SHOWN))
         first = [column[places] for column in self._columns.values()]
         values = [(each.texts() if isinstance(each, Categories) else each).tolist() for each in first]

@@ -78,7 +78,7 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
     def read(attempt: Attempt, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
         models = [predictions] if reference is None else [predictions, reference]
         loaded, (given, *second) = read_graph_and_models(
-            look_up(graph), models, reading, deciding, classes=classes, audited_by=attributes, backend=attempt.backend
+            look_up(graph), models, reading, deciding, classes=classes, audited_by=attributes
         )
         if given.against_the_rest:
             raise InputError(

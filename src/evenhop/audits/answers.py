@@ -7,11 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhop.engines.audited import Audited, Selected
-from evenhop.engines.grouped import Grouped
-from evenhop.engines.metrics import Arguments
 from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.answers import Answers, Rankings, labelled_nodes
+from evenhop.graph.arrays import all_of
 from evenhop.graph.columns import as_number
 from evenhop.graph.groups import quantiles
 from evenhop.graph.predictions import joint_split, nodes_to_audit
@@ -22,7 +20,9 @@ from evenhop.measures.measure import COVERAGE
 from evenhop.measures.tasks import TASKS
 from evenhop.measures.tasks.kind import TaskKind
 from evenhop.records.measures import RATES
-from evenhop.relational.rowwise import all_of, filled, positions
+from evenhop.reduce.memory.audited import Audited, Selected
+from evenhop.reduce.memory.grouped import Grouped
+from evenhop.reduce.memory.metrics import Arguments
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ModelOptions, TaskOptions
 
@@ -97,7 +97,7 @@ class ModelAnswers:
 
     def labelled(self, rows: Array) -> Array:
         """[audited node]: whether it has a true value. Where the task says who is due an answer, all of those have."""
-        return filled(rows, True) if self.kind and self.kind.due else labelled_nodes(self.graph)[rows]
+        return np.full(len(rows), True) if self.kind and self.kind.due else labelled_nodes(self.graph)[rows]
 
     def score_items(self, rows: Array) -> list[Scored]:
         """Each measure's values for the items. Only a ranking has any."""
@@ -145,7 +145,7 @@ def axes_of_means(grouped: Grouped) -> dict[str, Axis]:
 
 def held_out(items: Axis, of_items: Sequence[Scored]) -> Array:
     """[item]: whether it has a held-out edge, and so a value of the first measure."""
-    return np.isin(positions(items.groups.codes), of_items[0].rows)
+    return np.isin(np.arange(len(items.groups.codes)), of_items[0].rows)
 
 
 def require_own_names(names: Sequence[str], taken: Sequence[str]) -> None:

@@ -13,10 +13,6 @@ from evenhop.audits.means import audit_means
 from evenhop.audits.rates import audit_rates
 from evenhop.audits.roots import fold_findings
 from evenhop.audits.status import judged_axis, overall_status, why_uninformative
-from evenhop.engines.audited import Audited
-from evenhop.engines.engine import Engine
-from evenhop.engines.grouped import Grouped, LazyProbes
-from evenhop.engines.metrics import Metric
 from evenhop.graph import Graph, Predictions
 from evenhop.graph.answers import Answers
 from evenhop.measures.measure import COVERAGE
@@ -24,6 +20,10 @@ from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.records.context import Scope
 from evenhop.records.measures import RATES
+from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce.memory.engine import Engine
+from evenhop.reduce.memory.grouped import Grouped, LazyProbes
+from evenhop.reduce.memory.metrics import Metric
 from evenhop.support.version import __version__
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from msgspec import structs
 
 from evenhop.audits.divisions import DivisionTest
-from evenhop.engines.columns import Columns
 from evenhop.graph import Array
 from evenhop.measures.axes import column_of
 from evenhop.measures.cells import GROUP, Cells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL
 from evenhop.records.findings import CauseEvidence, FindingFigures, Obstacle, Part
+from evenhop.reduce.memory.columns import Columns
 from evenhop.stats import parts
 from evenhop.stats.confounding import standardised, survives_stratifying
 from evenhop.stats.contrasts import FoundContrast

@@ -18,9 +18,6 @@ from evenhop.audits.changes import (
 from evenhop.audits.coverage import MissingPredictions, overall_coverage
 from evenhop.audits.paired_means import PairedMeans
 from evenhop.audits.paired_rates import PairedRates
-from evenhop.engines.audited import Audited, Selected
-from evenhop.engines.engine import Engine
-from evenhop.engines.grouped import Grouped, LazyProbes
 from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.answers import Answers
 from evenhop.graph.predictions import joint_split
@@ -29,6 +26,9 @@ from evenhop.measures.measure import COVERAGE, Direction
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.comparison import ComparisonFigures, Coverages, Sizes
 from evenhop.records.measures import RATES, Measures, with_a_worst
+from evenhop.reduce.memory.audited import Audited, Selected
+from evenhop.reduce.memory.engine import Engine
+from evenhop.reduce.memory.grouped import Grouped, LazyProbes
 from evenhop.stats.worst import change_of_worst
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ComparisonOptions, DecisionOptions

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET
 
-from evenhop.engines.audited import Audited
-from evenhop.engines.engine import Engine
 from evenhop.graph import TRAIN, Graph
 from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.structure import emd
@@ -17,6 +15,8 @@ from evenhop.measures.cells import LABEL, PREDICTION
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.context import GraphSummary, Histograms, MapCell, SettingsRecord, Shift
 from evenhop.records.document import share
+from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce.memory.engine import Engine
 
 _BARELY_COVERED = 0.25
 """A bin's share of the training nodes, over its share of the audited ones."""

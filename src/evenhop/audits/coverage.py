@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhop.engines.audited import Selected
 from evenhop.graph import Array, Graph
 from evenhop.graph.columns import as_categories
 from evenhop.measures.axes import Axis
 from evenhop.records.groups import Coverage, GroupCoverage
-from evenhop.relational.rowwise import flat_index
+from evenhop.reduce.memory.audited import Selected
 from evenhop.stats.chance import independence_test
 from evenhop.stats.intervals import Interval, critical_value, wilson
 
@@ -95,6 +94,6 @@ def _count(graph: Graph, audited: Selected, axis: Axis) -> _Counts:
     named, classes = len(groups.names), len(graph.classes)
     group = np.where(is_undefined, named + 1, np.where(groups.codes < 0, named, groups.codes)).astype(np.int64)
     shape = (named + 2, classes + 1)
-    cell = flat_index([group, np.where(graph.labels.codes < 0, classes, graph.labels.codes)], shape)
+    cell = np.ravel_multi_index([group, np.where(graph.labels.codes < 0, classes, graph.labels.codes)], shape)
     due, predicted = (np.bincount(cell[rows], minlength=math.prod(shape)) for rows in (audited.due, audited.rows))
     return _Counts((*groups.names, axis.rest or "", undefined), due.reshape(shape), predicted.reshape(shape))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenhop.engines.engine import Engine, Within
 from evenhop.measures.cells import GroupCells
+from evenhop.reduce.memory.engine import Engine, Within
 from evenhop.stats.testing import AXIS_LEVEL, INTERSECTION_LEVEL, Outcome, run_tests
 
 

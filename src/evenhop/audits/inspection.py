@@ -22,7 +22,6 @@ from evenhop.records.inspection import (
     UnfamiliarTestNodes,
     UnusualHomophily,
 )
-from evenhop.relational.rowwise import filled, positions
 from evenhop.support.options.tasks import form_of
 from evenhop.support.version import __version__
 
@@ -32,7 +31,7 @@ _NOTABLE_SHARE, _NOTABLE_DIFFERENCE, _NOTABLE_SHIFT, _NOTABLE_RATIO = 0.05, 0.1,
 
 def inspect(graph: Graph, settings: AuditSettings) -> tuple[InspectionFigures, list[Risk]]:
     """The graph's figures, and the risks that they point to."""
-    axes = make_axes(graph, positions(graph.ids), settings)
+    axes = make_axes(graph, np.arange(len(graph.ids)), settings)
     tails, quantiles, bins = (axis.groups for axis in axes[:3])
     degree = graph.degree(settings.hops, settings.degree)
     homophily = np.where(bins.codes >= 0, graph.local_homophily(), np.nan)
@@ -60,7 +59,7 @@ def inspect(graph: Graph, settings: AuditSettings) -> tuple[InspectionFigures, l
         classes=list(graph.classes),
         degree_groups=list(quantiles.names),
         homophily_bins=list(bins.names),
-        all=profile("all", filled(graph.ids, True)),
+        all=profile("all", np.full(len(graph.ids), True)),
         by=by,
         axes={axis.name: _spread(axis) for axis in axes if is_of_edge_view(axis.name)} or UNSET,
     )

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhop.audits.family import AxisPart, estimate
-from evenhop.engines.sums import Division
 from evenhop.graph import Array
 from evenhop.measures.axes import Axis
 from evenhop.records.findings import CauseEvidence, Contrast, FindingFigures, QuotedGroup
 from evenhop.records.groups import Breakdown, Gap, Group
 from evenhop.records.measures import Measures
+from evenhop.reduce.memory.sums import Division
 from evenhop.stats.intervals import Interval
 from evenhop.stats.means import GroupMeans
 from evenhop.stats.shuffled_means import AxisOutcome, PermutationTest, WeightedTests

@@ -9,15 +9,15 @@ import numpy as np
 from evenhop.audits.answers import ModelAnswers, axes_of_means, held_out, require_own_names
 from evenhop.audits.family import FamilyFigures, estimate
 from evenhop.audits.mean_axes import MeasuredAxis, MeasuredRest
-from evenhop.engines.grouped import Grouped
-from evenhop.engines.metrics import Arguments, Metric, resample
-from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
 from evenhop.graph.answers import Rankings
 from evenhop.measures.axes import Axis
 from evenhop.measures.means import Mean, Scored, Sums
 from evenhop.records.context import ItemCounts
 from evenhop.records.measures import RULED_OUT, MeasureDescription
+from evenhop.reduce.memory.grouped import Grouped
+from evenhop.reduce.memory.metrics import Arguments, Metric, resample
+from evenhop.reduce.memory.sums import Division, Summer
 from evenhop.stats.means import GroupMeans
 from evenhop.stats.shuffled_means import permutation_test, run_axis_tests
 

@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec import structs
 
-from evenhop.engines.audited import Audited
-from evenhop.engines.blind_model import blind_predictions
 from evenhop.graph import TRAIN, Graph, Predictions
 from evenhop.measures.axes import Axis
 from evenhop.records.findings import BlindModel, CauseEvidence, FindingFigures
+from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce.memory.blind_model import blind_predictions
 
 _MOST_NODES = 20_000
 

@@ -8,10 +8,10 @@ import numpy as np
 from evenhop.audits.answers import ModelAnswers, axes_of_means, held_out, require_own_names
 from evenhop.audits.changes import ChangeEstimate, ChangeEstimates, PairedGroups
 from evenhop.audits.means import describe_mean
-from evenhop.engines.grouped import Grouped
-from evenhop.engines.sums import Division, Summer
 from evenhop.graph import Array
 from evenhop.measures.means import SHARE_BOUNDS, Scored
+from evenhop.reduce.memory.grouped import Grouped
+from evenhop.reduce.memory.sums import Division, Summer
 from evenhop.stats.means import GroupMeans, change_of_gap
 
 _Summers = Mapping[str, Sequence[Summer]]

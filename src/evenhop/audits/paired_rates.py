@@ -3,10 +3,10 @@
 import numpy as np
 
 from evenhop.audits.changes import ChangeEstimate, ChangeEstimates, PairedGroups
-from evenhop.engines.engine import Engine
 from evenhop.measures.gaps import GapKind, gap_kinds
 from evenhop.measures.measure import BALANCED_ACCURACY, Measure, shown_measures
 from evenhop.records.measures import RATES
+from evenhop.reduce.memory.engine import Engine
 from evenhop.stats.paired import PairedEstimates
 
 

@@ -12,12 +12,7 @@ from evenhop.audits.family import AxisPart, FamilyFigures, estimate
 from evenhop.audits.findings import make_finding, with_one_interval
 from evenhop.audits.neighbours import with_blind_model
 from evenhop.audits.slices import find_slices
-from evenhop.engines.audited import Audited
-from evenhop.engines.columns import Columns
-from evenhop.engines.engine import Engine
-from evenhop.engines.twins import twins_in_training
 from evenhop.graph import Graph, Predictions
-from evenhop.graph.stored_graph import StoredGraph
 from evenhop.measures.axes import Axis, is_homophily
 from evenhop.measures.gaps import GapKind, gap_kinds, label_parity
 from evenhop.measures.measure import BALANCED_ACCURACY, RECALL, SELECTION_RATE, shown_measures
@@ -27,6 +22,10 @@ from evenhop.records.document import share
 from evenhop.records.groups import Breakdown, ClassRates, Estimate, Gap, Group, Intersection
 from evenhop.records.measures import RATES
 from evenhop.records.record import extended
+from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce.memory.columns import Columns
+from evenhop.reduce.memory.engine import Engine
+from evenhop.reduce.memory.twins import twins_in_training
 from evenhop.stats.estimates import Estimates
 from evenhop.stats.testing import Outcome
 
@@ -50,7 +49,7 @@ def audit_rates(
             finding, breakdown = with_one_interval(finding, breakdown, engine.classes, engine.positive)
             if not is_homophily(axis.name):
                 finding = with_cause(finding, test, columns, random)
-            elif not isinstance(graph, StoredGraph):
+            else:
                 finding = with_blind_model(finding, graph, audited, predictions, axis)
             findings.append(finding)
 
@@ -132,7 +131,7 @@ def _gap(estimates: Estimates, kind: GapKind) -> Gap | None:
 def _needs_memory(graph: Graph, with_findings: Collection[str], *, has_slices: bool) -> list[NeedsMemory]:
     """The parts of the audit that DuckDB or Spark had to leave out."""
     left_out: list[NeedsMemory] = [] if has_slices else ["slices"]
-    has_stored_features = isinstance(graph, StoredGraph) and (graph.unread_features or graph.feature_columns)
+    has_stored_features = False
     if has_stored_features and any(map(is_homophily, with_findings)):
         left_out.append("blind_model")
     return left_out

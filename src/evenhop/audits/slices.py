@@ -5,13 +5,13 @@ from collections.abc import Collection
 import numpy as np
 
 from evenhop.audits.findings import quoted_contrast
-from evenhop.engines.columns import Columns
-from evenhop.engines.engine import Engine
 from evenhop.graph import Array
 from evenhop.graph.groups import Grouping
 from evenhop.measures.axes import column_of
 from evenhop.measures.cells import HALF, LABEL
 from evenhop.records.findings import Condition, SliceFigures
+from evenhop.reduce.memory.columns import Columns
+from evenhop.reduce.memory.engine import Engine
 from evenhop.stats.chance import holm, independence_test
 from evenhop.stats.contrasts import strongest_failure
 from evenhop.stats.estimates import Estimates

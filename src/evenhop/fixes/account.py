@@ -6,8 +6,6 @@ import numpy as np
 
 from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
-from evenhop.engines.audited import Audited
-from evenhop.engines.grouped import probes_for
 from evenhop.fixes.rule import Run, final_decisions
 from evenhop.fixes.sql import sql_of
 from evenhop.fixes.stage import Decided
@@ -17,8 +15,8 @@ from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.repair import ChangedDecisions, FrontierPoint
-from evenhop.relational.rowwise import filled
-from evenhop.relational.tables import keep
+from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce.memory.grouped import probes_for
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,7 +44,6 @@ def account_of(run: Run, settings: AuditSettings) -> Account:
     graph = run.stage.graph.with_sensitive(*run.rule.attributes)
     decided = final_decisions(run.end, run.start.predictions.top_k, run.stage)
     after = decided.predictions
-    keep(after.predicted.codes, after.scores, decided.decision_score)
     before = replace(run.start.predictions, positive=after.positive)
     audited = Audited.select(graph, before)
     probes = probes_for(graph, audited, settings)
@@ -75,7 +72,7 @@ def _changes(run: Run, after: Predictions, audited: Audited) -> list[ChangedDeci
     old, new = audited.predicted, after.predicted[audited.rows].recoded(audited.classes).codes
     changed = old != new
     masks = {
-        "nodes": filled(group, True),
+        "nodes": np.full(len(group), True),
         "changed": changed,
         "gained": changed & (new == audited.labels),
         "lost": changed & (old == audited.labels),

@@ -26,7 +26,6 @@ from evenhop.fixes.rescoring import Rescoring
 from evenhop.fixes.stage import Stage, require_scores
 from evenhop.graph import Array, Predictions
 from evenhop.records.record import Count, require
-from evenhop.relational.rowwise import take
 
 _ALL_ALIKE = 1e6
 """The ridge that stands for one calibration for all groups."""
@@ -71,8 +70,8 @@ class Calibrate(Rescoring, frozen=True, kw_only=True, tag="calibrate"):
 
     def logits(self, before: Predictions, stage: Stage) -> Array:
         temperatures, biases = self._tables()
-        scaled: Array = self.groups[0].logits(require_scores(before)) / take(temperatures, stage.group)
-        return scaled + take(biases, stage.group)
+        scaled: Array = self.groups[0].logits(require_scores(before)) / temperatures[stage.group]
+        return scaled + biases[stage.group]
 
     def to_sql(self, before: Formula) -> Formula:
         temperatures, biases = self._tables()

@@ -18,7 +18,6 @@ from evenhop.measures.axes import attribute_of
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.grouping import GroupingRecord
 from evenhop.records.record import Record, require
-from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import GroupingOptions, RepairOptions
 from evenhop.support.options.auditing import MAX_HOPS
@@ -129,7 +128,7 @@ def group_names(axes: Sequence[RuleAxis]) -> tuple[str, ...]:
 
 def group_codes(axes: Sequence[RuleAxis], graph: Graph, predictions: Predictions) -> Array:
     """Each node's position in `group_names`. A node outside any axis's groups is among the others."""
-    codes, outside = filled(graph.ids, 0, np.int32), filled(graph.ids, False)
+    codes, outside = np.full(len(graph.ids), 0, np.int32), np.full(len(graph.ids), False)
     for axis in axes:
         groups = axis.assign(graph, predictions)
         codes = codes * len(groups.names) + groups.codes

@@ -8,7 +8,6 @@ import numpy as np
 from evenhop.fixes.calibration import Calibration
 from evenhop.fixes.stage import Decided, argmax_keeping_ties, margins, require_scores
 from evenhop.graph import Array, Categories, Predictions
-from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing, require_range
 from evenhop.support.options import ColumnOptions, DecisionOptions, RepairOptions
 
@@ -47,7 +46,7 @@ def class_weights(predictions: Predictions, calibration: Calibration, costs: Arr
 def as_the_model_decides(predictions: Predictions, costs: Array | None, positive: int | None) -> Decided:
     """The model's own decisions with their decision scores. With costs, the decisions follow from those."""
     rows, weighted = _weighted(predictions, costs)
-    codes, score = predictions.predicted.codes.copy(), filled(predictions.predicted.codes, np.nan)
+    codes, score = predictions.predicted.codes.copy(), np.full(len(predictions.predicted.codes), np.nan)
     score[rows] = margins(np.log(weighted.clip(min=1e-300)), positive)
     if costs is not None:
         codes[rows] = argmax_keeping_ties(weighted, codes[rows])

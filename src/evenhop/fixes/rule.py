@@ -22,7 +22,6 @@ from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.predictions import nodes_to_audit, split_of, top_of_queue
 from evenhop.records.document import Document, to_document
 from evenhop.records.record import Count, Record, require, require_distinct
-from evenhop.relational.tables import keep
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options.fixes import FIXES
 
@@ -131,7 +130,6 @@ class Rule(Record, frozen=True, kw_only=True, tag_field="format", tag=RULE_FORMA
         positive = scored_class(given, labels) if self.scored_class is None else self.classes.index(self.scored_class)
         start = as_the_model_decides(given, costs, positive)
         group = group_codes(self.axes, graph, start.predictions)
-        keep(group, start.predictions.predicted.codes)
         return start, Stage(
             graph=graph,
             classes=self.classes,
@@ -146,7 +144,6 @@ class Rule(Record, frozen=True, kw_only=True, tag_field="format", tag=RULE_FORMA
     def decide(self, decided: Decided, stage: Stage) -> Decided:
         for fix in self.fixes:
             decided = fix.apply(decided, stage)
-            keep(decided.predictions.predicted.codes, decided.predictions.scores, decided.decision_score)
         return decided
 
     def run(self, graph: Graph, given: Predictions, reference: Predictions | None = None) -> "Run":

@@ -6,7 +6,6 @@ import numpy as np
 
 from evenhop.graph import TRAIN, VAL, Array, Graph, Predictions
 from evenhop.graph.classes import choose_positive, rarer_class
-from evenhop.relational.rowwise import entries
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions
 
@@ -96,5 +95,5 @@ def require_scores(predictions: Predictions) -> Array:
 def argmax_keeping_ties(values: Array, incumbent: Array) -> Array:
     """Each node's class with the largest of `values[node, class]`. On a tie, its `incumbent` class stays."""
     best = values.argmax(axis=1)
-    largest = entries(values, best)
-    return np.where(entries(values, incumbent) >= largest - 1e-12 * np.abs(largest), incumbent, best)
+    largest = values[np.arange(len(values)), best]
+    return np.where(values[np.arange(len(values)), incumbent] >= largest - 1e-12 * np.abs(largest), incumbent, best)

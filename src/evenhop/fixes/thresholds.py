@@ -10,7 +10,6 @@ from scipy.special import expit
 from evenhop.fixes.rule import Run, final_decisions, last_in_queue
 from evenhop.fixes.stage import Decided, require_scores
 from evenhop.graph import Array, Categories, Predictions
-from evenhop.relational.rowwise import take
 
 _LARGEST_LOGIT = 1e30
 Form = Literal["own", "share", "difference"]
@@ -54,7 +53,7 @@ def thresholds_of(run: Run) -> Thresholds | None:
     is_tied = end.decision_score == (np.nan if cut is None else cut)
     for group in np.flatnonzero(np.bincount(stage.group[is_tied])):
         values[group] = score[is_tied & (stage.group == group)][-1]
-    by_threshold = score >= take(values, stage.group)
+    by_threshold = score >= values[stage.group]
     return Thresholds(form, values, int((by_threshold != flagged).sum()))
 
 

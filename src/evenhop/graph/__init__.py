@@ -6,7 +6,6 @@ Start at `model.Graph`.
 - What a model said: `predictions` for a classifier, and `answers` for any task.
 - Edges: `adjacency` merges them, and `edge_view` keeps those with kinds, weights, times or things as rows.
 - Degree and homophily: `structure`, and `homophily` across things and for other tasks.
-- The same in a database: the `stored_` modules, and `link_file` for DuckDB's fast passes.
 
 A docstring gives an array's shape by naming its axes, as in [node, class].
 """

@@ -6,12 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from evenhop.graph.arrays import spread
 from evenhop.graph.columns import Array
 from evenhop.graph.label_sets import LabelSets
 from evenhop.graph.model import Graph
 from evenhop.graph.predictions import Predictions
-from evenhop.relational.rowwise import filled, spread, sums_to
-from evenhop.relational.tables import keep
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,25 +46,19 @@ class Rankings:
     def is_hit(self) -> Array:
         """[shown pair]: whether it was held out."""
         items = len(self.item_degree)
-        is_hit = np.isin(self.shown.keys(items), self.held_out.keys(items))
-        keep(is_hit)
-        return is_hit
+        return np.isin(self.shown.keys(items), self.held_out.keys(items))
 
     @cached_property
     def wanted(self) -> Array:
         """[node]: how many of its edges were held out."""
-        (wanted,) = sums_to(self.held_out.nodes, self.has_list, None)
-        keep(wanted)
-        return wanted
+        return np.bincount(self.held_out.nodes, minlength=len(self.has_list))
 
     def by_item(self, rows: Array) -> list[Array]:
         """Three counts of each item, among these nodes: how often it is shown, is a hit, and was held out."""
-        is_counted = spread(filled(rows, True), rows, self.has_list, False)
+        is_counted = spread(np.full(len(rows), True), rows, len(self.has_list), False)
         shown, held_out = is_counted[self.shown.nodes], is_counted[self.held_out.nodes]
-        times_shown, hits = sums_to(self.shown.items[shown], self.item_degree, None, self.is_hit[shown])
-        (times_held_out,) = sums_to(self.held_out.items[held_out], self.item_degree, None)
-        keep(times_shown, hits, times_held_out)
-        return [times_shown, hits, times_held_out]
+        counted = (self.shown.items[shown], self.shown.items[shown & self.is_hit], self.held_out.items[held_out])
+        return [np.bincount(items, minlength=len(self.item_degree)) for items in counted]
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,7 @@ def probabilities(scores: Array) -> Array:
 
 
 def softmax(logits: Array) -> Array:
-    """[node, class]. SciPy's would not take deferred columns."""
+    """[node, class]. Importing SciPy's would take longer than most audits' use of it."""
     weights: Array = np.exp(logits - logits.max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
     return weights

@@ -7,16 +7,11 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evenhop.relational.rowwise import MOST_VALUES, codes_of, few_values, take
-from evenhop.support.errors import NeedsMemoryError
-
-Array = NDArray[Any]
-"""A column of nodes or edges may also be a `relational.Deferred`, which behaves alike."""
+from evenhop.graph.arrays import Array as Array
+from evenhop.graph.arrays import distinct_numbers
 
 FEWEST_TO_STORE = 10
 """A rule or a model stores no category that fewer nodes share. It may be a name, and its weight tells its label."""
@@ -95,7 +90,7 @@ class Categories:
     @classmethod
     def from_numbers(cls, values: Array) -> Categories:
         distinct = distinct_numbers(values)
-        codes = codes_of(values, distinct)
+        codes = np.where(np.isnan(values), -1, distinct.searchsorted(values)).astype(np.int32)
         if distinct.dtype.kind == "f":
             return cls(codes, tuple(map(number_name, distinct)))
         return cls(codes, tuple(map(str, distinct)))
@@ -123,14 +118,14 @@ class Categories:
         position = {value_key(name, keep_zeros): code for code, name in enumerate(names)}
         new_codes = [position.get(value_key(name, keep_zeros), -1) for name in self.names]
         lookup = np.array([*new_codes, -1], np.int32)  # Code -1 finds the last entry, and so stays missing.
-        return Categories(take(lookup, self.codes), tuple(names))
+        return Categories(lookup[self.codes], tuple(names))
 
     def without(self, codes: Collection[int]) -> Categories:
         """With the nodes of these categories missing."""
         kept = [code for code in range(len(self.names)) if code not in codes]
         lookup = np.full(len(self.names) + 1, -1, np.int32)
         lookup[kept] = np.arange(len(kept))
-        return Categories(take(lookup, self.codes), tuple(self.names[code] for code in kept))
+        return Categories(lookup[self.codes], tuple(self.names[code] for code in kept))
 
     def without_values(self, values: Iterable[str]) -> Categories:
         """With the nodes that have any of these values missing, however they are spelt."""
@@ -146,19 +141,11 @@ class Categories:
 
     def texts(self) -> Array:
         """An array of objects, of shape `[nodes]`: the name of each node's category, or None if it has none."""
-        texts: Array = take(np.array([*self.names, None], dtype=object), self.codes)
+        texts: Array = np.array([*self.names, None], dtype=object)[self.codes]
         return texts
 
 
 Column = Array | Categories
-
-
-def distinct_numbers(values: Array) -> Array:
-    """The different values in order, without NaN."""
-    distinct = few_values(values)
-    if distinct is None:
-        raise NeedsMemoryError(f"categories with more than {MOST_VALUES:,} different values")
-    return distinct
 
 
 def as_categories(column: Column) -> Categories:

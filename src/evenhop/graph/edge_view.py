@@ -14,7 +14,6 @@ from evenhop.graph.adjacency import SimpleEdges, simplify
 from evenhop.graph.columns import Array, Categories
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.rounding import without_noise
-from evenhop.relational.tables import keep
 from evenhop.support.errors import InputError
 from evenhop.support.options import GroupingOptions
 
@@ -132,7 +131,6 @@ class EdgeView:
 
     def strength(self, direction: str = "both") -> Array:
         strength = without_noise(self._weights_of_nodes(direction))
-        keep(strength)
         return self._where_known(strength)
 
     def _weights_of_nodes(self, direction: str) -> Array:

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from evenhop.graph.columns import FEWEST_TO_STORE, Array, Categories, Column, as_categories, as_number
-from evenhop.relational.rowwise import few_values, is_deferred, take
+from evenhop.graph.arrays import distinct_numbers
+from evenhop.graph.columns import FEWEST_TO_STORE, Array, Categories, Column, as_categories
 from evenhop.support.errors import InputError, require_range
 from evenhop.support.options import GroupingOptions
 
@@ -26,7 +26,7 @@ class Grouping:
     def assign(self, column: Column) -> Categories:
         """Each node's group, or -1 if it falls in none."""
         if self.ranges is None:
-            return _among_values(column, self.names)
+            return as_categories(column).recoded(self.names)
         if isinstance(column, Categories):
             raise InputError(f"Groups such as {self.names[0]!r} need a column of numbers, and this one has text.")
         ranges = [(-np.inf if low is None else low, np.inf if high is None else high) for low, high in self.ranges]
@@ -35,15 +35,7 @@ class Grouping:
         codes = np.full(len(bounds) + 1, -1, np.int32)
         for code, (low, high) in enumerate(ranges):
             codes[:-1][(bounds > low) & (bounds <= high)] = code
-        return Categories(take(codes, np.searchsorted(bounds, column)), self.names)
-
-
-def _among_values(column: Column, names: tuple[str, ...]) -> Categories:
-    if not isinstance(column, Categories) and is_deferred(column):
-        # Nodes outside the groups may have more different values than a database can hand over.
-        wanted = [number for number in map(as_number, names) if number is not None]
-        column = np.where(np.isin(column, wanted) | np.isinf(column), column, np.nan)
-    return as_categories(column).recoded(names)
+        return Categories(codes[np.searchsorted(bounds, column)], self.names)
 
 
 def range_name(above: float | None, at_most: float | None, *, whole: bool) -> str:
@@ -113,10 +105,8 @@ def degree_cuts(cuts: Sequence[int]) -> Grouping:
 
 def attribute_groups(name: str, column: Column) -> Grouping:
     """An attribute's values, or its quantiles if it is a number with many values."""
-    if not isinstance(column, Categories):
-        distinct = few_values(column, _MOST_NUMERIC_VALUES)
-        if distinct is None or len(distinct) > _MOST_NUMERIC_VALUES:
-            return quantiles(column)
+    if not isinstance(column, Categories) and len(distinct_numbers(column)) > _MOST_NUMERIC_VALUES:
+        return quantiles(column)
     values = as_categories(column)
     present = tuple(value for value, size in zip(values.names, values.sizes(), strict=True) if size)
     if len(present) > MAX_GROUPS:

@@ -14,7 +14,6 @@ from evenhop.graph.adjacency import entry_rows, row_blocks, row_sums
 from evenhop.graph.columns import Array
 from evenhop.graph.edge_view import EdgeView
 from evenhop.graph.rounding import without_noise
-from evenhop.relational.tables import keep
 
 
 class NeighbourMeans(NamedTuple):
@@ -28,7 +27,6 @@ class NeighbourMeans(NamedTuple):
     @classmethod
     def of_sums(cls, sums: Array, counts: Array) -> "NeighbourMeans":
         means = np.where(counts > 0, without_noise(sums / np.maximum(counts, 1)), np.nan)
-        keep(means)
         return cls(means, counts)
 
 

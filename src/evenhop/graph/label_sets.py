@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evenhop.graph.arrays import distinct_rows
 from evenhop.graph.columns import Array, Categories, distinct_values, value_key
-from evenhop.relational.rowwise import distinct_rows, filled, take
 from evenhop.support.errors import InputError
 
 DIVIDER = "|"
@@ -33,7 +33,7 @@ class LabelSets:
         sets = np.zeros((len(parts) + 1, len(names)), bool)
         for row, each in enumerate(parts):
             sets[row, [place[value_key(part)] for part in each]] = True
-        return cls(take(sets, spellings.codes), spellings.codes >= 0, names)
+        return cls(sets[spellings.codes], spellings.codes >= 0, names)
 
     def __len__(self) -> int:
         return len(self.known)
@@ -48,7 +48,7 @@ class LabelSets:
         # A label that is new is read from one further column, which is False throughout.
         read_from = np.full(len(names), len(self.names))
         read_from[new_columns] = own_columns
-        members = np.column_stack([self.members, filled(self.known, False)])[:, read_from]
+        members = np.column_stack([self.members, np.full(len(self.known), False)])[:, read_from]
         return LabelSets(members, self.known, tuple(names))
 
     def spelt(self) -> Categories:

@@ -12,12 +12,11 @@ from scipy import sparse
 
 from evenhop.graph import homophily, structure
 from evenhop.graph.adjacency import entry_rows, simplify
+from evenhop.graph.arrays import ranks_of_ids
 from evenhop.graph.columns import Array, Categories, Column
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.edge_view import EdgeView
 from evenhop.graph.label_sets import LabelSets
-from evenhop.relational.ordering import ranks_of_ids
-from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError, listing, require_choice
 from evenhop.support.options import ColumnOptions, EdgeOptions, GraphOptions, GroupingOptions
 
@@ -266,12 +265,12 @@ class Graph:
         assert self.target is not None
         if not self.has_edges:
             # The neighbours behind a given figure are unknown, and never count as too few.
-            return homophily.NeighbourMeans(self._given_homophily(), filled(self.ids, np.inf))
+            return homophily.NeighbourMeans(self._given_homophily(), np.full(len(self.ids), np.inf))
         return self._target_homophily_from_edges()
 
     def _given_homophily(self) -> Array:
         assert self.given_structure is not None
-        return self.given_structure.get("homophily", filled(self.ids, np.nan))
+        return self.given_structure.get("homophily", np.full(len(self.ids), np.nan))
 
     def _target_homophily_from_edges(self) -> homophily.NeighbourMeans:
         assert self.target is not None

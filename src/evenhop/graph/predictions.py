@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evenhop.graph.arrays import ranks
 from evenhop.graph.classes import are_probabilities, log_odds
 from evenhop.graph.columns import Array, Categories
 from evenhop.graph.model import NO_SPLIT, TEST, Graph
-from evenhop.relational.ordering import order_statistics, ranks
-from evenhop.relational.rowwise import filled
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions
 
@@ -87,7 +86,7 @@ def nodes_to_audit(has_prediction: Array, split: Array | None, graph: Graph | No
 
     The `graph`'s own test nodes should, even where a model's split has taken them for training.
     """
-    due = filled(has_prediction, True) if split is None else split == TEST
+    due = np.full(len(has_prediction), True) if split is None else split == TEST
     is_audited = due & has_prediction
     if graph is not None and graph.split is not None and graph.split is not split:
         due = due | (graph.split == TEST)
@@ -110,13 +109,13 @@ def top_of_queue(score: Array, length: int, audited: Array, ids: Array) -> Array
         raise InputError(
             f"{DecisionOptions.top_k} is {length:,}, and only {len(audited):,} audited nodes have a score."
         )
-    last_score = order_statistics(score[audited], len(audited) - length)
+    last_score = np.sort(score[audited])[len(audited) - length]
     is_above: Array = score > last_score
     is_tied = score == last_score
     places_left = length - int(is_above[audited].sum())
     if is_tied[audited].sum() == places_left and is_tied.sum() == places_left:
         return np.where(is_tied, True, is_above)
-    id_rank = filled(score, -1)
+    id_rank = np.full(len(score), -1)
     id_rank[is_tied] = ranks(ids[is_tied].astype(str) if ids.dtype == object else ids[is_tied])
-    last_rank = order_statistics(id_rank[audited][is_tied[audited]], places_left - 1)
+    last_rank = np.sort(id_rank[audited][is_tied[audited]])[places_left - 1]
     return np.where(is_tied, id_rank <= last_rank, is_above)

@@ -9,7 +9,6 @@ from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.groups import Grouping, attribute_groups, quantiles, range_name, rounded_quantiles, tails
 from evenhop.graph.structure import bin_names, bins_of_shares
 from evenhop.measures.settings import AuditSettings
-from evenhop.relational.tables import keep
 from evenhop.support.options.tasks import form_of
 
 _ATTRIBUTE = "attribute:"
@@ -83,7 +82,6 @@ def make_axes(graph: Graph, audited: Array, settings: AuditSettings) -> list[Axi
         grouping = attribute_groups(name, graph.attributes[name][audited])
         groups = grouping.assign(graph.attributes[name])
         axes.append(Axis(_ATTRIBUTE + name, groups, ("missing", groups.codes < 0), _cuts(grouping)))
-    keep(*(axis.groups.codes for axis in axes))
     return axes
 
 

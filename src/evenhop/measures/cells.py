@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array
-from evenhop.relational.rowwise import flat_index
 
 GROUP, LABEL, PREDICTION, OTHER_PREDICTION = "group", "label", "prediction", "other prediction"
 """The keys of cells, beside the names of axes. The label after the last class is that of the unlabelled."""
@@ -136,5 +135,5 @@ def count_tensor(group: Array, labels: Array, predicted: Array, groups: int, cla
     """[group, label, prediction] straight from nodes, for callers that need no interval. Group -1 is left out."""
     label = np.where(labels < 0, classes, labels)
     shape = (groups + 1, classes + 1, classes)
-    cell = flat_index([group.astype(np.int64) + 1, label, predicted], shape)
+    cell = np.ravel_multi_index([group.astype(np.int64) + 1, label, predicted], shape)
     return np.bincount(cell, minlength=math.prod(shape)).reshape(-1, *shape[1:])[1:]

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column
+from evenhop.graph.arrays import spread
 from evenhop.graph.classes import MAX_CLASSES
-from evenhop.relational.rowwise import spread
 from evenhop.sources.foreign import PandasObject, Values, is_frame, is_pandas, is_tensor
 from evenhop.sources.ids import IdIndex, is_in_order
 from evenhop.sources.reading import Reading

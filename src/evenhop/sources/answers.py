@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph
+from evenhop.graph.arrays import spread
 from evenhop.graph.columns import distinct_values, value_key
 from evenhop.graph.label_sets import LabelSets, require_few_labels
-from evenhop.relational.rowwise import spread
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.decision_rule import AS_GIVEN, DecisionRule, require_same_decisions
 from evenhop.sources.foreign import Values
@@ -32,7 +32,7 @@ def predicted_numbers(model: ModelTable, graph: Graph, reading: Reading) -> Arra
             f"Name it with {ColumnOptions.prediction_column}, or give a file with {ModelOptions.predictions}.",
         )
     numbers = finite_numbers(model.table, column, f"Correct the cell, or check {NodeOptions.task}")
-    return spread(numbers, model.rows, graph.ids, np.nan)
+    return spread(numbers, model.rows, graph.nodes, np.nan)
 
 
 def predicted_sets(model: ModelTable, graph: Graph, deciding: DecisionRule, reading: Reading) -> LabelSets:
@@ -134,5 +134,5 @@ def measured_columns(given: Values, tables: list[ModelTable], order: NodeOrder) 
         numbers = finite_numbers(model.table, column)
         if np.isnan(numbers).all():
             raise InputError(f"The column {name!r} of {model.table.where} has no number. Check {TaskOptions.measure}.")
-        columns[model.table.names[column]] = spread(numbers, model.rows, order.ids, np.nan)
+        columns[model.table.names[column]] = spread(numbers, model.rows, len(order), np.nan)
     return columns

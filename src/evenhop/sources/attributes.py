@@ -11,7 +11,6 @@ from evenhop.sources.foreign import Values, is_frame, is_pandas
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.tables.frames import frame_table
-from evenhop.sources.tables.stored import StoredTable
 from evenhop.sources.tables.table import MISSING_MARKS, CastColumn, name_key, refuse_error_cells
 from evenhop.sources.values import numbers_of, padded, to_column, to_spellings
 from evenhop.sources.vectors import vectors_in
@@ -38,7 +37,7 @@ class Attributes:
         self._unread: set[str] = set()
         categorical = [*source.categorical, *map(self._own_spelling, reading.options.values.categorical)]
         self._categorical = set(map(name_key, categorical))
-        self._read_table()
+        self._read(list(self._scalars))
 
     def name_of(self, name: str) -> str:
         """The attribute's own spelling of `name`, which may be in another case, or a column's number.
@@ -127,17 +126,6 @@ class Attributes:
             return in_another_case[0]
         column = self._table.find(name)
         return name if column is None else self._table.names[column]
-
-    def _read_table(self) -> None:
-        """In a database, a column is cast only when it is named. Until then it is its cells, as text."""
-        table = self._table
-        if not isinstance(table, StoredTable):
-            self._read(list(self._scalars))
-            return
-        self.columns = {name: padded(table.text(column), self._order.ids) for name, column in self._scalars.items()}
-        self._unread = set(self._scalars)
-        needed = {*map(name_key, (*self._source.sensitive, *self._reading.audited_by)), "degree", "homophily"}
-        self._read([name for name in self._scalars if name_key(name) in needed])
 
     def _read(self, names: list[str]) -> None:
         to_cast = [self._scalars[name] for name in names if name_key(name) not in self._categorical]

@@ -7,8 +7,6 @@ import numpy as np
 
 from evenhop.graph import Array, Categories, Column, Graph
 from evenhop.graph.edge_view import EdgeView
-from evenhop.graph.stored_graph import StoredGraph
-from evenhop.graph.stored_view import StoredView
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.attributes import Attributes
 from evenhop.sources.counted_edges import counted_edges
@@ -31,9 +29,7 @@ _NODES_WORTH_A_PROGRESS_LINE = 1_000_000
 
 def build(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
     index = source.nodes.index
-    is_large = (
-        len(index.ids) >= _NODES_WORTH_A_PROGRESS_LINE and isinstance(source.edges, EdgeTable) and not reading.backend
-    )
+    is_large = len(index.ids) >= _NODES_WORTH_A_PROGRESS_LINE and isinstance(source.edges, EdgeTable)
     if is_large:
         say(f"Read {len(index.ids):,} nodes; reading the edges")
     edges, ids = counted_edges(source, reading)
@@ -46,9 +42,6 @@ def build(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
         return replace(edges, **fields), order
     if edges is None:
         fields["given_structure"] = _given_structure(fields["attributes"], source.name, fields["task"], reading)
-    if reading.backend is not None:
-        assert edges is None or isinstance(edges, StoredView)
-        return StoredGraph.of(edges, unread_features=source.has_unread_features, **fields), order
     if edges is None:
         edges = EdgeRows(np.empty(0, np.int32), np.empty(0, np.int32))
     if is_large:

@@ -10,7 +10,6 @@ import numpy as np
 from evenhop.graph import Array, Categories, Column, Graph
 from evenhop.graph.columns import as_categories, value_key
 from evenhop.graph.label_sets import require_few_labels
-from evenhop.relational.rowwise import few_values
 from evenhop.sources.decision_columns import OtherColumn, other_columns
 from evenhop.sources.model_table import ModelTable, role_column, score_families
 from evenhop.sources.options import NONE
@@ -72,7 +71,7 @@ class ClassifierTable(ModelTable):
             names += values.names
         elif values is not None:
             are_whole = (values[np.isfinite(values)] % 1 == 0).all()
-            if are_whole and few_values(values) is not None:
+            if are_whole:
                 names += as_categories(values).names
         return set(map(value_key, names))
 

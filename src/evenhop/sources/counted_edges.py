@@ -1,15 +1,12 @@
 """From a source's edges to those that count: plain rows, or an `EdgeView` where options or the source ask for one."""
 
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 import numpy as np
 
 from evenhop.graph import Array, Graph
 from evenhop.graph.edge_view import EdgeView
-from evenhop.graph.stored_view import StoredView
-from evenhop.relational.rowwise import is_deferred
 from evenhop.sources.edge_choice import choice_of
 from evenhop.sources.edge_columns import EdgeColumns, Selection, read_edge_columns, select_rows
 from evenhop.sources.edges import join_edges
@@ -34,12 +31,12 @@ def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows
         columns = replace(columns, kinds=edges.kinds)
     selection = select_rows(columns, source.nodes, reading)
     if isinstance(edges, EdgeTable):
-        edges, ids = join_edges(edges, source.nodes, reading, selection.rows, columns.arrays)
+        edges, ids = join_edges(edges, source.nodes, reading, selection.rows)
     _require_two_sides(edges, reading)
     if not isinstance(edges, EdgeRows):
         return edges, ids
     are_plain = all(each is None for each in (edges.things, *columns.arrays))
-    if are_plain and reading.backend is None:
+    if are_plain:
         return edges, ids
     view = _view(edges, ids, columns, selection, source.directed)
     if mirrors := mirrored_kinds(view, reading):
@@ -76,8 +73,7 @@ def _require_two_sides(edges: EdgeRows | Graph | None, reading: Reading) -> None
 
 def _view(rows: EdgeRows, ids: Array, columns: EdgeColumns, selection: Selection, directed: bool) -> EdgeView:
     as_of = selection.as_of
-    make_view = partial(StoredView, ids=ids) if is_deferred(ids) else EdgeView
-    view = make_view(
+    view = EdgeView(
         nodes=len(ids),
         sources=rows.sources,
         targets=rows.targets,
@@ -95,7 +91,7 @@ def _view(rows: EdgeRows, ids: Array, columns: EdgeColumns, selection: Selection
         view = view.where(view.is_seen_by(view.sources) | view.is_seen_by(view.targets))
     if selection.if_none_is_left is not None and len(rows.sources) and not len(view.sources):
         raise InputError(selection.if_none_is_left())
-    if selection.rows is not None and not is_deferred(ids):  # A stored view was given only the things that count.
+    if selection.rows is not None:
         view = _without_unused_things(view)
     return _without_unused_kinds(view)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.graph.arrays import all_of
 from evenhop.graph.predictions import joint_split, nodes_to_audit, top_of_queue
-from evenhop.relational.rowwise import all_of
 from evenhop.sources.reading import Reading
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhop.graph import Array, Categories
+from evenhop.graph.arrays import all_of
 from evenhop.graph.edge_view import EdgeView
-from evenhop.relational.rowwise import all_of
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable

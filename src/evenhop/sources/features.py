@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evenhop.graph.arrays import spread
 from evenhop.graph.encoding import Matrix
-from evenhop.relational.rowwise import spread
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.attributes import Attributes
 from evenhop.sources.foreign import Values, is_frame, is_pandas
@@ -67,8 +67,6 @@ def chosen_features(
 ) -> Features:
     """The `usual` features after `--features`, `--drop` and `--keep`."""
     options, features = reading.options.values, usual
-    if options.features is not None and reading.backend is not None:
-        return usual  # Only the memory engine uses features.
     if options.features is not None and attributes.are_named_by(options.features):
         features = _named(as_names(options.features), source.nodes.table, attributes, len(order))
     elif options.features is not None:

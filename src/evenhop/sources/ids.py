@@ -1,27 +1,21 @@
 """Matching ids across files. Ids are kept exactly; only a whole number has other spellings, such as `838.0`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from evenhop.graph import Array, Categories
-from evenhop.relational import Deferred
-from evenhop.relational.rowwise import appended, distinct, filled, is_deferred, positions, repeated
-from evenhop.sources.stored_ids import (
-    LARGEST_EXACT_FLOAT,
-    WRITTEN_AS_FLOAT,
-    WRITTEN_AS_NUMBER,
-    DeferredArray,
-    are_numbers,
-    id_keys,
-    rows_among,
-)
-from evenhop.sources.tables.table import Table
+from evenhop.graph.arrays import repeated
+from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.support.errors import InputError, listing
 
+WRITTEN_AS_FLOAT = r"-?(0|[1-9]\d*)([.,]\d+([eE][+-]?\d\d?)?|[eE]\+\d\d?)"
+WRITTEN_AS_NUMBER = r"-?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d\d?)?"
+"""It also has `3e3`, as R writes 3000. That is a number only among numbers, since it may be hexadecimal."""
+LARGEST_EXACT_FLOAT = 2**53
 _FORMS = {form: re.compile(form) for form in (WRITTEN_AS_FLOAT, WRITTEN_AS_NUMBER)}
 _CHUNK = 1 << 22
 
@@ -38,30 +32,27 @@ def id_key(text: str, form: str = WRITTEN_AS_FLOAT) -> str:
 def read_ids(table: Table, column: int) -> Array | Categories:
     """A column of ids, as integers or as text. An empty id is refused."""
     ids = table.ids(column)
-    if not is_text(ids):
-        return ids
-    is_empty = are_empty(ids)
-    if is_empty.any():
-        row = table.locate(int(is_empty.argmax()))
-        raise InputError(f"{table.where} has an empty id in column {table.names[column]!r}, {row}.")
+    if isinstance(ids, Categories) and (ids.codes < 0).any():
+        raise empty_id(table, column, int(ids.codes.argmin()))
     return ids
 
 
+def empty_id(table: BaseTable, column: int, row: int) -> InputError:
+    return InputError(f"{table.where} has an empty id in column {table.names[column]!r}, {table.locate(row)}.")
+
+
 def is_text(ids: Array | Categories) -> bool:
-    """Whether ids are text, which is `Categories` in memory and a deferred column in an engine."""
     return isinstance(ids, Categories) or ids.dtype == object
 
 
-def are_empty(texts: Categories | DeferredArray) -> Array:
-    return texts.codes < 0 if isinstance(texts, Categories) else texts.sql("$0 IS NULL", bool)
+def are_empty(texts: Categories) -> Array:
+    return texts.codes < 0
 
 
 def is_among(ids: Array | Categories, texts: Sequence[str]) -> Array:
     """Whether each id is one of these `texts`, which are in lower case."""
     if isinstance(ids, Categories):
         return np.isin(ids.codes, [code for code, name in enumerate(ids.names) if name.lower() in texts])
-    if isinstance(ids, Deferred) and is_text(ids):
-        return np.isin(ids.sql("lower($0)", object), np.array(texts, object))
     return np.isin(ids, [int(text) for text in texts if text.lstrip("-").isdigit()])
 
 
@@ -73,12 +64,12 @@ def _keys(ids: Array | Categories) -> Array:
     """The `id_key` of each id. Integers are their own keys."""
     if isinstance(ids, Categories):
         return np.array([id_key(name) for name in ids.names], dtype=object)[ids.codes]
-    return id_keys(ids) if isinstance(ids, Deferred) else ids
+    return ids
 
 
 def is_in_order(rows: Array) -> bool:
     """Whether the numbers are 0, 1, 2, … in that order."""
-    return np.array_equal(rows, positions(rows))
+    return np.array_equal(rows, np.arange(len(rows)))
 
 
 def id_values(ids: Array | Categories) -> Array:
@@ -88,7 +79,7 @@ def id_values(ids: Array | Categories) -> Array:
 def distinct_ids(ids: Array | Categories) -> tuple[Array, Array]:
     """The distinct ids in sorted order, and the place of each of `ids` among them."""
     if not isinstance(ids, Categories):
-        once = distinct(_keys(ids))
+        once = np.unique(_keys(ids))
         return once, IdIndex(once).rows(ids)
     ids = ids.without(set(np.flatnonzero(ids.sizes() == 0).tolist()))
     once, places = np.unique(np.array([id_key(name) for name in ids.names], dtype=object), return_inverse=True)
@@ -106,8 +97,6 @@ class IdIndex:
         """The spellings that stand for a whole number, among these ids."""
         if self.ids.dtype.kind in "iu":
             return WRITTEN_AS_NUMBER
-        if is_deferred(self.ids):
-            return WRITTEN_AS_NUMBER if are_numbers(self.ids) else WRITTEN_AS_FLOAT
         if not all(map(_FORMS[WRITTEN_AS_NUMBER].fullmatch, map(str, self.ids))):
             return WRITTEN_AS_FLOAT
         all_differ = len({id_key(str(each), WRITTEN_AS_NUMBER) for each in self.ids}) == len(self.ids)
@@ -119,8 +108,6 @@ class IdIndex:
 
     def rows(self, wanted: Array | Categories) -> Array:
         """The row of each wanted id, or -1 for one that is not here."""
-        if is_deferred(self.ids):
-            return rows_among(self.ids, wanted, self._form)
         if isinstance(wanted, Categories):
             found = [self._row_of_key.get(id_key(name, self._form), -1) for name in wanted.names]
             return np.array([*found, -1], np.int32)[wanted.codes]
@@ -160,9 +147,7 @@ class IdIndex:
     def __contains__(self, text: object) -> bool:
         key = id_key(str(text), self._form)
         if self.ids.dtype.kind != "i":
-            return (
-                bool((id_keys(self.ids, self._form) == key).any()) if is_deferred(self.ids) else key in self._row_of_key
-            )
+            return key in self._row_of_key
         is_integer = re.fullmatch(r"0|-?[1-9]\d{0,18}", key) and abs(int(key)) < 2**63
         return bool(is_integer and (self.ids == int(key)).any())
 
@@ -170,7 +155,7 @@ class IdIndex:
         """The rows of the ids `first`, `first` + 1, …, or None unless those are the ids, in any order."""
         if str(first) not in self:
             return None
-        rows = self.rows(positions(self.ids) + first)
+        rows = self.rows(np.arange(len(self.ids)) + first)
         return rows if (rows >= 0).all() else None
 
     def join(self, table: Table, column: int) -> Array:
@@ -181,18 +166,29 @@ class IdIndex:
         """The row of each id. One that is unknown or repeated is refused."""
         rows = self.rows(ids)
         if (rows < 0).any():
-            raise InputError(
-                f"{where} has {(rows < 0).sum():,} ids that are not among the nodes, such as "
-                f"{listing(id_values(ids)[rows < 0], 5)}. The nodes' ids are such as {listing(self.ids[:3])}. Remove "
-                "those rows, or add the nodes."
-            )
-        if is_deferred(rows) or np.bincount(rows).max(initial=0) > 1:
+            raise unknown_ids(where, int((rows < 0).sum()), id_values(ids)[rows < 0], self.ids[:3])
+        if np.bincount(rows).max(initial=0) > 1:
             require_once(ids, where)
-            if is_text(ids) and len(twice := repeated(rows)):  # As `3e3` beside `3000`.
-                raise InputError(
-                    f"{where} has {len(twice):,} ids more than once, in two spellings. Keep one row for each."
-                )
+            raise ids_in_two_spellings(where, len(repeated(rows)))
         return rows
+
+
+def unknown_ids(where: str, count: int, examples: Iterable[object], of_nodes: Iterable[object]) -> InputError:
+    return InputError(
+        f"{where} has {count:,} ids that are not among the nodes, such as {listing(examples, 5)}. The nodes' ids are "
+        f"such as {listing(of_nodes)}. Remove those rows, or add the nodes."
+    )
+
+
+def ids_in_two_spellings(where: str, count: int) -> InputError:
+    """As `3e3` beside `3000`."""
+    return InputError(f"{where} has {count:,} ids more than once, in two spellings. Keep one row for each.")
+
+
+def repeated_ids(where: str, count: int, examples: Iterable[object]) -> InputError:
+    return InputError(
+        f"{where} has {count:,} ids more than once, such as {listing(examples, 5)}. Keep one row for each."
+    )
 
 
 def require_known(
@@ -209,9 +205,7 @@ def require_known(
 def require_once(ids: Array | Categories, where: str) -> None:
     twice = repeated(_keys(ids))
     if len(twice):
-        raise InputError(
-            f"{where} has {len(twice):,} ids more than once, such as {listing(twice, 5)}. Keep one row for each."
-        )
+        raise repeated_ids(where, len(twice), twice)
 
 
 class GrowingIds:
@@ -241,8 +235,4 @@ class GrowingIds:
             self._indexes.append(IdIndex(distinct_ids(ids)[0]))
 
     def as_texts(self) -> Array:
-        return reduce(appended, (index.ids.astype(str).astype(object) for index in self._indexes))
-
-    def zeros(self) -> Array:
-        """A column with a zero for each id."""
-        return reduce(appended, (filled(index.ids, 0) for index in self._indexes))
+        return np.concatenate([index.ids.astype(str).astype(object) for index in self._indexes])

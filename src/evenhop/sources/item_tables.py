@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhop.graph import TEST, Array
-from evenhop.relational.rowwise import all_of
+from evenhop.graph.arrays import all_of
 from evenhop.sources.edge_roles import only_two_columns
 from evenhop.sources.foreign import Values
 from evenhop.sources.ids import IdIndex, id_values

@@ -10,7 +10,6 @@ from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.classes import MAX_CLASSES
 from evenhop.graph.columns import as_categories, as_number, value_key, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
-from evenhop.relational.rowwise import filled
 from evenhop.sources.alignment import Aligned, NodeOrder, keyed_columns
 from evenhop.sources.foreign import Values, is_frame, is_path, is_sparse
 from evenhop.sources.options import NONE
@@ -41,7 +40,7 @@ _LIKELY_NO_LABEL = (
 
 
 def no_labels(ids: Array) -> Categories:
-    return Categories(filled(ids, -1, np.int32), ())
+    return Categories(np.full(len(ids), -1, np.int32), ())
 
 
 def given_labels(order: NodeOrder, reading: Reading) -> Aligned | None:

@@ -10,8 +10,6 @@ from typing import Any
 
 from evenhop.graph import Graph, Predictions
 from evenhop.graph.answers import Answers
-from evenhop.graph.stored_graph import StoredGraph
-from evenhop.relational import Backend
 from evenhop.sources.build import build
 from evenhop.sources.decision_rule import DecisionRule
 from evenhop.sources.labels import settle_labels
@@ -33,7 +31,6 @@ def read_graph(
     needs_labels: bool = True,
     audited_by: Sequence[str] = (),
     any_task: bool = False,
-    backend: Backend | None = None,
 ) -> Graph:
     """Read a graph without predictions.
 
@@ -43,7 +40,7 @@ def read_graph(
     if not any_task:
         _require_classes(given, options)
     needs_labels = needs_labels and form_of(task_of(given, options)) != "ranking"
-    with Reading(options, needs_labels=needs_labels, audited_by=audited_by, backend=backend) as reading:
+    with Reading(options, needs_labels=needs_labels, audited_by=audited_by) as reading:
         source = open_source(given, reading)
         graph, _ = build(source, reading)
         graph = settle_labels(graph, source, reading, check=needs_labels)
@@ -58,14 +55,13 @@ def read_graph_and_models(
     *,
     classes: tuple[str, ...] = (),
     audited_by: Sequence[str] = (),
-    backend: Backend | None = None,
 ) -> tuple[Graph, list[Predictions]]:
     """Read a graph and the predictions of several classifiers.
 
     `classes` are those of a saved rule: new nodes may have labels of only some of them, or none.
     """
     _require_classes(given, options)
-    with Reading(options, needs_labels=not classes, audited_by=audited_by, backend=backend) as reading:
+    with Reading(options, needs_labels=not classes, audited_by=audited_by) as reading:
         graph, decided = ModelReader(given, models, reading, classes).decisions(deciding, to_repair=True)
         return _finished(graph, decided, reading), decided
 
@@ -76,15 +72,12 @@ def read_graph_and_answers(
     options: Options,
     deciding: DecisionRule,
     extras: ExtraInputs,
-    backend: Backend | None = None,
 ) -> tuple[Graph, list[Answers]]:
     """Read a graph and the answers of several models, whatever their task."""
     task = task_of(given, options)
     _require_options_of_task(task, deciding, extras)
     needs_labels = form_of(task) != "ranking" and extras.measure is None
-    with Reading(
-        options, needs_labels=needs_labels, controls=extras.control, measured=extras.measure, backend=backend
-    ) as reading:
+    with Reading(options, needs_labels=needs_labels, controls=extras.control, measured=extras.measure) as reading:
         graph, answers = ModelReader(given, models, reading).answers(deciding, extras)
         return _finished(graph, answers, reading), answers
 
@@ -116,8 +109,6 @@ def _require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInp
 
 def _finished(graph: Graph, answers: Sequence[Answers | Predictions], reading: Reading) -> Graph:
     """End a reading: warn of unused options, and give the graph the notes and warnings made on the way."""
-    if isinstance(graph, StoredGraph):
-        graph.keep_with(answers)
     reading.warn_of_unused_options()
     if not reading.notes and not reading.warnings:
         return graph

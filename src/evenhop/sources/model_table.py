@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from evenhop.graph import NO_SPLIT, Array
+from evenhop.graph.arrays import spread
 from evenhop.graph.columns import value_key
-from evenhop.relational.rowwise import spread
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.foreign import Values, is_frame, is_path
 from evenhop.sources.node_roles import NAMED_LIKE_AN_ID, chosen_column, joining_column, names_among
@@ -60,7 +60,7 @@ class ModelTable:
             column = chosen_column(table, "split_column", column, reading)
         if column is not None:
             codes = split_codes(table.categories(column), f"The split in {table.where}")
-            split = spread(codes, rows, order.ids, NO_SPLIT)
+            split = spread(codes, rows, len(order), NO_SPLIT)
         return cls(table, rows, split, taken=(ids, column))
 
     @classmethod

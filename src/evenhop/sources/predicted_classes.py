@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.graph.arrays import distinct_numbers, spread
 from evenhop.graph.classes import MAX_CLASSES, are_probabilities, choose_positive, log_odds, probabilities
 from evenhop.graph.columns import as_categories, as_number, distinct_values, value_key
 from evenhop.graph.predictions import against_the_rest, rest_and_positive
-from evenhop.relational.rowwise import few_values, filled, spread
 from evenhop.sources.classifier_table import ClassifierTable, Repaired
 from evenhop.sources.decision_columns import refuse_passed_over
 from evenhop.sources.decision_rule import DecisionRule, Undecided, flag_high_scores
@@ -94,7 +94,7 @@ def _of_repair(
         return own
     reading.note(f"{name} is a repair's output, so its queue goes by its `decision_score`.")
     positive = _class_of_score(own.classes, own.positive, None, None)
-    score = spread(repaired.decision_score, outputs.rows, graph.ids, np.nan)
+    score = spread(repaired.decision_score, outputs.rows, graph.nodes, np.nan)
     is_decided, is_positive = own.predicted.codes >= 0, own.predicted.codes == own.classes.index(positive)
     # The score is from 0 up for the class that the repair took as the positive one, which may be the other.
     is_of_positive = not (is_decided & (is_positive != (score >= 0))).any()
@@ -162,11 +162,11 @@ def _undecided(
     own_flags = None
     if outputs.predicted is not None:
         flags = np.where(outputs.predicted.codes < 0, -1, outputs.predicted.recoded([positive]).codes == 0)
-        own_flags = spread(flags, outputs.rows, graph.ids, -1)
+        own_flags = spread(flags, outputs.rows, graph.nodes, -1)
     return Undecided(
         where=outputs.where,
         predictions=_predictions(np.where(has_score, 0, -1), replace(scored, positive=positive), outputs, graph),
-        score=spread(np.where(has_score, score, np.nan), outputs.rows, graph.ids, np.nan),
+        score=spread(np.where(has_score, score, np.nan), outputs.rows, graph.nodes, np.nan),
         own_flags=own_flags,
     )
 
@@ -175,8 +175,8 @@ def _predictions(codes: Array, scored: _ScoredClasses, outputs: ClassifierTable,
     """From a class for each row of the outputs to one for each node. A positive one of many is set against the rest."""
     rows, classes = outputs.rows, scored.classes
     predictions = Predictions(
-        predicted=Categories(spread(codes.astype(np.int32), rows, graph.ids, -1), classes),
-        scores=None if scored.scores is None else spread(scored.scores, rows, graph.ids, np.nan),
+        predicted=Categories(spread(codes.astype(np.int32), rows, graph.nodes, -1), classes),
+        scores=None if scored.scores is None else spread(scored.scores, rows, graph.nodes, np.nan),
         split=outputs.split,
         positive=None if scored.positive is None else choose_positive(classes, scored.positive),
         against_the_rest=scored.one_of_many is not None,
@@ -218,9 +218,7 @@ def _classes_or_score(
 
 def _could_be_classes(numbers: Array, labels: tuple[str, ...], label_count: int) -> bool:
     """Whether those of the numbers that are not labels are few, and whole."""
-    distinct = few_values(numbers, label_count + max(label_count, MAX_CLASSES))
-    if distinct is None:
-        return False
+    distinct = distinct_numbers(numbers)
     numeric_labels = [number for number in map(as_number, labels) if number is not None]
     others = distinct[~np.isin(distinct, numeric_labels)]
     most_others = max(label_count, 2) if label_count else MAX_CLASSES
@@ -280,7 +278,7 @@ def _class_scores(
     known = checked_class_scores(np.column_stack(list(by_class.values())), outputs)
     columns = dict(zip(keys, known.T, strict=True))
     # As a logit, 50 below the others is a probability of next to nothing.
-    lowest = known.min(axis=1) - 50 if (known < 0).any() else filled(known, 0.0)
+    lowest = known.min(axis=1) - 50 if (known < 0).any() else np.full(len(known), 0.0)
     return np.column_stack([columns.get(value_key(name, keep_zeros), lowest) for name in classes])
 
 

@@ -6,9 +6,7 @@ import numpy as np
 
 from evenhop.graph import Array, Graph
 from evenhop.graph.answers import ItemPairs, Rankings
-from evenhop.relational.ordering import places_within
-from evenhop.relational.rowwise import distinct, repeated, sums_to
-from evenhop.relational.tables import keep
+from evenhop.graph.arrays import places_within, repeated
 from evenhop.sources.ids import (
     GrowingIds,
     IdIndex,
@@ -46,7 +44,7 @@ class RankableItems(GrowingIds):
 
     def degrees(self) -> Array:
         """Each item's degree in the training edges."""
-        return sums_to(self._linked.items, self.zeros(), None)[0]
+        return np.bincount(self._linked.items, minlength=len(self))
 
     def among_training_edges(self, pairs: ItemPairs) -> int:
         """How many of these pairs are training edges."""
@@ -69,7 +67,7 @@ def read_rankings(
     items = RankableItems(graph)
     held = _held_out(held_out_table(truth, nodes, reading), nodes, items)
     listed = [_listed(listed_table(table, reading), nodes, items, reading) for table in tables]
-    keys = distinct(held.keys(len(items)))
+    keys = np.unique(held.keys(len(items)))
     held_out = ItemPairs(keys // len(items), keys % len(items))
     degrees = items.degrees()
     _tell_of_held_out(held_out, len(held.nodes), items, reading)
@@ -78,7 +76,7 @@ def read_rankings(
         places = _places(pairs, k, reading)
         is_shown = places <= k
         shown = pairs.where(is_shown)
-        list_lengths, filled_places = sums_to(pairs.nodes, graph.ids, None, is_shown)
+        list_lengths, filled_places = (np.bincount(each.nodes, minlength=graph.nodes) for each in (pairs, shown))
         has_list = list_lengths > 0
         if short := int((has_list & (filled_places < k)).sum()):
             reading.note(
@@ -137,7 +135,6 @@ def _pairs(source: ItemTable, nodes: IdIndex, items: RankableItems, may_add: boo
     if may_add and items.are_things:
         items.add(ids[is_new & ~is_filler])
     pairs = _Pairs(nodes.rows(read_ids(table, node)), np.where(is_filler, -1, items.rows(ids)), source, is_filler)
-    keep(pairs.nodes, pairs.items, is_filler)
     require_known(pairs.nodes < 0, table, node, "Add them to the node table, or remove those rows.")
     is_unknown = (pairs.items < 0) & ~is_filler
     if items.are_things:
@@ -190,14 +187,13 @@ def _by_score(pairs: _Pairs, scores: Array, k: int, reading: Reading) -> Array:
     _, id_order = distinct_ids(pairs.source.table.ids(pairs.source.item))
     from_zero = places_within(pairs.nodes, -scores, id_order)
     places: Array = np.where(scores > MASKED, np.minimum(from_zero + 1, k + 1), k + 1).astype(np.int32)
-    keep(places, scores)
     # Ties are sought among the first k + 1, since a tie with the item after the last place matters too.
     is_near_top = (from_zero <= k) & (scores > MASKED)
     keys = _place_keys(pairs, from_zero, k)[is_near_top]
     top_scores = scores[is_near_top]
     next_row = IdIndex(keys).rows(keys + 1)
     ties_with_next = (next_row >= 0) & (top_scores == top_scores[next_row])
-    if tied := len(distinct(pairs.nodes[is_near_top][ties_with_next])):
+    if tied := len(np.unique(pairs.nodes[is_near_top][ties_with_next])):
         reading.note(
             f"Lists with tied scores in their first {k} places: {tied:,}. The item with the lower id comes first."
         )

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import duckdb
 
-from evenhop.relational.backend import Backend, connect
 from evenhop.sources.foreign import Values
 from evenhop.sources.options import Options
+from evenhop.sources.tables.connections import connect
 from evenhop.sources.tables.table import Table
-from evenhop.support.errors import NeedsMemoryError
 from evenhop.support.options.commands import LOAD
 from evenhop.support.spelling import with_flags
 from evenhop.support.warning import warn
@@ -48,12 +47,11 @@ class Reading(ExitStack):
         audited_by: Sequence[str] = (),
         controls: Values = None,
         measured: Values = None,
-        backend: Backend | None = None,
     ) -> None:
         """`audited_by` are the attributes that the verb will go by, besides the sensitive ones.
 
         `controls` are columns that may explain a gap, by name or by value, as `sensitive` takes them. `measured` are
-        the columns that are audited as measures. With a `backend`, tables stay there, and columns are deferred.
+        the columns that are audited as measures.
         """
         super().__init__()
         self.options = options
@@ -61,7 +59,6 @@ class Reading(ExitStack):
         self.audited_by = audited_by
         self.controls = controls
         self.measured = measured
-        self.backend = backend
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.prediction_table: Callable[[], Table] | None = None
@@ -95,12 +92,10 @@ class Reading(ExitStack):
 
     def require_memory(self, what: str) -> None:
         """On DuckDB or Spark, stop: only the memory engine can read `what`."""
-        if self.backend is not None:
-            raise NeedsMemoryError(what)
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection for one table. It is closed when the reading ends."""
-        database = connect(self.scratch_path()) if self.backend is None else self.backend.connect()
+        database = connect(self.scratch_path())
         self.callback(database.close)
         return database
 
@@ -110,6 +105,4 @@ class Reading(ExitStack):
 
     @cached_property
     def _scratch(self) -> Path:
-        # A backend reads the copies of files for as long as it lives.
-        owner = self if self.backend is None else self.backend
-        return Path(owner.enter_context(tempfile.TemporaryDirectory(prefix="evenhop-")))
+        return Path(self.enter_context(tempfile.TemporaryDirectory(prefix="evenhop-")))

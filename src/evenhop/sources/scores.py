@@ -5,7 +5,6 @@ import numpy as np
 from evenhop.graph import Array, Graph
 from evenhop.graph.classes import SUM_TOLERANCE
 from evenhop.graph.columns import as_number, distinct_values, value_key
-from evenhop.relational.rowwise import filled
 from evenhop.sources.classifier_table import ClassifierTable
 from evenhop.sources.reading import Reading
 from evenhop.support.errors import InputError, listing
@@ -93,7 +92,7 @@ def two_columns(score: Array, positive: int, outputs: ClassifierTable) -> Array:
     if not len(outside):
         columns = [1 - score.clip(0, 1), score.clip(0, 1)]
     else:
-        columns = [filled(score, 0.0), score]
+        columns = [np.full(len(score), 0.0), score]
         # A few whole numbers among probabilities are codes, such as -1 for no score. A long tail is no such thing.
         if len(outside) <= 0.01 * len(score) and (score[outside] % 1 == 0).all():
             first = int(outside[0])

@@ -8,8 +8,7 @@ from functools import cached_property
 
 from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.encoding import Matrix
-from evenhop.relational.rowwise import is_deferred
-from evenhop.sources.ids import IdIndex, id_values, read_ids, require_once
+from evenhop.sources.ids import IdIndex, id_values, read_ids
 from evenhop.sources.tables.table import Table
 from evenhop.support.errors import InputError
 
@@ -43,10 +42,7 @@ class NodeTable:
             return IdIndex(self.table.row_numbers())
         ids = read_ids(self.table, self.id)
         index = IdIndex(id_values(ids))
-        if is_deferred(ids):
-            require_once(ids, self.table.where)  # A join to repeated ids would multiply the rows.
-        else:
-            index.join_ids(ids, self.table.where)  # It refuses a repeated id.
+        index.join_ids(ids, self.table.where)  # It refuses a repeated id.
         return index
 
     @property

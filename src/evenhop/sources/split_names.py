@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories
-from evenhop.relational.rowwise import take
 from evenhop.support.errors import InputError, listing
 
 _CODES = {
@@ -23,7 +22,7 @@ def split_codes(values: Categories, where: str) -> Array:
     if unknown := [name for name in values.names if name.casefold() not in codes]:
         raise InputError(f"{where} has {listing(unknown, 5)}; a split is train, val, test or empty.")
     code_of_category = [codes[name.casefold()] for name in values.names]
-    return take(np.array([*code_of_category, NO_SPLIT], np.int8), values.codes)
+    return np.array([*code_of_category, NO_SPLIT], np.int8)[values.codes]
 
 
 def part_of(key: object) -> int | None:

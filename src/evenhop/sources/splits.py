@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph
 from evenhop.graph.answers import labelled_nodes
+from evenhop.graph.arrays import spread
 from evenhop.graph.columns import as_categories, value_key
-from evenhop.relational.rowwise import filled, is_deferred, spread
 from evenhop.sources.alignment import NodeOrder, has_ids
 from evenhop.sources.foreign import FilePath, Values, is_frame, is_path
 from evenhop.sources.ids import is_in_order
@@ -51,7 +50,7 @@ def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Rea
         if not (own == TRAIN).any():
             return own
         # A table that lists its training nodes speaks for all. Its hardest test nodes must not just go missing.
-        is_listed = spread(filled(rows, True), rows, graph.ids, False)
+        is_listed = spread(np.full(len(rows), True), rows, graph.nodes, False)
         return np.where(labelled_nodes(graph) & ~is_listed, TEST, own).astype(own.dtype)
 
     named = reading.options.values
@@ -82,7 +81,7 @@ def _split_of_masks(table: Table, columns: Iterable[int], rows: Array, order: No
     for column in columns:
         name = table.names[column]
         if table.holds_vectors(column):
-            masks[name] = spread(table.matrix(column), rows, order.ids, 0)
+            masks[name] = spread(table.matrix(column), rows, len(order), 0)
             continue
         values = table.categories(column)
         if not set(map(value_key, values.names)) <= {"0", "1"}:
@@ -90,7 +89,7 @@ def _split_of_masks(table: Table, columns: Iterable[int], rows: Array, order: No
                 f"The column {name!r} of {table.where} has {listing(values.names, 5)}, and a mask is true or false. "
                 f"Correct it, or pass {ColumnOptions.split_column('none')}."
             )
-        masks[name] = spread(values.recoded(["1"]).codes == 0, rows, order.ids, False)
+        masks[name] = spread(values.recoded(["1"]).codes == 0, rows, len(order), False)
     return _split_of_parts(masks, order, reading)
 
 
@@ -135,7 +134,7 @@ def _split_of_table(given: object, order: NodeOrder, reading: Reading) -> Array:
             return _split_of_masks(table, map(table.names.index, masks), order.index.join(table, ids), order, reading)
         parts = table.require("split", way_out)
     codes = split_codes(table.categories(parts), table.where)
-    return spread(codes, order.index.join(table, ids), order.ids, NO_SPLIT)
+    return spread(codes, order.index.join(table, ids), len(order), NO_SPLIT)
 
 
 def _split_of_parts(parts: Mapping[str, Values], order: NodeOrder, reading: Reading) -> Array:
@@ -147,7 +146,7 @@ def _split_of_parts(parts: Mapping[str, Values], order: NodeOrder, reading: Read
     for key, rows in _rows_of_listed_nodes(listed, order).items():
         arrays[key] = spread(np.ones(len(rows), bool), rows, len(order), False)
     masks = {part_of(key): _mask_matrix(array, len(order)) for key, array in arrays.items()}
-    nobody = filled(order.ids, False)[:, None]
+    nobody = np.full(len(order.ids), False)[:, None]
     train, val, test = _chosen_masks([masks.get(part, nobody) for part in (TRAIN, VAL, TEST)], reading)
     if (train & val | train & test | val & test).any():
         raise InputError(
@@ -175,8 +174,6 @@ def _chosen_masks(matrices: list[Array], reading: Reading) -> list[Array]:
 
 def _in_node_order(values: Values, order: NodeOrder) -> Array:
     """One part as an array. A mask with a named index is joined by id."""
-    if is_deferred(values):
-        return cast(Array, values)
     if has_ids(values):
         aligned = order.align(values, "masks")
         array = to_array(aligned.values)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhop.graph import Array, Categories
+from evenhop.graph.arrays import spread
 from evenhop.graph.columns import as_number, value_key
 from evenhop.graph.label_sets import DIVIDER, LabelSets, require_few_labels
-from evenhop.relational.rowwise import spread
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.foreign import Values, is_frame
 from evenhop.sources.labels import given_labels
@@ -47,12 +47,12 @@ def read_target(form: Form, source: Source, order: NodeOrder, reading: Reading) 
         return None
     if form == "labels":
         return over_nodes(read_sets(table, column, reading), rows, order.ids)
-    return spread(_true_numbers(table, column, reading), rows, order.ids, np.nan)
+    return spread(_true_numbers(table, column, reading), rows, len(order), np.nan)
 
 
 def over_nodes(sets: LabelSets, rows: Array, ids: Array) -> LabelSets:
     """The sets of some `rows`, laid out over all nodes."""
-    return LabelSets(spread(sets.members, rows, ids, False), spread(sets.known, rows, ids, False), sets.names)
+    return LabelSets(spread(sets.members, rows, len(ids), False), spread(sets.known, rows, len(ids), False), sets.names)
 
 
 def finite_numbers(table: Table, column: int, way_out: str = "Correct the cell") -> Array:

@@ -11,7 +11,6 @@ import numpy as np
 
 from evenhop.graph import Array, Categories
 from evenhop.graph.columns import as_number
-from evenhop.relational.rowwise import take
 from evenhop.sources.tables.table import MISSING_MARKS, Table
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions
@@ -157,7 +156,7 @@ def _times_in(table: Table, column: int) -> Times:
         if value is None:
             raise refusal(code, "a number among dates" if as_number(name) is not None else "which is not a time")
         values[code] = value
-    return Times(take(values, cells.codes), are_dates=bool(dates))
+    return Times(values[cells.codes], are_dates=bool(dates))
 
 
 def one_time(text: str) -> Times | None:

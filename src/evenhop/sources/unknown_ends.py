@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhop.graph import Array, Categories
+from evenhop.graph.arrays import distinct_in_place
 from evenhop.graph.columns import as_categories
-from evenhop.relational.rowwise import distinct
 from evenhop.sources.ids import IdIndex, all_differ, id_key, id_values, is_in_order, is_text, require_known
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable
-from evenhop.sources.stored_ids import DeferredArray, id_keys
 from evenhop.support.errors import listing
 from evenhop.support.options import ColumnOptions, GraphOptions, TextOptions
 
@@ -90,19 +89,11 @@ def _distinct_ends(edges: EdgeTable) -> Array | Categories:
     """Each id that is an edge end, once. If all are integers, they are sorted."""
     sources, targets = edges.table.ids(edges.source), edges.table.ids(edges.target)
     if not isinstance(sources, Categories) and not isinstance(targets, Categories):
-        if is_text(sources) or is_text(targets):
-            return _distinct_in_engine(sources, targets)
-        return distinct(sources, targets)
+        return distinct_in_place(np.concatenate([sources, targets]))
     names = tuple({id_key(name) for ends in (sources, targets) for name in as_categories(ends).names})
     if all(map(_PLAIN_INTEGER.fullmatch, names)):
         return np.sort(np.array(names).astype(np.int64))
     return Categories(np.arange(len(names)), names)
-
-
-def _distinct_in_engine(*ends: DeferredArray) -> Array:
-    keys: DeferredArray = distinct(*(id_keys(each).astype(str) for each in ends))
-    are_integers = keys.sql(f"regexp_matches($0, '^({_PLAIN_INTEGER.pattern})$')", bool).all()
-    return distinct(keys.sql("TRY_CAST($0 AS BIGINT)", np.int64)) if are_integers else keys
 
 
 def _columns_that_hold(ends: Array | Categories, nodes: NodeTable) -> list[str]:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array, Categories, Column
+from evenhop.graph.arrays import spread
 from evenhop.graph.columns import as_number
 from evenhop.graph.encoding import Matrix
-from evenhop.relational.rowwise import positions, spread, take
 from evenhop.sources.foreign import Values, dtype_kind, is_sparse, is_tensor
 from evenhop.support.errors import InputError
 
@@ -127,7 +127,7 @@ def numbers_of(values: Categories) -> Array | None:
         if number is None:
             return None
         numbers.append(number)
-    by_node: Array = take(np.array([*numbers, np.nan]), values.codes)
+    by_node: Array = np.array([*numbers, np.nan])[values.codes]
     return by_node
 
 
@@ -215,7 +215,7 @@ def edge_ends(pairs: Array) -> tuple[Array, Array]:
     return pairs[:, 0].astype(np.int64), pairs[:, 1].astype(np.int64)
 
 
-def spread_column(column: Column, rows: Array, nodes: int | Sized) -> Column:
+def spread_column(column: Column, rows: Array, nodes: int) -> Column:
     """A column of some `rows`, laid out over all nodes. The others are missing."""
     if isinstance(column, Categories):
         return Categories(spread(column.codes, rows, nodes, -1), column.names)
@@ -226,4 +226,4 @@ def padded(column: Column, ids: Array) -> Column:
     """A column of the first nodes, with missing values for the nodes that the edges added after them."""
     if len(column) == len(ids):
         return column
-    return spread_column(column, positions(column.codes if isinstance(column, Categories) else column), ids)
+    return spread_column(column, np.arange(len(column)), len(ids))

@@ -9,7 +9,6 @@ from numbers import Integral, Number
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.relational.rowwise import take
 from evenhop.sources.foreign import Values
 from evenhop.sources.tables.table import MISSING_MARKS, Table
 from evenhop.sources.values import are_numbers_in_rows, is_missing, to_matrix, widened
@@ -41,7 +40,7 @@ class WrittenLists:
         are_flat = all(isinstance(row, list) and all(isinstance(entry, Number) for entry in row) for row in rows)
         if not (are_flat and are_numbers_in_rows(rows) and rows[0]):
             return None
-        return take(to_matrix([*self.lists, None], "The vectors").astype(np.float64), self.codes)
+        return to_matrix([*self.lists, None], "The vectors").astype(np.float64)[self.codes]
 
 
 def written_lists(table: Table, column: int) -> WrittenLists | None:

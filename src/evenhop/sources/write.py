@@ -4,27 +4,17 @@ import csv
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy import sparse
 
 from evenhop.graph import SPLIT_NAMES, Array, Categories, Column, Graph, Predictions
-from evenhop.relational.backend import ROWS_AT_ONCE, Backend, connect
-from evenhop.relational.elementwise import sql_type
-from evenhop.relational.rowwise import is_deferred
-from evenhop.relational.tables import backend_of, in_chunks, select
 from evenhop.sources.sidecar import write_sidecar
-from evenhop.sources.stored_ids import DeferredArray
-from evenhop.sources.tables.formulas import FORMULA, with_guard
-from evenhop.support.errors import InputError
+from evenhop.sources.tables.connections import connect
+from evenhop.sources.tables.formulas import with_guard
 from evenhop.support.files import atomic
-from evenhop.support.options import EngineOptions
-from evenhop.support.progress import stage
 
-if TYPE_CHECKING:
-    from evenhop.relational.on_spark import Spark
-
+ROWS_AT_ONCE = 1 << 16
 _PARQUET_MEMORY_LIMIT = "250MB"
 
 
@@ -56,43 +46,6 @@ def write_parquet(path: Path, columns: Mapping[str, Column]) -> None:
         database.table("whole").select(*named).write_parquet(str(scratch.resolve()))
 
 
-def write_parts(url: str, columns: Mapping[str, Column], *, replace: bool = False) -> None:
-    """Write a folder of parts from Spark's executors, so that no row passes through the driver."""
-    values: list[DeferredArray] = [each.texts() if isinstance(each, Categories) else each for each in columns.values()]
-    backend = backend_of(values[0]) if is_deferred(values[0]) else None
-    spark = require_spark_for(url, backend)
-    # A column that is all NULL would have no type.
-    typed = {f"c{n}": each.sql(f"CAST($0 AS {sql_type(each.dtype)})", each.dtype) for n, each in enumerate(values)}
-    names = list(columns)
-    if url.lower().endswith(".csv"):
-        is_formula = "regexp_matches($0, '(?s)^" + FORMULA.replace("'", "''") + "')"
-        guarded = f"CASE WHEN {is_formula} THEN '''' || $0 ELSE $0 END"
-        typed = {name: each.sql(guarded, object) if each.dtype == object else each for name, each in typed.items()}
-        names = list(map(with_guard, names))
-    spark.write(select(**typed), names, url, replace=replace)
-
-
-def require_spark_for(url: str, backend: Backend | None) -> "Spark":
-    if backend is None or not backend.takes_urls:
-        raise InputError(
-            f"Only Spark writes to a URL, such as {url}. Give a local file, or pass {EngineOptions.engine('spark')}."
-        )
-    return cast("Spark", backend)
-
-
-def in_memory(column: Column) -> Column:
-    """The column itself, or all the rows of a deferred one."""
-    if not is_deferred(_values(column)):
-        return column
-    values = np.concatenate([_values(part) for (part,) in _parts([column])])
-    return Categories(values, column.names) if isinstance(column, Categories) else values
-
-
-def _values(column: Column) -> DeferredArray:
-    """A column's numbers or codes, which may be deferred."""
-    return column.codes if isinstance(column, Categories) else column
-
-
 def _plain(column: Column) -> Array:
     values = column.texts() if isinstance(column, Categories) else column
     return values.astype(object) if values.dtype.kind == "U" else values
@@ -100,22 +53,14 @@ def _plain(column: Column) -> Array:
 
 def _parts(columns: Sequence[Column]) -> Iterator[list[Column]]:
     """The columns in memory, some rows at a time."""
-    if not is_deferred(_values(columns[0])):
-        for start in range(0, max(len(columns[0]), 1), ROWS_AT_ONCE):
-            yield [column[np.arange(start, min(start + ROWS_AT_ONCE, len(column)))] for column in columns]
-        return
-    with stage("Writing a row for each node"):
-        for chunk in in_chunks([_values(column) for column in columns]):
-            pairs = zip(chunk, columns, strict=True)
-            yield [Categories(values, own.names) if isinstance(own, Categories) else values for values, own in pairs]
+    for start in range(0, max(len(columns[0]), 1), ROWS_AT_ONCE):
+        yield [column[np.arange(start, min(start + ROWS_AT_ONCE, len(column)))] for column in columns]
 
 
-def _needs_quotes(name: str, ids: Categories | DeferredArray) -> bool:
+def _needs_quotes(name: str, ids: Column) -> bool:
     """Unquoted, a row that starts with the id "# 7" would read back as a comment, and one with "id" as the header."""
     if isinstance(ids, Categories) or ids.dtype.kind != "O":
         return False
-    if is_deferred(ids):
-        return bool((ids.sql("starts_with($0, '#')", bool) | (ids == name)).any())
     return any(text.startswith("#") or text == name for text in map(str, ids))
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import all_of
 from evenhop.measures.cells import LABEL, PREDICTION, Cells
-from evenhop.relational.rowwise import all_of, take
 
 Conditions = Mapping[str, Array]
 """A slice: for each key, a mask of its groups that are inside."""
@@ -19,7 +19,7 @@ _MOSTLY_THE_SAME = 0.5
 
 def is_inside(conditions: Conditions, codes: Mapping[str, Array]) -> Array:
     """A mask of the rows of `codes` that are in the slice. A row with no value for one of its keys is outside."""
-    return all_of([take(np.append(groups, False), codes[key]) for key, groups in conditions.items()])
+    return all_of([np.append(groups, False)[codes[key]] for key, groups in conditions.items()])
 
 
 class _Split(NamedTuple):

@@ -12,7 +12,7 @@ import msgspec
 from evenhop.measures.gaps import GAPS
 from evenhop.records.document import Document
 from evenhop.records.record import Count, NotNegative, Record, Share
-from evenhop.relational.backend import without_progress_bar
+from evenhop.sources.tables.connections import without_progress_bar
 from evenhop.stored.studies import migrate_row
 from evenhop.support.documents import decode
 from evenhop.support.errors import InputError

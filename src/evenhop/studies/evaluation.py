@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenhop.engines.audited import Audited
 from evenhop.fixes.fitting import fit_even_out
 from evenhop.graph import TEST, TRAIN, VAL, Categories, Graph, Predictions
 from evenhop.graph.structure import emd
@@ -16,6 +15,7 @@ from evenhop.measures.gaps import GAPS, GapKind, gap_values
 from evenhop.measures.margins import Margins
 from evenhop.methods.lifted import fit_lift_of_model
 from evenhop.records.document import Document
+from evenhop.reduce.memory.audited import Audited
 from evenhop.stats.chance import shuffled
 from evenhop.studies.columns import CHANCE, COLUMNS, GAP_COLUMNS, GAPS_BY_COLUMN
 from evenhop.studies.metrics import METRICS, ScoredNodes, gap_on

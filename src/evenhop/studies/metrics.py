@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from evenhop.engines.macro_averages import macro_auc, macro_f1
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.measures.axes import Axis
 from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import GapKind
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import Direction, Measure
+from evenhop.reduce.memory.macro_averages import macro_auc, macro_f1
 
 _SMALLEST_GROUP = 10
 

@@ -13,7 +13,6 @@ from evenhop.fixes.even_out.solver import Adjustments
 from evenhop.fixes.stage import Decided, Stage, argmax_keeping_ties, margins, require_scores
 from evenhop.graph import Array, Categories
 from evenhop.records.record import Count, Record, require
-from evenhop.relational.rowwise import filled, in_blocks, take
 from evenhop.support.errors import listing
 from evenhop.support.options.auditing import FitOn, Gap
 
@@ -84,8 +83,9 @@ class EvenOut(Fix, frozen=True, kw_only=True, tag="even-out"):
         predictions, positive = before.predictions, stage.positive
         weights, adjustments = self._tables(stage.classes)
         codes, scores = predictions.predicted.codes.copy(), require_scores(predictions)
-        margin = filled(codes, np.nan)
-        for rows in in_blocks(np.flatnonzero(codes >= 0), _ROWS_AT_ONCE):
+        margin = np.full(len(codes), np.nan)
+        scored = np.flatnonzero(codes >= 0)
+        for rows in np.split(scored, range(_ROWS_AT_ONCE, len(scored), _ROWS_AT_ONCE)):
             probabilities, group = self.calibration(scores[rows]), stage.group[rows]
             values = adjustments.values(probabilities * weights, group)
             codes[rows] = argmax_keeping_ties(values, codes[rows])
@@ -135,5 +135,5 @@ def _as_log_odds(probabilities: Array, weights: Array, adjustments: Adjustments,
     Two probabilities add up to 1, so offsets can be factors. A longer queue then takes from every group alike.
     """
     factors = weights * adjustments.factors + adjustments.offsets - adjustments.offsets[:, ::-1]
-    odds: Array = np.log(probabilities.clip(min=1e-150)) + take(np.log(factors.clip(min=1e-300)), group)
+    odds: Array = np.log(probabilities.clip(min=1e-150)) + np.log(factors.clip(min=1e-300))[group]
     return odds

@@ -16,7 +16,6 @@ from scipy import sparse
 
 from evenhop.fixes.even_out.prices import parity_offsets
 from evenhop.graph import Array
-from evenhop.relational.rowwise import take
 
 FEW_CLASSES = 10
 _MOST_ROUNDS, _PRECISION = 400, 1e-7
@@ -33,7 +32,7 @@ class Adjustments:
     offsets: Array
 
     def values(self, weighted: Array, group: Array) -> Array:
-        adjusted: Array = weighted * take(self.factors, group) + take(self.offsets, group)
+        adjusted: Array = weighted * self.factors[group] + self.offsets[group]
         return adjusted
 
 

@@ -8,9 +8,6 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.measures.means import Scored
-from evenhop.relational.ordering import order_statistics
-from evenhop.relational.rowwise import take
-from evenhop.relational.tables import keep
 
 _NODES_IN_A_BAND = 8
 _BANDS_FOR_A_ROOT = 8
@@ -54,11 +51,9 @@ def narrow_bands(values: Array) -> Array:
     bands = max(min(len(known) // _NODES_IN_A_BAND, int(_BANDS_FOR_A_ROOT * np.sqrt(len(known)))), 1)
     # The cosine spaces the cuts' ranks more closely at both ends.
     places = len(known) * (1 - np.cos(np.pi * np.arange(1, bands) / bands)) / 2
-    cuts = np.unique(order_statistics(known, places.astype(int))) if bands > 1 else np.empty(0)
+    cuts = np.unique(np.sort(known)[places.astype(int)]) if bands > 1 else np.empty(0)
     # A value that fills a band by itself has it to itself.
     band = np.searchsorted(cuts, known)
-    on_cut = np.bincount(band[known == take(np.append(cuts, np.nan), band)], minlength=len(cuts))
+    on_cut = np.bincount(band[known == np.append(cuts, np.nan)[band]], minlength=len(cuts))
     cuts = np.union1d(cuts, np.nextafter(cuts[on_cut >= _NODES_IN_A_BAND // 2], -np.inf))
-    strata = np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
-    keep(strata)
-    return strata
+    return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))

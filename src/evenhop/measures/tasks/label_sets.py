@@ -9,8 +9,6 @@ from evenhop.graph.columns import distinct_values
 from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.means import SHARE_BOUNDS, Mean, Scored
 from evenhop.measures.tasks.kind import TaskKind
-from evenhop.relational.rowwise import filled, take
-from evenhop.relational.tables import keep
 
 F1 = Mean("f1", "F1", "higher", is_share=True, stratum="true labels")
 _COMMON_SET = 4
@@ -19,7 +17,7 @@ _LARGEST_CONSTANT_SET = 10
 
 
 def _true_sets(truth: LabelSets | None, predicted: LabelSets) -> LabelSets:
-    return LabelSets(predicted.members[:, :0], filled(predicted.known, False), ()) if truth is None else truth
+    return LabelSets(predicted.members[:, :0], np.full(len(predicted.known), False), ()) if truth is None else truth
 
 
 def _set_arguments(truth: LabelSets | None, predicted: LabelSets) -> tuple[Array, Array, Array]:
@@ -40,10 +38,9 @@ def _score_sets(truth: LabelSets | None, predicted: LabelSets, rows: Array) -> I
     members, chosen = true.over(names).members, given.over(names).members
     sizes, sets = members.sum(axis=1), true.spelt()
     # Some labels are harder than others, so a common set is a stratum of its own within its size.
-    strata = np.where(take(sets.sizes() >= _COMMON_SET, sets.codes), len(names) + 1 + sets.codes, sizes)
+    strata = np.where((sets.sizes() >= _COMMON_SET)[sets.codes], len(names) + 1 + sets.codes, sizes)
     f1 = _f1((members & chosen).sum(axis=1), sizes + chosen.sum(axis=1))
     yield Scored(F1, labelled, f1, strata, bounds=SHARE_BOUNDS)
-    keep(strata)
     present = np.flatnonzero(members.any(axis=0))
     for label in present:
         name, has = names[label], members[:, label]

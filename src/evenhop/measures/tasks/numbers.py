@@ -7,7 +7,6 @@ import numpy as np
 from evenhop.graph import Array
 from evenhop.measures.means import Mean, Scored
 from evenhop.measures.tasks.kind import TaskKind, narrow_bands
-from evenhop.relational.rowwise import filled, positions
 
 MAE = Mean("mae", "mean absolute error", "lower", stratum="true values")
 BIAS = Mean("bias", "bias", stratum="true values")
@@ -18,7 +17,7 @@ UNLABELLED_PREDICTION = Mean(MEAN_PREDICTION.name, MEAN_PREDICTION.title)
 
 
 def _true_numbers(truth: Array | None, predicted: Array) -> Array:
-    return filled(predicted, np.nan) if truth is None else truth
+    return np.full(len(predicted), np.nan) if truth is None else truth
 
 
 def _score_numbers(truth: Array | None, predicted: Array, rows: Array) -> Iterator[Scored]:
@@ -28,7 +27,9 @@ def _score_numbers(truth: Array | None, predicted: Array, rows: Array) -> Iterat
     errors = (predicted[rows] - true)[labelled]
     yield Scored(MAE, labelled, np.abs(errors), bands[labelled], bounds=(0, np.inf))
     yield Scored(BIAS, labelled, errors, bands[labelled])
-    yield Scored(MEAN_PREDICTION if len(labelled) else UNLABELLED_PREDICTION, positions(rows), predicted[rows], bands)
+    yield Scored(
+        MEAN_PREDICTION if len(labelled) else UNLABELLED_PREDICTION, np.arange(len(rows)), predicted[rows], bands
+    )
 
 
 def _number_arguments(truth: Array | None, predicted: Array) -> tuple[Array, Array, Array]:

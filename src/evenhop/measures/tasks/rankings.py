@@ -9,8 +9,6 @@ from evenhop.graph.answers import Rankings
 from evenhop.graph.rounding import without_noise
 from evenhop.measures.means import SHARE_BOUNDS, Mean, Scored
 from evenhop.measures.tasks.kind import TaskKind, narrow_bands
-from evenhop.relational.rowwise import positions, sums_to, take
-from evenhop.relational.tables import keep
 
 EXPOSURE = Mean("exposure", "exposure", is_share=True, weight=0)
 """Untested, because a perfect model shows popular items more often too."""
@@ -21,15 +19,16 @@ def _score_lists(_: None, rankings: Rankings, rows: Array) -> Iterator[Scored]:
     """Recall at k, and NDCG at k (Järvelin and Kekäläinen, 2002), in which a hit at place p gains 1 / log2(p + 1)."""
     k, wanted, is_hit = rankings.k, rankings.wanted[rows], rankings.is_hit
     gains = 1 / np.log2(np.arange(k) + 2)
-    gain_of_hit = take(gains, rankings.places[is_hit] - 1)
-    hits, dcg = sums_to(rankings.shown.nodes[is_hit], rankings.has_list, None, gain_of_hit)
-    keep(hits, dcg)
-    ideal_dcg = take(gains.cumsum(), np.minimum(wanted, k) - 1)
+    gain_of_hit = gains[rankings.places[is_hit] - 1]
+    hits, dcg = (
+        np.bincount(rankings.shown.nodes[is_hit], each, len(rankings.has_list)) for each in (None, gain_of_hit)
+    )
+    ideal_dcg = gains.cumsum()[np.minimum(wanted, k) - 1]
     ndcg = without_noise(dcg[rows] / ideal_dcg).clip(max=1)
     strata = narrow_bands(wanted.astype(float))
     for name, title, values in (("recall", "recall", hits[rows] / wanted), ("ndcg", "NDCG", ndcg)):
         measure = Mean(f"{name}_at_k", f"{title} at {k}", "higher", is_share=True, stratum="numbers of held-out edges")
-        yield Scored(measure, positions(rows), values, strata, bounds=SHARE_BOUNDS)
+        yield Scored(measure, np.arange(len(rows)), values, strata, bounds=SHARE_BOUNDS)
 
 
 def _score_items(rankings: Rankings, rows: Array) -> Iterator[Scored]:
@@ -38,7 +37,7 @@ def _score_items(rankings: Rankings, rows: Array) -> Iterator[Scored]:
     yield Scored(
         ITEM_RECALL, asked, hits[asked] / wanted[asked], weights=wanted[asked].astype(float), bounds=SHARE_BOUNDS
     )
-    yield Scored(EXPOSURE, positions(times), times / len(rows), bounds=(0, np.inf))
+    yield Scored(EXPOSURE, np.arange(len(times)), times / len(rows), bounds=(0, np.inf))
 
 
 TASK = TaskKind(

@@ -27,10 +27,7 @@ def read_folder(given: FilePath, reading: Reading) -> Source:
         raise InputError(f"{folder} has no node table. A graph folder holds nodes.* and edges.*, such as nodes.csv.")
     source = replace(source_of_tables(nodes, edges, reading), name=folder.resolve().name)
     if (folder / "features.npz").exists():
-        if reading.backend is None:
-            source = replace(source, features=feature_matrix(load_matrix(folder / "features.npz", reading)))
-        else:
-            source = replace(source, has_unread_features=True)
+        source = replace(source, features=feature_matrix(load_matrix(folder / "features.npz", reading)))
     if not (folder / "graph.json").exists():
         return source
     about = read_sidecar(folder)

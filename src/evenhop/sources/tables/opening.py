@@ -3,16 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
-from evenhop.relational.spark_session import is_spark_frame
 from evenhop.sources.foreign import is_frame, is_path
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.frames import frame_table
 from evenhop.sources.tables.headers import HeaderRule
 from evenhop.sources.tables.parquet import is_parquet, open_parquet
 from evenhop.sources.tables.parts import Part, find_parts
-from evenhop.sources.tables.storing import spark_table, stored_table
 from evenhop.sources.tables.streams import plain_copy, starts_with, suffix_of
 from evenhop.sources.tables.table import Table
 from evenhop.sources.tables.text import open_text
@@ -20,9 +17,6 @@ from evenhop.sources.tables.workbook import WORKBOOK_SUFFIXES, first_sheet
 from evenhop.support.errors import InputError, listing
 from evenhop.support.files import is_url
 from evenhop.support.options import EngineOptions, TextOptions
-
-if TYPE_CHECKING:
-    from evenhop.relational.on_spark import Spark
 
 _NOT_TABLES = {
     b"PK\x03\x04": "a zip or .npz archive",
@@ -40,19 +34,11 @@ def open_table(given: object, what: str, rule: HeaderRule, reading: Reading) -> 
 
     `what` names it within a sentence. Notes use that, since a page gets forwarded and a path may be private.
     """
-    backend = reading.backend
     if is_url(given):
-        if backend is None or not backend.takes_urls:
-            raise InputError(
-                f"{what.capitalize()} is at {given}, and only Spark reads a URL. Pass {EngineOptions.engine('spark')}."
-            )
-        spark = cast("Spark", backend)
-        return spark_table(spark.read(given), given, spark)
-    if backend is not None and is_spark_frame(given):
-        if not backend.takes_urls:
-            raise InputError(f"{what.capitalize()} is a Spark DataFrame, which DuckDB cannot read. Leave out `engine`.")
-        return spark_table(given, what.capitalize(), cast("Spark", backend))
-    return stored_table(_open_here(given, what, rule, reading), what, reading)
+        raise InputError(
+            f"{what.capitalize()} is at {given}, and only Spark reads a URL. Pass {EngineOptions.engine('spark')}."
+        )
+    return _open_here(given, what, rule, reading)
 
 
 def _open_here(given: object, what: str, rule: HeaderRule, reading: Reading) -> Table:

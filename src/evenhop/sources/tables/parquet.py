@@ -6,8 +6,8 @@ from itertools import groupby
 
 import duckdb
 
-from evenhop.relational.terms import literal_sql
 from evenhop.sources.reading import Reading
+from evenhop.sources.tables.connections import text_literal
 from evenhop.sources.tables.pandas_index import PandasIndex, pandas_index
 from evenhop.sources.tables.parts import Part, create_cells_view, different_columns, partition_names
 from evenhop.sources.tables.sql import READ_ERRORS, SqlTable, is_literal_path, unreadable
@@ -90,7 +90,7 @@ def _runs(parts: Mapping[str, Part], database: duckdb.DuckDBPyConnection) -> lis
 
 
 def _describe(paths: list[str], first: Part, index: PandasIndex, database: duckdb.DuckDBPyConnection) -> _LikeParts:
-    relation = f"read_parquet([{', '.join(map(literal_sql, paths))}], hive_partitioning = false)"
+    relation = f"read_parquet([{', '.join(map(text_literal, paths))}], hive_partitioning = false)"
     names = [name for name, *_ in database.execute(f"DESCRIBE FROM {relation}").fetchall()]
     run = _LikeParts(first, relation, names, [f"#{column + 1}" for column in range(len(names))], list(index.columns))
     for name, span in index.ranges.items():

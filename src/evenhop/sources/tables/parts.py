@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import duckdb
 
-from evenhop.relational.terms import literal_sql
+from evenhop.sources.tables.connections import text_literal
 from evenhop.sources.tables.streams import suffix_of
 from evenhop.support.errors import InputError, listing
 from evenhop.support.table_formats import refuse_table_formats
@@ -27,7 +27,7 @@ class Part:
 
     def partition_values(self, names: Sequence[str]) -> list[str]:
         """SQL for this part's value of each of these partition columns."""
-        return [f"{literal_sql(self.partitions.get(name))}::VARCHAR" for name in names]
+        return [f"{text_literal(self.partitions.get(name))}::VARCHAR" for name in names]
 
 
 def find_parts(path: Path, what: str) -> list[Part]:

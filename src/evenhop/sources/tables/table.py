@@ -12,7 +12,6 @@ import numpy as np
 from evenhop.graph import Array, Categories, Column
 from evenhop.graph.columns import as_categories, as_number, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
-from evenhop.relational.rowwise import filled
 from evenhop.sources.foreign import Values
 from evenhop.sources.values import is_missing, numbers_of, spellings_of
 from evenhop.support.errors import InputError, listing
@@ -78,8 +77,8 @@ def _if_few(values: Column, most: int) -> Categories | None:
     return categories if len(categories.names) <= most else None
 
 
-class Table(ABC):
-    """Opening a table finds its names. Its cells are read when they are asked for.
+class BaseTable(ABC):
+    """A table's names, and the few facts about its cells that decide the columns' roles.
 
     A column is given by its position, from 0. `where` names the table in messages.
     """
@@ -107,47 +106,16 @@ class Table(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def ids(self, column: int) -> Array | Categories:
-        """Exact values: int64 if all are plain integers, else text."""
-
-    @abstractmethod
-    def spellings(self, column: int) -> Categories:
-        """A category for each way in which a value is written."""
-
-    @abstractmethod
-    def cast(self, columns: Sequence[int]) -> list[CastColumn]:
-        """Numbers where every cell is a number or marks a missing one, else categories."""
-
-    @abstractmethod
     def holds_vectors(self, column: int) -> bool: ...
 
     @abstractmethod
     def first_cell(self, column: int) -> Values:
         """The first that is not empty, which shows what kind the others are. It may be None for numbers."""
 
-    @abstractmethod
-    def matrix(self, column: int) -> Array:
-        """A column of vectors, with a row for each."""
-
-    @abstractmethod
-    def lists(self, column: int) -> list[Values]:
-        """A column of vectors, cell by cell."""
-
-    def spelt_lists(self, column: int) -> Categories:
-        """A column of lists, each as `a|b`. The empty one is a lone divider."""
-        return spellings_of([_spelt_list(cell) for cell in self.lists(column)])
-
-    def row_numbers(self) -> Array:
-        return np.arange(len(self))
-
     @property
-    def original(self) -> "Table":
+    def original(self) -> "BaseTable":
         """The file or data frame that this is, or that it was made from."""
         return self
-
-    def iso_dates(self, column: int) -> Array | None:
-        """Seconds since 1970, where the table itself can read every cell as a date with the year first."""
-        return None
 
     def locate(self, row: int) -> str:
         """Where a user finds the row, which is counted from 0 here."""
@@ -164,44 +132,8 @@ class Table(ABC):
         """The column, as a message starts with it."""
         return f"The column {self.names[column]!r} of {self.where}"
 
-    def cast_values(self, column: int) -> Column:
-        return self.cast([column])[0].values
-
-    def holds_numbers(self, column: int) -> bool:
-        return not isinstance(self.cast_values(column), Categories)
-
-    def categories(self, column: int) -> Categories:
-        """A category for each value, however it is spelt."""
-        return self.spellings(column).merged()
-
-    def few_categories(self, columns: Sequence[int], most: int) -> list[Categories | None]:
-        """For each column, its categories, or None if it has more than `most` or holds fractions."""
-        return [_if_few(each.values, most) for each in self.cast(columns)]
-
-    def numbers(self, column: int) -> Array:
-        values = self.cast_values(column)
-        if not isinstance(values, Categories):
-            return values
-        if not values.names:
-            return filled(values.codes, np.nan)
-        raise InputError(
-            f"{self.where_column(column)} must hold plain numbers, without units or thousands separators, and has "
-            f"{listing(reversed(values.names), 3)}."
-        )
-
-    def plain_numbers(self, column: int, way_out: str = "Correct the cell") -> Array:
-        """As `numbers`, but text that spells a number is one, and a refusal names the row."""
-        cells = self.cast_values(column)
-        if not isinstance(cells, Categories):
-            return cells
-        if (numbers := numbers_of(cells)) is not None:
-            return numbers
-        words = [code for code, name in enumerate(cells.names) if as_number(name) is None]
-        row = int(np.isin(cells.codes, words).argmax())
-        raise InputError(
-            f"{self.where_column(column)} has {cells.names[cells.codes[row]]!r} on {self.locate(row)}. It must hold "
-            f"plain numbers, without units or thousands separators. {way_out}."
-        )
+    @abstractmethod
+    def holds_numbers(self, column: int) -> bool: ...
 
     def named(self, *names: str) -> int | None:
         """The first of `names` that is a column, in any case."""
@@ -238,3 +170,83 @@ class Table(ABC):
         else:
             found = f"It has {listing(self.names, 30)}."
         return InputError(f"{self.where} has no column {name!r}. {found} {way_out}")
+
+    def not_numbers(self, column: int, values: Sequence[str]) -> InputError:
+        return InputError(
+            f"{self.where_column(column)} must hold plain numbers, without units or thousands separators, and has "
+            f"{listing(reversed(values), 3)}."
+        )
+
+    def not_a_number(self, column: int, cell: str, row: int, way_out: str) -> InputError:
+        return InputError(
+            f"{self.where_column(column)} has {cell!r} on {self.locate(row)}. It must hold plain numbers, without "
+            f"units or thousands separators. {way_out}."
+        )
+
+
+class Table(BaseTable):
+    """A table whose cells are read into memory when they are asked for."""
+
+    @abstractmethod
+    def ids(self, column: int) -> Array | Categories:
+        """Exact values: int64 if all are plain integers, else text."""
+
+    @abstractmethod
+    def spellings(self, column: int) -> Categories:
+        """A category for each way in which a value is written."""
+
+    @abstractmethod
+    def cast(self, columns: Sequence[int]) -> list[CastColumn]:
+        """Numbers where every cell is a number or marks a missing one, else categories."""
+
+    @abstractmethod
+    def matrix(self, column: int) -> Array:
+        """A column of vectors, with a row for each."""
+
+    @abstractmethod
+    def lists(self, column: int) -> list[Values]:
+        """A column of vectors, cell by cell."""
+
+    def spelt_lists(self, column: int) -> Categories:
+        """A column of lists, each as `a|b`. The empty one is a lone divider."""
+        return spellings_of([_spelt_list(cell) for cell in self.lists(column)])
+
+    def row_numbers(self) -> Array:
+        return np.arange(len(self))
+
+    def iso_dates(self, column: int) -> Array | None:
+        """Seconds since 1970, where the table itself can read every cell as a date with the year first."""
+        return None
+
+    def cast_values(self, column: int) -> Column:
+        return self.cast([column])[0].values
+
+    def holds_numbers(self, column: int) -> bool:
+        return not isinstance(self.cast_values(column), Categories)
+
+    def categories(self, column: int) -> Categories:
+        """A category for each value, however it is spelt."""
+        return self.spellings(column).merged()
+
+    def few_categories(self, columns: Sequence[int], most: int) -> list[Categories | None]:
+        """For each column, its categories, or None if it has more than `most` or holds fractions."""
+        return [_if_few(each.values, most) for each in self.cast(columns)]
+
+    def numbers(self, column: int) -> Array:
+        values = self.cast_values(column)
+        if not isinstance(values, Categories):
+            return values
+        if not values.names:
+            return np.full(len(values.codes), np.nan)
+        raise self.not_numbers(column, values.names)
+
+    def plain_numbers(self, column: int, way_out: str = "Correct the cell") -> Array:
+        """As `numbers`, but text that spells a number is one, and a refusal names the row."""
+        cells = self.cast_values(column)
+        if not isinstance(cells, Categories):
+            return cells
+        if (numbers := numbers_of(cells)) is not None:
+            return numbers
+        words = [code for code, name in enumerate(cells.names) if as_number(name) is None]
+        row = int(np.isin(cells.codes, words).argmax())
+        raise self.not_a_number(column, cells.names[cells.codes[row]], row, way_out)

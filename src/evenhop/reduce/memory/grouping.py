@@ -1,0 +1,66 @@
+"""From a code for each node to cells: a `GROUP BY`, in memory or in the database."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+
+from evenhop.graph import Array
+from evenhop.measures.cells import Cells
+from evenhop.reduce.memory.sides import Sides
+
+_BLOCK = 1 << 18
+_DENSE_KEYS = 1 << 22
+"""Up to so many combinations, an array with a place for each is faster than a sort."""
+
+
+def group_by(
+    columns: Mapping[str, Array],
+    sizes: Mapping[str, int],
+    sides: Sides,
+    nodes: Array | None = None,
+    most: int | None = None,
+) -> Cells:
+    """The count of nodes, and the sum of their `sides`, for each combination of codes that occurs in `columns`.
+
+    Each row is one node, or stands for as many as `nodes` says. A database hands over `most` cells at most.
+    """
+    cell, cells = _cell_of_each_row(columns, sizes, len(sides))
+    any_member = np.empty(cells, np.int64)
+    any_member[cell] = np.arange(len(cell))
+    return Cells(
+        keys={key: codes[any_member] for key, codes in columns.items()},
+        sizes={key: sizes[key] for key in columns},
+        nodes=np.bincount(cell, nodes, cells).astype(np.int64),
+        sides=_sum_by_cell(sides, cell, cells),
+    )
+
+
+def _cell_of_each_row(columns: Mapping[str, Array], sizes: Mapping[str, int], rows: int) -> tuple[Array, int]:
+    """[row]: a number for its combination of codes, of which -1 is one. Also how many combinations occur."""
+    cell, cells = np.zeros(rows, np.int64), 1
+    for key, codes in columns.items():
+        size = sizes[key] + 1
+        if cells * size > _DENSE_KEYS:
+            cell, cells = _renumbered(cell, cells)
+        cell, cells = cell * size + codes + 1, cells * size
+    return _renumbered(cell, cells)
+
+
+def _sum_by_cell(sides: Array, cell: Array, cells: int) -> Array:
+    """[cell, probe], from [row, probe]: the product with a sparse matrix that marks each row's cell."""
+    sums: Array = np.zeros((cells, sides.shape[1]), np.result_type(sides, np.int32))
+    for start in range(0, len(cell), _BLOCK):
+        block = cell[start : start + _BLOCK]
+        entries = (np.ones(len(block), np.int32), block, np.arange(len(block) + 1))
+        sums += sparse.csc_array(entries, shape=(cells, len(block))) @ sides[start : start + _BLOCK]
+    return sums
+
+
+def _renumbered(cell: Array, cells: int) -> tuple[Array, int]:
+    """The cells numbered anew, in the same order, without those that no row has. Also how many are left."""
+    if cells > _DENSE_KEYS:
+        occurring, renumbered = np.unique(cell, return_inverse=True)
+        return renumbered, len(occurring)
+    occurs = np.bincount(cell, minlength=cells) > 0
+    return (occurs.cumsum() - 1)[cell], int(occurs.sum())

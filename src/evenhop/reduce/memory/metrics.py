@@ -1,0 +1,76 @@
+"""A user's functions of labels and predictions, in each group, with bootstrap resamples for their spread."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.reduce.memory.sums import Division
+from evenhop.support.errors import InputError, is_number
+
+Metric = Callable[[Array, Array], Any]
+_RESAMPLES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Arguments:
+    """What a metric is called with. Each is [audited node], or for sets of labels [audited node, label]."""
+
+    true: Array
+    predicted: Array
+    has_both: Array
+
+    def errors(self) -> tuple[Array, Array]:
+        """The rows that have both values, and how wrong each is: its absolute error, or its number of wrong labels."""
+        rows = np.flatnonzero(self.has_both)
+        true, predicted = self.true[rows], self.predicted[rows]
+        wrong = np.abs(true - predicted) if true.dtype.kind == "f" else (true != predicted).astype(float)
+        return rows, wrong.sum(axis=1) if wrong.ndim == 2 else wrong
+
+
+def named_metrics(given: object) -> dict[str, Metric]:
+    """From None, one function, several, or a mapping from names to functions."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        named = {str(name): metric for name, metric in given.items()}
+    else:
+        several = list(given) if isinstance(given, Iterable) else [given]
+        named = {getattr(metric, "__name__", "metric"): metric for metric in several}
+        if len(named) < len(several):
+            raise InputError("Two of the `metrics` have one name. Give a mapping from names to functions.")
+    if not all(map(callable, named.values())):
+        raise InputError(f"`metrics` takes functions of the labels and the predictions, not {given!r}.")
+    return named
+
+
+def resample(
+    name: str, metric: Metric, arguments: Arguments, division: Division, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Each group's number of nodes, its value of the metric, and [group, resample] of bootstrap values.
+
+    A value is NaN where the metric is undefined.
+    """
+    groups = len(division.sizes)
+    is_whole = groups == 2  # One group, and that of the unknowns.
+    nodes, values, drawn = np.zeros(groups, int), np.full(groups, np.nan), np.full((groups, _RESAMPLES), np.nan)
+
+    def value_on(rows: Array) -> float:
+        try:
+            value = metric(arguments.true[rows], arguments.predicted[rows])
+        except (ValueError, ZeroDivisionError) as error:
+            if is_whole and np.isnan(values[0]):  # It fails on all the nodes, so no group is to blame.
+                raise InputError(f"The metric {name!r} failed on the labels and the predictions: {error}") from error
+            return np.nan
+        if np.ndim(value) or not isinstance(np.asarray(value).item(), int | float):
+            raise InputError(f"The metric {name!r} must give one number, and gave {value!r}.")
+        return float(value) if is_number(float(value)) else np.nan
+
+    for group in range(groups):
+        rows = np.flatnonzero((division.group == group) & arguments.has_both)
+        if len(rows):
+            nodes[group], values[group] = len(rows), value_on(rows)
+            drawn[group] = [value_on(random.choice(rows, len(rows))) for _ in range(_RESAMPLES)]
+    return nodes, values, drawn

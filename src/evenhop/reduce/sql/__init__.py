@@ -1,0 +1,1 @@
+"""The SQL reducer, for DuckDB and Spark."""

@@ -1,0 +1,98 @@
+"""Matching ids in the database, as `sources.ids` does in memory."""
+
+import re
+from functools import cached_property
+
+from evenhop.reduce.sql.expressions import Sql, count_of, literal
+from evenhop.reduce.sql.reading.tables import DatabaseTable, SqlIds
+from evenhop.reduce.sql.rows import POS, Rows
+from evenhop.sources.ids import (
+    LARGEST_EXACT_FLOAT,
+    WRITTEN_AS_FLOAT,
+    WRITTEN_AS_NUMBER,
+    empty_id,
+    id_key,
+    ids_in_two_spellings,
+    repeated_ids,
+    unknown_ids,
+)
+
+EXAMPLES = 6
+"""A message lists five, and says if there are more."""
+
+
+def read_ids(table: DatabaseTable, column: int) -> SqlIds:
+    """An empty id is refused."""
+    ids = table.ids(column)
+    if table.has_empty_cells(column):
+        raise empty_id(table, column, int(table.rows.first(f"{ids.values} IS NULL")[0][0]))
+    return ids
+
+
+def id_keys(rows: Rows, ids: SqlIds, form: str = WRITTEN_AS_FLOAT) -> Sql:
+    """The `id_key` of each id. Integers are their own keys."""
+    if not ids.is_text:
+        return ids.values
+    as_decimal = f"TRY_CAST(replace({ids.values}, ',', '.') AS DECIMAL(38, 20))"
+    (number,) = rows.define(f"if(regexp_matches({ids.values}, '^({form})$'), {as_decimal}, NULL)")
+    is_whole = f"abs({number}) < {LARGEST_EXACT_FLOAT} AND {number} = floor({number})"
+    return f"if({is_whole}, CAST(TRY_CAST({number} AS BIGINT) AS VARCHAR), {ids.values})"
+
+
+def require_once(rows: Rows, ids: SqlIds, where: str) -> None:
+    rows = rows.fork()
+    twice = f"{rows.select(id=id_keys(rows, ids))} GROUP BY 1 HAVING count(*) > 1"
+    if count := rows.database.fetch(f"SELECT count(*) FROM ({twice}) AS twice")[0][0]:
+        raise repeated_ids(where, count, rows.database.fetch(f"{twice} ORDER BY 1 LIMIT {EXAMPLES}")[0].tolist())
+
+
+class SqlIndex:
+    """From id to row. `ids` are over `rows`, and none of them is repeated."""
+
+    def __init__(self, rows: Rows, ids: SqlIds, count: int) -> None:
+        self.rows, self.ids, self.count = rows.fork(), ids, count
+
+    @cached_property
+    def _form(self) -> str:
+        """The spellings that stand for a whole number, among these ids."""
+        if not self.ids.is_text:
+            return WRITTEN_AS_NUMBER
+        if self.rows.totals(count_of(f"NOT regexp_matches({self.ids.values}, '^({WRITTEN_AS_NUMBER})$')"))[0]:
+            return WRITTEN_AS_FLOAT
+        rows = self.rows.fork()
+        (keys,) = rows.totals(f"count(DISTINCT {id_keys(rows, self.ids, WRITTEN_AS_NUMBER)})")
+        return WRITTEN_AS_NUMBER if keys == self.count else WRITTEN_AS_FLOAT
+
+    def rows_of(self, rows: Rows, ids: SqlIds, *columns: Sql) -> list[Sql]:
+        """Add to `rows` the `POS` here of each of its `ids`, and these `columns`. An unknown id gets NULL."""
+        own = self.rows.fork()
+        keys = [id_keys(rows, ids, self._form), id_keys(own, self.ids, self._form)]
+        if ids.is_text != self.ids.is_text:
+            keys = [f"CAST({key} AS VARCHAR)" for key in keys]
+        position = f"CAST({POS} AS INTEGER)" if self.count < 2**31 else POS
+        return rows.join(own, keys[0], keys[1], [position, *columns])
+
+    def join(self, table: DatabaseTable, column: int, *columns: Sql) -> list[Sql]:
+        """As `rows_of`, for a table that may name a node once at most. An unknown or repeated id is refused."""
+        ids = read_ids(table, column)
+        row, *joined = self.rows_of(table.rows, ids, *columns)
+        known, different = table.rows.totals(f"count({row})", f"count(DISTINCT {row})")
+        if known < len(table):
+            _, examples = table.rows.first(f"{row} IS NULL", ids.values, rows=EXAMPLES)
+            raise unknown_ids(table.where, len(table) - known, examples.tolist(), self.examples())
+        if different < known:
+            require_once(table.rows, ids, table.where)
+            twice = f"{table.rows.select(node=row)} GROUP BY 1 HAVING count(*) > 1"
+            raise ids_in_two_spellings(table.where, Rows(self.rows.database, f"({twice})").totals("count(*)")[0])
+        return [row, *joined]
+
+    def examples(self) -> list[object]:
+        """The first three ids."""
+        return list(self.rows.first(f"{POS} < 3", self.ids.values, rows=3)[1].tolist())
+
+    def __contains__(self, text: object) -> bool:
+        key, rows = id_key(str(text), self._form), self.rows.fork()
+        if self.ids.is_text:
+            return bool(rows.totals(count_of(f"{id_keys(rows, self.ids, self._form)} = {literal(key)}"))[0])
+        is_integer = re.fullmatch(r"0|-?[1-9]\d{0,18}", key) and abs(int(key)) < 2**63
+        return bool(is_integer and rows.totals(count_of(f"{self.ids.values} = {key}"))[0])
