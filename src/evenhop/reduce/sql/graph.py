@@ -76,6 +76,7 @@ class SqlEdges:
     things: int | None = None
     thing_ids: Rows | None = None
     """With the columns `POS`, from 0, and `id`."""
+    has_text_things: bool = False
     kinds: SqlCategories | None = None
     weight: Sql | None = None
     time: Sql | None = None

@@ -11,7 +11,10 @@ from evenhop.support.errors import InputError
 
 
 def counted_edges(source: Source, index: SqlIndex, reading: Reading) -> tuple[SqlEdges | None, tuple[Rows, int] | None]:
-    """The edges that the options select, and any unknown ends that become nodes: (`POS` from 0, `id`), and how many."""
+    """The edges that the options select, and any unknown ends that become nodes: (`POS` from 0, `id`), and how many.
+
+    Their ids are text. An `as_of` for each node is over the node table's `rows`, so the caller must `keep` it.
+    """
     edges = source.edges
     if not isinstance(edges, EdgeTable):
         return None, None
