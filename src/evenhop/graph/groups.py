@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from evenhop.graph.arrays import distinct_numbers
 from evenhop.graph.columns import FEWEST_TO_STORE, Array, Categories, Column, as_categories
+from evenhop.graph.distribution import Distribution, distribution_of
 from evenhop.support.errors import InputError, require_range
 from evenhop.support.options import GroupingOptions
 
@@ -28,14 +28,22 @@ class Grouping:
         if self.ranges is None:
             return as_categories(column).recoded(self.names)
         if isinstance(column, Categories):
-            raise InputError(f"Groups such as {self.names[0]!r} need a column of numbers, and this one has text.")
+            raise self.needs_numbers()
+        bounds, codes = self.stretches()
+        return Categories(codes[np.searchsorted(bounds, column)], self.names)
+
+    def needs_numbers(self) -> InputError:
+        return InputError(f"Groups such as {self.names[0]!r} need a column of numbers, and this one has text.")
+
+    def stretches(self) -> tuple[Array, Array]:
+        """The ranges' bounds, and the group of each stretch up to a bound. The last, beyond them all, has none."""
+        assert self.ranges is not None
         ranges = [(-np.inf if low is None else low, np.inf if high is None else high) for low, high in self.ranges]
-        # One code for each stretch between two bounds, and for those before the first and after the last.
         bounds = np.unique(np.array(ranges, float))
         codes = np.full(len(bounds) + 1, -1, np.int32)
         for code, (low, high) in enumerate(ranges):
             codes[:-1][(bounds > low) & (bounds <= high)] = code
-        return Categories(codes[np.searchsorted(bounds, column)], self.names)
+        return bounds, codes
 
 
 def range_name(above: float | None, at_most: float | None, *, whole: bool) -> str:
@@ -53,42 +61,37 @@ def _from_ranges(ranges: Sequence[tuple[float | None, float | None]], whole: boo
     return Grouping(tuple(range_name(*bounds, whole=whole) for bounds in ranges), tuple(ranges))
 
 
-def _cut_points(values: Array, shares: Sequence[float]) -> tuple[list[float], bool]:
-    """The quantiles at `shares`, and whether all the values are whole numbers.
-
-    If they are, the quantiles are rounded down, which changes no group and reads better.
-    """
-    known = values[~np.isnan(values)]
-    whole = bool((known == np.floor(known)).all())
-    cuts = np.quantile(known, shares) if len(known) else np.zeros(len(shares))
-    return (np.floor(cuts + 1e-9) if whole else cuts).tolist(), whole
+def _cut_points(values: Distribution, shares: Sequence[float]) -> list[float]:
+    """The quantiles at `shares`. Those of whole numbers are rounded down, which changes no group and reads better."""
+    cuts = values.quantiles(shares) if values.count else np.zeros(len(shares))
+    return list((np.floor(cuts + 1e-9) if values.is_whole else cuts).tolist())
 
 
-def tails(values: Array, share: float) -> Grouping:
+def tails(values: Array | Distribution, share: float) -> Grouping:
     """Two groups: the values at or below the quantile `share`, and those above the quantile 1 − `share`."""
     GroupingOptions.tails.checked(share)
-    (low, high), whole = _cut_points(values, [share, 1 - share])
-    return _from_ranges([(None, low), (high, None)], whole)
+    values = distribution_of(values)
+    low, high = _cut_points(values, [share, 1 - share])
+    return _from_ranges([(None, low), (high, None)], values.is_whole)
 
 
-def quantiles(values: Array, groups: int = 5) -> Grouping:
+def quantiles(values: Array | Distribution, groups: int = 5) -> Grouping:
     """Groups of about equal size. Equal values never straddle a cut, so there may be fewer."""
-    cuts, whole = _cut_points(values, [i / groups for i in range(1, groups)])
-    largest = values[~np.isnan(values)].astype(float).max(initial=-np.inf)
-    bounds: list[float | None] = [None, *sorted(cut for cut in set(cuts) if largest > cut), None]
-    return _from_ranges(list(pairwise(bounds)), whole)
+    values = distribution_of(values)
+    cuts = _cut_points(values, [i / groups for i in range(1, groups)])
+    bounds: list[float | None] = [None, *sorted(cut for cut in set(cuts) if cut < values.extremes[1]), None]
+    return _from_ranges(list(pairwise(bounds)), values.is_whole)
 
 
-def rounded_quantiles(values: Array, unit: str = "", groups: int = 5) -> Grouping:
+def rounded_quantiles(values: Distribution, unit: str = "", groups: int = 5) -> Grouping:
     """As `quantiles`, with cut points of as few digits as keep them well apart."""
     cuts = [at_most for _, at_most in quantiles(values, groups).ranges or () if at_most is not None]
-    _, whole = _cut_points(values, [])
-    if cuts and not whole:
-        step = np.diff(cuts).min() if len(cuts) > 1 else np.nanmax(values) - cuts[0]
+    if cuts and not values.is_whole:
+        step = np.diff(cuts).min() if len(cuts) > 1 else values.extremes[1] - cuts[0]
         digits = 1 - int(np.floor(np.log10(step)))
         # Upwards, so that values which are tied at a cut stay below it.
         cuts = [round(float(np.ceil(cut * 10.0**digits) / 10.0**digits), digits) for cut in cuts]
-    grouping = _from_ranges(list(pairwise([None, *cuts, None])), whole)
+    grouping = _from_ranges(list(pairwise([None, *cuts, None])), values.is_whole)
     if not cuts or not unit:
         return grouping
     return Grouping(tuple(f"{name} {unit}" for name in grouping.names), grouping.ranges)
@@ -103,12 +106,15 @@ def degree_cuts(cuts: Sequence[int]) -> Grouping:
     return _from_ranges(list(pairwise(bounds)), whole=True)
 
 
-def attribute_groups(name: str, column: Column) -> Grouping:
+def attribute_groups(name: str, column: Column | Distribution) -> Grouping:
     """An attribute's values, or its quantiles if it is a number with many values."""
-    if not isinstance(column, Categories) and len(distinct_numbers(column)) > _MOST_NUMERIC_VALUES:
-        return quantiles(column)
-    values = as_categories(column)
-    present = tuple(value for value, size in zip(values.names, values.sizes(), strict=True) if size)
+    if isinstance(column, Categories):
+        present = tuple(value for value, size in zip(column.names, column.sizes(), strict=True) if size)
+    else:
+        values = distribution_of(column)
+        if values.levels is None or len(values.levels) > _MOST_NUMERIC_VALUES:
+            return quantiles(values)
+        present = Categories.from_numbers(values.levels).names
     if len(present) > MAX_GROUPS:
         raise InputError(
             f"The attribute {name!r} has {len(present):,} different values; the limit is {MAX_GROUPS} groups. "

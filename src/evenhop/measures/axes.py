@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph
+from evenhop.graph.distribution import distribution_of
 from evenhop.graph.groups import Grouping, attribute_groups, quantiles, range_name, rounded_quantiles, tails
 from evenhop.graph.structure import bin_names, bins_of_shares
 from evenhop.measures.settings import AuditSettings
@@ -110,7 +111,9 @@ def _homophily_axis(name: str, graph: Graph, audited: Array, settings: AuditSett
         values, known = graph.target_homophily
         values = np.where(known >= settings.min_known, values, np.nan)
         if form_of(graph.task) == "number":
-            return cut_axis(name, values, rounded_quantiles(values[audited], groups=settings.bins), "undefined")
+            return cut_axis(
+                name, values, rounded_quantiles(distribution_of(values[audited]), groups=settings.bins), "undefined"
+            )
         codes = bins_of_shares(values, settings.bins)
     return Axis(name, Categories(codes, bin_names(settings.bins)), ("undefined", codes < 0), values=values)
 
@@ -129,7 +132,12 @@ def _axes_of_view(graph: Graph, audited: Array, settings: AuditSettings) -> Iter
         yield cut_axis(STRENGTH, strength, tails(strength[audited], settings.tails))
     if view.times is not None:
         tenure = view.tenure()
-        yield cut_axis(TENURE, tenure, rounded_quantiles(tenure[audited], "days" if view.is_dated else ""), "undefined")
+        yield cut_axis(
+            TENURE,
+            tenure,
+            rounded_quantiles(distribution_of(tenure[audited]), "days" if view.is_dated else ""),
+            "undefined",
+        )
 
 
 def _cuts(grouping: Grouping) -> tuple[float, ...] | None:

@@ -1,6 +1,7 @@
 """How an audit divides the nodes, and whom its intervals speak of."""
 
 from evenhop.graph import Array
+from evenhop.graph.distribution import Distribution
 from evenhop.graph.groups import Grouping, degree_cuts, tails
 from evenhop.support.options import GroupingOptions, ModelOptions, RunOptions
 from evenhop.support.options.auditing import Population as Population
@@ -20,5 +21,5 @@ class AuditSettings(GroupingOptions):
         """Within one graph, the draw of the test nodes is all that varies, however their errors are linked."""
         return self.population == "other-graphs"
 
-    def degree_groups(self, degree: Array) -> Grouping:
+    def degree_groups(self, degree: Array | Distribution) -> Grouping:
         return tails(degree, self.tails) if self.cuts is None else degree_cuts(self.cuts)
