@@ -20,7 +20,6 @@ Words used throughout:
 - A *role* is what a column is for: the ids, the labels, the split, an end of an edge.
 - A *thing* is an edge end that is not an audited node, such as an item or a device in a bipartite graph.
 - A *spelling* is a value as it was written: `1`, `1.0` and `True` are three spellings of one value.
-- A *stored* table stays in DuckDB or Spark, and its columns are *deferred* (see `evenhop.relational`).
 - For messages, `where` names a table or a file, `what` names its contents, and `way_out` tells the user what to do.
 """
 

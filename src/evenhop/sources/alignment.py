@@ -11,7 +11,6 @@ from evenhop.graph.arrays import spread
 from evenhop.graph.classes import MAX_CLASSES
 from evenhop.sources.foreign import PandasObject, Values, is_frame, is_pandas, is_tensor
 from evenhop.sources.ids import IdIndex, is_in_order
-from evenhop.sources.reading import Reading
 from evenhop.sources.tables.frames import MemoryTable, frame_table
 from evenhop.sources.tables.table import Table
 from evenhop.sources.values import spread_column
@@ -72,7 +71,6 @@ class NodeOrder:
     index: IdIndex
     is_incidental: bool
     """Whether a user may not know this order, as with NetworkX."""
-    reading: Reading
 
     def __len__(self) -> int:
         return len(self.index.ids)
@@ -89,7 +87,6 @@ class NodeOrder:
 
     def align(self, values: Values, what: str) -> Aligned:
         """Mappings and named indexes are joined by id. Anything else goes by position, unless that is in doubt."""
-        self.reading.require_memory(f"{what} that are not a table with ids")
         if isinstance(values, Mapping):
             names = [str(key.tolist() if is_tensor(key) else key) for key in values]
             return self._joined(names, list(values.values()), what)

@@ -1,14 +1,15 @@
 """The one step from a `Source` to a `Graph`."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column, Graph
 from evenhop.graph.edge_view import EdgeView
 from evenhop.sources.alignment import NodeOrder
-from evenhop.sources.attributes import Attributes
+from evenhop.sources.attributes import Attributes, Held
 from evenhop.sources.counted_edges import counted_edges
 from evenhop.sources.features import chosen_features, usual_features
 from evenhop.sources.ids import IdIndex
@@ -24,6 +25,8 @@ from evenhop.support.options import GraphOptions
 from evenhop.support.options.tasks import form_of
 from evenhop.support.progress import say
 
+Numbers = TypeVar("Numbers")
+STRUCTURE_COLUMNS = ("degree", "homophily")
 _NODES_WORTH_A_PROGRESS_LINE = 1_000_000
 
 
@@ -35,7 +38,7 @@ def build(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
     edges, ids = counted_edges(source, reading)
     if ids is not index.ids:  # The edges added nodes.
         index = IdIndex(ids)
-    order = NodeOrder(index, source.order_is_incidental, reading)
+    order = NodeOrder(index, source.order_is_incidental)
     fields = _node_fields(source, order, reading)
 
     if isinstance(edges, Graph):
@@ -85,19 +88,34 @@ def _node_fields(source: Source, order: NodeOrder, reading: Reading) -> dict[str
 
 
 def _given_structure(attributes: dict[str, Column], where: str, task: str, reading: Reading) -> dict[str, Array]:
-    """The node table's columns `degree` and `homophily`, which stand in for the edges where there are none."""
+    def numbers_up_to(column: Column, largest: float) -> Array | None:
+        return None if isinstance(column, Categories) or ((column < 0) | (column > largest)).any() else column
+
+    return given_structure(attributes, numbers_up_to, where, task, reading)
+
+
+def given_structure(
+    attributes: Mapping[str, Held],
+    numbers_up_to: Callable[[Held, float], Numbers | None],
+    where: str,
+    task: str,
+    reading: Reading,
+) -> dict[str, Numbers]:
+    """The node table's columns `degree` and `homophily`, which stand in for the edges where there are none.
+
+    `numbers_up_to` gives None for a column with any value that is no number from 0 to the limit.
+    """
     structure = {}
     columns = {name.casefold(): column for name, column in attributes.items()}
-    for name in ("degree", "homophily"):
+    for name in STRUCTURE_COLUMNS:
         column = columns.get(name)
         if column is None:
             continue
         is_share = name == "homophily" and form_of(task) != "number"
-        largest = 1 if is_share else 2.0**62
-        if isinstance(column, Categories) or ((column < 0) | (column > largest)).any():
+        if (numbers := numbers_up_to(column, 1 if is_share else 2.0**62)) is None:
             meaning = "shares from 0 to 1" if is_share else "numbers from 0 up"
             raise InputError(f"The column {name!r} of {where} must hold {meaning}.")
-        structure[name] = column
+        structure[name] = numbers
     if "degree" not in structure:
         raise InputError(f"Give the edges with {GraphOptions.edges}, or columns `degree` and `homophily` in {where}.")
     reading.note(f"No edges were given: structure comes from the node table's {' and '.join(structure)}.")

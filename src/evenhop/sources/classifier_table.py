@@ -139,7 +139,6 @@ def classifier_in_table(
 
 def _scores_of_pairs(table: Table, column: int, reading: Reading) -> dict[str, Array]:
     """Each class's scores, from cells that list (class, score) pairs in any order. One that is left out is NaN."""
-    reading.require_memory("scores as pairs of a class and its score")
     by_class: dict[str, Array] = {}
     for row, cell in enumerate(lists_in(table, column) or ()):
         for name, score in pairs_of(cell) or ():

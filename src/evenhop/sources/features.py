@@ -1,19 +1,21 @@
 """What a method trains on: a ready matrix, or some of the attributes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from evenhop.graph.arrays import spread
 from evenhop.graph.encoding import Matrix
 from evenhop.sources.alignment import NodeOrder
-from evenhop.sources.attributes import Attributes
+from evenhop.sources.attributes import Attributes, BaseAttributes
 from evenhop.sources.foreign import Values, is_frame, is_pandas
-from evenhop.sources.ids import all_differ
+from evenhop.sources.numpy_files import load_matrix
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.tables.frames import frame_table
-from evenhop.sources.tables.table import Table, name_key
+from evenhop.sources.tables.table import BaseTable, Table, name_key
 from evenhop.sources.values import feature_matrix
 from evenhop.support.errors import InputError
 from evenhop.support.options import NodeOptions
@@ -32,34 +34,36 @@ class Features:
 
 
 def usual_features(source: Source, attributes: Attributes, outputs: tuple[int, ...], reading: Reading) -> Features:
-    """The features before any option: the source's own, or every attribute that is fit to train on.
+    """The features before any option."""
+    if source.feature_file is not None:
+        return Features(matrix=feature_matrix(load_matrix(source.feature_file, reading)))
+    if source.features is not None:
+        return Features(matrix=source.features)
+    return Features(columns=usual_columns(source, attributes, outputs, reading))
+
+
+def usual_columns(
+    source: Source[BaseTable], attributes: BaseAttributes[Any], outputs: tuple[int, ...], reading: Reading
+) -> tuple[str, ...]:
+    """The source's own feature columns, or every attribute that is fit to train on.
 
     A model's `outputs` are unfit. So is a stored index, from which a model could learn the order of the rows.
     """
     table = source.nodes.table
-    if source.features is not None:
-        return Features(matrix=source.features)
     unfit = {table.names[column] for column in (*table.index, *table.unnamed_index, *outputs)}
     unfit.update(source.not_features)
     if source.feature_columns is not None:
-        names = [name for name in source.feature_columns if name in attributes.columns]
+        names = [name for name in source.feature_columns if name in attributes.names]
     else:
-        names = [name for name in attributes.columns if name_key(name) != _HOMOPHILY]
+        names = [name for name in attributes.names if name_key(name) != _HOMOPHILY]
         for name in _OLD_INDEXES:
             is_in_doubt = name in names and name not in unfit and name not in reading.options.values.keep
-            if is_in_doubt and _looks_like_row_numbers(attributes, name):
+            if is_in_doubt and attributes.looks_like_row_numbers(name):
                 reading.note(
                     f"The column {name!r} numbers the rows, so it is no feature without {NodeOptions.keep(name)}."
                 )
                 unfit.add(name)
-    return Features(columns=tuple(name for name in names if name not in unfit))
-
-
-def _looks_like_row_numbers(attributes: Attributes, name: str) -> bool:
-    if (column := attributes.numbers(name)) is None:
-        return False
-    known = column[np.isfinite(column)]
-    return len(known) > 0 and bool((known % 1 == 0).all()) and all_differ(known)
+    return tuple(name for name in names if name not in unfit)
 
 
 def chosen_features(
@@ -71,19 +75,27 @@ def chosen_features(
         features = _named(as_names(options.features), source.nodes.table, attributes, len(order))
     elif options.features is not None:
         features = Features(matrix=_given_matrix(options.features, order))
+    has_matrix = features.matrix is not None
+    return Features(features.matrix, kept_columns(features.columns, has_matrix, source.name, attributes, options))
+
+
+def kept_columns(
+    columns: Sequence[str], has_matrix: bool, graph_name: str, attributes: BaseAttributes[Any], options: NodeOptions
+) -> tuple[str, ...]:
+    """The feature columns after `--drop` and `--keep`."""
     # Ids, labels and vectors are not features to begin with, so dropping them asks for nothing.
     drop = [name for name in options.drop if not attributes.has_a_role(name) and not attributes.holds_lists(name)]
-    if features.matrix is not None and (drop or options.keep):
+    if has_matrix and (drop or options.keep):
         raise InputError(
-            f"{source.name} has a ready feature matrix, which {NodeOptions.drop} and {NodeOptions.keep} cannot "
+            f"{graph_name} has a ready feature matrix, which {NodeOptions.drop} and {NodeOptions.keep} cannot "
             f"change. Choose columns of the node table with {NodeOptions.features} instead."
         )
     dropped = set(map(attributes.name_of, drop))
-    names = dict.fromkeys((*features.columns, *map(attributes.name_of, options.keep)))
+    names = dict.fromkeys((*columns, *map(attributes.name_of, options.keep)))
     columns = tuple(name for name in names if name not in dropped)
     if _HOMOPHILY in map(name_key, columns):
         raise InputError("The column `homophily` is computed from true labels, so it cannot be a feature.")
-    return Features(features.matrix, columns)
+    return columns
 
 
 def _named(names: tuple[str, ...], table: Table, attributes: Attributes, nodes: int) -> Features:

@@ -162,7 +162,6 @@ def _with_a_row_for_each_item(table: Table, node: int, item: int, score: int | N
 
     An empty list gets a row without an item, since its node was still served.
     """
-    reading.require_memory("a list of items in each row, in place of a row for each item")
     cells = lists_in(table, item)
     if cells is None:
         raise InputError(f"{table.where_column(item)} has lists in only some of its rows.")

@@ -1,7 +1,7 @@
 """The true labels: from a column or from values, and which of them mean that there is no label."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable, Source
 from evenhop.sources.tables.frames import CastTable, MemoryTable
 from evenhop.sources.tables.parquet import ParquetTable
-from evenhop.sources.tables.table import MISSING_MARKS, refuse_error_cells
+from evenhop.sources.tables.table import MISSING_MARKS, BaseTable, Table, refuse_error_cells
 from evenhop.sources.values import (
     are_numbers_in_rows,
     holds_vectors,
@@ -52,7 +52,6 @@ def given_labels(order: NodeOrder, reading: Reading) -> Aligned | None:
             f"`labels` takes a value for each node, not {str(given)!r}. Name a column with `label_column`, or a "
             "table with `nodes`."
         )
-    reading.require_memory("`labels` as values, in place of a column")
     keyed = list(keyed_columns(given, "The labels").values())
     return order.align(keyed[0] if len(keyed) == 1 else given, "labels")
 
@@ -62,27 +61,33 @@ def read_labels(source: Source, order: NodeOrder, reading: Reading) -> Categorie
     nodes, table = source.nodes, source.nodes.table
     if (aligned := given_labels(order, reading)) is not None:
         spellings = as_categories(aligned.over_nodes(_spellings_of_given(aligned.values, reading), len(order)))
-        return _one_class_for_each_value(spellings, "labels", source, reading)
+        return one_class_for_each_value(spellings, "labels", source, reading)
     if nodes.label is None:
         return no_labels(order.ids)
-    if table.holds_vectors(nodes.label):
-        if not are_numbers_in_rows(table.lists(nodes.label)):
+    if (labels := one_hot_labels(table, nodes.label, reading)) is None:
+        labels = table.spellings(nodes.label)
+        if not isinstance(table, CastTable):
+            labels = one_class_for_each_value(labels, table.names[nodes.label], source, reading)
+        refuse_row_of_totals(nodes, labels)
+    return as_categories(padded(labels, order.ids))
+
+
+def one_hot_labels(table: Table, column: int, reading: Reading) -> Categories | None:
+    """The classes in a column of one-hot rows, which may have been saved as text. None for single values."""
+    if table.holds_vectors(column):
+        if not are_numbers_in_rows(table.lists(column)):
             raise InputError(
                 f"The labels in {table.where} are lists. For several labels to a node, pass "
                 f"{NodeOptions.task('labels')}."
             )
-        return as_categories(padded(_from_one_hot(table.matrix(nodes.label), (), reading), order.ids))
-    written = None if isinstance(table, CastTable) else vectors_in(table, nodes.label)
+        return _from_one_hot(table.matrix(column), (), reading)
+    written = None if isinstance(table, CastTable) else vectors_in(table, column)
     if written is not None and written.shape[1] > 1 and np.isin(np.nan_to_num(written), (0, 1)).all():
-        return as_categories(padded(_from_one_hot(written, (), reading), order.ids))
-    labels = table.spellings(nodes.label)
-    if not isinstance(table, CastTable):
-        labels = _one_class_for_each_value(labels, table.names[nodes.label], source, reading)
-    refuse_row_of_totals(nodes, labels)
-    return as_categories(padded(labels, order.ids))
+        return _from_one_hot(written, (), reading)
+    return None
 
 
-def labels_are_texts(source: Source, reading: Reading) -> bool:
+def labels_are_texts(source: Source[BaseTable], reading: Reading) -> bool:
     """Whether the user gave the labels as strings. A text file has no types, so it does not count."""
     given = reading.options.values.labels
     table = source.nodes.table.original
@@ -127,7 +132,9 @@ def _from_one_hot(matrix: Array, names: tuple[str, ...], reading: Reading) -> Ca
     return Categories(np.where(matrix.any(axis=1), matrix.argmax(axis=1), -1).astype(np.int32), names).merged()
 
 
-def _one_class_for_each_value(spellings: Categories, name: str, source: Source, reading: Reading) -> Categories:
+def one_class_for_each_value(
+    spellings: Categories, name: str, source: Source[BaseTable], reading: Reading
+) -> Categories:
     keep_zeros = value_key(name) in map(value_key, (*source.categorical, *reading.options.values.categorical))
     if not keep_zeros and (twins := zero_padded_twins(spellings.names)):
         reading.warn(
@@ -138,24 +145,32 @@ def _one_class_for_each_value(spellings: Categories, name: str, source: Source, 
 
 
 def refuse_row_of_totals(nodes: NodeTable, labels: Categories | None = None) -> None:
+    def shares_its_class() -> bool:
+        return labels is not None and labels.codes[-1] >= 0 and labels.sizes()[labels.codes[-1]] > 1
+
+    if not isinstance(nodes.table, CastTable):
+        check_last_row(nodes.table.where, str(nodes.index.ids[-1]), shares_its_class)
+
+
+def check_last_row(where: str, last_id: str, shares_its_class: Callable[[], bool]) -> None:
     """Refuse a spreadsheet's last row of totals.
 
     A word in a vocabulary may be "total" too, but it would share its class with other nodes.
     """
-    if isinstance(nodes.table, CastTable) or nodes.index.ids.dtype.kind == "i":
-        return
-    last_id = str(nodes.index.ids[-1])
-    if last_id.casefold() not in _TOTALS:
-        return
-    if labels is None or labels.codes[-1] < 0 or labels.sizes()[labels.codes[-1]] == 1:
-        raise InputError(
-            f"{nodes.table.where} ends with a row called {last_id!r}. Remove it, or move it up if it is a node."
-        )
+    if last_id.casefold() in _TOTALS and not shares_its_class():
+        raise InputError(f"{where} ends with a row called {last_id!r}. Remove it, or move it up if it is a node.")
 
 
 def settle_labels(
     graph: Graph, source: Source, reading: Reading, predicted: Collection[str] = (), *, check: bool = True
 ) -> Graph:
+    labels = settled_labels(graph.labels, source, reading, predicted, check=check)
+    return graph if labels is graph.labels else replace(graph, labels=labels)
+
+
+def settled_labels(
+    labels: Categories, source: Source[BaseTable], reading: Reading, predicted: Collection[str], *, check: bool
+) -> Categories:
     """Decide whether a label such as -1 or NA is a class or means no label, and limit the number of classes.
 
     `predicted` holds the `value_key` of each class that a model predicts, which is then surely a class.
@@ -163,24 +178,24 @@ def settle_labels(
     """
     are_settled = not check or (source.labels_are_settled and reading.options.values.labels is None)
     unlabelled = reading.options.values.unlabelled
-    code = None if unlabelled is None or unlabelled == NONE else graph.labels.code_of(unlabelled)
+    code = None if unlabelled is None or unlabelled == NONE else labels.code_of(unlabelled)
     if code is not None:
-        graph = replace(graph, labels=graph.labels.without([code]))
-    refuse_error_cells(graph.classes, "The column of labels", NodeOptions.unlabelled)
+        labels = labels.without([code])
+    refuse_error_cells(labels.names, "The column of labels", NodeOptions.unlabelled)
     if unlabelled is None and not are_settled:
-        _check_for_unlabelled_marks(graph, predicted, reading)
-    hint = _hint_of_other_task(graph.classes)
-    if hint and len(graph.classes) <= MAX_CLASSES and reading.options.values.task is None and not are_settled:
+        _check_for_unlabelled_marks(labels.names, source.name, predicted, reading)
+    hint = _hint_of_other_task(labels.names)
+    if hint and len(labels.names) <= MAX_CLASSES and reading.options.values.task is None and not are_settled:
         reading.warn(
             f"Each value of the labels was taken as a class. {hint} If they are classes, pass "
             f"{NodeOptions.task('classes')}."
         )
-    if len(graph.classes) > MAX_CLASSES:
+    if len(labels.names) > MAX_CLASSES:
         raise InputError(
-            f"The labels have {len(graph.classes):,} different values; the limit is {MAX_CLASSES} classes. Is the "
+            f"The labels have {len(labels.names):,} different values; the limit is {MAX_CLASSES} classes. Is the "
             f"label column an id or a measurement? {hint}".strip()
         )
-    return graph
+    return labels
 
 
 def _hint_of_other_task(classes: tuple[str, ...]) -> str:
@@ -193,11 +208,13 @@ def _hint_of_other_task(classes: tuple[str, ...]) -> str:
     return ""
 
 
-def _check_for_unlabelled_marks(graph: Graph, predicted: Collection[str], reading: Reading) -> None:
+def _check_for_unlabelled_marks(
+    classes: tuple[str, ...], graph_name: str, predicted: Collection[str], reading: Reading
+) -> None:
     """Refuse a class that usually means no label, and warn of one that may."""
-    words = [name for name in graph.classes if as_number(name) is None]
-    is_lone_word = len(words) == 1 and len(graph.classes) > 2 and bool(predicted)
-    for name in graph.classes:
+    words = [name for name in classes if as_number(name) is None]
+    is_lone_word = len(words) == 1 and len(classes) > 2 and bool(predicted)
+    for name in classes:
         key = value_key(name)
         if key in predicted:
             continue
@@ -207,6 +224,6 @@ def _check_for_unlabelled_marks(graph: Graph, predicted: Collection[str], readin
             f"If that means no label, pass {as_unlabelled}; if it is a class, pass {NodeOptions.unlabelled('none')}."
         )
         if key in ("-1", *MISSING_MARKS):
-            raise InputError(f"Some nodes of {graph.name} have the label {name!r}. {way_out}")
+            raise InputError(f"Some nodes of {graph_name} have the label {name!r}. {way_out}")
         if key in _LIKELY_NO_LABEL or (is_lone_word and name in words):
             reading.warn(f"Some nodes have the label {name!r}, which was taken as a class. {way_out}")

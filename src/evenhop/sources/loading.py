@@ -37,14 +37,14 @@ def read_graph(
     Without `needs_labels`, a table may lack labels, and none is checked for meaning "no label". `audited_by` are the
     attributes that the verb will group by. A task other than classes is refused unless `any_task` is set.
     """
+    needs_labels = needs_labels and has_labels(given, options)
     if not any_task:
-        _require_classes(given, options)
-    needs_labels = needs_labels and form_of(task_of(given, options)) != "ranking"
+        require_classes(given, options)
     with Reading(options, needs_labels=needs_labels, audited_by=audited_by) as reading:
         source = open_source(given, reading)
         graph, _ = build(source, reading)
         graph = settle_labels(graph, source, reading, check=needs_labels)
-        return _finished(graph, (), reading)
+        return _finished(graph, reading)
 
 
 def read_graph_and_models(
@@ -60,10 +60,10 @@ def read_graph_and_models(
 
     `classes` are those of a saved rule: new nodes may have labels of only some of them, or none.
     """
-    _require_classes(given, options)
+    require_classes(given, options)
     with Reading(options, needs_labels=not classes, audited_by=audited_by) as reading:
         graph, decided = ModelReader(given, models, reading, classes).decisions(deciding, to_repair=True)
-        return _finished(graph, decided, reading), decided
+        return _finished(graph, reading), decided
 
 
 def read_graph_and_answers(
@@ -74,15 +74,19 @@ def read_graph_and_answers(
     extras: ExtraInputs,
 ) -> tuple[Graph, list[Answers]]:
     """Read a graph and the answers of several models, whatever their task."""
-    task = task_of(given, options)
-    _require_options_of_task(task, deciding, extras)
-    needs_labels = form_of(task) != "ranking" and extras.measure is None
+    require_options_of_task(task_of(given, options), deciding, extras)
+    needs_labels = has_labels(given, options) and extras.measure is None
     with Reading(options, needs_labels=needs_labels, controls=extras.control, measured=extras.measure) as reading:
         graph, answers = ModelReader(given, models, reading).answers(deciding, extras)
-        return _finished(graph, answers, reading), answers
+        return _finished(graph, reading), answers
 
 
-def _require_classes(given: object, options: Options) -> None:
+def has_labels(given: object, options: Options) -> bool:
+    """Whether the task has true labels."""
+    return form_of(task_of(given, options)) != "ranking"
+
+
+def require_classes(given: object, options: Options) -> None:
     if (task := task_of(given, options)) != "classes":
         raise InputError(
             f"Repairs, training, splits and rewiring are for classes, and the task here is {task!r}. `inspect`, "
@@ -90,7 +94,7 @@ def _require_classes(given: object, options: Options) -> None:
         )
 
 
-def _require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInputs) -> None:
+def require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInputs) -> None:
     forms_of_option: dict[Option[Any], tuple[object, tuple[Form, ...]]] = {
         DecisionOptions.positive: (deciding.positive, ("classes",)),
         DecisionOptions.top_k: (deciding.top_k, ("classes",)),
@@ -107,7 +111,7 @@ def _require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInp
         raise InputError(f"{NodeOptions.task(task)} needs the held-out edges. Give them with {TaskOptions.truth}.")
 
 
-def _finished(graph: Graph, answers: Sequence[Answers | Predictions], reading: Reading) -> Graph:
+def _finished(graph: Graph, reading: Reading) -> Graph:
     """End a reading: warn of unused options, and give the graph the notes and warnings made on the way."""
     reading.warn_of_unused_options()
     if not reading.notes and not reading.warnings:

@@ -2,19 +2,16 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from evenhop.graph import Categories
-from evenhop.sources.attributes import Attributes
-from evenhop.sources.ids import all_differ, is_in_order, is_text
+from evenhop.sources.attributes import BaseAttributes
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
-from evenhop.sources.source import NodeTable
+from evenhop.sources.source import NodeTable, TableKind
 from evenhop.sources.split_names import mask_columns
 from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table
-from evenhop.sources.tables.table import Table, is_column_number, is_unnamed_index
+from evenhop.sources.tables.table import BaseTable, is_column_number, is_unnamed_index
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions
 
@@ -22,7 +19,7 @@ NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[ _.])?(id|node|nodeid|index))|.*[a-z]I[d
 WHAT = "the node table"
 
 
-def open_node_table(given: object, reading: Reading, no_header: bool = False) -> Table:
+def open_node_table(given: object, reading: Reading, no_header: bool = False) -> Any:
     columns = reading.options.columns
     wanted = [columns.id_column or "id", columns.label_column or "label", columns.split_column or "split"]
     if reading.prediction_table is None:
@@ -31,7 +28,7 @@ def open_node_table(given: object, reading: Reading, no_header: bool = False) ->
     return open_table(given, WHAT, rule, reading)
 
 
-def roles_by_name(table: Table, reading: Reading, own_ids: int | None = None) -> NodeTable:
+def roles_by_name(table: TableKind, reading: Reading, own_ids: int | None = None) -> NodeTable[TableKind]:
     """The roles in a user's own table, where a column that an option names must exist.
 
     `own_ids` is the column of ids of a source that has its own, as NetworkX does.
@@ -62,7 +59,7 @@ def with_chosen_roles(nodes: NodeTable, reading: Reading) -> NodeTable:
     )
 
 
-def chosen_column(table: Table, keyword: str, default: int | None, reading: Reading) -> int | None:
+def chosen_column(table: BaseTable, keyword: str, default: int | None, reading: Reading) -> int | None:
     """The column that the option `keyword` names: None for `none`, and `default` if it names no column here."""
     name = getattr(reading.options.columns, keyword)
     if name is None:
@@ -79,7 +76,7 @@ def names_among(*columns: str | None) -> list[str]:
     return [name for name in columns if name is not None and name != NONE and not is_column_number(name)]
 
 
-def joining_column(table: Table, reading: Reading) -> int | None:
+def joining_column(table: BaseTable, reading: Reading) -> int | None:
     """The ids in a table that is joined to the nodes: called as in the node table, or `id`, or its named index."""
     name = reading.options.columns.id_column
     if name is not None and name != NONE and not table.headerless:
@@ -91,7 +88,7 @@ def joining_column(table: Table, reading: Reading) -> int | None:
     return table.index[0] if column is None and len(table.index) == 1 else column
 
 
-def _label_column(table: Table, reading: Reading) -> int | None:
+def _label_column(table: BaseTable, reading: Reading) -> int | None:
     name = reading.options.columns.label_column
     reading.mark_used("label_column")
     if name == NONE:
@@ -104,7 +101,7 @@ def _label_column(table: Table, reading: Reading) -> int | None:
     )
 
 
-def _id_column(table: Table, reading: Reading, label: int | None) -> int | None:
+def _id_column(table: BaseTable, reading: Reading, label: int | None) -> int | None:
     name = reading.options.columns.id_column
     reading.mark_used("id_column")
     if name == NONE:
@@ -119,7 +116,7 @@ def _id_column(table: Table, reading: Reading, label: int | None) -> int | None:
     return _unnamed_ids(table, reading, label)
 
 
-def _names_only_the_predictions(name: str, table: Table, reading: Reading) -> bool:
+def _names_only_the_predictions(name: str, table: BaseTable, reading: Reading) -> bool:
     """Whether `--id-column` is meant for the predictions, while the node table has its usual ids."""
     has_usual_ids = table.named("id") is not None or len(table.index) == 1
     if table.find(name) is not None or not has_usual_ids or reading.prediction_table is None:
@@ -127,14 +124,14 @@ def _names_only_the_predictions(name: str, table: Table, reading: Reading) -> bo
     return reading.prediction_table().named(name) is not None
 
 
-def _unnamed_ids(table: Table, reading: Reading, label: int | None) -> int | None:
+def _unnamed_ids(table: BaseTable, reading: Reading, label: int | None) -> int | None:
     """The ids of a table without a column `id`: its unnamed first column, or None for row numbers.
 
     Row numbers in place of real ids would join every edge to the wrong node, so a likely id column is refused.
     """
     for column, name in enumerate(table.names):
         is_likely = column == 0 or NAMED_LIKE_AN_ID.fullmatch(name)
-        if column != label and is_likely and _could_be_ids(table, column):
+        if column != label and is_likely and table.could_be_ids(column):
             if not name:
                 reading.note("The node table's unnamed first column was taken as the ids.")
                 return column
@@ -147,7 +144,7 @@ def _unnamed_ids(table: Table, reading: Reading, label: int | None) -> int | Non
     return None
 
 
-def _check_row_numbers(table: Table, reading: Reading) -> None:
+def _check_row_numbers(table: BaseTable, reading: Reading) -> None:
     """Refuse or warn where the table shows that its row numbers may not be what the edges count."""
     if table.partitions:
         raise InputError(
@@ -161,8 +158,7 @@ def _check_row_numbers(table: Table, reading: Reading) -> None:
             "holds the ids, name it, as .rename_axis('id') does; if not, pass id_column='none'."
         )
     for column in table.unnamed_index:
-        ids = table.ids(column)
-        if isinstance(ids, Categories) or is_text(ids) or not is_in_order(ids):
+        if not table.counts_rows(column):
             as_ids = ColumnOptions.id_column(table.names[column])
             reading.warn(
                 "The node table has a stored index without a name, which differs from the row numbers that nodes go "
@@ -170,27 +166,14 @@ def _check_row_numbers(table: Table, reading: Reading) -> None:
             )
 
 
-def warn_of_rival_ids(nodes: NodeTable, attributes: Attributes, reading: Reading) -> None:
+def warn_of_rival_ids(nodes: NodeTable[BaseTable], attributes: BaseAttributes[Any], reading: Reading) -> None:
     """Where the ids were a guess, a column with the same numbers in another order fits the edges just as well."""
-    ids = nodes.index.ids
     is_a_guess = nodes.known_ids is None and (nodes.id is None or not nodes.table.names[nodes.id])
-    if not is_a_guess or reading.options.columns.id_column is not None or ids.dtype.kind != "i":
+    if not is_a_guess or reading.options.columns.id_column is not None:
         return
-    for name in attributes.columns:
-        column = None if is_unnamed_index(name) else attributes.numbers(name)
-        if column is None or column.max() != ids.max():
-            continue
-        if all_differ(column) and np.isin(column, ids).all() and not np.array_equal(column, ids):
-            taken, own = ("row number", NONE) if nodes.id is None else ("the unnamed first column", "1")
-            reading.warn(
-                f"Nodes go by {taken}, and {name!r} has the same numbers in another order. If it holds the ids, pass "
-                f"{ColumnOptions.id_column(name)}; if not, {ColumnOptions.id_column(own)}."
-            )
-
-
-def _could_be_ids(table: Table, column: int) -> bool:
-    """Whether a column holds whole numbers or text, with none repeated."""
-    if table.holds_vectors(column):
-        return False
-    ids = table.ids(column)
-    return not (is_text(ids) and table.holds_numbers(column)) and all_differ(ids)
+    taken, own = ("row number", NONE) if nodes.id is None else ("the unnamed first column", "1")
+    for name in attributes.shuffled_ids([name for name in attributes.names if not is_unnamed_index(name)]):
+        reading.warn(
+            f"Nodes go by {taken}, and {name!r} has the same numbers in another order. If it holds the ids, pass "
+            f"{ColumnOptions.id_column(name)}; if not, {ColumnOptions.id_column(own)}."
+        )

@@ -1,18 +1,20 @@
 """One act of reading: its options, what it has to tell the user, and the files that it holds open."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from evenhop.sources.foreign import Values
 from evenhop.sources.options import Options
+from evenhop.sources.source import NodeTable
 from evenhop.sources.tables.connections import connect
-from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.support.options.commands import LOAD
 from evenhop.support.spelling import with_flags
 from evenhop.support.warning import warn
@@ -61,7 +63,7 @@ class Reading(ExitStack):
         self.measured = measured
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self.prediction_table: Callable[[], Table] | None = None
+        self.prediction_table: Callable[[], BaseTable] | None = None
         """It opens the predictions, where they are a table of their own."""
         self._used = set(_USED_BY_EVERY_SOURCE)
         self._scratch_numbers = count()
@@ -90,8 +92,13 @@ class Reading(ExitStack):
                 reason = _WHY_UNUSED.get(keyword, f"what was read has no column {column!r} for that role")
                 self.warn(f"{LOAD.options[keyword]} was ignored: {reason}.")
 
-    def require_memory(self, what: str) -> None:
-        """On DuckDB or Spark, stop: only the memory engine can read `what`."""
+    def table_of(self, given: object, what: str, opened: Callable[[], Table]) -> Any:
+        """The table that the steps will work on. A subclass may put a `BaseTable` of its own in its place."""
+        return opened()
+
+    def index_of(self, nodes: NodeTable[Any]) -> Container[str]:
+        """The nodes' ids, which are checked on first use."""
+        return nodes.index
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection for one table. It is closed when the reading ends."""

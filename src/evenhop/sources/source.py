@@ -5,22 +5,30 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.encoding import Matrix
 from evenhop.sources.ids import IdIndex, id_values, read_ids
-from evenhop.sources.tables.table import Table
-from evenhop.support.errors import InputError
+from evenhop.sources.tables.table import BaseTable, Table
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    TableKind = typing_extensions.TypeVar("TableKind", bound=BaseTable, covariant=True, default=Table)
+else:
+    TableKind = TypeVar("TableKind")  # It takes no default before Python 3.13.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class NodeTable:
+class NodeTable(Generic[TableKind]):
     """A table with a row for each node, and the roles of its columns.
 
     A role is a column's position, or None. Without an `id`, nodes go by row number.
     """
 
-    table: Table
+    table: TableKind
     id: int | None
     label: int | None
     split: int | None
@@ -32,12 +40,11 @@ class NodeTable:
     """The ids, where they need no reading and no check."""
 
     @cached_property
-    def index(self) -> IdIndex:
+    def index(self: NodeTable[Table]) -> IdIndex:
         """The nodes' ids, which are read and checked for repeats on first use."""
         if self.known_ids is not None:
             return IdIndex(self.known_ids)
-        if not len(self.table):
-            raise InputError(f"{self.table.where} has a header and no rows.")
+        self.table.require_rows()
         if self.id is None:
             return IdIndex(self.table.row_numbers())
         ids = read_ids(self.table, self.id)
@@ -57,10 +64,10 @@ class NodeTable:
 
 
 @dataclass(frozen=True, eq=False)
-class EdgeTable:
+class EdgeTable(Generic[TableKind]):
     """Edges between ids. `source` and `target` are the positions of the two columns that hold them."""
 
-    table: Table
+    table: TableKind
     source: int
     target: int
 
@@ -84,22 +91,19 @@ class EdgeRows:
         return int(max(self.sources.max(initial=0), self.targets.max(initial=0))) + 1
 
 
-Edges = EdgeTable | EdgeRows | Graph | None
-"""A `Graph` lends its adjacency. With None, columns of the node table stand in for the structure."""
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Source:
+class Source(Generic[TableKind]):
     """A graph as a reader found it. Of its tables, only the ids may have been read."""
 
-    nodes: NodeTable
-    edges: Edges
+    nodes: NodeTable[TableKind]
+    edges: EdgeTable[TableKind] | EdgeRows | Graph | None
+    """A `Graph` lends its adjacency. With None, columns of the node table stand in for the structure."""
     name: str = "graph"
     directed: bool = True
     features: Matrix | None = None
     """A ready matrix, in the order of the nodes."""
-    has_unread_features: bool = False
-    """Whether there is such a matrix, which an audit on disk has no use for."""
+    feature_file: Path | None = None
+    """A file that holds such a matrix."""
     feature_columns: tuple[str, ...] | None = None
     """None for a user's own table: then the features are all attributes fit to train on, without a model's outputs."""
     not_features: tuple[str, ...] = ()

@@ -1,11 +1,12 @@
 """A split, from a column, a table, masks or row numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
-from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Graph
+from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories, Graph
 from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.arrays import spread
 from evenhop.graph.columns import as_categories, value_key
@@ -16,16 +17,18 @@ from evenhop.sources.node_roles import chosen_column, joining_column, names_amon
 from evenhop.sources.numpy_files import open_archive
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
-from evenhop.sources.source import Source
+from evenhop.sources.source import NodeTable, Source
 from evenhop.sources.split_names import mask_columns, part_of, split_codes
 from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table
 from evenhop.sources.tables.streams import suffix_of
-from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.values import padded, spellings_of, to_array, to_spellings
 from evenhop.support.errors import InputError, listing, require_range
 from evenhop.support.files import without_folders
 from evenhop.support.options import ColumnOptions, NodeOptions
+
+Mask = TypeVar("Mask")
 
 
 def read_split(source: Source, order: NodeOrder, reading: Reading) -> Array | None:
@@ -36,12 +39,19 @@ def read_split(source: Source, order: NodeOrder, reading: Reading) -> Array | No
     if nodes.split is not None:
         column = as_categories(padded(nodes.table.categories(nodes.split), order.ids))
         return split_codes(column, f"The split in {nodes.table.where}")
-    if reading.options.columns.split_column == NONE:
+    if masks := own_masks(nodes, reading):
+        return _split_of_masks(nodes.table, masks, nodes.table.row_numbers(), order, reading)
+    if reading.options.columns.split_column == NONE or not source.masks:
         return None
-    if nodes.masks:
-        reading.note(f"The split was taken from {listing(nodes.table.names[column] for column in nodes.masks)}.")
-        return _split_of_masks(nodes.table, nodes.masks, nodes.table.row_numbers(), order, reading)
-    return _split_of_parts(source.masks, order, reading) if source.masks else None
+    return _split_of_parts(source.masks, order, reading)
+
+
+def own_masks(nodes: NodeTable[BaseTable], reading: Reading) -> tuple[int, ...]:
+    """The node table's columns of masks, if the split is to be taken from them."""
+    if reading.options.columns.split_column == NONE or not nodes.masks:
+        return ()
+    reading.note(f"The split was taken from {listing(nodes.table.names[column] for column in nodes.masks)}.")
+    return nodes.masks
 
 
 def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Reading) -> Array | None:
@@ -83,14 +93,18 @@ def _split_of_masks(table: Table, columns: Iterable[int], rows: Array, order: No
         if table.holds_vectors(column):
             masks[name] = spread(table.matrix(column), rows, len(order), 0)
             continue
-        values = table.categories(column)
-        if not set(map(value_key, values.names)) <= {"0", "1"}:
-            raise InputError(
-                f"The column {name!r} of {table.where} has {listing(values.names, 5)}, and a mask is true or false. "
-                f"Correct it, or pass {ColumnOptions.split_column('none')}."
-            )
-        masks[name] = spread(values.recoded(["1"]).codes == 0, rows, len(order), False)
+        masks[name] = spread(as_mask(table.categories(column), table, column), rows, len(order), False)
     return _split_of_parts(masks, order, reading)
+
+
+def as_mask(values: Categories, table: BaseTable, column: int) -> Array:
+    if not set(map(value_key, values.names)) <= {"0", "1"}:
+        raise InputError(
+            f"{table.where_column(column)} has {listing(values.names, 5)}, and a mask is true or false. Correct it, "
+            f"or pass {ColumnOptions.split_column('none')}."
+        )
+    is_true: Array = values.recoded(["1"]).codes == 0
+    return is_true
 
 
 def _given_split(given: Values, order: NodeOrder, reading: Reading) -> Array:
@@ -99,7 +113,6 @@ def _given_split(given: Values, order: NodeOrder, reading: Reading) -> Array:
     if is_path(given) or is_frame(given):
         return _split_of_table(given, order, reading)
     if isinstance(given, Mapping) and all(part_of(key) is not None for key in given):
-        reading.require_memory("a split that is not a table with ids")
         return _split_of_parts(given, order, reading)
     aligned = order.align(given, "split values")
     column = aligned.over_nodes(to_spellings(aligned.values, "the split").merged(), len(order))
@@ -107,7 +120,6 @@ def _given_split(given: Values, order: NodeOrder, reading: Reading) -> Array:
 
 
 def _split_of_archive(given: FilePath, order: NodeOrder, reading: Reading) -> Array:
-    reading.require_memory("a split in an .npz archive")
     archive = open_archive(Path(given), reading)
     keys = [key for key in archive if part_of(key) is not None]
     if not keys:
@@ -118,6 +130,15 @@ def _split_of_archive(given: FilePath, order: NodeOrder, reading: Reading) -> Ar
 
 
 def _split_of_table(given: object, order: NodeOrder, reading: Reading) -> Array:
+    table, ids, parts = open_split_table(given, reading)
+    if isinstance(parts, tuple):
+        return _split_of_masks(table, parts, order.index.join(table, ids), order, reading)
+    codes = split_codes(table.categories(parts), table.where)
+    return spread(codes, order.index.join(table, ids), len(order), NO_SPLIT)
+
+
+def open_split_table(given: object, reading: Reading) -> tuple[Any, int, int | tuple[int, ...]]:
+    """The table, its column of ids, and its column of parts or its several columns of masks."""
     columns = reading.options.columns
     wanted = ["id", "split", *names_among(columns.id_column, columns.split_column)]
     table = open_table(given, "the split", NodeHeader(wanted, reading.options.text.no_header), reading)
@@ -131,10 +152,9 @@ def _split_of_table(given: object, order: NodeOrder, reading: Reading) -> Array:
     if parts is None:
         masks = mask_columns(table.names)
         if table.named("split") is None and masks:
-            return _split_of_masks(table, map(table.names.index, masks), order.index.join(table, ids), order, reading)
+            return table, ids, tuple(map(table.names.index, masks))
         parts = table.require("split", way_out)
-    codes = split_codes(table.categories(parts), table.where)
-    return spread(codes, order.index.join(table, ids), len(order), NO_SPLIT)
+    return table, ids, parts
 
 
 def _split_of_parts(parts: Mapping[str, Values], order: NodeOrder, reading: Reading) -> Array:
@@ -147,29 +167,38 @@ def _split_of_parts(parts: Mapping[str, Values], order: NodeOrder, reading: Read
         arrays[key] = spread(np.ones(len(rows), bool), rows, len(order), False)
     masks = {part_of(key): _mask_matrix(array, len(order)) for key, array in arrays.items()}
     nobody = np.full(len(order.ids), False)[:, None]
-    train, val, test = _chosen_masks([masks.get(part, nobody) for part in (TRAIN, VAL, TEST)], reading)
+    matrices = [masks.get(part, nobody) for part in (TRAIN, VAL, TEST)]
+    train, val, test = chosen_masks([list(matrix.T) for matrix in matrices], reading)
     if (train & val | train & test | val & test).any():
-        raise InputError(
-            "The train, validation and test masks overlap. Each node may be in only one. To do without a graph's own "
-            f"masks, pass {ColumnOptions.split_column('none')}."
-        )
+        raise masks_overlap()
     return np.where(train, TRAIN, np.where(val, VAL, np.where(test, TEST, NO_SPLIT))).astype(np.int8)
 
 
-def _chosen_masks(matrices: list[Array], reading: Reading) -> list[Array]:
-    """The column of each [node, split] matrix that `--split-index` chooses. A single column serves every split."""
+def masks_overlap() -> InputError:
+    return InputError(
+        "The train, validation and test masks overlap. Each node may be in only one. To do without a graph's own "
+        f"masks, pass {ColumnOptions.split_column('none')}."
+    )
+
+
+def not_a_mask(nodes: int) -> InputError:
+    return InputError(f"A split mask needs true or false for each of the {nodes:,} nodes.")
+
+
+def chosen_masks(parts: Sequence[Sequence[Mask]], reading: Reading) -> list[Mask]:
+    """Of each part's masks, the one that `--split-index` chooses. A single mask serves every split."""
     reading.mark_used("split_index")
     given = reading.options.values.split_index
     index = given or 0
-    splits = max(matrix.shape[1] for matrix in matrices)
+    splits = max(map(len, parts))
     require_range(NodeOptions.split_index, index, 0, splits - 1)
-    if any(matrix.shape[1] not in (1, splits) for matrix in matrices):
+    if any(len(masks) not in (1, splits) for masks in parts):
         raise InputError("The train, validation and test masks hold different numbers of splits.")
     if splits > 1 and given is None:
         reading.note(
             f"The masks hold {splits} splits, and number 0 was used; choose another with {NodeOptions.split_index}."
         )
-    return [matrix[:, index if matrix.shape[1] > 1 else 0] for matrix in matrices]
+    return [masks[index if len(masks) > 1 else 0] for masks in parts]
 
 
 def _in_node_order(values: Values, order: NodeOrder) -> Array:
@@ -216,5 +245,5 @@ def _mask_matrix(array: Array, nodes: int) -> Array:
     if array.ndim == 2 and len(array) != nodes:
         array = array.T
     if array.ndim not in (1, 2) or len(array) != nodes or not np.isin(array, (0, 1)).all():
-        raise InputError(f"A split mask needs true or false for each of the {nodes:,} nodes.")
+        raise not_a_mask(nodes)
     return (array if array.ndim == 2 else array[:, None]).astype(bool)

@@ -17,7 +17,7 @@ from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.tables.frames import MemoryTable, one_column
-from evenhop.sources.tables.table import MISSING_MARKS, Table, refuse_error_cells
+from evenhop.sources.tables.table import MISSING_MARKS, BaseTable, Table, refuse_error_cells
 from evenhop.sources.values import are_numbers_in_rows, is_missing
 from evenhop.sources.vectors import vectors_in, written_lists
 from evenhop.support.errors import InputError, listing
@@ -27,6 +27,8 @@ from evenhop.support.options.tasks import Form
 _ENTRY = re.compile(r"'([^']*)'|\"([^\"]*)\"|([^,'\"\s](?:[^,]*[^,\s])?)")
 """One entry of a written list: in single quotes, in double quotes, or bare up to a comma."""
 _LIKELY_NO_VALUE = (-99, -999, -9999)
+LARGEST_NUMBER = 1e50
+IF_NO_NUMBER = f"If it means no label, pass {NodeOptions.unlabelled}; for classes, {NodeOptions.task('classes')}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,51 +59,68 @@ def over_nodes(sets: LabelSets, rows: Array, ids: Array) -> LabelSets:
 
 def finite_numbers(table: Table, column: int, way_out: str = "Correct the cell") -> Array:
     """A column's numbers, with NaN for an empty cell. One that is infinite or absurdly large is refused."""
-    where = table.where_column(column)
     if (matrix := vectors_in(table, column)) is not None:
-        if matrix.shape[1] != 1:
-            raise InputError(
-                f"{where} has {matrix.shape[1]} numbers for each node, and one is needed. Check {NodeOptions.task}."
-            )
+        require_one_number(table, column, matrix.shape[1])
         numbers = matrix[:, 0]
     else:
         numbers = table.plain_numbers(column, way_out)
-    is_huge = np.abs(numbers) > 1e50
+    is_huge = np.abs(numbers) > LARGEST_NUMBER
     if is_huge.any():
         row = int(is_huge.argmax())
-        raise InputError(f"{where} has {numbers[row]} on {table.locate(row)}. Give a number below 1e50.")
+        raise huge_number(table, column, row, numbers[row])
     return numbers
 
 
-def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
+def require_one_number(table: BaseTable, column: int, width: int) -> None:
+    if width != 1:
+        raise InputError(
+            f"{table.where_column(column)} has {width} numbers for each node, and one is needed. Check "
+            f"{NodeOptions.task}."
+        )
+
+
+def huge_number(table: BaseTable, column: int, row: int, number: float) -> InputError:
+    return InputError(f"{table.where_column(column)} has {number} on {table.locate(row)}. Give a number below 1e50.")
+
+
+def no_label_mark(reading: Reading) -> float | str | None:
+    """The number or the word that stands for no label among numbers."""
     unlabelled = reading.options.values.unlabelled
-    mark = None if unlabelled is None else as_number(unlabelled)
-    if unlabelled is not None and unlabelled != NONE and mark is None and not table.holds_vectors(column):
+    if unlabelled is None or unlabelled == NONE:
+        return None
+    return unlabelled if (number := as_number(unlabelled)) is None else number
+
+
+def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
+    mark = no_label_mark(reading)
+    if isinstance(mark, str) and not table.holds_vectors(column):
         # A word for no label must go before the other cells can be read as numbers.
-        cells = table.categories(column).without_values([unlabelled])
+        cells = table.categories(column).without_values([mark])
         table = MemoryTable(table.where, [(table.names[column], cells)])
         column = 0
-    numbers = finite_numbers(
-        table,
-        column,
-        f"If it means no label, pass {NodeOptions.unlabelled}; for classes, {NodeOptions.task('classes')}",
-    )
-    if mark is not None:
+    numbers = finite_numbers(table, column, IF_NO_NUMBER)
+    if isinstance(mark, float):
         numbers = np.where(numbers == mark, np.nan, numbers)
-    known = numbers[~np.isnan(numbers)]
-    if unlabelled is None and len(known) and (least := known.min()) in _LIKELY_NO_VALUE:
-        next_least = known[known > least].min(initial=0)
-        if next_least > least / 2:  # Among other large losses, it is just a number.
-            raise InputError(
-                f"Some nodes have the label {least:g}, far below the others. If that means no label, pass "
-                f"{NodeOptions.unlabelled(f'{least:g}')}; if not, {NodeOptions.unlabelled('none')}."
-            )
-    if len(known) > 2 and np.isin(known, (known.min(), known.max())).all():
+    if len(known := numbers[~np.isnan(numbers)]):
+        least, most = known.min(), known.max()
+        check_true_numbers(len(known), least, known[known > least].min(initial=most), most, reading)
+    return numbers
+
+
+def check_true_numbers(count: int, least: float, next_least: float, most: float, reading: Reading) -> None:
+    """`next_least` is the second of the different numbers, or the only one."""
+    # Among other large losses, it is just a number.
+    is_far_below = least == most or next_least > least / 2
+    if reading.options.values.unlabelled is None and least in _LIKELY_NO_VALUE and is_far_below:
+        raise InputError(
+            f"Some nodes have the label {least:g}, far below the others. If that means no label, pass "
+            f"{NodeOptions.unlabelled(f'{least:g}')}; if not, {NodeOptions.unlabelled('none')}."
+        )
+    if count > 2 and next_least == most:
         reading.warn(
             "The labels have at most two values, and were taken as numbers. For classes, pass "
             f"{NodeOptions.task('classes')}."
         )
-    return numbers
 
 
 def read_sets(table: Table, column: int, reading: Reading, true_names: tuple[str, ...] | None = None) -> LabelSets:
@@ -112,13 +131,19 @@ def read_sets(table: Table, column: int, reading: Reading, true_names: tuple[str
     if (by_label := label_matrix(table, column, reading)) is not None:
         matrix = by_label.values
         if not (np.isin(matrix, (0, 1)) | np.isnan(matrix)).all():
-            raise InputError(
-                f"{where} has a row of numbers for each node, and they are not all 0 or 1. Check {NodeOptions.task}."
-            )
+            raise not_zeros_and_ones(where)
         return LabelSets(matrix == 1, np.isnan(matrix).sum(axis=1) == 0, by_label.names)
     if table.holds_vectors(column):
         return LabelSets.of_spellings(table.spelt_lists(column), where)
-    return LabelSets.of_spellings(_written_sets(table.spellings(column), where, reading, true_names), where)
+    spellings = table.spellings(column)
+    empty = int((spellings.codes < 0).sum())
+    return LabelSets.of_spellings(written_sets(spellings, empty, where, reading, true_names), where)
+
+
+def not_zeros_and_ones(where: str) -> InputError:
+    return InputError(
+        f"{where} has a row of numbers for each node, and they are not all 0 or 1. Check {NodeOptions.task}."
+    )
 
 
 def label_matrix(table: Table, column: int, reading: Reading) -> LabelMatrix | None:
@@ -134,12 +159,18 @@ def label_matrix(table: Table, column: int, reading: Reading) -> LabelMatrix | N
             return None
     if matrix is None:
         return None
-    require_few_labels(matrix.shape[1], table.where)
-    names = tuple(map(str, given.columns)) if given is not None and is_frame(given) else reading.options.values.classes
+    own = tuple(map(str, given.columns)) if given is not None and is_frame(given) else ()
+    return LabelMatrix(matrix, names_of_entries(matrix.shape[1], table.where, reading, own))
+
+
+def names_of_entries(width: int, where: str, reading: Reading, own: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The label that each entry of a vector stands for."""
+    require_few_labels(width, where)
+    names = own or reading.options.values.classes
     reading.mark_used("classes")
-    if names and len(set(map(value_key, names))) != matrix.shape[1]:
-        raise InputError(f"{table.where} has {matrix.shape[1]} columns, and needs a name for each: {listing(names)}.")
-    return LabelMatrix(matrix, names or tuple(map(str, range(matrix.shape[1]))))
+    if names and len(set(map(value_key, names))) != width:
+        raise InputError(f"{where} has {width} columns, and needs a name for each: {listing(names)}.")
+    return names or tuple(map(str, range(width)))
 
 
 def _are_rows_of_a_matrix(cells: list[Values]) -> bool:
@@ -152,10 +183,10 @@ def _are_rows_of_a_matrix(cells: list[Values]) -> bool:
     return any(len(set(map(float, row))) < len(row) or any(float(entry) % 1 for entry in row) for row in rows)
 
 
-def _written_sets(
-    spellings: Categories, where: str, reading: Reading, true_names: tuple[str, ...] | None
+def written_sets(
+    spellings: Categories, empty: int, where: str, reading: Reading, true_names: tuple[str, ...] | None
 ) -> Categories:
-    """Sets that are written as text, each respelt as `a|b`. An empty cell is the empty set."""
+    """Sets that are written as text, each respelt as `a|b`. Each of the `empty` cells is the empty set."""
     names = [*map(_without_brackets, spellings.names), ""]
     odd = [name for name in names if "," in name or ";" in name]
     if odd and not any(DIVIDER in name for name in names):
@@ -177,7 +208,7 @@ def _written_sets(
             f"{NodeOptions.unlabelled(marks[0].capitalize())}; if it is a label, pass "
             f"{NodeOptions.unlabelled('none')}."
         )
-    if empty := int((spellings.codes < 0).sum()):
+    if empty:
         reading.warn(
             f"Empty cells among the labels were taken as empty sets: {empty:,}. If those nodes' labels are unknown, "
             f"pass {NodeOptions.unlabelled('')}; if they have none, {NodeOptions.unlabelled('none')}."

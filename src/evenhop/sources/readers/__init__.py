@@ -42,8 +42,13 @@ READERS = (
 """The first that recognises a thing reads it. Other libraries' objects are known by shape, so none is imported."""
 
 
-def open_source(given: object, reading: Reading) -> Source:
-    reader = next((reader for reader in READERS if reader.recognises(given)), None)
+def reader_of(given: object) -> Reader | None:
+    return next((reader for reader in READERS if reader.recognises(given)), None)
+
+
+def open_source(given: object, reading: Reading) -> Source[Any]:
+    """Its tables are of the kind that the reading makes."""
+    reader = reader_of(given)
     tables_given = {name for name in ("nodes", "edges") if getattr(reading.options.tables, name) is not None}
     if tables_given.difference(reader.takes if reader else ()):
         raise InputError(
@@ -54,6 +59,4 @@ def open_source(given: object, reading: Reading) -> Source:
             f"{given} is not a graph folder, or an .npz, .gml, .graphml or .mtx file. For tables, use "
             f"{GraphOptions.nodes} and {GraphOptions.edges}."
         )
-    if not reader.takes:
-        reading.require_memory("a graph that is not a node table with an edge list")
     return reader.read(given, reading)

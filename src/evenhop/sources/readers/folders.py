@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import TypeGuard
 
 from evenhop.sources.foreign import FilePath, is_path
-from evenhop.sources.numpy_files import load_matrix
 from evenhop.sources.readers.tables import source_of_tables
 from evenhop.sources.reading import Reading
 from evenhop.sources.sidecar import read_sidecar
 from evenhop.sources.source import Source
-from evenhop.sources.values import feature_matrix
 from evenhop.support.errors import InputError, listing
 
 
@@ -27,7 +25,7 @@ def read_folder(given: FilePath, reading: Reading) -> Source:
         raise InputError(f"{folder} has no node table. A graph folder holds nodes.* and edges.*, such as nodes.csv.")
     source = replace(source_of_tables(nodes, edges, reading), name=folder.resolve().name)
     if (folder / "features.npz").exists():
-        source = replace(source, features=feature_matrix(load_matrix(folder / "features.npz", reading)))
+        source = replace(source, feature_file=folder / "features.npz")
     if not (folder / "graph.json").exists():
         return source
     about = read_sidecar(folder)

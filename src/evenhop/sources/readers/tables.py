@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
-from evenhop.graph import Categories
 from evenhop.sources import node_roles
 from evenhop.sources.edge_roles import edge_table, named_ends, open_edge_table
 from evenhop.sources.foreign import DataFrame, PandasObject, Values, is_frame, is_pandas, is_path, is_sparse
-from evenhop.sources.ids import id_values, is_in_order, is_text, read_ids
+from evenhop.sources.ids import id_values, is_in_order, read_ids
 from evenhop.sources.readers import matrices, networks
 from evenhop.sources.readers.archives import is_archive
 from evenhop.sources.readers.arrays import numbered_nodes
@@ -19,7 +18,7 @@ from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable, Source
 from evenhop.sources.tables.frames import MemoryTable, frame_table
 from evenhop.sources.tables.opening import warn_of_doubtful_header
-from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.values import as_pairs, edge_ends, to_array
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, GraphOptions
@@ -53,7 +52,6 @@ def read_edge_frame(frame: DataFrame, reading: Reading) -> Source:
     tables = reading.options.tables
     if tables.nodes is not None:
         return source_of_tables(tables.nodes, frame, reading)
-    reading.require_memory("edges without a node table")
     if _is_labelled_adjacency(frame):
         ids = id_values(read_ids(MemoryTable("The index of the adjacency matrix", [("id", frame.index)]), 0))
         edges = matrices.edges_of_adjacency(frame[frame.index], reading)
@@ -92,7 +90,7 @@ def source_of_tables(given_nodes: object, given_edges: object, reading: Reading)
     return source
 
 
-def _first_line_is_a_node(source: Source) -> bool:
+def _first_line_is_a_node(source: Source[BaseTable]) -> bool:
     """Whether the edges need one more node than the table has, so that its doubtful header is a row.
 
     A lone `0` is pandas' name for a column, or OGB's first label.
@@ -100,13 +98,13 @@ def _first_line_is_a_node(source: Source) -> bool:
     nodes, edges = source.nodes, source.edges
     if not (nodes.table.header_in_doubt and len(nodes.table.names) == 1 and isinstance(edges, EdgeTable)):
         return False
-    ends = [edges.table.ids(column) for column in (edges.source, edges.target)]
-    numbers = [each for each in ends if not isinstance(each, Categories) and not is_text(each) and len(each)]
-    extremes = [extreme for each in numbers for extreme in (each.min(), each.max())]
-    return len(numbers) == 2 and min(extremes) == 0 and max(extremes) == len(nodes.table)
+    sources, targets = map(edges.table.integer_range, (edges.source, edges.target))
+    if sources is None or targets is None:
+        return False
+    return min(*sources, *targets) == 0 and max(*sources, *targets) == len(nodes.table)
 
 
-def _tell_of_node_table(nodes: NodeTable, reading: Reading) -> None:
+def _tell_of_node_table(nodes: NodeTable[BaseTable], reading: Reading) -> None:
     warn_of_doubtful_header(nodes.table, node_roles.WHAT, reading)
     if nodes.id is not None:
         return
@@ -119,7 +117,7 @@ def _tell_of_node_table(nodes: NodeTable, reading: Reading) -> None:
         )
 
 
-def _is_edge_table(given: object) -> bool:
+def is_edge_table(given: object) -> bool:
     """Whether the edges are in no other known form. What is no table either is refused when it is opened."""
     forms = (networks.is_graph_file, networks.is_networkx, _is_labelled_adjacency, matrices.is_matrix_file, is_archive)
     is_array = is_sparse(given) or (hasattr(given, "shape") and not is_frame(given))
@@ -128,9 +126,8 @@ def _is_edge_table(given: object) -> bool:
 
 def _with_edges(source: Source, given: Values, reading: Reading) -> Source:
     """The source with the edges of `--edges`: a table, a NetworkX graph or its file, a matrix, or pairs."""
-    if _is_edge_table(given):
-        return replace(source, edges=open_edge_table(given, source.nodes.index, reading))
-    reading.require_memory("edges that are not a table")
+    if is_edge_table(given):
+        return replace(source, edges=open_edge_table(given, reading.index_of(source.nodes), reading))
     if networks.is_graph_file(given) or networks.is_networkx(given):
         graph: networkx.Graph = networks.parse_graph_file(Path(given), reading) if is_path(given) else given
         nodes, rows = networks.nodes_and_edges(graph, reading)

@@ -7,5 +7,4 @@ Start at `opening.open_table`, which chooses among these:
   `parts.py` finds a table's files, and `workbook.py` makes text of a spreadsheet.
 - For text, `records.py` divides lines, `layout.py` sniffs the delimiter and finds the first line, `headers.py` judges
   whether that is a header, and `text_file.py` loads the rows.
-- With the DuckDB or the Spark engine, `storing.py` then makes a `stored.StoredTable` of any of them.
 """

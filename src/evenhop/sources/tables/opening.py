@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from evenhop.sources.foreign import is_frame, is_path
 from evenhop.sources.reading import Reading
@@ -11,7 +12,7 @@ from evenhop.sources.tables.headers import HeaderRule
 from evenhop.sources.tables.parquet import is_parquet, open_parquet
 from evenhop.sources.tables.parts import Part, find_parts
 from evenhop.sources.tables.streams import plain_copy, starts_with, suffix_of
-from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.tables.text import open_text
 from evenhop.sources.tables.workbook import WORKBOOK_SUFFIXES, first_sheet
 from evenhop.support.errors import InputError, listing
@@ -29,19 +30,19 @@ _NOT_TABLES = {
 }
 
 
-def open_table(given: object, what: str, rule: HeaderRule, reading: Reading) -> Table:
-    """Open a table in the reading's engine.
+def open_table(given: object, what: str, rule: HeaderRule, reading: Reading) -> Any:
+    """A `Table`, or what the reading puts in its place.
 
     `what` names it within a sentence. Notes use that, since a page gets forwarded and a path may be private.
     """
+    return reading.table_of(given, what, lambda: _open_here(given, what, rule, reading))
+
+
+def _open_here(given: object, what: str, rule: HeaderRule, reading: Reading) -> Table:
     if is_url(given):
         raise InputError(
             f"{what.capitalize()} is at {given}, and only Spark reads a URL. Pass {EngineOptions.engine('spark')}."
         )
-    return _open_here(given, what, rule, reading)
-
-
-def _open_here(given: object, what: str, rule: HeaderRule, reading: Reading) -> Table:
     if is_frame(given) or isinstance(given, Mapping):
         return frame_table(given, what.capitalize())
     if not is_path(given):
@@ -61,7 +62,7 @@ def _open_here(given: object, what: str, rule: HeaderRule, reading: Reading) -> 
     return open_text(parts, str(given), what, rule, reading)
 
 
-def warn_of_doubtful_header(table: Table, what: str, reading: Reading) -> None:
+def warn_of_doubtful_header(table: BaseTable, what: str, reading: Reading) -> None:
     if table.header_in_doubt:
         reading.warn(
             f"The first line of {what} was taken as its header, though it could be a row. If it is one, pass "

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column
+from evenhop.graph.arrays import repeated
 from evenhop.graph.columns import as_categories, as_number, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
 from evenhop.sources.foreign import Values
@@ -135,6 +136,18 @@ class BaseTable(ABC):
     @abstractmethod
     def holds_numbers(self, column: int) -> bool: ...
 
+    @abstractmethod
+    def could_be_ids(self, column: int) -> bool:
+        """Whether it holds whole numbers or text, with none repeated."""
+
+    @abstractmethod
+    def integer_range(self, column: int) -> tuple[int, int] | None:
+        """The least and the greatest cell, or None unless all are plain integers."""
+
+    @abstractmethod
+    def counts_rows(self, column: int) -> bool:
+        """Whether its cells are 0, 1, 2, … in that order."""
+
     def named(self, *names: str) -> int | None:
         """The first of `names` that is a column, in any case."""
         for name in names:
@@ -170,6 +183,10 @@ class BaseTable(ABC):
         else:
             found = f"It has {listing(self.names, 30)}."
         return InputError(f"{self.where} has no column {name!r}. {found} {way_out}")
+
+    def require_rows(self) -> None:
+        if not len(self):
+            raise InputError(f"{self.where} has a header and no rows.")
 
     def not_numbers(self, column: int, values: Sequence[str]) -> InputError:
         return InputError(
@@ -223,6 +240,22 @@ class Table(BaseTable):
 
     def holds_numbers(self, column: int) -> bool:
         return not isinstance(self.cast_values(column), Categories)
+
+    def could_be_ids(self, column: int) -> bool:
+        if self.holds_vectors(column):
+            return False
+        ids = self.ids(column)
+        if isinstance(ids, Categories):
+            return not self.holds_numbers(column) and not len(repeated(ids.codes))
+        return not len(repeated(ids))
+
+    def integer_range(self, column: int) -> tuple[int, int] | None:
+        ids = self.ids(column)
+        return None if isinstance(ids, Categories) or not len(ids) else (int(ids.min()), int(ids.max()))
+
+    def counts_rows(self, column: int) -> bool:
+        ids = self.ids(column)
+        return not isinstance(ids, Categories) and np.array_equal(ids, self.row_numbers())
 
     def categories(self, column: int) -> Categories:
         """A category for each value, however it is spelt."""
