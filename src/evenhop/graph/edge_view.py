@@ -17,7 +17,7 @@ from evenhop.graph.rounding import without_noise
 from evenhop.support.errors import InputError
 from evenhop.support.options import GroupingOptions
 
-_SECONDS_IN_A_DAY = 86_400
+SECONDS_IN_A_DAY = 86_400
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -94,13 +94,8 @@ class EdgeView:
 
         A row counts if its own end is a node that had the edge when it was scored, and it is no self-loop.
         """
-        if direction != "both" and not self.directed:
-            raise InputError(f"{GroupingOptions.degree(direction)} needs directed edges, and these have no directions.")
-        if direction == "in" and self.things is not None and len(self.targets) and self.targets.min() >= self.nodes:
-            raise InputError(
-                f"{GroupingOptions.degree('in')} counts nothing here, because every edge leads to a thing. Leave it "
-                "out."
-            )
+        require_directions(direction, self.directed)
+        require_inward_edges(direction, len(self.targets) > 0 and self.targets.min() >= self.nodes)
         outward, inward = (self.sources, self.targets), (self.targets, self.sources)
         ways = {"out": [outward], "in": [inward], "both": [outward, inward]}[direction]
         return [(own, other, self.is_seen_by(own) & (own != other)) for own, other in ways]
@@ -119,15 +114,8 @@ class EdgeView:
         if hops == 1:
             linked = self.neighbours if direction == "both" else self._linked(direction)
             return self._where_known(np.diff(linked.indptr).astype(np.int64))
-        self._require_walks(direction)
+        require_walks(direction, has_own_times=self.has_own_times)
         return structure.walk_counts(self.whole.adjacency, hops)[: self.nodes]
-
-    def _require_walks(self, direction: str) -> None:
-        if self.has_own_times or direction != "both":
-            raise InputError(
-                f"{GroupingOptions.hops} cannot go with a time for each node, or with {GroupingOptions.degree('in')} "
-                "or out across things."
-            )
 
     def strength(self, direction: str = "both") -> Array:
         strength = without_noise(self._weights_of_nodes(direction))
@@ -142,7 +130,7 @@ class EdgeView:
         """[node]: the time from its first edge to `as_of`, or to the last edge of all. In days if times are dates."""
         assert self.times is not None
         now = self.times.max(initial=-np.inf) if self.as_of is None else self.as_of
-        tenure: Array = (now - self._first_times) / (_SECONDS_IN_A_DAY if self.is_dated else 1)
+        tenure: Array = (now - self._first_times) / (SECONDS_IN_A_DAY if self.is_dated else 1)
         return tenure
 
     @cached_property
@@ -158,3 +146,25 @@ class EdgeView:
         if isinstance(self.as_of, float | None) or not np.isnan(self.as_of).any():
             return values
         return np.where(np.isnan(self.as_of), np.nan, values)
+
+
+def require_directions(direction: str, is_directed: bool, graph_name: str | None = None) -> None:
+    if direction != "both" and not is_directed:
+        which = "these have" if graph_name is None else f"{graph_name} has"
+        raise InputError(f"{GroupingOptions.degree(direction)} needs directed edges, and {which} no directions.")
+
+
+def require_inward_edges(direction: str, all_lead_to_things: bool) -> None:
+    if direction == "in" and all_lead_to_things:
+        raise InputError(
+            f"{GroupingOptions.degree('in')} counts nothing here, because every edge leads to a thing. Leave it out."
+        )
+
+
+def require_walks(direction: str, *, has_own_times: bool) -> None:
+    """For more than one hop, where the edges make no one graph among the nodes."""
+    if has_own_times or direction != "both":
+        raise InputError(
+            f"{GroupingOptions.hops} cannot go with a time for each node, or with {GroupingOptions.degree('in')} "
+            "or out across things."
+        )

@@ -15,10 +15,10 @@ from evenhop.graph.adjacency import entry_rows, simplify
 from evenhop.graph.arrays import ranks_of_ids
 from evenhop.graph.columns import Array, Categories, Column
 from evenhop.graph.edge_choice import EdgeChoice
-from evenhop.graph.edge_view import EdgeView
+from evenhop.graph.edge_view import EdgeView, require_directions
 from evenhop.graph.label_sets import LabelSets
 from evenhop.support.errors import InputError, listing, require_choice
-from evenhop.support.options import ColumnOptions, EdgeOptions, GraphOptions, GroupingOptions
+from evenhop.support.options import ColumnOptions, EdgeOptions, GroupingOptions
 
 NO_SPLIT, TRAIN, VAL, TEST = -1, 0, 1, 2
 SPLIT_NAMES = ("train", "val", "test")
@@ -206,15 +206,11 @@ class Graph:
         require_choice("`direction`", direction, ("both", "in", "out"))
         if self.view is not None and not self.view.is_one_graph:
             return self.view.degree(hops, direction)
-        if self.given_structure is not None and (hops, direction) == (1, "both") and "degree" in self.given_structure:
+        if self.given_structure is not None:
+            if (hops, direction) != (1, "both") or "degree" not in self.given_structure:
+                raise structure.lacks_edges_for_degree(hops, direction)
             return self.given_structure["degree"]
-        self.require_edges(
-            f"{GroupingOptions.hops} or {GroupingOptions.degree}" if hops != 1 or direction != "both" else "Degree"
-        )
-        if direction != "both" and not self.is_directed:
-            raise InputError(
-                f"{GroupingOptions.degree(direction)} needs directed edges, and {self.name} has no directions."
-            )
+        require_directions(direction, self.is_directed, self.name)
         return self._walk_counts(hops, direction)
 
     def _walk_counts(self, hops: int, direction: str) -> Array:
@@ -347,7 +343,7 @@ class Graph:
             )
             raise InputError(f"{purpose} needs one graph among the nodes, and {obstacle}.")
         if self.given_structure is not None:
-            raise InputError(f"{purpose} needs the edges, and only a node table was given. Add {GraphOptions.edges}.")
+            raise structure.lacks_edges(purpose)
 
     def with_edges(self, sources: Array, targets: Array) -> Graph:
         """The same nodes with other edges, which have no direction."""

@@ -8,10 +8,21 @@ from scipy import sparse
 from evenhop.graph.adjacency import row_blocks, row_sums
 from evenhop.graph.columns import Array
 from evenhop.support.errors import InputError, as_whole
-from evenhop.support.options import GroupingOptions
+from evenhop.support.options import GraphOptions, GroupingOptions
 from evenhop.support.options.auditing import MAX_DEGREE, MAX_HOPS
 
 MAX_CONTEXT_PAIRS = 50_000_000
+NEAR_AN_EDGE = 1e-7
+"""A share so little below the edge of a bin is on it, as 3/5 in float32 is."""
+
+
+def lacks_edges(purpose: str) -> InputError:
+    return InputError(f"{purpose} needs the edges, and only a node table was given. Add {GraphOptions.edges}.")
+
+
+def lacks_edges_for_degree(hops: int, direction: str) -> InputError:
+    is_plain = (hops, direction) == (1, "both")
+    return lacks_edges("Degree" if is_plain else f"{GroupingOptions.hops} or {GroupingOptions.degree}")
 
 
 def walk_counts(adjacency: sparse.csr_array, hops: int) -> Array:
@@ -98,9 +109,9 @@ def neighbour_labels(adjacency: sparse.csr_array, labels: Array) -> NeighbourLab
 
 
 def bins_of_shares(shares: Array, bins: int) -> Array:
-    """Bins for shares already divided out. One within 1e-7 of an edge is on it, as 3/5 in float32 is."""
+    """Bins for shares already divided out."""
     bins = GroupingOptions.bins.checked(bins)
-    codes = np.minimum(np.floor((np.nan_to_num(shares) + 1e-7) * bins), bins - 1)
+    codes = np.minimum(np.floor((np.nan_to_num(shares) + NEAR_AN_EDGE) * bins), bins - 1)
     return np.where(np.isnan(shares), -1, codes).astype(np.int32)
 
 

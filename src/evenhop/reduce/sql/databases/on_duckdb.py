@@ -40,6 +40,7 @@ class DuckDB(Database):
         # SQLGlot does not translate DuckDB's names for these, so queries use Spark's.
         self._run("CREATE MACRO unix_micros(moment) AS epoch_us(moment)")
         self._run("CREATE MACRO try_element_at(entries, place) AS entries[place]")
+        self._run("CREATE MACRO xxhash64(number) AS hash(number + 1)")  # Another hash, and without the 1 it keeps 0.
         # This optimiser's time doubles with each step of a query that has joins.
         for name in self.fetch("FROM duckdb_optimizers() WHERE name = 'partial_aggregate_pushdown'")[0]:
             self._run(f"SET disabled_optimizers = '{name}'")
