@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic
 
 import numpy as np
 
@@ -10,14 +11,23 @@ from evenhop.graph.arrays import all_of
 from evenhop.graph.edge_view import EdgeView
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
-from evenhop.sources.source import NodeTable
-from evenhop.sources.tables.table import Table, refuse_error_cells
-from evenhop.sources.times import Times, in_unit_of, one_time, read_times
+from evenhop.sources.tables.table import BaseTable, Table, refuse_error_cells
+from evenhop.sources.times import (
+    AnyTimes,
+    BaseTimes,
+    Times,
+    in_unit_of,
+    one_time,
+    read_times,
+    require_one_unit,
+    unpacked_dates,
+)
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ColumnOptions, EdgeOptions
 from evenhop.support.options.commands import LOAD
 
-_EDGE_COLUMN_KEYWORDS = ("edge_type_column", "weight_column", "time_column")
+EDGE_COLUMN_ROLES = {"edge_type_column": "type", "weight_column": "finite weight", "time_column": "time"}
+"""By its keyword, what each edge needs in such a column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,19 +44,33 @@ class EdgeColumns:
     @classmethod
     def of_view(cls, view: EdgeView, reading: Reading) -> "EdgeColumns":
         """A loaded graph has chosen its columns already, so naming one again changes nothing."""
-        held = zip(_EDGE_COLUMN_KEYWORDS, (view.kinds, view.weights, view.times), strict=True)
+        held = zip(EDGE_COLUMN_ROLES, (view.kinds, view.weights, view.times), strict=True)
         reading.mark_used(*(role for role, column in held if column is not None))
-        return cls(view.kinds, view.weights, None if view.times is None else Times(view.times, view.is_dated))
+        times = None if view.times is None else Times(view.times, are_dates=view.is_dated)
+        return cls(view.kinds, view.weights, times)
+
+    def counted(self, selection: "Selection[Times]") -> Array | None:
+        """A mask of the selected rows, or None for all."""
+        masks = []
+        if self.kinds is not None and selection.kinds is not None:
+            masks.append(np.isin(self.kinds.codes, selection.kinds))
+        if self.times is not None and selection.since is not None:
+            masks.append(self.times.values >= selection.since)
+        if self.times is not None and selection.before is not None:
+            masks.append(self.times.values < selection.before)
+        return all_of(masks) if masks else None
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
-    """The rows that the options keep."""
+class Selection(Generic[AnyTimes]):
+    """The rows that the options keep. None is no limit."""
 
-    rows: Array | None = None
-    """A mask, or None for all."""
-    as_of: Array | float | None = None
-    """The time before which edges count: one for all nodes, or one for each."""
+    kinds: list[int] | None = None
+    """The codes of the chosen types."""
+    since: float | None = None
+    before: float | None = None
+    """The `as_of` of all nodes, or the latest of their `own_times`."""
+    own_times: AnyTimes | None = None
     is_dated: bool = False
     """Whether times are dates, rather than plain numbers."""
     if_none_is_left: Callable[[], str] | None = None
@@ -55,11 +79,11 @@ class Selection:
 
 def edge_column_names(reading: Reading) -> dict[str, str]:
     """The names that the options give for the columns of types, weights and times, by their keywords."""
-    names = {role: getattr(reading.options.columns, role) for role in _EDGE_COLUMN_KEYWORDS}
+    names = {role: getattr(reading.options.columns, role) for role in EDGE_COLUMN_ROLES}
     return {role: name for role, name in names.items() if name not in (None, NONE)}
 
 
-def edge_column_positions(table: Table, reading: Reading) -> dict[str, int]:
+def edge_column_positions(table: BaseTable, reading: Reading) -> dict[str, int]:
     """The positions of the columns of `edge_column_names`. One that the table lacks is refused."""
     names = edge_column_names(reading)
     return {
@@ -71,68 +95,73 @@ def edge_column_positions(table: Table, reading: Reading) -> dict[str, int]:
 def read_edge_columns(table: Table | None, reading: Reading) -> EdgeColumns:
     if table is None:
         return EdgeColumns()
-    reading.mark_used(*_EDGE_COLUMN_KEYWORDS)
+    reading.mark_used(*EDGE_COLUMN_ROLES)
     positions = edge_column_positions(table, reading)
     kinds = weights = times = None
     if (column := positions.get("edge_type_column")) is not None:
         kinds = table.categories(column)
         refuse_error_cells(kinds.names, table.where_column(column))
-        _require_each(kinds.codes >= 0, "type", table, column)
+        _require_each(kinds.codes >= 0, "edge_type_column", table, column)
     if (column := positions.get("weight_column")) is not None:
         weights = table.plain_numbers(column)
-        _require_each(np.isfinite(weights), "finite weight", table, column)
+        _require_each(np.isfinite(weights), "weight_column", table, column)
     if (column := positions.get("time_column")) is not None:
-        times = read_times(table, column)
-        if times.are_packed:
-            reading.note(f"The numbers in {table.names[column]!r} were taken for dates, with the year first.")
-        _require_each(np.isfinite(times.values), "time", table, column)
+        times = as_edge_times(read_times(table, column), table, column, reading)
+        _require_each(np.isfinite(times.values), "time_column", table, column)
     return EdgeColumns(kinds, weights, times)
 
 
-def _require_each(is_given: Array, what: str, table: Table, column: int) -> None:
+def as_edge_times(times: AnyTimes, table: BaseTable, column: int, reading: Reading) -> AnyTimes:
+    require_one_unit(times, table, column)
+    if (dates := unpacked_dates(times)) is None:
+        return times
+    reading.note(f"The numbers in {table.names[column]!r} were taken for dates, with the year first.")
+    return dates
+
+
+def _require_each(is_given: Array, role: str, table: Table, column: int) -> None:
     if not is_given.all():
-        raise InputError(
-            f"{table.where_column(column)} has no {what} for {(~is_given).sum():,} edges, first on "
-            f"{table.locate(int(is_given.argmin()))}. Fill them in, or remove those rows."
-        )
+        raise missing_cells(role, table, column, int((~is_given).sum()), int(is_given.argmin()))
 
 
-def select_rows(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Selection:
+def missing_cells(role: str, table: BaseTable, column: int, count: int, first_row: int) -> InputError:
+    return InputError(
+        f"{table.where_column(column)} has no {EDGE_COLUMN_ROLES[role]} for {count:,} edges, first on "
+        f"{table.locate(first_row)}. Fill them in, or remove those rows."
+    )
+
+
+def select_rows(
+    kinds: Categories | None,
+    times: BaseTimes | None,
+    nodes: BaseTable,
+    read_node_times: Callable[[int], AnyTimes],
+    reading: Reading,
+) -> Selection[AnyTimes]:
+    """`read_node_times` takes a column of the node table."""
     options = reading.options.edges
     reading.mark_used("edge_type", "as_of", "since")
-    masks = []
-    if options.edge_type:
-        masks.append(_of_kinds(columns.kinds, options.edge_type))
-    times = columns.times
+    chosen = _of_kinds(kinds, options.edge_type) if options.edge_type else None
     if times is None:
         if options.as_of is not None or options.since is not None:
             raise InputError(
                 f"{EdgeOptions.as_of} and {EdgeOptions.since} need the edges' times. Name their column with "
                 f"{ColumnOptions.time_column}."
             )
-        return Selection(masks[0] if masks else None)
+        return Selection(chosen)
 
-    as_of = _as_of(options.as_of, nodes)
+    as_of = None if options.as_of is None else one_time(options.as_of)
+    own_times = _own_times(options.as_of, nodes, read_node_times) if options.as_of is not None and not as_of else None
     since = _since(options.since)
-    bounds = {
-        option: bound for option, bound in ((EdgeOptions.as_of, as_of), (EdgeOptions.since, since)) if bound is not None
-    }
-    bounds = {option: in_unit_of(times, bound, option) for option, bound in bounds.items()}
-    as_of, since = bounds.get(EdgeOptions.as_of), bounds.get(EdgeOptions.since)
-    if since is not None:
-        masks.append(times.values >= since.values)
-    cutoff: Array | float | None = None
-    if as_of is not None:
-        # Where each node has its own time, only the edges that are too late for every node are dropped here.
-        latest = np.nanmax(as_of.values)
-        masks.append(times.values < latest)
-        if since is not None and since.values >= latest:
-            raise InputError(
-                f"{EdgeOptions.since(options.since)} is not before {EdgeOptions.as_of(options.as_of)}, so no edge "
-                "would count."
-            )
-        cutoff = as_of.values if as_of.values.ndim else float(as_of.values)
-    is_dated = any(each.are_dates for each in (times, *bounds.values()))
+    own_times = own_times and in_unit_of(times, own_times, EdgeOptions.as_of)
+    until = own_times or (as_of and in_unit_of(times, as_of, EdgeOptions.as_of))
+    since = since and in_unit_of(times, since, EdgeOptions.since)
+    if since and until and since.most >= until.most:
+        raise InputError(
+            f"{EdgeOptions.since(options.since)} is not before {EdgeOptions.as_of(options.as_of)}, so no edge "
+            "would count."
+        )
+    bounds = {option: bound for option, bound in ((EdgeOptions.as_of, until), (EdgeOptions.since, since)) if bound}
 
     def refusal() -> str:
         given = " and ".join(f"{option} is {bound.span}" for option, bound in bounds.items())
@@ -141,10 +170,17 @@ def select_rows(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Sel
             "units."
         )
 
-    return Selection(all_of(masks) if masks else None, cutoff, is_dated, refusal if bounds else None)
+    return Selection(
+        kinds=chosen,
+        since=since.most if since else None,
+        before=until.most if until else None,
+        own_times=own_times,
+        is_dated=any(each.are_dates for each in (times, *bounds.values())),
+        if_none_is_left=refusal if bounds else None,
+    )
 
 
-def _of_kinds(kinds: Categories | None, wanted: tuple[str, ...]) -> Array:
+def _of_kinds(kinds: Categories | None, wanted: tuple[str, ...]) -> list[int]:
     if kinds is None:
         raise InputError(
             f"{EdgeOptions.edge_type} needs the edges' types. Name their column with {ColumnOptions.edge_type_column}."
@@ -154,25 +190,18 @@ def _of_kinds(kinds: Categories | None, wanted: tuple[str, ...]) -> Array:
         raise InputError(
             f"{EdgeOptions.edge_type} is {listing(unknown)}, and the edges' types are {listing(kinds.names, 30)}."
         )
-    return np.isin(kinds.codes, np.array(list(codes.values())))
+    return [code for code in codes.values() if code is not None]
 
 
-def _as_of(given: str | None, nodes: NodeTable) -> Times | None:
-    """The value of `--as-of`: one time, or a time for each node from the column that it names."""
-    if given is None:
-        return None
-    if (time := one_time(given)) is not None:
-        return time
-    column = nodes.table.named(given)
+def _own_times(given: str, nodes: BaseTable, read_node_times: Callable[[int], AnyTimes]) -> AnyTimes:
+    """The column that `--as-of` names. 20240131 stays a number, until `in_unit_of` sets it beside the edges' times."""
+    column = nodes.named(given)
     if column is None:
-        raise nodes.table.lacks(
-            given, f"{EdgeOptions.as_of} takes a node column, a number, or a date such as 2024-01-31."
-        )
-    times = read_times(nodes.table, column, unpack=False)
-    if np.isnan(times.values).all():
-        raise InputError(
-            f"The column {given!r} of {nodes.table.where} has no time for any node. Check {EdgeOptions.as_of}."
-        )
+        raise nodes.lacks(given, f"{EdgeOptions.as_of} takes a node column, a number, or a date such as 2024-01-31.")
+    times = read_node_times(column)
+    require_one_unit(times, nodes, column)
+    if np.isnan(times.most):
+        raise InputError(f"The column {given!r} of {nodes.where} has no time for any node. Check {EdgeOptions.as_of}.")
     return times
 
 

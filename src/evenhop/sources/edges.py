@@ -8,7 +8,7 @@ from evenhop.graph import Array
 from evenhop.sources.ids import GrowingIds, distinct_ids, read_ids
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable
-from evenhop.sources.unknown_ends import explain_unknown_ends
+from evenhop.sources.unknown_ends import UnknownEndsInMemory, explain_unknown_ends, tell_of_added_nodes
 
 
 def join_edges(
@@ -38,10 +38,11 @@ def join_edges(
     ends = [rows_of(column) for column in node_columns]
     # In a bipartite graph only the sources are nodes, and the first of `ends` is also the last.
     if ((ends[0] < 0) | (ends[-1] < 0)).any():
-        explain_unknown_ends(replace(edges, target=node_columns[-1]), nodes, EdgeRows(ends[0], ends[-1]), reading)
+        unknown = UnknownEndsInMemory(replace(edges, target=node_columns[-1]), nodes, EdgeRows(ends[0], ends[-1]))
+        explain_unknown_ends(unknown, reading)
         for column in node_columns:
             ids.add(read_ids(edges.table, column)[rows_of(column) < 0])
-        reading.note(f"Edge ends that are not in the node table, added as unlabelled nodes: {len(ids) - ids.known:,}.")
+        tell_of_added_nodes(len(ids) - ids.known, reading)
         ends = [rows_of(column) for column in node_columns]
     edges.table.close()
     targets = ends[1] if thing_numbers is None else len(ids) + thing_numbers

@@ -16,6 +16,7 @@ WRITTEN_AS_FLOAT = r"-?(0|[1-9]\d*)([.,]\d+([eE][+-]?\d\d?)?|[eE]\+\d\d?)"
 WRITTEN_AS_NUMBER = r"-?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d\d?)?"
 """It also has `3e3`, as R writes 3000. That is a number only among numbers, since it may be hexadecimal."""
 LARGEST_EXACT_FLOAT = 2**53
+ROWS_FOR_EXAMPLES = 1000
 _FORMS = {form: re.compile(form) for form in (WRITTEN_AS_FLOAT, WRITTEN_AS_NUMBER)}
 _CHUNK = 1 << 22
 
@@ -191,15 +192,28 @@ def repeated_ids(where: str, count: int, examples: Iterable[object]) -> InputErr
     )
 
 
-def require_known(
-    is_unknown: Array, table: Table, column: int, way_out: str, *, rows: str = "rows", among: str = "among the nodes"
-) -> None:
+def require_known(is_unknown: Array, table: Table, column: int, way_out: str, **words: str) -> None:
+    """`words` are the keywords of `unknown_rows`."""
     if is_unknown.any():
-        examples = dict.fromkeys(id_values(table.ids(column)[is_unknown])[:1000].tolist())
-        raise InputError(
-            f"{table.where} has {is_unknown.sum():,} {rows} whose {table.names[column]!r} is not {among}, such as "
-            f"{listing(examples, 5)}, first on {table.locate(int(is_unknown.argmax()))}. {way_out}"
-        )
+        first_ids = id_values(table.ids(column)[is_unknown])[:ROWS_FOR_EXAMPLES]
+        raise unknown_rows(table, column, int(is_unknown.sum()), int(is_unknown.argmax()), first_ids, way_out, **words)
+
+
+def unknown_rows(
+    table: BaseTable,
+    column: int,
+    count: int,
+    first_row: int,
+    first_ids: Array,
+    way_out: str,
+    *,
+    rows: str = "rows",
+    among: str = "among the nodes",
+) -> InputError:
+    return InputError(
+        f"{table.where} has {count:,} {rows} whose {table.names[column]!r} is not {among}, such as "
+        f"{listing(dict.fromkeys(first_ids.tolist()), 5)}, first on {table.locate(first_row)}. {way_out}"
+    )
 
 
 def require_once(ids: Array | Categories, where: str) -> None:

@@ -1,17 +1,19 @@
 """Times, as numbers or as dates. A date becomes seconds since 1970, in UTC unless it names a zone."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from typing import Self, TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from evenhop.graph import Array, Categories
 from evenhop.graph.columns import as_number
-from evenhop.sources.tables.table import MISSING_MARKS, Table
+from evenhop.sources.tables.table import MISSING_MARKS, BaseTable, Table
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions
 
@@ -44,23 +46,38 @@ _NOT_SECONDS_BELOW, _NOT_SECONDS_ABOVE, _RECENT = 1e8, 1e11, 3e8
 """As seconds since 1970, these are 1973, the year 5138, and 1979."""
 _MOMENT, _OTHER_UNIT = 1e7, 30
 """Numbers from the first on are moments, not counts. Two of them that differ by the second factor are in two units."""
+DATE_LIMITS = ((1, 12), (1, 31), (0, 23), (0, 59), (0, 59))
+"""The least and the most of a month, a day, an hour, a minute and a second."""
 
 
-@dataclass(frozen=True, eq=False)
-class Times:
-    values: Array
-    """NaN where a cell is empty."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BaseTimes(ABC):
+    """One time or a column of them, and the few facts that decide how they are read."""
+
     are_dates: bool
     are_packed: bool = False
     """Whether the dates were given as numbers, such as 20240131."""
 
     @property
+    @abstractmethod
     def least(self) -> float:
-        return float(np.nanmin(self.values))
+        """NaN if there are none."""
 
     @property
-    def most(self) -> float:
-        return float(np.nanmax(self.values))
+    @abstractmethod
+    def most(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def least_positive(self) -> float:
+        """Of the finite ones."""
+
+    @abstractmethod
+    def has_any_between(self, low: float, high: float) -> bool: ...
+
+    @abstractmethod
+    def as_dates(self, scale: float) -> Self | None:
+        """The dates that the numbers spell, if all do. Divided by `scale`, they are such as 20240131."""
 
     @property
     def span(self) -> str:
@@ -69,35 +86,74 @@ class Times:
         return ends[0] if ends[0] == ends[1] else f"from {ends[0]} to {ends[1]}"
 
 
+AnyTimes = TypeVar("AnyTimes", bound=BaseTimes)
+
+
+@dataclass(frozen=True, eq=False)
+class Times(BaseTimes):
+    values: Array
+    """NaN where a cell is empty."""
+
+    @property
+    def least(self) -> float:
+        return float(np.fmin.reduce(self.values, axis=None, initial=np.nan))
+
+    @property
+    def most(self) -> float:
+        return float(np.fmax.reduce(self.values, axis=None, initial=np.nan))
+
+    @property
+    def least_positive(self) -> float:
+        return float(np.fmin.reduce(self.values[(self.values > 0) & np.isfinite(self.values)], initial=np.nan))
+
+    def has_any_between(self, low: float, high: float) -> bool:
+        return bool(((self.values > low) & (self.values < high)).any())
+
+    def as_dates(self, scale: float) -> Self | None:
+        date = np.floor(self.values / scale)
+        clock = (self.values - date * scale) * (1e6 / scale)
+        year, month, day = np.floor(date / 1e4), np.floor(date / 100) % 100, date % 100
+        hour, minute, second = np.floor(clock / 1e4), np.floor(clock / 100) % 100, clock % 100
+        parts = zip((month, day, hour, minute, second), DATE_LIMITS, strict=True)
+        if any(((part < least) | (part > most)).any() for part, (least, most) in parts):
+            return None
+        # Years that start in March end with their leap day.
+        year, month = np.where(month < 3, year - 1, year), (month + 9) % 12
+        leap_days = np.floor(year / 4) - np.floor(year / 100) + np.floor(year / 400)
+        days = 365 * year + leap_days + np.floor((153 * month + 2) / 5) + day - 719_469
+        return type(self)(((days * 24 + hour) * 60 + minute) * 60 + second, are_dates=True, are_packed=True)
+
+
 def _shown(time: float, is_date: bool) -> str:
     return str(np.datetime64(int(time), "s")).removesuffix("T00:00:00") if is_date else f"{time:.15g}"
 
 
-def read_times(table: Table, column: int, *, unpack: bool = True) -> Times:
-    """Without `unpack`, 20240131 stays a number, until `in_unit_of` sets it beside the edges' times."""
-    times = _times_in(table, column)
-    if times.are_dates or not np.isfinite(times.values).any():
-        return times
-    if _are_in_two_units(known := times.values[times.values > 0]):
+def read_times(table: Table, column: int) -> Times:
+    if (seconds := table.iso_dates(column)) is not None:
+        return Times(seconds, are_dates=True)
+    cells = table.cast_values(column)
+    if not isinstance(cells, Categories):
+        return Times(cells, are_dates=False)
+    return times_of_texts(cells, table, column, lambda code: int((cells.codes == code).argmax()))
+
+
+def require_one_unit(times: BaseTimes, table: BaseTable, column: int) -> None:
+    """Refuse numbers that are moments of two sizes, with none between."""
+    if times.are_dates:
+        return
+    least, most = times.least_positive, times.most
+    if least >= _MOMENT and most >= _OTHER_UNIT * least and not times.has_any_between(3 * least, most / 3):
         raise InputError(
-            f"{table.where_column(column)} has times such as {known.min():.15g} and such as "
-            f"{known.max():.15g}, which cannot be in one unit. {_WAY_OUT}"
+            f"{table.where_column(column)} has times such as {least:.15g} and such as {most:.15g}, which cannot be in "
+            f"one unit. {_WAY_OUT}"
         )
-    return (unpack and _unpacked(times)) or times
 
 
-def _are_in_two_units(times: Array) -> bool:
-    """Whether they are moments of two sizes, with none between."""
-    if not len(times) or (least := times.min()) < _MOMENT or (most := times.max()) < _OTHER_UNIT * least:
-        return False
-    return not ((times > 3 * least) & (times < most / 3)).any()
-
-
-def in_unit_of(times: Times, bound: Times, option: object) -> Times:
+def in_unit_of(times: BaseTimes, bound: AnyTimes, option: object) -> AnyTimes:
     """The value of `option`, to compare with the edges' `times`. In another unit, every edge or none would count."""
-    if not times.values.size or (times.are_dates and bound.are_dates):
+    if (times.are_dates and bound.are_dates) or np.isnan(times.least):
         return bound
-    unpacked = None if bound.are_dates else _unpacked(bound)
+    unpacked = unpacked_dates(bound)
     if unpacked is not None and times.are_packed:
         return unpacked
     if times.are_dates or bound.are_dates:
@@ -116,36 +172,20 @@ def in_unit_of(times: Times, bound: Times, option: object) -> Times:
     return bound
 
 
-def _unpacked(times: Times) -> Times | None:
+def unpacked_dates(times: AnyTimes) -> AnyTimes | None:
     """The dates that numbers such as 20240131 or 20240131183000 spell, if all of them do."""
+    if times.are_dates:
+        return None
     scale = next((each for each in (1, 1e4, 1e6) if 19e6 * each < times.least and times.most < 21e6 * each), None)
-    if scale is None:
-        return None
-    date = np.floor(times.values / scale)
-    clock = (times.values - date * scale) * (1e6 / scale)
-    year, month, day = np.floor(date / 1e4), np.floor(date / 100) % 100, date % 100
-    hour, minute, second = np.floor(clock / 1e4), np.floor(clock / 100) % 100, clock % 100
-    is_no_date = (month < 1) | (month > 12) | (day < 1) | (day > 31) | (hour > 23) | (minute > 59) | (second > 59)
-    if is_no_date.any():
-        return None
-    # Years that start in March end with their leap day.
-    year, month = np.where(month < 3, year - 1, year), (month + 9) % 12
-    leap_days = np.floor(year / 4) - np.floor(year / 100) + np.floor(year / 400)
-    days = 365 * year + leap_days + np.floor((153 * month + 2) / 5) + day - 719_469
-    return Times(((days * 24 + hour) * 60 + minute) * 60 + second, are_dates=True, are_packed=True)
+    return None if scale is None else times.as_dates(scale)
 
 
-def _times_in(table: Table, column: int) -> Times:
-    if (seconds := table.iso_dates(column)) is not None:
-        return Times(seconds, are_dates=True)
-    cells = table.cast_values(column)
-    if not isinstance(cells, Categories):
-        return Times(cells, are_dates=False)
+def times_of_texts(cells: Categories, table: BaseTable, column: int, first_row: Callable[[int], int]) -> Times:
+    """`first_row` finds a category in the table, for a refusal."""
 
     def refusal(code: int, fault: str) -> InputError:
-        row = table.locate(int((cells.codes == code).argmax()))
-        where = table.where_column(column)
-        return InputError(f"{where} has {cells.names[code]!r} on {row}, {fault}. {_WAY_OUT}")
+        row = table.locate(first_row(code))
+        return InputError(f"{table.where_column(column)} has {cells.names[code]!r} on {row}, {fault}. {_WAY_OUT}")
 
     given = {code: name for code, name in enumerate(cells.names) if name.lower() not in (*MISSING_MARKS, "nat")}
     day_first = _is_day_first(cells.names, refusal)

@@ -1,30 +1,147 @@
 """From an edge list in the database to the edges that count, as `sources.counted_edges` gives them in memory."""
 
-from evenhop.reduce.sql.expressions import count_of
-from evenhop.reduce.sql.graph import SqlEdges
-from evenhop.reduce.sql.reading.ids import SqlIndex, read_ids
-from evenhop.reduce.sql.reading.tables import DatabaseTable
-from evenhop.reduce.sql.rows import Rows
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from evenhop.reduce.sql.expressions import Sql, count_of, is_finite, literal, literals
+from evenhop.reduce.sql.graph import SqlCategories, SqlEdges
+from evenhop.reduce.sql.reading.edge_ends import SOURCE, TARGET, join_edges
+from evenhop.reduce.sql.reading.ids import SqlIndex
+from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable
+from evenhop.reduce.sql.reading.times import SqlTimes, read_times
+from evenhop.reduce.sql.rows import POS, Rows
+from evenhop.sources.counted_edges import require_two_sides, tell_of_edges, used_kinds
+from evenhop.sources.edge_choice import choice_of
+from evenhop.sources.edge_columns import (
+    EDGE_COLUMN_ROLES,
+    as_edge_times,
+    edge_column_positions,
+    missing_cells,
+    select_rows,
+)
+from evenhop.sources.mirrors import CHECKSUM_FACTORS, CHECKSUM_TOLERANCE, copies_among
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeTable, Source
+from evenhop.sources.tables.table import refuse_error_cells
 from evenhop.support.errors import InputError
 
+_KIND, _WEIGHT, _TIME = "edge_kind", "edge_weight", "edge_time"
 
-def counted_edges(source: Source, index: SqlIndex, reading: Reading) -> tuple[SqlEdges | None, tuple[Rows, int] | None]:
+
+def counted_edges(
+    source: Source[DatabaseTable], index: SqlIndex, reading: Reading
+) -> tuple[SqlEdges | None, tuple[Rows, int] | None]:
     """The edges that the options select, and any unknown ends that become nodes: (`POS` from 0, `id`), and how many.
 
     Their ids are text. An `as_of` for each node is over the node table's `rows`, so the caller must `keep` it.
     """
-    edges = source.edges
-    if not isinstance(edges, EdgeTable):
+    given, nodes = source.edges, source.nodes.table
+    table = given.table if isinstance(given, EdgeTable) else None
+    kinds, weights, times = (None, None, None) if table is None else _read_columns(table, reading)
+    selection = select_rows(kinds and kinds.values, times, nodes, partial(read_times, nodes), reading)
+    require_two_sides(table is not None, reading)
+    if not isinstance(given, EdgeTable):
         return None, None
-    table = edges.table
-    assert isinstance(table, DatabaseTable)
-    reading.mark_used("add_unknown_nodes")
-    table.study((), ids=(edges.source, edges.target))
-    rows = table.rows.fork()
-    ends = rows.keep(*(index.rows_of(rows, read_ids(table, each))[0] for each in (edges.source, edges.target)))
-    rows.store(numbered=False)
-    if rows.totals(count_of(f"{ends[0]} IS NULL OR {ends[1]} IS NULL"))[0]:
-        raise InputError(f"{table.where} has ends that are not among the nodes.")
-    return SqlEdges(rows=rows, source=ends[0], target=ends[1], count=len(table), directed=source.directed), None
+
+    limits = [f"{kinds.codes} IN ({literals(selection.kinds)})"] if kinds and selection.kinds else []
+    for sign, limit in ((">=", selection.since), ("<", selection.before)):
+        if times and limit is not None:
+            limits.append(f"{times.values} {sign} {literal(limit)}")
+    columns = {_KIND: kinds and kinds.codes, _WEIGHT: weights, _TIME: times and times.values}
+    present = {name: column for name, column in columns.items() if column}
+    rows, count, ids, things = join_edges(given, source.nodes, index, " AND ".join(limits) or "TRUE", present, reading)
+    own_times = selection.own_times
+    if own_times and not things:
+        rows = _seen_by_either_end(rows, own_times, [SOURCE, TARGET, *present])
+        (count,) = rows.totals("count(*)")
+    if selection.if_none_is_left is not None and not count and len(given.table):
+        raise InputError(selection.if_none_is_left())
+
+    edges = SqlEdges(
+        rows=rows,
+        source=SOURCE,
+        target=TARGET,
+        count=count,
+        directed=source.directed,
+        things=things and things.count,
+        thing_ids=things and things.rows,
+        has_text_things=bool(things and things.ids.is_text),
+        weight=weights and _WEIGHT,
+        time=times and _TIME,
+        is_dated=selection.is_dated,
+        as_of=own_times.values if own_times else selection.before,
+        choice=choice_of(reading.options, own_times is not None, None),
+    )
+    if kinds:
+        edges = _with_kinds(edges, SqlCategories.of(_KIND, kinds.names), ids.count, reading)
+    tell_of_edges(
+        reading,
+        rows=edges.count,
+        negative=edges.rows.totals(count_of(f"{_WEIGHT} < 0"))[0] if weights else 0,
+        untimed=own_times and ids.count - own_times.rows.totals(f"count({own_times.values})")[0],
+        things=edges.things,
+        kinds=len(edges.kinds.names) if edges.kinds else 0,
+    )
+    return edges, ids.added() if ids.count > index.count else None
+
+
+def _read_columns(table: DatabaseTable, reading: Reading) -> tuple[SqlCategories | None, Sql | None, SqlTimes | None]:
+    """The types, weights and times, as `sources.edge_columns.read_edge_columns`."""
+    reading.mark_used(*EDGE_COLUMN_ROLES)
+    positions = edge_column_positions(table, reading)
+    table.study(column for column in positions.values() if table.kinds[column] is ColumnKind.TEXT)
+
+    def require_each(is_given: Sql, role: str) -> None:
+        if count := table.rows.totals(count_of(f"NOT {is_given}"))[0]:
+            raise missing_cells(role, table, positions[role], count, int(table.rows.first(f"NOT {is_given}")[0][0]))
+
+    kinds = weights = times = None
+    if (column := positions.get("edge_type_column")) is not None:
+        kinds = table.categories(column)
+        refuse_error_cells(kinds.names, table.where_column(column))
+        require_each(f"({kinds.codes} >= 0)", "edge_type_column")
+    if (column := positions.get("weight_column")) is not None:
+        weights = table.plain_numbers(column)
+        require_each(is_finite(weights), "weight_column")
+    if (column := positions.get("time_column")) is not None:
+        times = as_edge_times(read_times(table, column), table, column, reading)
+        require_each(is_finite(times.values), "time_column")
+    return kinds, weights, times
+
+
+def _seen_by_either_end(rows: Rows, as_of: SqlTimes, columns: list[str]) -> Rows:
+    seen = [f"{_TIME} < {rows.join(as_of.rows, end, POS, [as_of.values])[0]}" for end in (SOURCE, TARGET)]
+    return Rows.stored(rows.database, rows.select(" OR ".join(seen), **{name: name for name in columns}))
+
+
+def _with_kinds(edges: SqlEdges, kinds: SqlCategories, nodes: int, reading: Reading) -> SqlEdges:
+    """With the types that have edges, and without the edges that mirror another type's."""
+    codes, counts = edges.rows.grouped([_KIND], ["count(*)"])
+    sizes = np.bincount(codes, counts, len(kinds.names))
+    used_kinds(kinds.values, sizes)  # Too many are refused before they are compared in pairs.
+    # Every edge of a bipartite table leads to a thing, so none is another reversed.
+    if edges.things is None and (
+        copies := copies_among(kinds.names, sizes, partial(_is_reversed, edges, nodes), (), reading)
+    ):
+        sizes[copies] = 0
+        columns = {name: name for name in (SOURCE, TARGET, _KIND, edges.weight, edges.time) if name}
+        rows = Rows(edges.rows.database, f"({edges.rows.select(f'{_KIND} NOT IN ({literals(copies)})', **columns)})")
+        edges = replace(edges, rows=rows, count=int(sizes.sum()))
+    return replace(edges, kinds=kinds.changed(lambda values: used_kinds(values, sizes)))
+
+
+def _is_reversed(edges: SqlEdges, nodes: int, one: int, other: int) -> bool:
+    rows, is_one, is_either = edges.rows, f"{_KIND} = {one}", f"{_KIND} IN ({one}, {other})"
+    pair = f"CAST(if({is_one}, {SOURCE}, {TARGET}) AS BIGINT) * {nodes} + if({is_one}, {TARGET}, {SOURCE})"
+    lonely = f"{rows.select(is_either, pair=pair)} GROUP BY 1 HAVING min({_KIND}) = max({_KIND}) LIMIT 1"
+    if len(rows.database.fetch(lonely)[0]):
+        return False
+    for values in filter(None, (edges.weight, edges.time)):
+        (least,) = rows.totals(f"min({values})", where=is_one)
+        checksum = f"sum(({values} - {literal(least)}) * (({pair}) % {CHECKSUM_FACTORS} + 1))"
+        if not math.isclose(*rows.grouped([_KIND], [checksum], is_either)[1], rel_tol=CHECKSUM_TOLERANCE):
+            return False
+    return True
