@@ -8,7 +8,7 @@ from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeTable
 from evenhop.sources.tables.headers import USUAL_ENDS, EdgeHeader
 from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
-from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.tables.text import TextTable
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ColumnOptions, EdgeOptions, TextOptions
@@ -91,7 +91,7 @@ def note_ignored(what: str, names: Iterable[str], reading: Reading) -> None:
         reading.note(f"{opening} {what} ignored: {listing(ignored)}.")
 
 
-def only_two_columns(table: Table, taken: Iterable[int] = ()) -> tuple[int, int]:
+def only_two_columns(table: BaseTable, taken: Iterable[int] = ()) -> tuple[int, int]:
     """The ends where no name shows them: the two columns not `taken`, or without a header the first two."""
     stored = (*taken, *table.index, *table.unnamed_index, *table.partitions)
     columns = [column for column, name in enumerate(table.names) if name and column not in stored]
@@ -109,7 +109,7 @@ def only_two_columns(table: Table, taken: Iterable[int] = ()) -> tuple[int, int]
     raise InputError(f"{table.where} has the columns {listing(table.names, 30)}. {_WAY_OUT}")
 
 
-def _refuse_matrix(table: Table, width: int) -> None:
+def _refuse_matrix(table: BaseTable, width: int) -> None:
     """Refuse a table shaped like a matrix, whose first two columns would pass for edges."""
     if len(table) - width in (0, 1):  # pandas puts a line of column numbers above it.
         shape = "an adjacency matrix"

@@ -1,23 +1,26 @@
 """The tables of a ranking as recommenders write them, each brought to a row for each node and item."""
 
 import re
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from evenhop.graph import TEST, Array
-from evenhop.graph.arrays import all_of
+from evenhop.graph import TEST, Array, Categories
 from evenhop.sources.edge_roles import only_two_columns
 from evenhop.sources.foreign import Values
-from evenhop.sources.ids import IdIndex, id_values
+from evenhop.sources.ids import id_values
 from evenhop.sources.model_table import id_column, role_column
 from evenhop.sources.node_roles import names_among
 from evenhop.sources.reading import Reading
+from evenhop.sources.source import TableKind
 from evenhop.sources.split_names import part_of, split_codes
 from evenhop.sources.tables.frames import MemoryTable
 from evenhop.sources.tables.headers import USUAL_ENDS, EdgeHeader
 from evenhop.sources.tables.opening import open_table
-from evenhop.sources.tables.table import Table
+from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.values import is_missing, spellings_of
 from evenhop.sources.vectors import holds_lists, lists_in, pairs_of
 from evenhop.support.errors import InputError, listing
@@ -29,44 +32,68 @@ _USUAL_PAIRS = (
 )  # fmt: skip
 MASKED = -1e30
 """A score up to this, such as −inf, takes its item out of the list."""
+FEW_CATEGORIES = 5
 _RELEVANCE = re.compile(
     r"(is_?)?(rel(evan(ce|t))?|click(ed)?|positive)|label|y|judge?ment|grade|gain|score", re.IGNORECASE
 )
 
 
 @dataclass(frozen=True, eq=False)
-class ItemTable:
-    """A table with a row for each node and item, and the positions of its columns."""
+class ItemTable(Generic[TableKind]):
+    """A table of nodes and items, and the positions of its columns."""
 
-    table: Table
+    table: TableKind
     node: int
     item: int
     order: int | None = None
     """What puts a list in order."""
     is_by_rank: bool = False
-    counted: Array | None = None
-    """A mask of the rows that are held-out edges, or None for all."""
+    has_lists: bool = False
+    """Whether a row has a list of items, in place of one."""
+    relevance: int | None = None
+    others: tuple[int, ...] = ()
+    """Columns that may show which rows are held-out edges."""
 
 
-def held_out_table(truth: object, nodes: IdIndex, reading: Reading) -> ItemTable:
+class Relevance(NamedTuple):
+    first_empty_row: int | None
+    left_out: int
+    has_grades: bool
+
+
+class RowFilter(ABC):
+    """It gathers the conditions that a row must meet to be a held-out edge."""
+
+    @abstractmethod
+    def few_categories(self, column: int) -> Categories | None:
+        """As `Table.few_categories`, with `FEW_CATEGORIES` at most."""
+
+    @abstractmethod
+    def keep(self, column: int, is_kept: Array) -> int:
+        """Go by a mask over the column's `few_categories`, and count the rows that it leaves out."""
+
+    @abstractmethod
+    def keep_relevant(self, column: int) -> Relevance:
+        """Keep the rows with a number above 0."""
+
+
+def held_out_table(truth: object, nodes: Container[str], reading: Reading) -> ItemTable[Any]:
     columns = reading.options.columns
     own = [name for name in (columns.source_column, columns.target_column) if name is not None]
     rule = EdgeHeader([*own, "id", "item"], reading.options.text.no_header, nodes)
     table = open_table(truth, "the held-out edges", rule, reading)
     if _is_trec(table, width=4):
         reading.note("The held-out edges were read as TREC judgements: query, round, document and relevance.")
-        return ItemTable(table, 0, 2, counted=_relevant(table, 3, reading))
+        return ItemTable(table, 0, 2, relevance=3)
     node, item = _held_out_columns(table, own)
     if holds_lists(table, item):
-        listed = _with_a_row_for_each_item(table, node, item, None, reading)
-        is_relevant = None if listed.is_by_rank else _relevant(listed.table, 2, reading)
-        return ItemTable(listed.table, 0, 1, counted=is_relevant)
+        return ItemTable(table, node, item, has_lists=True)
     taken = {node, item, table.find(columns.time_column or ""), *table.unnamed_index}
     others = [column for column, name in enumerate(table.names) if name and column not in taken]
-    return ItemTable(table, node, item, counted=_counted_rows(table, others, reading))
+    return ItemTable(table, node, item, others=tuple(others))
 
 
-def _held_out_columns(table: Table, named_ends: list[str]) -> tuple[int, int]:
+def _held_out_columns(table: BaseTable, named_ends: list[str]) -> tuple[int, int]:
     """The columns of the nodes and the items: called as the training edges' ends, or as usual, or the only two."""
     candidates = [[table.find(name) for name in named_ends]]
     candidates += [[table.named(name) for name in pair] for pair in _USUAL_PAIRS]
@@ -76,26 +103,26 @@ def _held_out_columns(table: Table, named_ends: list[str]) -> tuple[int, int]:
     return only_two_columns(table)
 
 
-def _is_trec(table: Table, width: int) -> bool:
+def _is_trec(table: BaseTable, width: int) -> bool:
     """TREC's files have no header, and a second column that is 0 or Q0 throughout."""
-    return table.headerless and len(table.names) == width and set(table.spellings(1).names) in ({"0"}, {"Q0"})
+    return table.headerless and len(table.names) == width and any(table.is_throughout(1, each) for each in ("0", "Q0"))
 
 
-def _counted_rows(table: Table, others: list[int], reading: Reading) -> Array | None:
-    """The rows that a relevance or a split leaves. Any other column that varies may also tell some apart."""
-    masks, unexplained = [], []
-    for column in others:
+def filter_held_out(source: ItemTable[BaseTable], rows: RowFilter, reading: Reading) -> None:
+    """Keep the rows that a relevance or a split leaves. Any other column that varies may also tell some apart."""
+    table, unexplained = source.table, []
+    if source.relevance is not None:
+        _keep_relevant(table, source.relevance, rows, reading)
+    for column in source.others:
         name = table.names[column]
-        few = None if table.holds_vectors(column) else table.few_categories([column], 5)[0]
+        few = None if table.holds_vectors(column) else rows.few_categories(column)
         is_third_of_three = table.headerless and len(table.names) == 3 and few is not None and "0" in few.names
         if _RELEVANCE.fullmatch(name) or is_third_of_three:
-            masks.append(_relevant(table, column, reading))
+            _keep_relevant(table, column, rows, reading)
         elif few is not None and len(few.names) < 2:
             continue
         elif few is not None and any(part_of(each) == TEST for each in few.names):
-            split = split_codes(few, f"The column {name!r} of {table.where}")
-            masks.append(split == TEST)
-            left_out = int((split != TEST).sum())
+            left_out = rows.keep(column, split_codes(few, table.where_column(column)) == TEST)
             reading.warn(f"Rows of the held-out edges whose {name!r} is not test were left out: {left_out:,}.")
         else:
             unexplained.append(name)
@@ -104,28 +131,24 @@ def _counted_rows(table: Table, others: list[int], reading: Reading) -> Array | 
             f"Every row of the held-out edges counts alike, whatever it has in {listing(unexplained)}. Remove any rows "
             "that are no true edges and then those columns, or give a column `relevance` with 0 for such rows."
         )
-    return all_of(masks) if masks else None
 
 
-def _relevant(table: Table, column: int, reading: Reading) -> Array:
-    relevance, name = table.plain_numbers(column), table.names[column]
-    if np.isnan(relevance).any():
-        row = table.locate(int(np.isnan(relevance).argmax()))
-        raise InputError(f"The column {name!r} of {table.where} has no relevance on {row}. Give 0 or more.")
-    is_relevant: Array = relevance > 0
-    if not is_relevant.any():
-        raise InputError(f"The column {name!r} of {table.where} gives no row a relevance above 0, so none is held out.")
-    if left_out := int((~is_relevant).sum()):
-        reading.note(f"Rows whose {name!r} is 0 or less, and so no held-out edges: {left_out:,}.")
-    if relevance[is_relevant].min() < relevance[is_relevant].max():
+def _keep_relevant(table: BaseTable, column: int, rows: RowFilter, reading: Reading) -> None:
+    relevance, name, where = rows.keep_relevant(column), table.names[column], table.where_column(column)
+    if relevance.first_empty_row is not None:
+        raise InputError(f"{where} has no relevance on {table.locate(relevance.first_empty_row)}. Give 0 or more.")
+    if relevance.left_out == len(table):
+        raise InputError(f"{where} gives no row a relevance above 0, so none is held out.")
+    if relevance.left_out:
+        reading.note(f"Rows whose {name!r} is 0 or less, and so no held-out edges: {relevance.left_out:,}.")
+    if relevance.has_grades:
         reading.warn(
             f"The column {name!r} of the held-out edges has grades, and all above 0 count alike. To count only the "
             "higher ones, write 1 for those and 0 for the others."
         )
-    return is_relevant
 
 
-def listed_table(table: Table, reading: Reading) -> ItemTable:
+def listed_table(table: TableKind, reading: Reading) -> ItemTable[TableKind]:
     """One model's lists."""
     columns = reading.options.columns
     if columns.prediction_column is None and _is_trec(table, width=6):
@@ -147,8 +170,7 @@ def listed_table(table: Table, reading: Reading) -> ItemTable:
         )
     rank, score = table.named("rank"), role_column(table, "score", reading)
     if holds_lists(table, item):
-        listed = _with_a_row_for_each_item(table, node, item, score, reading)
-        return listed if listed.is_by_rank else _in_given_order_if_sorted(listed, table.names[item])
+        return ItemTable(table, node, item, score, has_lists=True)
     if rank is None and score is None:
         raise table.lacks(
             "rank", f"Give each row a `rank` or a `score`, or name the scores with {ColumnOptions.score_column}."
@@ -157,7 +179,23 @@ def listed_table(table: Table, reading: Reading) -> ItemTable:
     return ItemTable(table, node, item, rank if is_by_rank else score, is_by_rank)
 
 
-def _with_a_row_for_each_item(table: Table, node: int, item: int, score: int | None, reading: Reading) -> ItemTable:
+def held_out_items(source: ItemTable) -> ItemTable:
+    """With a row for each node and item. Scores in a list are relevances."""
+    if not source.has_lists:
+        return source
+    items = _with_a_row_for_each_item(source.table, source.node, source.item, None)
+    return replace(items, order=None, relevance=None if items.is_by_rank else items.order)
+
+
+def listed_items(source: ItemTable) -> ItemTable:
+    """With a row for each node and item."""
+    if not source.has_lists:
+        return source
+    items = _with_a_row_for_each_item(source.table, source.node, source.item, source.order)
+    return items if items.is_by_rank else _in_given_order_if_sorted(items, source.table.names[source.item])
+
+
+def _with_a_row_for_each_item(table: Table, node: int, item: int, score: int | None) -> ItemTable:
     """From one list for each node: of items, perhaps beside a list of scores, or of (item, score) pairs.
 
     An empty list gets a row without an item, since its node was still served.

@@ -1,6 +1,5 @@
 """The simple graph in the database: each pair of linked ends once, however many edge rows join them."""
 
-
 from evenhop.graph.adjacency import merging_notes
 from evenhop.graph.edge_view import require_directions, require_inward_edges
 from evenhop.graph.structure import require_few_walks

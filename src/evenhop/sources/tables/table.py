@@ -148,6 +148,10 @@ class BaseTable(ABC):
     def counts_rows(self, column: int) -> bool:
         """Whether its cells are 0, 1, 2, … in that order."""
 
+    @abstractmethod
+    def is_throughout(self, column: int, text: str) -> bool:
+        """Whether it has cells, and all are spelt so."""
+
     def named(self, *names: str) -> int | None:
         """The first of `names` that is a column, in any case."""
         for name in names:
@@ -264,6 +268,9 @@ class Table(BaseTable):
     def few_categories(self, columns: Sequence[int], most: int) -> list[Categories | None]:
         """For each column, its categories, or None if it has more than `most` or holds fractions."""
         return [_if_few(each.values, most) for each in self.cast(columns)]
+
+    def is_throughout(self, column: int, text: str) -> bool:
+        return self.spellings(column).names == (text,)
 
     def numbers(self, column: int) -> Array:
         values = self.cast_values(column)

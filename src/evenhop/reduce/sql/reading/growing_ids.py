@@ -45,6 +45,11 @@ class SqlGrowingIds:
             self._later.append((self.count, index))
             self.count += index.count
 
+    def positions(self) -> Rows:
+        """A row for each id, with only `POS`."""
+        parts = (index.rows.select(**{POS: f"{POS} + {start}"}) for start, index in ((0, self.known), *self._later))
+        return Rows(self.known.rows.database, f"({united(parts)})", is_numbered=True)
+
     def added(self) -> tuple[Rows, int]:
         """Those that were added, with the columns `POS`, from 0, and `id`, as text; and how many they are."""
         parts = (

@@ -247,6 +247,9 @@ class DatabaseTable(BaseTable):
         entries = (f"CAST(try_element_at(c{column}, {place + 1}) AS DOUBLE)" for place in range(most))
         return self.rows.define(*map(_without_nan, entries))
 
+    def is_throughout(self, column: int, text: str) -> bool:
+        return self._cells.totals(f"min({self.text(column)})", f"max({self.text(column)})") == [text, text]
+
     def text(self, column: int) -> Sql:
         """The cells as they are written."""
         return cells.trimmed(f"c{column}")
