@@ -220,11 +220,14 @@ def as_codes(spellings: Categories) -> CastColumn:
     return CastColumn(spellings.merged(keep_zeros=spellings.keeps_zeros))
 
 
+def missing_numbers(missing: Iterable[str]) -> list[float]:
+    return [number for number in map(as_number, missing) if number is not None]
+
+
 def _without(column: Column, missing: Iterable[str], is_categorical: bool) -> Column:
     """The column with the values of `--missing` marked as missing."""
     if not isinstance(column, Categories):
-        marks = [number for number in map(as_number, missing) if number is not None]
-        return np.where(np.isin(column, marks), np.nan, column)
+        return np.where(np.isin(column, missing_numbers(missing)), np.nan, column)
     rest = column.without_values(missing)
     # One word for no value had made text of a column of numbers.
     numbers = numbers_of(rest) if rest.names != column.names and not is_categorical else None

@@ -14,7 +14,7 @@ from evenhop.graph.columns import value_key
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.foreign import Values, is_frame, is_path
 from evenhop.sources.node_roles import NAMED_LIKE_AN_ID, chosen_column, joining_column, names_among
-from evenhop.sources.options import NONE
+from evenhop.sources.options import NONE, Options
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable, Source
 from evenhop.sources.split_names import split_codes
@@ -84,14 +84,21 @@ class OutputColumns:
     """Named like scores for classes, where no labels say what the classes are. They stay attributes."""
 
 
+def _id_names(options: Options) -> list[str]:
+    return [options.columns.prediction_id_column or "id", *names_among(options.columns.id_column)]
+
+
+def is_table_of_predictions(given: object, options: Options) -> bool:
+    # A mapping without a column of ids goes from id to prediction.
+    has_ids = isinstance(given, Mapping) and any(np.ndim(given.get(name, 0)) == 1 for name in _id_names(options))
+    return has_ids or is_path(given) or is_frame(given)
+
+
 def table_opener(given: object, reading: Reading) -> Callable[[], Table] | None:
     """A function that opens the predictions, once. None unless they are a table of their own."""
-    columns = reading.options.columns
-    id_names = [columns.prediction_id_column or "id", *names_among(columns.id_column)]
-    # A mapping without a column of ids goes from id to prediction.
-    has_ids = isinstance(given, Mapping) and any(np.ndim(given.get(name, 0)) == 1 for name in id_names)
-    if not (has_ids or is_path(given) or is_frame(given)):
+    if not is_table_of_predictions(given, reading.options):
         return None
+    columns, id_names = reading.options.columns, _id_names(reading.options)
     wanted = [*id_names, columns.prediction_column or "prediction", columns.score_column or "score", "split"]
     if form_of(reading.options.values.task or "classes") == "ranking":
         wanted += ["item", "rank"]

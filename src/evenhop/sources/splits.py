@@ -107,8 +107,12 @@ def as_mask(values: Categories, table: BaseTable, column: int) -> Array:
     return is_true
 
 
+def is_split_archive(given: object) -> bool:
+    return is_path(given) and suffix_of(Path(given)) == ".npz"
+
+
 def _given_split(given: Values, order: NodeOrder, reading: Reading) -> Array:
-    if is_path(given) and suffix_of(Path(given)) == ".npz":
+    if is_split_archive(given):
         return _split_of_archive(given, order, reading)
     if is_path(given) or is_frame(given):
         return _split_of_table(given, order, reading)

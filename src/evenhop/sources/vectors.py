@@ -10,7 +10,7 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.sources.foreign import Values
-from evenhop.sources.tables.table import MISSING_MARKS, Table
+from evenhop.sources.tables.table import MISSING_MARKS, BaseTable, Table
 from evenhop.sources.values import are_numbers_in_rows, is_missing, to_matrix, widened
 
 Pair = tuple[object, float]
@@ -71,7 +71,7 @@ def lists_in(table: Table, column: int) -> list[Values] | None:
     return None if written is None else [written.lists[code] if code >= 0 else None for code in written.codes]
 
 
-def holds_lists(table: Table, column: int) -> bool:
+def holds_lists(table: BaseTable, column: int) -> bool:
     first = table.first_cell(column)
     return table.holds_vectors(column) or (isinstance(first, str) and _parsed(first.strip()) is not None)
 

@@ -100,6 +100,8 @@ class SqlGraph:
     split: Sql | None = None
     attributes: Mapping[str, SqlColumn] = field(default_factory=dict)
     """Only those that an option or a rule names."""
+    attribute_names: tuple[str, ...] = ()
+    """Of them all."""
     sensitive: tuple[str, ...] = ()
     controls: tuple[str, ...] = ()
     edges: SqlEdges | None = None

@@ -12,7 +12,7 @@ from evenhop.sources import values
 from evenhop.sources.foreign import DataFrame, PandasObject, Values, dtype_kind, is_sparse, is_tensor
 from evenhop.sources.tables.pandas_index import pandas_index
 from evenhop.sources.tables.sql import is_whole_decimal
-from evenhop.sources.tables.table import CastColumn, Table
+from evenhop.sources.tables.table import MISSING_MARKS, CastColumn, Table
 from evenhop.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class MemoryTable(Table):
     def first_cell(self, column: int) -> Values:
         cells = self._values[column]
         if isinstance(cells, Categories):
-            return next(iter(cells.names), None)
+            return next((name for name in cells.names if name.lower() not in MISSING_MARKS), None)
         is_a_matrix = len(getattr(cells, "shape", ())) > 1
         if is_a_matrix or is_tensor(cells) or not isinstance(cells, Iterable) or dtype_kind(cells) in tuple("biufM"):
             return None

@@ -39,7 +39,9 @@ def _of_file(table: Table, database: Database) -> DatabaseTable:
     rows, is_numbered = database.adopt(table.database, f"SELECT {', '.join(chosen)} FROM {table.relation()}")
     if is_numbered:
         table.close()
-    return DatabaseTable(table, Rows(database, rows, is_numbered=is_numbered), kinds)
+    made = DatabaseTable(table, Rows(database, rows, is_numbered=is_numbered), kinds)
+    made.spark_vectors = [place for place, kind in enumerate(table.types) if kind == _SPARK_VECTOR]
+    return made
 
 
 def _from_duckdb(place: int, kind: str) -> tuple[ColumnKind, str]:
@@ -112,7 +114,13 @@ def spark_table(frame: pyspark.sql.DataFrame, where: str, database: Spark) -> Da
     with stage(f"Reading {where.lower()}"):
         selected = renamed.select(chosen)
         rows = database.register(selected) if is_file else database.take(selected)
-    return DatabaseTable(names, Rows(database, rows, is_numbered=not is_file), [kind for kind, _ in described])
+    made = DatabaseTable(names, Rows(database, rows, is_numbered=not is_file), [kind for kind, _ in described])
+    made.spark_vectors = [place for place, field in enumerate(frame.schema.fields) if _is_vector(field.dataType)]
+    return made
+
+
+def _is_vector(kind: pyspark.sql.types.DataType) -> bool:
+    return type(kind).__name__ == "VectorUDT"
 
 
 def _from_spark(
@@ -132,7 +140,7 @@ def _from_spark(
         return ColumnKind.NUMBER, {name: name}
     if isinstance(kind, types.TimestampType):
         return ColumnKind.MOMENT, {name: f"CAST({name} AS STRING)", f"m{place}": f"unix_micros({name}) / 1e6"}
-    if type(kind).__name__ == "VectorUDT":
+    if _is_vector(kind):
         from pyspark.ml.functions import vector_to_array
         from pyspark.sql.functions import col, when
 

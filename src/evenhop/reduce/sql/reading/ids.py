@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from evenhop.reduce.sql.expressions import Sql, count_of, literal
 from evenhop.reduce.sql.reading.tables import DatabaseTable, SqlIds
@@ -46,11 +47,58 @@ def require_once(rows: Rows, ids: SqlIds, where: str) -> None:
         raise repeated_ids(where, count, rows.database.fetch(f"{twice} ORDER BY 1 LIMIT {EXAMPLES}")[0].tolist())
 
 
+def node_index(table: DatabaseTable, column: int | None) -> "SqlIndex":
+    """The ids of a node table, or its row numbers. An empty or repeated id is refused."""
+    table.require_rows()
+    index = SqlIndex(table.rows, SqlIds(POS, False) if column is None else read_ids(table, column), len(table))
+    if index.ids.is_text or not index.order.rises:
+        require_once(table.rows, index.ids, table.where)
+    return index
+
+
+def _sort_key(ids: SqlIds) -> Sql:
+    """Text goes by its length first."""
+    return f"(CAST({10**9} + length({ids.values}) AS VARCHAR) || {ids.values})" if ids.is_text else ids.values
+
+
+class IdOrder(NamedTuple):
+    rises: bool
+    first: int | None
+    """The first id, if each of the others is one more than the one before."""
+    last: int | str
+
+
 class SqlIndex:
     """From id to row. `ids` are over `rows`, and none of them is repeated."""
 
     def __init__(self, rows: Rows, ids: SqlIds, count: int) -> None:
         self.rows, self.ids, self.count = rows.fork(), ids, count
+
+    @cached_property
+    def order(self) -> IdOrder:
+        if self.ids.values == POS:
+            return IdOrder(True, 0, self.count - 1)
+        key, lowest = _sort_key(self.ids), -(2**62)
+        offset = "0" if self.ids.is_text else f"greatest({key}, {lowest}) - {POS}"  # It cannot overflow.
+        may_rise, least, most, last = self.rows.totals(
+            f"min({key}) = min({key}) FILTER (WHERE {POS} = 0)",
+            f"min({offset})",
+            f"max({offset})",
+            f"min({self.ids.values}) FILTER (WHERE {POS} = {self.count - 1})",
+        )
+        if not self.ids.is_text and lowest < least == most:
+            return IdOrder(True, least, last)
+        rows = self.rows.fork()
+        (before,) = rows.join(self.rows, POS, f"{POS} + 1", [key])
+        return IdOrder(may_rise and not rows.totals(count_of(f"{before} >= {key}"))[0], None, last)
+
+    def ranks(self, rows: Rows) -> Sql:
+        """Add `Graph.id_ranks` to `rows`, which are numbered as these are."""
+        if self.order.rises:
+            return POS
+        keys = self.rows.select(node=POS, sort_key=_sort_key(self.ids))
+        in_order = Rows(rows.database, rows.database.numbered(f"({keys})", "sort_key"), is_numbered=True)
+        return rows.join(in_order, POS, "node", [POS])[0]
 
     @cached_property
     def _form(self) -> str:
@@ -65,12 +113,15 @@ class SqlIndex:
 
     def rows_of(self, rows: Rows, ids: SqlIds, *columns: Sql) -> list[Sql]:
         """Add to `rows` the `POS` here of each of its `ids`, and these `columns`. An unknown id gets NULL."""
+        kind = "INTEGER" if self.count < 2**31 else "BIGINT"
+        if not (columns or ids.is_text or self.ids.is_text) and (first := self.order.first) is not None:
+            is_known = f"{ids.values} BETWEEN {first} AND {self.order.last}"
+            return rows.define(f"if({is_known}, TRY_CAST({ids.values} - ({first}) AS {kind}), NULL)")
         own = self.rows.fork()
         keys = [id_keys(rows, ids, self._form), id_keys(own, self.ids, self._form)]
         if ids.is_text != self.ids.is_text:
             keys = [f"CAST({key} AS VARCHAR)" for key in keys]
-        position = f"CAST({POS} AS INTEGER)" if self.count < 2**31 else POS
-        return rows.join(own, keys[0], keys[1], [position, *columns])
+        return rows.join(own, keys[0], keys[1], [f"CAST({POS} AS {kind})", *columns])
 
     def join(self, table: DatabaseTable, column: int, *columns: Sql) -> list[Sql]:
         """As `rows_of`, for a table that may name a node once at most. An unknown or repeated id is refused."""

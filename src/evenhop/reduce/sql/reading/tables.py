@@ -1,6 +1,6 @@
 """A table that stays in the database. Of its cells, only the different values of a column are ever fetched."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -12,11 +12,13 @@ from evenhop.graph.columns import as_number, number_name, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
 from evenhop.reduce.sql.expressions import Sql, count_of, floor
 from evenhop.reduce.sql.graph import SqlCategories, SqlColumn
-from evenhop.reduce.sql.rows import Rows, united
+from evenhop.reduce.sql.rows import POS, Rows, united
 from evenhop.sources.foreign import Values
 from evenhop.sources.tables import cells
+from evenhop.sources.tables.frames import MemoryTable
 from evenhop.sources.tables.table import BaseTable
 from evenhop.sources.values import numbers_of
+from evenhop.sources.vectors import holds_lists, vectors_in
 from evenhop.support.errors import InputError, NeedsMemoryError
 
 MOST_VALUES = 200_000
@@ -70,6 +72,8 @@ class DatabaseTable(BaseTable):
         self.headerless, self.header_in_doubt = original.headerless, original.header_in_doubt
         self.partitions, self.is_reindexed = original.partitions, original.is_reindexed
         self._original, self.rows, self.kinds = original, rows, kinds
+        self.spark_vectors: Collection[int] = ()
+        """The columns of `NUMBERS` that Spark stored as vectors, and not as lists."""
         self._cells = rows.fork()
         self._length: int | None = None
         self._profiles: dict[int, Profile] = {}
@@ -162,11 +166,30 @@ class DatabaseTable(BaseTable):
         self.study((), ids=[column])
         return self._profiles[column].filled < len(self)
 
+    def could_be_ids(self, column: int) -> bool:
+        if self.holds_vectors(column) or self.kinds[column] is ColumnKind.NUMBER:
+            return False
+        ids = self.ids(column)
+        if ids.is_text and self.holds_numbers(column):
+            return False
+        different, filled = self._cells.totals(f"count(DISTINCT {ids.values})", f"count({ids.values})")
+        return bool(different == filled >= len(self) - 1)
+
+    def integer_range(self, column: int) -> tuple[int, int] | None:
+        if (ids := self.ids(column)).is_text or not len(self):
+            return None
+        least, most = self._cells.totals(f"min({ids.values})", f"max({ids.values})")
+        return least, most
+
+    def counts_rows(self, column: int) -> bool:
+        ids = self.ids(column)
+        return not ids.is_text and not self._cells.totals(count_of(f"{ids.values} <> {POS}"))[0]
+
     def spellings(self, column: int) -> SqlCategories:
         """A category for each way in which a value is written, in the order of `distinct`. A list is spelt `a|b`."""
         values, _ = self.distinct(column)
         names = list(map(number_name if self.kinds[column] is ColumnKind.NUMBER else str, values.tolist()))
-        (place,) = self.rows.define(self.rows.place_among(self._cell(column), values))
+        (place,) = self.rows.define(self.rows.place_among(*self.rows.define(self._cell(column)), values))
         spellings = SqlCategories.of(place, names)
         return spellings.changed(cells.with_points) if self._original.has_decimal_commas else spellings
 
@@ -203,13 +226,41 @@ class DatabaseTable(BaseTable):
     def plain_numbers(self, column: int, way_out: str = "Correct the cell") -> Sql:
         """As `numbers`, but text that spells a number is one, and a refusal names the row."""
         values = self.cast_values(column)
-        if not isinstance(values, SqlCategories):
-            return values
+        return self.as_numbers(column, values, way_out) if isinstance(values, SqlCategories) else values
+
+    def as_numbers(self, column: int, values: SqlCategories, way_out: str) -> Sql:
+        """The numbers that the column's categories spell."""
         if (numbers := numbers_of(values.values)) is not None:
-            return values.spread(numbers)
+            return self.spread(values, numbers[:, None])[0]
         is_word = np.array([*(as_number(name) is None for name in values.names), False])[values.values.codes]
         (row,), (code,) = self.rows.first(values.spread(is_word), values.codes)
         raise self.not_a_number(column, values.names[code], int(row), way_out)
+
+    def spread(self, cells: SqlCategories, by_cell: Array) -> list[Sql]:
+        """A column for each column of a matrix that has a row for each of `cells.values`."""
+        if by_cell.size <= _FEW_VALUES:
+            return self.rows.define(*map(cells.spread, by_cell.T))
+        columns = {f"v{n}": each for n, each in enumerate(by_cell.T)}
+        known = self.rows.database.upload({"place": np.append(np.arange(len(by_cell) - 1), -1), **columns})
+        return self.rows.join(Rows(self.rows.database, known), cells.place, "place", list(columns))
+
+    def in_miniature(self, column: int, cells: SqlCategories) -> MemoryTable:
+        """The column alone, with a row for each of its `spellings`, for the code that reads tables in memory."""
+        values: Values = cells.values
+        if self.holds_vectors(column):
+            entry = float if self.kinds[column] is ColumnKind.NUMBERS else str
+            values = [*([entry(each) for each in name.split(DIVIDER) if each] for name in cells.names), None]
+        return MemoryTable(self.where, [(self.names[column], values)])
+
+    def vectors(self, column: int) -> list[Sql] | None:
+        """As `matrix`, but the vectors may have been saved as text. None for a column of single values."""
+        if self.holds_vectors(column):
+            return self.matrix(column)
+        if self.holds_numbers(column) or not holds_lists(self, column):
+            return None
+        cells = self.spellings(column)
+        matrix = vectors_in(self.in_miniature(column, cells), 0)
+        return None if matrix is None else self.spread(cells, matrix)
 
     def iso_dates(self, column: int) -> Sql | None:
         """Seconds since 1970, where every cell is a date with the year first."""

@@ -1,0 +1,66 @@
+"""The ways into the database, as `sources.loading` has them for memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from evenhop.reduce.sql.databases.database import Database
+from evenhop.reduce.sql.graph import SqlGraph
+from evenhop.reduce.sql.reading.attributes import AS_VALUES
+from evenhop.reduce.sql.reading.build import build, settle_labels
+from evenhop.reduce.sql.reading.reading import SqlReading
+from evenhop.sources import ExtraInputs, Options
+from evenhop.sources.attributes import could_be_names
+from evenhop.sources.foreign import is_frame, is_path
+from evenhop.sources.loading import has_labels
+from evenhop.sources.model_table import is_table_of_predictions
+from evenhop.sources.readers import open_source, reader_of
+from evenhop.sources.readers.tables import is_edge_table
+from evenhop.sources.splits import is_split_archive
+from evenhop.support.errors import NeedsMemoryError
+
+
+def obstacle(
+    given: object, models: Sequence[object], options: Options, extras: ExtraInputs | None = None
+) -> str | None:
+    """What only the memory engine takes, as far as the arguments show it. Nothing is read."""
+    tables, values, extras = options.tables, options.values, extras or ExtraInputs()
+    if (reader := reader_of(given)) is not None and not reader.takes:
+        return "a graph that is not a node table with an edge list"
+    if is_frame(given) and tables.nodes is None:
+        return "edges without a node table"
+    if (edges := given if is_frame(given) else tables.edges) is not None and not is_edge_table(edges):
+        return "edges that are not a table"
+    if values.labels is not None:
+        return "`labels` as values, in place of a column"
+    if is_split_archive(values.split):
+        return "a split in an .npz archive"
+    if values.split is not None and not (is_path(values.split) or is_frame(values.split)):
+        return "a split that is not a table with ids"
+    for keyword, value in {"sensitive": values.sensitive, "control": extras.control}.items():
+        if value is not None and not could_be_names(value):
+            return AS_VALUES.format(keyword)
+    if isinstance(extras.measure, Mapping):
+        return AS_VALUES.format("measure")
+    if not all(model is None or is_table_of_predictions(model, options) for model in models):
+        return "predictions that are not a table with ids"
+    return None
+
+
+def read_graph(database: Database, given: object, options: Options) -> SqlGraph:
+    """Read a graph of any task, without predictions."""
+    _refuse(obstacle(given, (), options))
+    with SqlReading(database, options, needs_labels=has_labels(given, options)) as reading:
+        source = open_source(given, reading)
+        graph, _ = build(source, reading)
+        return _finished(settle_labels(graph, source, reading, check=reading.needs_labels), reading)
+
+
+def _refuse(what: str | None) -> None:
+    if what is not None:
+        raise NeedsMemoryError(what)
+
+
+def _finished(graph: SqlGraph, reading: SqlReading) -> SqlGraph:
+    reading.warn_of_unused_options()
+    graph.nodes.store()
+    return replace(graph, notes=tuple(reading.notes), warnings=tuple(reading.warnings))
