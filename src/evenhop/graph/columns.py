@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -110,6 +111,10 @@ class Categories:
         """The same values, coded by their places in `names`. A value that is not among them becomes missing."""
         return self._recoded(names, self.keeps_zeros or bool(zero_padded_twins(names)))
 
+    def changed(self, change: Callable[[Categories], Categories]) -> Categories:
+        """`change` must treat all nodes of a category alike, so that other forms of a column can offer this too."""
+        return change(self)
+
     def merged(self, keep_zeros: bool = False) -> Categories:
         """One sorted category for each value, however it was spelt."""
         return self._recoded(distinct_values(self.names, keep_zeros), keep_zeros)
@@ -143,6 +148,18 @@ class Categories:
         """An array of objects, of shape `[nodes]`: the name of each node's category, or None if it has none."""
         texts: Array = np.array([*self.names, None], dtype=object)[self.codes]
         return texts
+
+
+@runtime_checkable
+class Classes(Protocol):
+    """A column of categories, as `Categories` or in any other form."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    def recoded(self, names: Sequence[str]) -> Self: ...
+
+    def changed(self, change: Callable[[Categories], Categories]) -> Self: ...
 
 
 Column = Array | Categories

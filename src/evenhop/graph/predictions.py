@@ -1,15 +1,19 @@
 """What a model said about each node of a graph."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from evenhop.graph.arrays import ranks
 from evenhop.graph.classes import are_probabilities, log_odds
-from evenhop.graph.columns import Array, Categories
+from evenhop.graph.columns import Array, Categories, Classes
 from evenhop.graph.model import NO_SPLIT, TEST, Graph
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions
+
+_Labels = TypeVar("_Labels", bound=Classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +46,25 @@ class Predictions:
 
     def in_own_classes(self, labels: Categories) -> Categories:
         """The true labels, coded as the predictions are."""
-        if not self.against_the_rest:
-            return labels.recoded(self.classes)
-        is_positive = labels.recoded(self.classes[1:]).codes == 0
-        return Categories(np.where(labels.codes < 0, -1, is_positive).astype(np.int32), self.classes)
+        return in_own_classes(self, labels)
+
+
+def in_own_classes(predictions: Any, labels: _Labels) -> _Labels:
+    """The same for predictions and labels that are held in any form."""
+    classes = predictions.classes
+    if predictions.against_the_rest:
+        return labels.changed(partial(one_against_the_rest, positive=classes[1]))
+    return labels.recoded(classes)
+
+
+class Queue(NamedTuple):
+    """Where a queue ends: at a score that `tied` audited nodes have, for whom `places` are left."""
+
+    is_in: Any
+    """A column of Booleans."""
+    last_score: float
+    tied: int
+    places: int
 
 
 def rest_and_positive(positive: str) -> tuple[str, str]:
@@ -53,17 +72,21 @@ def rest_and_positive(positive: str) -> tuple[str, str]:
     return f"not {positive}", positive
 
 
+def one_against_the_rest(values: Categories, positive: str) -> Categories:
+    is_positive = values.recoded([positive]).codes == 0
+    return Categories(np.where(values.codes < 0, -1, is_positive).astype(np.int32), rest_and_positive(positive))
+
+
 def against_the_rest(predictions: Predictions, positive: str) -> Predictions:
     """Many classes as two: `positive`, and all the others."""
-    code = predictions.classes.index(positive)
-    codes, scores = predictions.predicted.codes, predictions.scores
+    code, scores = predictions.classes.index(positive), predictions.scores
     if scores is not None and are_probabilities(scores):
         scores = np.column_stack([1 - scores[:, code], scores[:, code]])
     elif scores is not None:
         # They stay logits: as probabilities, confident scores would all round to 1.
         odds = log_odds(scores, code)
         scores = np.column_stack([-odds / 2, odds / 2])
-    predicted = Categories(np.where(codes < 0, -1, codes == code).astype(np.int32), rest_and_positive(positive))
+    predicted = one_against_the_rest(predictions.predicted, positive)
     return replace(predictions, predicted=predicted, scores=scores, positive=positive, against_the_rest=True)
 
 
@@ -90,14 +113,23 @@ def nodes_to_audit(has_prediction: Array, split: Array | None, graph: Graph | No
     is_audited = due & has_prediction
     if graph is not None and graph.split is not None and graph.split is not split:
         due = due | (graph.split == TEST)
-    if is_audited.any():
-        return np.flatnonzero(is_audited), due
-    if split is None:
-        raise InputError("No node has a prediction.")
-    raise InputError(
+    if not is_audited.any():
+        raise nobody_to_audit(has_split=split is not None)
+    return np.flatnonzero(is_audited), due
+
+
+def nobody_to_audit(*, has_split: bool) -> InputError:
+    if not has_split:
+        return InputError("No node has a prediction.")
+    return InputError(
         "No test node has a prediction. Mark the nodes to audit as `test` in the split column, or pass "
         f"{ColumnOptions.split_column('none')} to audit every node that has one."
     )
+
+
+def require_queue_fits(length: int, audited: int) -> None:
+    if length > audited:
+        raise InputError(f"{DecisionOptions.top_k} is {length:,}, and only {audited:,} audited nodes have a score.")
 
 
 def top_of_queue(score: Array, length: int, audited: Array, ids: Array) -> Array:
@@ -105,10 +137,7 @@ def top_of_queue(score: Array, length: int, audited: Array, ids: Array) -> Array
 
     A node that is not audited takes no place, and is marked if it would come before the last one that does.
     """
-    if length > len(audited):
-        raise InputError(
-            f"{DecisionOptions.top_k} is {length:,}, and only {len(audited):,} audited nodes have a score."
-        )
+    require_queue_fits(length, len(audited))
     last_score = np.sort(score[audited])[len(audited) - length]
     is_above: Array = score > last_score
     is_tied = score == last_score

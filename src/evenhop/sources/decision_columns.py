@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.graph import Array
 from evenhop.graph.classes import MAX_CLASSES
 from evenhop.graph.columns import as_number, value_key
-from evenhop.sources.tables.table import Table
+from evenhop.graph.predictions import in_own_classes
+from evenhop.sources.model_columns import AnyGraph, AnyPredictions, Classes, ModelColumns, Side
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions
 
@@ -27,10 +29,10 @@ _AGREEMENT = 0.6
 
 @dataclass(frozen=True, eq=False)
 class OtherColumn:
-    """A column of a few values, with a row for each of a model's outputs."""
+    """A column of a few values in a model's table."""
 
     name: str
-    values: Categories
+    values: Classes
     is_among_nodes: bool
 
     @property
@@ -41,54 +43,69 @@ class OtherColumn:
         return set(map(value_key, self.values.names)) <= set(map(value_key, classes))
 
 
-def other_columns(table: Table, used: Collection[int], graph: Graph, *, among_nodes: bool) -> Iterator[OtherColumn]:
+def other_columns(
+    model: ModelColumns[Any], used: Collection[int], graph: AnyGraph, *, among_nodes: bool
+) -> Iterator[OtherColumn]:
     """The columns that could be decisions. An audited attribute is none, however closely the model follows it."""
-    audited = {*graph.sensitive, *graph.controls}
+    table, audited = model.table, {*graph.sensitive, *graph.controls}
     unused = [column for column, name in enumerate(table.names) if column not in used and name not in audited]
     unused.sort(key=lambda column: not _NAMED_LIKE_DECISIONS.fullmatch(table.names[column]))
     columns = [column for column in unused[:_MOST_COLUMNS_TO_TRY] if not table.holds_vectors(column)]
-    for column, values in zip(columns, table.few_categories(columns, MAX_CLASSES), strict=True):
+    for column, values in zip(columns, model.few_categories(columns, MAX_CLASSES), strict=True):
         if values is not None and values.names:
             yield OtherColumn(table.names[column], values, among_nodes)
 
 
-def refuse_passed_over(column: OtherColumn, where: str, rows: Array, decided: Predictions, graph: Graph) -> None:
-    """Refuse a column that holds other decisions than those that the scores gave."""
-    assert decided.scores is not None
-    scores, by_score = decided.scores[rows], decided.predicted.codes[rows]
-    score = scores[:, 1] - scores[:, 0] if len(decided.classes) == 2 else None
-    holds_classes = column.holds_only((*graph.classes, *decided.classes))
-    if holds_classes:
-        own = decided.in_own_classes(column.values).codes
-    elif score is not None and len(column.values.names) == 2 and (column.values.sizes() > 0).all():
-        codes = column.values.codes  # Such as `allow` and `block`.
-        rises = np.nansum(np.where(codes == 1, score, 0)) / (codes == 1).sum() > np.mean(score[~np.isnan(score)])
-        own = codes if rises else np.where(codes < 0, -1, 1 - codes)
-    else:
+def refuse_passed_over(
+    others: Sequence[OtherColumn], columns: ModelColumns[Any], decided: AnyPredictions, graph: AnyGraph
+) -> None:
+    """Refuse a column that holds other decisions than those that the scores gave, which cover all of its rows."""
+    classes, is_of_two = (*graph.classes, *decided.classes), len(decided.classes) == 2
+    in_classes = {each: in_own_classes(decided, each.values) for each in others if each.holds_only(classes)}
+    tried = [each for each in others if each in in_classes or (is_of_two and len(each.values.names) == 2)]
+    if not tried:
         return
-    is_given = (own >= 0) & (by_score >= 0)
+    values = [in_classes.get(each, each.values) for each in tried]
+    sides = columns.sides(columns.margin(decided), [*values, decided.predicted]) if is_of_two else []
+    for place, (column, own) in enumerate(zip(tried, values, strict=True)):
+        holds_classes, is_cut = column in in_classes, False
+        if is_of_two:
+            low, high = sides[place]
+            if not holds_classes and not (low.nodes and high.nodes):
+                continue
+            # Two other words, such as `allow` and `block`, stand for the classes in the order of their scores.
+            if not holds_classes and not high.mean > (sides[-1][0] | sides[-1][1]).mean:
+                low, high, own = high, low, own.recoded(own.names[::-1])
+            is_cut = _is_cut_between(low, high)
+        if column.is_named_like_decisions or is_cut or (holds_classes and not column.is_among_nodes):
+            labels = in_own_classes(decided, graph.labels)
+            counts = columns.crossed(own, decided.predicted, labels, columns.is_on_the_cut(decided))
+            _refuse_if_decisions(column, counts, columns.where, decided, holds_classes=holds_classes, is_cut=is_cut)
+
+
+def _refuse_if_decisions(
+    column: OtherColumn, counts: list[Array], where: str, decided: AnyPredictions, *, holds_classes: bool, is_cut: bool
+) -> None:
+    is_given = (counts[0] >= 0) & (counts[1] >= 0)
+    own, by_score, labels, is_on_the_cut, sizes = (each[is_given] for each in counts)
     # A score that was rounded onto the cut may have been decided either way.
-    is_on_the_cut = (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) > 1
-    if decided.threshold is not None:
-        is_on_the_cut = scores[:, decided.classes.index(decided.positive or "")] == decided.threshold
-    differing = int((is_given & (own != by_score) & ~is_on_the_cut).sum())
+    differing = int(sizes[(own != by_score) & (is_on_the_cut != 1)].sum())
     if not differing:
         return
 
-    labels = decided.in_own_classes(graph.labels).codes[rows]
-    is_labelled = is_given & (labels >= 0)
+    is_labelled, is_of_the_model = labels >= 0, is_cut
     is_the_truth = is_labelled.any() and not (is_labelled & (own != labels)).any()
-    is_of_the_model = score is not None and _is_cut_from(score[is_given], own[is_given] == 1)
     if holds_classes and is_labelled.any():
         are_words = any(as_number(name) is None for name in column.values.names)
         is_of_the_model |= not column.is_among_nodes and (
             are_words
             or column.name.casefold() in _NAMED_LIKE_CLASSES
-            or _kappa(own[is_given], by_score[is_given], len(decided.classes)) >= _AGREEMENT
+            or _kappa(own, by_score, sizes, len(decided.classes)) >= _AGREEMENT
         )
     if column.is_named_like_decisions or (is_of_the_model and not is_the_truth):
         also = "" if holds_classes else "Write them as the labels are. "
-        also += "Leave out the threshold or the queue. " * decided.has_queue
+        if decided.threshold is not None or decided.top_k is not None:
+            also += "Leave out the threshold or the queue. "
         raise InputError(
             f"The column {column.name!r} of {where} seems to hold decisions, and the scores would change "
             f"{differing:,} of them. To judge those decisions, pass {ColumnOptions.prediction_column(column.name)}. "
@@ -96,16 +113,16 @@ def refuse_passed_over(column: OtherColumn, where: str, rows: Array, decided: Pr
         )
 
 
-def _is_cut_from(score: Array, is_flagged: Array) -> bool:
+def _is_cut_between(others: Side, flagged: Side) -> bool:
     """Whether a threshold gives these flags, and so few other flags have one that this is no chance."""
-    rows, flagged = len(score), int(is_flagged.sum())
-    log_orders = math.lgamma(rows + 1) - math.lgamma(flagged + 1) - math.lgamma(rows - flagged + 1)
-    if log_orders < math.log(_ORDERS_TO_RULE_OUT_CHANCE) or score.min() == score.max():
+    both = others | flagged
+    log_orders = math.lgamma(both.nodes + 1) - math.lgamma(flagged.nodes + 1) - math.lgamma(others.nodes + 1)
+    if log_orders < math.log(_ORDERS_TO_RULE_OUT_CHANCE) or both.lowest == both.highest:
         return False
-    return bool(score[is_flagged].min() >= score[~is_flagged].max())
+    return bool(flagged.lowest >= others.highest)
 
 
-def _kappa(first: Array, second: Array, classes: int) -> float:
-    shares = [np.bincount(each, minlength=classes) / len(each) for each in (first, second)]
+def _kappa(first: Array, second: Array, sizes: Array, classes: int) -> float:
+    shares = [np.bincount(each, sizes, classes) / sizes.sum() for each in (first, second)]
     by_chance = float(shares[0] @ shares[1])
-    return (float(np.mean(first == second)) - by_chance) / max(1 - by_chance, 1e-12)
+    return (float(sizes[first == second].sum() / sizes.sum()) - by_chance) / max(1 - by_chance, 1e-12)

@@ -8,11 +8,13 @@ from typing import Self
 
 import numpy as np
 
-from evenhop.graph import NO_SPLIT, Array
+from evenhop.graph import NO_SPLIT, Array, Categories, Graph
+from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.arrays import spread
 from evenhop.graph.columns import value_key
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.foreign import Values, is_frame, is_path
+from evenhop.sources.model_split import SplitRows, models_split
 from evenhop.sources.node_roles import NAMED_LIKE_AN_ID, chosen_column, joining_column, names_among
 from evenhop.sources.options import NONE, Options
 from evenhop.sources.reading import Reading
@@ -21,7 +23,7 @@ from evenhop.sources.split_names import split_codes
 from evenhop.sources.tables.frames import one_column
 from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
-from evenhop.sources.tables.table import Table, is_unnamed_index
+from evenhop.sources.tables.table import BaseTable, Table, is_unnamed_index
 from evenhop.support.options import ColumnOptions
 from evenhop.support.options.commands import LOAD
 from evenhop.support.options.tasks import form_of
@@ -53,26 +55,29 @@ class ModelTable:
 
     @classmethod
     def of_table(cls, table: Table, order: NodeOrder, reading: Reading, *, may_choose_split: bool) -> Self:
-        """Without `may_choose_split`, the split can only be the column that is called so."""
         ids = id_column(table, reading)
-        rows, split, column = order.index.join(table, ids), None, table.named("split")
-        if may_choose_split:
-            column = chosen_column(table, "split_column", column, reading)
-        if column is not None:
-            codes = split_codes(table.categories(column), f"The split in {table.where}")
-            split = spread(codes, rows, len(order), NO_SPLIT)
+        rows, split = order.index.join(table, ids), None
+        if (column := split_column(table, reading, may_choose=may_choose_split)) is not None:
+            split = spread(own_split_codes(table.categories(column), table), rows, len(order), NO_SPLIT)
         return cls(table, rows, split, taken=(ids, column))
 
     @classmethod
     def of_nodes(cls, nodes: NodeTable) -> Self:
-        with_roles = set(range(len(nodes.table.names))) - set(nodes.other_columns)
-        return cls(nodes.table, nodes.table.row_numbers(), taken=with_roles)
+        return cls(nodes.table, nodes.table.row_numbers(), taken=columns_with_roles(nodes))
 
     @classmethod
     def of_values(cls, values: Values, order: NodeOrder) -> Self:
         aligned = order.align(values, "predictions")
         table = one_column(aligned.values, "The table of predictions", "prediction")
         return cls(table, aligned.rows, by_position=aligned.by_position)
+
+    def split_beside(self, graph: Graph, reading: Reading) -> Array | None:
+        """What the model's own split adds to the graph's."""
+        if self.split is None:
+            return None
+        is_listed = spread(np.ones(len(self.rows), bool), self.rows, graph.nodes, False)
+        rows = SplitRows(self.split, is_listed, labelled_nodes(graph), graph.split, np.ones(graph.nodes, np.int8))
+        return models_split(rows, self.where, reading)
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,7 @@ def table_opener(given: object, reading: Reading) -> Callable[[], Table] | None:
     return opened
 
 
-def holds_outputs(table: Table, classes: Sequence[str], others: Collection[str], reading: Reading) -> bool:
+def holds_outputs(table: BaseTable, classes: Sequence[str], others: Collection[str], reading: Reading) -> bool:
     """Whether a table has a model's outputs in any column that is not among `others`."""
     if names_among(reading.options.columns.prediction_column, reading.options.columns.score_column):
         return True
@@ -140,7 +145,7 @@ def output_columns_among_nodes(source: Source, classes: Sequence[str], reading: 
     return OutputColumns(certain=(*chosen, *usual), possible=tuple(scores))
 
 
-def id_column(table: Table, reading: Reading) -> int:
+def id_column(table: BaseTable, reading: Reading) -> int:
     if (name := reading.options.columns.prediction_id_column) is not None:
         reading.mark_used("prediction_id_column")
         return table.require(name, f"Check {ColumnOptions.prediction_id_column}.")
@@ -150,7 +155,21 @@ def id_column(table: Table, reading: Reading) -> int:
     return column
 
 
-def _way_to_ids(table: Table) -> str:
+def split_column(table: BaseTable, reading: Reading, *, may_choose: bool) -> int | None:
+    """Without `may_choose`, it can only be the column that is called so."""
+    column = table.named("split")
+    return chosen_column(table, "split_column", column, reading) if may_choose else column
+
+
+def own_split_codes(names: Categories, table: BaseTable) -> Array:
+    return split_codes(names, f"The split in {table.where}")
+
+
+def columns_with_roles(nodes: NodeTable[BaseTable]) -> set[int]:
+    return set(range(len(nodes.table.names))) - set(nodes.other_columns)
+
+
+def _way_to_ids(table: BaseTable) -> str:
     for name in table.names:
         if NAMED_LIKE_AN_ID.fullmatch(name):
             return f"pass {ColumnOptions.prediction_id_column(name)}"
@@ -159,7 +178,7 @@ def _way_to_ids(table: Table) -> str:
     return f"add a column `id`, or pass {ColumnOptions.prediction_id_column('COLUMN')}"
 
 
-def role_column(table: Table, role: str, reading: Reading) -> int | None:
+def role_column(table: BaseTable, role: str, reading: Reading) -> int | None:
     """The column for the role "prediction" or "score": the one that its option names, or that is so called."""
     keyword = f"{role}_column"
     name = getattr(reading.options.columns, keyword)
@@ -169,7 +188,7 @@ def role_column(table: Table, role: str, reading: Reading) -> int | None:
     return None if name == NONE else table.require(name, f"Check {LOAD.options[keyword]}.")
 
 
-def score_families(table: Table, classes: Sequence[str]) -> list[dict[str, int]]:
+def score_families(table: BaseTable, classes: Sequence[str]) -> list[dict[str, int]]:
     """Sets of columns with one prefix, such as `score_yes` and `score_no`, each as a mapping from class to column.
 
     A set in which no column scores one of the known `classes` is left out.

@@ -2,25 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.graph.arrays import distinct_numbers, spread
-from evenhop.graph.classes import MAX_CLASSES, are_probabilities, choose_positive, log_odds, probabilities
-from evenhop.graph.columns import as_categories, as_number, distinct_values, value_key
-from evenhop.graph.predictions import against_the_rest, rest_and_positive
-from evenhop.sources.classifier_table import ClassifierTable, Repaired
+from evenhop.graph import Array
+from evenhop.graph.classes import MAX_CLASSES, choose_positive
+from evenhop.graph.columns import as_number, distinct_values, value_key, zero_padded_twins
+from evenhop.graph.predictions import one_against_the_rest, rest_and_positive
+from evenhop.sources.classifier_table import ClassifierTable, PredictedNumbers, Repaired
 from evenhop.sources.decision_columns import refuse_passed_over
-from evenhop.sources.decision_rule import DecisionRule, Undecided, flag_high_scores
+from evenhop.sources.decision_rule import DecisionRule, flag_high_scores
+from evenhop.sources.model_columns import AnyGraph, AnyPredictions, Classes, ModelColumns, Numbers, Scores, Undecided
 from evenhop.sources.reading import Reading
-from evenhop.sources.scores import (
-    are_from_0_to_1,
-    checked_class_scores,
-    classes_of_columns,
-    require_finite,
-    two_columns,
-)
+from evenhop.sources.scores import checked_class_scores, classes_of_columns, finite_survey, two_columns
 from evenhop.sources.single_score import with_score_explained
 from evenhop.sources.tables.table import MISSING_MARKS
 from evenhop.support.errors import InputError, listing
@@ -35,16 +31,15 @@ class _ScoredClasses:
     """The classes that the labels and the predictions share, with the model's scores for them."""
 
     classes: tuple[str, ...]
-    scores: Array | None
-    """[row, class]"""
+    scores: Scores | None
     positive: str | None
     one_of_many: str | None
     """The positive class, where it is one of more than two, and is judged against the rest."""
 
 
 def decide(
-    models: Sequence[ClassifierTable], graph: Graph, deciding: DecisionRule, reading: Reading
-) -> list[Predictions]:
+    models: Sequence[ClassifierTable], graph: AnyGraph, deciding: DecisionRule, reading: Reading
+) -> list[AnyPredictions]:
     """A class for each node: by a threshold or a queue if one is asked for, else the model's own or its best scored.
 
     Several `models` are to be compared. Classes are matched to the labels by value; scores are never taken for classes.
@@ -57,12 +52,13 @@ def decide(
     ]
     if reading.options.columns.prediction_column is None and not deciding.is_of_saved_rule:
         for outputs, predictions in zip(models, decided, strict=True):
-            for column in outputs.others:
-                refuse_passed_over(column, outputs.where, outputs.rows, predictions, graph)
+            refuse_passed_over(outputs.others, outputs.columns, predictions, graph)
     return decided
 
 
-def _read(outputs: ClassifierTable, graph: Graph, deciding: DecisionRule, reading: Reading) -> Predictions | Undecided:
+def _read(
+    outputs: ClassifierTable, graph: AnyGraph, deciding: DecisionRule, reading: Reading
+) -> AnyPredictions | Undecided:
     if deciding.option is not None and outputs.repaired is not None:
         return _of_repair(outputs, outputs.repaired, graph, deciding, reading)
     predicted, score = _classes_or_score(outputs, graph, by_score=deciding.option is not None)
@@ -72,9 +68,9 @@ def _read(outputs: ClassifierTable, graph: Graph, deciding: DecisionRule, readin
     if deciding.option is not None:
         return _undecided(scored, outputs, graph, deciding, reading)
     if predicted is not None:
-        return _predictions(predicted.recoded(scored.classes).codes, scored, outputs, graph)
+        return _predictions(predicted.recoded(scored.classes), scored, outputs, graph)
     if outputs.class_scores and scored.scores is not None:
-        return _predictions(scored.scores.argmax(axis=1), scored, outputs, graph)
+        return _predictions(outputs.columns.best_scored(scored.scores.columns, scored.classes), scored, outputs, graph)
     raise InputError(
         f"{outputs.where} holds scores, not classes. Say from which score on a node counts as positive with "
         f"{DecisionOptions.threshold}, or how many do with {DecisionOptions.top_k}, or give a column `score_<class>` "
@@ -83,31 +79,35 @@ def _read(outputs: ClassifierTable, graph: Graph, deciding: DecisionRule, readin
 
 
 def _of_repair(
-    outputs: ClassifierTable, repaired: Repaired, graph: Graph, deciding: DecisionRule, reading: Reading
-) -> Predictions | Undecided:
+    outputs: ClassifierTable, repaired: Repaired, graph: AnyGraph, deciding: DecisionRule, reading: Reading
+) -> AnyPredictions | Undecided:
     """A repair has had the user's threshold already, and its scores alone do not give its decisions."""
     own = _read(replace(outputs, prediction=repaired.prediction), graph, DecisionRule(deciding.positive), reading)
-    assert isinstance(own, Predictions)
+    assert not isinstance(own, Undecided)
     name = without_folders(outputs.where)
     if deciding.top_k is None or own.against_the_rest or len(own.classes) != 2:
         reading.note(f"{name} is a repair's output, so it keeps its decisions whatever {deciding.option} says.")
         return own
     reading.note(f"{name} is a repair's output, so its queue goes by its `decision_score`.")
-    positive = _class_of_score(own.classes, own.positive, None, None)
-    score = spread(repaired.decision_score, outputs.rows, graph.nodes, np.nan)
-    is_decided, is_positive = own.predicted.codes >= 0, own.predicted.codes == own.classes.index(positive)
+    columns, score, positive = outputs.columns, repaired.decision_score, _class_of_score(own.classes, own.positive)
+    ((others, flagged),) = columns.sides(
+        score, [own.predicted.changed(partial(one_against_the_rest, positive=positive))]
+    )
+    if others.scored + flagged.scored < others.nodes + flagged.nodes:
+        finite_survey([score], replace(outputs, predicted=own.predicted))
     # The score is from 0 up for the class that the repair took as the positive one, which may be the other.
-    is_of_positive = not (is_decided & (is_positive != (score >= 0))).any()
-    return Undecided(outputs.where, replace(own, positive=positive), score if is_of_positive else -score, None)
+    if flagged.lowest < 0 or others.highest >= 0:
+        score = columns.negated(score)
+    return Undecided(columns, replace(own, positive=positive), score, None)
 
 
 def _with_scores_named(
-    outputs: ClassifierTable, positive: str | None, graph: Graph, reading: Reading
+    outputs: ClassifierTable, positive: str | None, graph: AnyGraph, reading: Reading
 ) -> tuple[ClassifierTable, str | None]:
     """A matrix becomes a score for each class. A lone `score_yes` becomes the one score, with `yes` as `positive`."""
     if outputs.matrix is not None:
-        names = classes_of_columns(outputs.matrix.shape[1], graph, reading)
-        outputs = replace(outputs, class_scores=dict(zip(names, outputs.matrix.T, strict=True)))
+        names = classes_of_columns(len(outputs.matrix), graph, reading)
+        outputs = replace(outputs, class_scores=dict(zip(names, outputs.matrix, strict=True)))
     if len(outputs.class_scores) != 1:
         return outputs, positive
     ((scored_class, score),) = outputs.class_scores.items()
@@ -119,10 +119,10 @@ def _with_scores_named(
 
 
 def _score_classes(
-    outputs: ClassifierTable, positive: str | None, graph: Graph, deciding: DecisionRule, reading: Reading
+    outputs: ClassifierTable, positive: str | None, graph: AnyGraph, deciding: DecisionRule, reading: Reading
 ) -> _ScoredClasses:
     """Find the classes, and turn whatever scores the model gave into a column for each."""
-    keep_zeros = graph.labels.keeps_zeros
+    keep_zeros = bool(zero_padded_twins(graph.classes))
     own_names = () if outputs.predicted is None else outputs.predicted.names
     predicted_names = distinct_values([*own_names, *outputs.class_scores], keep_zeros)
     classes = _shared_classes(graph.classes, predicted_names, keep_zeros, outputs.where, reading)
@@ -130,61 +130,57 @@ def _score_classes(
 
     scores = None
     if outputs.class_scores:
-        _require_scores(np.column_stack(list(outputs.class_scores.values())), outputs)
         scores = _class_scores(outputs.class_scores, classes, keep_zeros, outputs)
     elif outputs.score is not None and one_of_many is not None and deciding.option is not None:
         # One score decides between one of many classes and the rest.
-        _require_scores(outputs.score[:, None], outputs)
         classes = rest_and_positive(one_of_many)
         positive = one_of_many
-        scores = two_columns(outputs.score, 1, outputs)
+        scores = two_columns(finite_survey([outputs.score], outputs), 1, outputs)
     elif outputs.score is not None and (outputs.predicted is None or len(classes) == 2):
         # One score stands for one of two classes.
-        _require_scores(outputs.score[:, None], outputs)
+        survey = finite_survey([outputs.score], outputs)
         classes = classes or ("0", "1")
         if one_of_many is None:
-            positive = _class_of_score(classes, positive, outputs.predicted, outputs.score)
-            scores = two_columns(outputs.score, classes.index(positive), outputs)
+            positive = _class_of_score(classes, positive, outputs)
+            scores = two_columns(survey, classes.index(positive), outputs)
     return _ScoredClasses(classes=classes, scores=scores, positive=positive, one_of_many=one_of_many)
 
 
 def _undecided(
-    scored: _ScoredClasses, outputs: ClassifierTable, graph: Graph, deciding: DecisionRule, reading: Reading
+    scored: _ScoredClasses, outputs: ClassifierTable, graph: AnyGraph, deciding: DecisionRule, reading: Reading
 ) -> Undecided:
     """Without a single score, a threshold or a queue goes by the positive class's probability."""
     if scored.scores is None:
         raise InputError(f"{deciding.option} needs scores, and {outputs.where} has none for a positive class.")
-    positive = scored.one_of_many or _class_of_score(scored.classes, scored.positive, None, None)
-    score = outputs.score
+    positive = scored.one_of_many or _class_of_score(scored.classes, scored.positive)
+    columns, score = outputs.columns, outputs.score
     if score is None:
-        score = _probability_of(scored.classes.index(positive), scored.scores, deciding, reading)
-    has_score = np.isfinite(scored.scores).all(axis=1)
-    own_flags = None
-    if outputs.predicted is not None:
-        flags = np.where(outputs.predicted.codes < 0, -1, outputs.predicted.recoded([positive]).codes == 0)
-        own_flags = spread(flags, outputs.rows, graph.nodes, -1)
+        score = _probability_of(scored.classes.index(positive), scored.scores, columns, deciding, reading)
+    elif outputs.class_scores and deciding.top_k is not None:
+        finite_survey([score], outputs)
+    as_yet = columns.best_scored(scored.scores.columns, scored.classes)
+    own = outputs.predicted
+    own_flags = None if own is None else own.changed(partial(one_against_the_rest, positive=positive))
     return Undecided(
-        where=outputs.where,
-        predictions=_predictions(np.where(has_score, 0, -1), replace(scored, positive=positive), outputs, graph),
-        score=spread(np.where(has_score, score, np.nan), outputs.rows, graph.nodes, np.nan),
-        own_flags=own_flags,
+        columns, _predictions(as_yet, replace(scored, positive=positive), outputs, graph), score, own_flags
     )
 
 
-def _predictions(codes: Array, scored: _ScoredClasses, outputs: ClassifierTable, graph: Graph) -> Predictions:
-    """From a class for each row of the outputs to one for each node. A positive one of many is set against the rest."""
-    rows, classes = outputs.rows, scored.classes
-    predictions = Predictions(
-        predicted=Categories(spread(codes.astype(np.int32), rows, graph.nodes, -1), classes),
-        scores=None if scored.scores is None else spread(scored.scores, rows, graph.nodes, np.nan),
+def _predictions(
+    predicted: Classes, scored: _ScoredClasses, outputs: ClassifierTable, graph: AnyGraph
+) -> AnyPredictions:
+    """A positive class among many is set against the rest."""
+    predictions = outputs.columns.predictions(
+        predicted,
+        scored.scores,
         split=outputs.split,
-        positive=None if scored.positive is None else choose_positive(classes, scored.positive),
+        positive=None if scored.positive is None else choose_positive(scored.classes, scored.positive),
         against_the_rest=scored.one_of_many is not None,
-        score_columns=_score_columns(outputs, classes, graph.labels.keeps_zeros),
+        score_columns=_score_columns(outputs, scored.classes, bool(zero_padded_twins(graph.classes))),
     )
-    if predictions.positive is None or len(predictions.classes) == 2:
+    if predictions.positive is None or len(scored.classes) == 2:
         return predictions
-    return against_the_rest(predictions, predictions.positive)
+    return outputs.columns.against_the_rest(predictions)
 
 
 def _score_columns(outputs: ClassifierTable, classes: tuple[str, ...], keep_zeros: bool) -> tuple[str, ...]:
@@ -198,52 +194,47 @@ def _score_columns(outputs: ClassifierTable, classes: tuple[str, ...], keep_zero
 
 
 def _classes_or_score(
-    outputs: ClassifierTable, graph: Graph, *, by_score: bool
-) -> tuple[Categories | None, Array | None]:
+    outputs: ClassifierTable, graph: AnyGraph, *, by_score: bool
+) -> tuple[Classes | None, Numbers | None]:
     """The predicted classes and the single score. A column of predictions that holds numbers may be either."""
     values = outputs.prediction
     if values is None:
         return None, outputs.score
     label_keys = {value_key(name) for name in graph.classes}
-    if isinstance(values, Categories):
+    if not isinstance(values, PredictedNumbers):
         kept = [name for name in values.names if value_key(name) in label_keys or name.lower() not in MISSING_MARKS]
         return values.recoded(kept), outputs.score
     has_scores = outputs.score is not None or bool(outputs.class_scores)
-    if not _could_be_classes(values, graph.classes, len(label_keys)) or (by_score and not has_scores):
-        return None, values if outputs.score is None else outputs.score
-    if np.isinf(values).any():
-        require_finite(values, outputs)
-    return as_categories(values), outputs.score
+    if not _could_be_classes(values.distinct, graph.classes, len(label_keys)) or (by_score and not has_scores):
+        return None, values.values if outputs.score is None else outputs.score
+    if np.isinf(values.distinct).any():
+        finite_survey([values.values], outputs)
+    return outputs.columns.as_classes(values.values, values.distinct), outputs.score
 
 
-def _could_be_classes(numbers: Array, labels: tuple[str, ...], label_count: int) -> bool:
+def _could_be_classes(distinct: Array, labels: tuple[str, ...], label_count: int) -> bool:
     """Whether those of the numbers that are not labels are few, and whole."""
-    distinct = distinct_numbers(numbers)
     numeric_labels = [number for number in map(as_number, labels) if number is not None]
     others = distinct[~np.isin(distinct, numeric_labels)]
     most_others = max(label_count, 2) if label_count else MAX_CLASSES
     return len(others) <= most_others and bool((others == np.floor(others)).all())
 
 
-def _require_scores(scores: Array, outputs: ClassifierTable) -> None:
-    """Refuse a missing or infinite score, except in a row that has no predicted class either."""
-    predicted = outputs.predicted
-    require_finite(scores if predicted is None else np.where(predicted.codes[:, None] < 0, 0, scores), outputs)
-
-
-def _probability_of(code: int, scores: Array, deciding: DecisionRule, reading: Reading) -> Array:
+def _probability_of(
+    code: int, scores: Scores, columns: ModelColumns[Any], deciding: DecisionRule, reading: Reading
+) -> Numbers:
     """The score of the class `code` that a threshold is compared with, and a queue is ordered by."""
-    if are_probabilities(scores):
-        return scores[:, code]
-    if are_from_0_to_1(scores):
+    if scores.are_probabilities:
+        return scores.columns[code]
+    if scores.are_from_0_to_1:
         reading.warn(
             f"The scores are between 0 and 1 but their rows do not add up to 1, so {deciding.option} was applied to "
             f"the positive class's own score. Name one with {ColumnOptions.score_column} to be sure."
         )
-        return scores[:, code]
+        return scores.columns[code]
     reading.note(f"The scores were taken for logits, and {deciding.option} was applied to their softmax.")
     # Log-odds give the softmax's order, and do not round confident scores into ties.
-    return probabilities(scores)[:, code] if deciding.top_k is None else log_odds(scores, code)
+    return (columns.softmax if deciding.top_k is None else columns.log_odds)(scores.columns, code)
 
 
 def _shared_classes(
@@ -269,22 +260,24 @@ def _shared_classes(
 
 
 def _class_scores(
-    by_class: Mapping[str, Array], classes: tuple[str, ...], keep_zeros: bool, outputs: ClassifierTable
-) -> Array:
-    """Scores as [row, class]. A class without a column is unknown to the model, and scores below all others."""
+    by_class: Mapping[str, Numbers], classes: tuple[str, ...], keep_zeros: bool, outputs: ClassifierTable
+) -> Scores:
+    """In the order of `classes`. A class without a column is unknown to the model, and scores below all others."""
+    survey = finite_survey(list(by_class.values()), outputs)
     keys = [value_key(name, keep_zeros) for name in by_class]
     if len(set(keys)) < len(keys):
         raise InputError(f"{outputs.where} scores one class twice, among {listing(by_class)}.")
-    known = checked_class_scores(np.column_stack(list(by_class.values())), outputs)
-    columns = dict(zip(keys, known.T, strict=True))
-    # As a logit, 50 below the others is a probability of next to nothing.
-    lowest = known.min(axis=1) - 50 if (known < 0).any() else np.full(len(known), 0.0)
-    return np.column_stack([columns.get(value_key(name, keep_zeros), lowest) for name in classes])
+    known = checked_class_scores(list(by_class.values()), survey, outputs)
+    by_key, lowest = dict(zip(keys, known.columns, strict=True)), None
+    if len(keys) < len(classes) and survey.lowest < 0 and not known.are_probabilities:
+        # As a logit, 50 below the others is a probability of next to nothing.
+        lowest, known = outputs.columns.below_all(known.columns, 50), replace(known, are_from_0_to_1=False)
+    elif len(keys) < len(classes):
+        lowest = outputs.columns.zeros()
+    return replace(known, columns=[by_key.get(value_key(name, keep_zeros), lowest) for name in classes])
 
 
-def _class_of_score(
-    classes: tuple[str, ...], positive: str | None, predicted: Categories | None, score: Array | None
-) -> str:
+def _class_of_score(classes: tuple[str, ...], positive: str | None, outputs: ClassifierTable | None = None) -> str:
     """The class that a high single score stands for: the positive one, or else the one predicted at higher scores."""
     if len(classes) != 2:
         raise InputError(
@@ -295,10 +288,10 @@ def _class_of_score(
     chosen = choose_positive(classes, positive)
     if chosen is not None:
         return chosen
-    if predicted is not None and score is not None:
-        codes = predicted.recoded(classes).codes
-        if (codes == 0).any() and (codes == 1).any():
-            return classes[1] if np.mean(score[codes == 1]) > np.mean(score[codes == 0]) else classes[0]
+    if outputs is not None and outputs.predicted is not None:
+        ((first, second),) = outputs.columns.sides(outputs.score, [outputs.predicted.recoded(classes)])
+        if first.nodes and second.nodes:
+            return classes[1] if second.mean > first.mean else classes[0]
     raise InputError(
         f"Which of {listing(classes)} does a high score stand for? Name it with {DecisionOptions.positive}."
     )

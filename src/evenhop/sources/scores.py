@@ -1,25 +1,22 @@
 """Which class a score is for, and whether it is a probability or a logit. One row never decides that for the others."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from evenhop.graph import Array, Graph
 from evenhop.graph.classes import SUM_TOLERANCE
-from evenhop.graph.columns import as_number, distinct_values, value_key
+from evenhop.graph.columns import as_number, distinct_values, value_key, zero_padded_twins
 from evenhop.sources.classifier_table import ClassifierTable
+from evenhop.sources.model_columns import ROUNDING, AnyGraph, Numbers, Scores, Side, Survey, sum_tolerances
 from evenhop.sources.reading import Reading
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import NodeOptions
 
-_ROUNDING = 1e-3
-"""How far past 0 or 1 a probability may be, after sums in low precision."""
 
-
-def classes_of_columns(columns: int, graph: Graph, reading: Reading) -> tuple[str, ...]:
+def classes_of_columns(columns: int, graph: AnyGraph, reading: Reading) -> tuple[str, ...]:
     """The class that each column of an unnamed matrix of scores stands for."""
     way_out = f"Name the class of each column with {NodeOptions.classes}: for scikit-learn, model.classes_."
     if named := reading.options.values.classes:
         reading.mark_used("classes")
-        if len(distinct_values(named, graph.labels.keeps_zeros)) != columns or len(named) != columns:
+        if len(distinct_values(named, bool(zero_padded_twins(graph.classes)))) != columns or len(named) != columns:
             raise InputError(f"The scores have {columns} columns, and {NodeOptions.classes} is {listing(named)}.")
         return named
     if len(graph.classes) == columns:
@@ -29,75 +26,59 @@ def classes_of_columns(columns: int, graph: Graph, reading: Reading) -> tuple[st
             raise InputError(
                 f"The columns of scores may stand for {listing(graph.classes)}, or for {listing(as_text)}. {way_out}"
             )
-        return graph.classes
+        return tuple(graph.classes)
     numbered = tuple(map(str, range(columns)))
     if {value_key(name) for name in graph.classes} <= set(numbered):
         return numbered
     raise InputError(f"The scores have {columns} columns for the classes {listing(graph.classes)}. {way_out}")
 
 
-def require_finite(scores: Array, outputs: ClassifierTable) -> None:
-    is_finite = np.isfinite(scores)
-    if not is_finite.all():
-        by_row = is_finite if scores.ndim == 1 else is_finite.all(axis=1)
-        row = outputs.table.locate(int(by_row.argmin()))
+def finite_survey(scores: Sequence[Numbers], outputs: ClassifierTable) -> Survey:
+    """A missing or infinite score is refused, except in a row that has no predicted class either."""
+    survey = outputs.columns.survey(scores, outputs.predicted)
+    if survey.unscored.count:
+        row = outputs.columns.table.locate(survey.unscored.first()[0])
         raise InputError(
             f"{outputs.where} has a missing or infinite score, first on {row}. Correct it, or leave out the rows of "
             "nodes that have no score."
         )
+    return survey
 
 
-def are_from_0_to_1(scores: Array) -> bool:
+def are_from_0_to_1(scores: Survey | Side) -> bool:
     """Whether every score could be a probability, but for rounding."""
-    return not ((scores < -_ROUNDING) | (scores > 1 + _ROUNDING)).any()
+    return not (scores.lowest < -ROUNDING or scores.highest > 1 + ROUNDING)
 
 
-def checked_class_scores(scores: Array, outputs: ClassifierTable) -> Array:
-    """Probabilities with their rounding taken out, or any other scores as they are. A row may be NaN."""
-    scored = np.isfinite(scores).all(axis=1)
-    totals = scores.sum(axis=1)
-    in_range = ((scores >= -_ROUNDING) & (scores <= 1 + _ROUNDING)).all(axis=1)
-    fits = in_range & (np.abs(totals - 1) <= _sum_tolerance(scores[scored])) & (totals > 0)
-    misfits = np.flatnonzero(scored & ~fits)
-    if len(misfits) >= fits.sum():
-        return scores
-    if len(misfits):
-        row = int(misfits[0])
+def checked_class_scores(scores: Sequence[Numbers], survey: Survey, outputs: ClassifierTable) -> Scores:
+    """Probabilities with their rounding taken out, or any other scores as they are."""
+    misfits = survey.misfits[next(n for n in sum_tolerances(len(scores)) if not n or survey.have_at_most[n])]
+    if misfits.count >= survey.scored - misfits.count:
+        are_probabilities = not (survey.lowest < 0 or survey.highest > 1 or survey.worst_sum > SUM_TOLERANCE)
+        return Scores(scores, are_probabilities, are_from_0_to_1(survey))
+    if misfits.count:
+        row, shares = misfits.first()
         raise InputError(
-            f"{outputs.where} holds probabilities, but those on {outputs.table.locate(row)} are not shares that add "
-            f"up to 1: {', '.join(f'{score:g}' for score in scores[row][:6])}. Rows like that: {len(misfits):,}. "
+            f"{outputs.where} holds probabilities, but those on {outputs.columns.table.locate(row)} are not shares "
+            f"that add up to 1: {', '.join(f'{score:g}' for score in shares[:6])}. Rows like that: {misfits.count:,}. "
             "Correct them, or leave out the rows of nodes that have no score."
         )
-    clipped: Array = scores.clip(0, 1)
-    totals = clipped.sum(axis=1)
-    return clipped / np.where(np.abs(totals - 1) > SUM_TOLERANCE, totals, 1)[:, None]
+    return Scores(outputs.columns.as_shares(scores), are_probabilities=True, are_from_0_to_1=True)
 
 
-def _sum_tolerance(scores: Array) -> float:
-    """How far from 1 a row's sum may be. A score written with one or two decimals may be off by half the last."""
-    for decimals in (1, 2):
-        worst = scores.shape[1] * 0.5 * 10.0**-decimals
-        if worst > SUM_TOLERANCE and _have_at_most(decimals, scores):
-            return float(worst) + 1e-6
-    return SUM_TOLERANCE + 1e-6
-
-
-def _have_at_most(decimals: int, scores: Array) -> bool:
-    return np.allclose(scores, np.floor(scores * 10**decimals + 0.5) / 10**decimals, rtol=0, atol=1e-6)
-
-
-def two_columns(score: Array, positive: int, outputs: ClassifierTable) -> Array:
-    """One score as a score for each of two classes: a probability if it stays from 0 to 1, and else a logit."""
-    outside = np.flatnonzero((score < -_ROUNDING) | (score > 1 + _ROUNDING))
-    if not len(outside):
-        columns = [1 - score.clip(0, 1), score.clip(0, 1)]
+def two_columns(survey: Survey, positive: int, outputs: ClassifierTable) -> Scores:
+    """The one score as a score for each of two classes: a probability if it stays from 0 to 1, and else a logit."""
+    columns, outside = outputs.columns, survey.outside
+    if not outside.count:
+        score = columns.clipped(outputs.score)
+        both = [columns.complement(score), score]
     else:
-        columns = [np.full(len(score), 0.0), score]
+        both = [columns.zeros(), outputs.score]
         # A few whole numbers among probabilities are codes, such as -1 for no score. A long tail is no such thing.
-        if len(outside) <= 0.01 * len(score) and (score[outside] % 1 == 0).all():
-            first = int(outside[0])
+        if outside.count <= 0.01 * len(columns.table) and survey.are_outside_whole:
+            row, (example,) = outside.first()
             raise InputError(
-                f"{outputs.where} has scores from 0 to 1 but for {len(outside):,}, such as {score[first]:g} on "
-                f"{outputs.table.locate(first)}. Correct them, or leave out the rows of nodes that have no score."
+                f"{outputs.where} has scores from 0 to 1 but for {outside.count:,}, such as {example:g} on "
+                f"{columns.table.locate(row)}. Correct them, or leave out the rows of nodes that have no score."
             )
-    return np.column_stack(columns if positive else columns[::-1])
+    return Scores(both if positive else both[::-1], not outside.count, not outside.count)

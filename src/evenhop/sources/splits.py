@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories, Graph
-from evenhop.graph.answers import labelled_nodes
+from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories
 from evenhop.graph.arrays import spread
 from evenhop.graph.columns import as_categories, value_key
 from evenhop.sources.alignment import NodeOrder, has_ids
@@ -25,7 +24,6 @@ from evenhop.sources.tables.streams import suffix_of
 from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.values import padded, spellings_of, to_array, to_spellings
 from evenhop.support.errors import InputError, listing, require_range
-from evenhop.support.files import without_folders
 from evenhop.support.options import ColumnOptions, NodeOptions
 
 Mask = TypeVar("Mask")
@@ -52,38 +50,6 @@ def own_masks(nodes: NodeTable[BaseTable], reading: Reading) -> tuple[int, ...]:
         return ()
     reading.note(f"The split was taken from {listing(nodes.table.names[column] for column in nodes.masks)}.")
     return nodes.masks
-
-
-def models_split(own: Array, rows: Array, where: str, graph: Graph, reading: Reading) -> Array | None:
-    """What the split in a model's table adds to the graph's. `own` is [node], and the table has these `rows`."""
-    if graph.split is None:
-        if not (own == TRAIN).any():
-            return own
-        # A table that lists its training nodes speaks for all. Its hardest test nodes must not just go missing.
-        is_listed = spread(np.full(len(rows), True), rows, graph.nodes, False)
-        return np.where(labelled_nodes(graph) & ~is_listed, TEST, own).astype(own.dtype)
-
-    named = reading.options.values
-    if named.split is not None or named.split_index is not None:
-        if (own[rows] != graph.split[rows]).any():
-            raise InputError(
-                f"The split in {where} differs from the one you named. Leave out {NodeOptions.split} or "
-                f"{NodeOptions.split_index}, or remove that column."
-            )
-        return None
-
-    is_contested = (own >= 0) & (graph.split >= 0) & ((own == TEST) != (graph.split == TEST))
-    if (graph.split == TEST).any() and not (graph.split == TRAIN).any():
-        # Where a graph marks only its test nodes, the others are its training nodes.
-        is_contested = is_contested | ((own == TEST) & (graph.split < 0))
-        own = np.where((own == TEST) & (graph.split < 0), NO_SPLIT, own).astype(own.dtype)
-    if contested := int(is_contested.sum()):
-        reading.warn(
-            f"The split in {without_folders(where)} and the graph's differ on whether {contested:,} nodes are test "
-            "nodes, so those are not audited. If the model was trained with its own split, also give that table with "
-            f"{NodeOptions.split}."
-        )
-    return own
 
 
 def _split_of_masks(table: Table, columns: Iterable[int], rows: Array, order: NodeOrder, reading: Reading) -> Array:

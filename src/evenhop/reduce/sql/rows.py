@@ -54,6 +54,10 @@ class Rows:
         self._kept += tuple(names)
         return names
 
+    def forget(self, *names: Sql) -> None:
+        """These kept columns will go at the next `store`."""
+        self._kept = tuple(name for name in self._kept if name not in names)
+
     def join(self, other: Rows, own_key: Sql, their_key: Sql, columns: Sequence[Sql], where: Sql = "TRUE") -> list[Sql]:
         """Add these `columns` of the one row of `other` that has the same key. Without such a row, they are NULL."""
         key, *names = (f"x{next(_numbers)}" for _ in (their_key, *columns))

@@ -69,7 +69,7 @@ def _spelt_list(cell: Values) -> str | None:
     return DIVIDER.join(entries) or DIVIDER
 
 
-def _if_few(values: Column, most: int) -> Categories | None:
+def if_few(values: Column, most: int) -> Categories | None:
     if not isinstance(values, Categories):
         known = values[~np.isnan(values)]
         if not len(known) or not np.isfinite(known).all() or (known != np.floor(known)).any():
@@ -267,7 +267,7 @@ class Table(BaseTable):
 
     def few_categories(self, columns: Sequence[int], most: int) -> list[Categories | None]:
         """For each column, its categories, or None if it has more than `most` or holds fractions."""
-        return [_if_few(each.values, most) for each in self.cast(columns)]
+        return [if_few(each.values, most) for each in self.cast(columns)]
 
     def is_throughout(self, column: int, text: str) -> bool:
         return self.spellings(column).names == (text,)

@@ -111,6 +111,11 @@ class SqlIndex:
         (keys,) = rows.totals(f"count(DISTINCT {id_keys(rows, self.ids, WRITTEN_AS_NUMBER)})")
         return WRITTEN_AS_NUMBER if keys == self.count else WRITTEN_AS_FLOAT
 
+    def keys(self, *sides: tuple[Rows, SqlIds]) -> list[Sql]:
+        """For each side's ids, a column that is equal where they name the same node."""
+        keys = [id_keys(rows, ids, self._form) for rows, ids in sides]
+        return [f"CAST({key} AS VARCHAR)" for key in keys] if len({ids.is_text for _, ids in sides}) > 1 else keys
+
     def rows_of(self, rows: Rows, ids: SqlIds, *columns: Sql) -> list[Sql]:
         """Add to `rows` the `POS` here of each of its `ids`, and these `columns`. An unknown id gets NULL."""
         kind = "INTEGER" if self.count < 2**31 else "BIGINT"
@@ -118,9 +123,7 @@ class SqlIndex:
             is_known = f"{ids.values} BETWEEN {first} AND {self.order.last}"
             return rows.define(f"if({is_known}, TRY_CAST({ids.values} - ({first}) AS {kind}), NULL)")
         own = self.rows.fork()
-        keys = [id_keys(rows, ids, self._form), id_keys(own, self.ids, self._form)]
-        if ids.is_text != self.ids.is_text:
-            keys = [f"CAST({key} AS VARCHAR)" for key in keys]
+        keys = self.keys((rows, ids), (own, self.ids))
         return rows.join(own, keys[0], keys[1], [f"CAST({POS} AS {kind})", *columns])
 
     def join(self, table: DatabaseTable, column: int, *columns: Sql) -> list[Sql]:
