@@ -114,7 +114,7 @@ class Undecided:
     score: Numbers
     """What the threshold or the queue goes by."""
     own_flags: Any
-    """None, or `Classes`: whether the positive class is predicted, where the model's table has a decision of its own."""
+    """Whether the model itself predicts the positive class, as `Classes`. None if it has no decisions."""
 
 
 @dataclass(frozen=True, eq=False)
