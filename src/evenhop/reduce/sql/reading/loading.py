@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evenhop.reduce.sql.databases.database import Database
-from evenhop.reduce.sql.graph import SqlGraph
+from evenhop.reduce.sql.graph import SqlAnswers, SqlGraph, SqlPredictions
 from evenhop.reduce.sql.reading.attributes import AS_VALUES
 from evenhop.reduce.sql.reading.build import build, settle_labels
+from evenhop.reduce.sql.reading.model_reader import SqlModelReader
 from evenhop.reduce.sql.reading.reading import SqlReading
-from evenhop.sources import ExtraInputs, Options
+from evenhop.sources import DecisionRule, ExtraInputs, Options, task_of
 from evenhop.sources.attributes import could_be_names
 from evenhop.sources.foreign import is_frame, is_path
-from evenhop.sources.loading import has_labels
+from evenhop.sources.loading import has_labels, require_classes, require_options_of_task
 from evenhop.sources.model_table import is_table_of_predictions
 from evenhop.sources.readers import open_source, reader_of
 from evenhop.sources.readers.tables import is_edge_table
@@ -53,6 +54,41 @@ def read_graph(database: Database, given: object, options: Options) -> SqlGraph:
         source = open_source(given, reading)
         graph, _ = build(source, reading)
         return _finished(settle_labels(graph, source, reading, check=reading.needs_labels), reading)
+
+
+def read_graph_and_models(
+    database: Database,
+    given: object,
+    models: Sequence[object],
+    options: Options,
+    deciding: DecisionRule,
+    *,
+    classes: tuple[str, ...] = (),
+    audited_by: Sequence[str] = (),
+) -> tuple[SqlGraph, list[SqlPredictions]]:
+    require_classes(given, options)
+    _refuse(obstacle(given, models, options))
+    with SqlReading(database, options, needs_labels=not classes, audited_by=audited_by) as reading:
+        graph, decided = SqlModelReader(given, models, reading, classes).decisions(deciding, to_repair=True)
+        return _finished(graph, reading), decided
+
+
+def read_graph_and_answers(
+    database: Database,
+    given: object,
+    models: Sequence[object],
+    options: Options,
+    deciding: DecisionRule,
+    extras: ExtraInputs,
+) -> tuple[SqlGraph, list[SqlAnswers]]:
+    require_options_of_task(task_of(given, options), deciding, extras)
+    _refuse(obstacle(given, models, options, extras))
+    needs_labels = has_labels(given, options) and extras.measure is None
+    with SqlReading(
+        database, options, needs_labels=needs_labels, controls=extras.control, measured=extras.measure
+    ) as reading:
+        graph, answers = SqlModelReader(given, models, reading).answers(deciding, extras)
+        return _finished(graph, reading), answers
 
 
 def _refuse(what: str | None) -> None:
