@@ -10,8 +10,11 @@ from evenhop.graph.edge_view import EdgeView
 from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.axes import make_axes
 from evenhop.measures.settings import AuditSettings
+from evenhop.reduce.memory.probes import Probes
+from evenhop.reduce.sql import filed_noise
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.graph import SqlCategories, SqlEdges, SqlGraph, SqlSets
+from evenhop.reduce.sql.probes import SqlProbes
 from evenhop.reduce.sql.rows import POS, Rows
 from evenhop.reduce.sql.structure import structure_of
 from evenhop.support.errors import InputError
@@ -193,3 +196,35 @@ def test_refusals_are_those_in_memory(database, traits, options):
     with pytest.raises(InputError) as in_database:
         structure_of(uploaded(database, graph)[0], settings)
     assert str(in_database.value) == str(in_memory.value)
+
+
+TIGHT = {"_ENTRIES_AT_ONCE": 64, "_BYTES_FOR_A_PROBE": 4_000_000}
+"""Many runs and blocks, and two probes at a time."""
+
+
+@pytest.mark.parametrize("limits", [{}, TIGHT, {"_SHARE_OF_LIMIT": 0}], ids=["filed", "tight", "sql"])
+@pytest.mark.parametrize(("traits", "pairs"), [("ring", 20_000), ("things own kinds", 25)])
+def test_the_probes_are_those_in_memory(database, monkeypatch, limits, traits, pairs):
+    for name, value in limits.items():
+        monkeypatch.setattr(filed_noise, name, value)
+    for name, value in {"_PAIRS": pairs, "_MOST_PROBES": 24, "_SAMPLE": 20, "_MOST_ROWS": 30}.items():
+        monkeypatch.setattr(f"evenhop.reduce.probes.{name}", value)
+    graph = drawn(*traits.split())
+    is_audited, halves = np.arange(graph.nodes) % 4 > 0, np.arange(graph.nodes) // 30
+    expected = Probes(graph, np.flatnonzero(is_audited), [halves], np.random.default_rng(3))
+    in_database, kept = uploaded(database, graph, is_audited=is_audited, halves=halves)
+    structure = structure_of(in_database, AuditSettings())
+    found = SqlProbes(in_database, structure, kept["is_audited"], [kept["halves"]], np.random.default_rng(3))
+
+    np.testing.assert_array_equal(np.column_stack(fetched(in_database, *found.sides))[is_audited], expected.sides)
+    for column, codes in ((kept["halves"], halves), (kept["label"], graph.labels.codes), (None, None)):
+        np.testing.assert_equal(vars(found.links(column)), vars(expected.links(codes)))
+
+
+def test_a_graph_of_loops_has_no_probes(database):
+    graph = Graph.from_view(EdgeView(nodes=9, sources=np.arange(3), targets=np.arange(3)), labels=drawn().labels[:9])
+    in_database, kept = uploaded(database, graph)
+    structure = structure_of(in_database, AuditSettings())
+    found = SqlProbes(in_database, structure, "TRUE", [kept["label"]], np.random.default_rng(0))
+    assert (structure.edges, structure.notes) == (0, graph.notes)
+    assert (found.words, found.sides, found.links(kept["label"]).group_smoothness) == ([], [], 0)

@@ -25,9 +25,3 @@ def _signs(packed: Array) -> Array:
     signs *= 2
     signs -= 1
     return signs
-
-
-def correlations(sides: Array) -> Array:
-    """[probe, probe]: the mean product of two probes' signs. `sides` is [row, byte]."""
-    signs = _signs(sides).astype(np.float32)
-    return np.asarray((signs.T @ signs).astype(float) / len(signs))

@@ -42,7 +42,7 @@ class SqlLinks:
 
         merged, self.columns = self._merged(rows, kind, *seen)
         self.pairs = self.database.store(merged)
-        (self.count,) = Rows(self.database, self.pairs).totals("count(*)", where=self._is_in_simple_graph)
+        (self.count,) = Rows(self.database, self.pairs).totals("count(*)", where=self.is_in_simple_graph)
         self.notes = merging_notes(int(counted.sum()), int(loops.sum()), self.count)
 
     def _merged(self, rows: Rows, kind: Sql, source_sees: Sql, target_sees: Sql) -> tuple[str, tuple[str, ...]]:
@@ -86,7 +86,7 @@ class SqlLinks:
         return f"kind = {kind}" if self.kinds else "TRUE"
 
     @property
-    def _is_in_simple_graph(self) -> Sql:
+    def is_in_simple_graph(self) -> Sql:
         return self.of_kind(WHOLE) + ("" if self.own_times is None else " AND (low_sees OR high_sees)")
 
     def both_ways(self, pairs: str | None = None) -> Rows:
@@ -101,9 +101,14 @@ class SqlLinks:
         doubled = f"SELECT *, unnest([FALSE, TRUE]) AS flip FROM {pairs or self.pairs} AS pairs"
         return Rows(self.database, f"(SELECT *, {chosen} FROM ({doubled}) AS doubled)")
 
-    def entries(self) -> str:
-        """A query for `own` and `other`: the entries of `Graph.links`."""
-        return self.both_ways().select(self._is_in_simple_graph, own="own", other="other")
+    def entries(self, among: str | None = None) -> str:
+        """A query for `own` and `other`: the entries of `Graph.links`. `among` is a small table of `own` to keep."""
+        hint, join = ("", "") if among is None else ("/*+ BROADCAST(among) */", f"JOIN {among} AS among ON own = {{}}")
+        return " UNION ALL ".join(
+            f"SELECT {hint} {own} AS own, {other} AS other FROM {self.pairs} {join.format(own)} "
+            f"WHERE {self.is_in_simple_graph}"
+            for own, other in (("low", "high"), ("high", "low"))
+        )
 
     def walk_counts(self, hops: int) -> Rows:
         """`own` and `walks`, as `graph.structure.walk_counts` gives them. Decimals hold sums that pass its limit."""

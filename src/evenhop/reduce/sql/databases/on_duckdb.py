@@ -1,9 +1,7 @@
 """DuckDB, which spills to disk whatever does not fit in its memory."""
 
-import glob
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -11,7 +9,6 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.reduce.sql.databases.database import ROWS_AT_ONCE, Database, new_name
-from evenhop.reduce.sql.expressions import literal, search
 from evenhop.sources.tables.connections import without_progress_bar
 from evenhop.support.errors import EngineError, disk_is_full
 from evenhop.support.memory import in_words
@@ -21,7 +18,6 @@ _OWN_SHARE = 0.75
 """Of the memory limit. DuckDB's allocator holds more than DuckDB counts."""
 _BYTES_FOR_A_THREAD = 125_000_000
 """The least that DuckDB's manual advises."""
-_MOST_OPEN_FILES = 200
 
 
 class DuckDB(Database):
@@ -61,28 +57,6 @@ class DuckDB(Database):
         self._run(f"CREATE TABLE {name} AS SELECT * FROM ({query}){order}", in_order=together is not None)
         return name
 
-    def divide(self, query: str, column: str, cuts: Array, folder: Path) -> None:
-        """Write a query's only column in parts, of which each after the first starts at one of the `cuts`."""
-        part = search(cuts, column, "right")
-        options = "FORMAT parquet, PARTITION_BY part, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 1"
-        # Each open part holds a row group in memory.
-        options += f", ROW_GROUP_SIZE {np.clip(self.memory_limit // 200 // (len(cuts) + 1), 2048, 122_880)}"
-        self._run(f"SET partitioned_write_max_open_files = {min(len(cuts) + 1, _MOST_OPEN_FILES)}")
-        self._run(
-            f"COPY (SELECT {column}, {part} AS part FROM ({query})) TO ? ({options})", [str(folder)], in_order=False
-        )
-
-    def part_of(self, folder: Path, part: int) -> Array:
-        """Read one of the parts that `divide` wrote, and remove its files."""
-        files = list((folder / f"part={part}").glob("*"))
-        if not files:
-            return np.empty(0, np.int64)
-        paths = ", ".join(literal(glob.escape(str(file))) for file in files)
-        (values,) = self.fetch(f"FROM read_parquet([{paths}], hive_partitioning = false)")
-        for file in files:
-            file.unlink()
-        return values
-
     def upload(self, columns: Mapping[str, Array]) -> str:
         # DuckDB reads NumPy's NaN as NULL, and would guess the type of objects from the first few.
         chosen = (f"{name}::VARCHAR AS {name}" if each.dtype == object else name for name, each in columns.items())
@@ -118,11 +92,11 @@ class DuckDB(Database):
     def _hold_at_most(self, size: int) -> None:
         self._run(f"SET memory_limit = '{int(_OWN_SHARE * size)}B'")
 
-    def _run(self, statement: str, values: Sequence[object] = (), *, in_order: bool = True) -> None:
+    def _run(self, statement: str, *, in_order: bool = True) -> None:
         """Keeping the order of the rows takes memory, and only files and sorts need it."""
         with self.explained():
             self.database.execute(f"SET preserve_insertion_order = {in_order}")
-            self.database.execute(statement, values)
+            self.database.execute(statement)
             self.database.execute("SET preserve_insertion_order = true")
 
     @contextmanager

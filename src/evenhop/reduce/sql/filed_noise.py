@@ -1,0 +1,126 @@
+"""Noise that is averaged over neighbours by a compiled pass over a sorted file of the links, for DuckDB.
+
+It gives what `noise` gives, several times as fast. Only the values of a few probes are in memory at a time.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.reduce.memory.walks import first_noise, sides_of
+from evenhop.reduce.probes import PROBES_IN_A_BYTE
+from evenhop.reduce.sql.databases.on_duckdb import DuckDB
+from evenhop.reduce.sql.links import SqlLinks
+from evenhop.reduce.sql.noise import BYTES_IN_A_WORD
+
+_SHARE_OF_LIMIT = 0.6
+"""Of DuckDB's memory limit: how much may be borrowed for arrays."""
+_BYTES_FOR_AN_END, _BYTES_FOR_A_PROBE = 16, 4
+_ENTRIES_AT_ONCE = 1 << 21
+_SAMPLES_OF_A_BLOCK = 1 << 10
+
+
+def has_room(database: DuckDB, ends: int, probes: int = 1) -> bool:
+    return ends < 2**31 and _bytes_for(ends, probes) <= _SHARE_OF_LIMIT * database.memory_limit
+
+
+def _bytes_for(ends: int, probes: int) -> int:
+    return ends * (_BYTES_FOR_AN_END + _BYTES_FOR_A_PROBE * probes)
+
+
+class FiledNoise(ExitStack):
+    def __init__(self, database: DuckDB, links: SqlLinks, ranks: str | None, salts: Array) -> None:
+        """`ranks` is a query for `own` and `id_rank`, unless those are equal."""
+        super().__init__()
+        self._database, self._ends, self._sides = database, links.ends, list[Array]()
+        folder = Path(self.enter_context(TemporaryDirectory(dir=database.folder)))
+        self._blocks = list(_write_blocks(links, folder))
+        self._width = next(each for each in (len(salts), 8, 4, 2, 1) if has_room(database, self._ends, each))
+        self.enter_context(database.lending(_bytes_for(self._ends, self._width)))
+        in_order = np.arange(self._ends, dtype=np.int32)
+        if ranks is not None:
+            own, rank = database.fetch(f"SELECT own::INTEGER, id_rank::INTEGER FROM ({ranks})")
+            in_order[own] = rank
+            del own, rank
+        self._paths = [folder / f"values{start}" for start in range(0, len(salts), self._width)]
+        for path, own_salts in zip(self._paths, salts.reshape(-1, self._width), strict=True):
+            path.write_bytes(first_noise(in_order, own_salts).data)
+
+    def smooth(self, steps: int, shown: Array) -> Array:
+        found = []
+        for path in self._paths:
+            for _ in range(steps):
+                self._step(path)
+            found.append(self._read(path)[shown])
+        return np.hstack(found)
+
+    def _read(self, path: Path) -> Array:
+        """[end, probe]. It starts on a cache line, or else half of its rows of eight might straddle two."""
+        room = np.empty(self._ends * self._width + 16, np.int32)
+        values = room[-(room.ctypes.data // 4) % 16 :][: len(room) - 16]
+        with path.open("rb") as stream:
+            stream.readinto(values.data)
+        return values.reshape(self._ends, self._width)
+
+    def _step(self, path: Path) -> None:
+        from evenhop.reduce.memory.smoothing import neighbour_means
+
+        values = self._read(path)
+
+        def write_means(block: tuple[Path, int, int]) -> None:
+            file, first, last = block
+            indptr, indices = np.split(np.fromfile(file, np.int32), [last - first + 1])
+            with path.open("r+b") as stream:
+                stream.seek(first * values.strides[0])
+                stream.write(neighbour_means(indptr, indices, values, first).data)
+
+        with ThreadPoolExecutor(self._database.threads) as pool:
+            list(pool.map(write_means, self._blocks))
+
+    def divide(self, medians: Array) -> None:
+        sides = np.zeros((self._ends, len(medians) // PROBES_IN_A_BYTE), np.uint8)
+        for place, (path, own) in enumerate(zip(self._paths, medians.reshape(-1, self._width), strict=True)):
+            byte, bit = divmod(place * self._width, PROBES_IN_A_BYTE)
+            bits = sides_of(self._read(path), own)
+            sides[:, byte : byte + bits.shape[1]] |= bits >> bit
+        self._sides.append(sides)
+
+    def words(self) -> tuple[str, list[str]]:
+        """As `SqlNoise.words`."""
+        padding = np.zeros((self._ends, -sum(each.shape[1] for each in self._sides) % BYTES_IN_A_WORD), np.uint8)
+        words = np.hstack([*self._sides, padding]).view(f"<u{BYTES_IN_A_WORD}")
+        named = {f"w{place}": word for place, word in enumerate(words.T)}
+        return self._database.upload({"own": np.arange(self._ends, dtype=np.int32), **named}), list(named)
+
+
+def _write_blocks(links: SqlLinks, folder: Path) -> Iterator[tuple[Path, int, int]]:
+    """Sort the adjacency matrix on disk. A block is a file of `indptr` and `indices`, with its first and last rows."""
+    runs, samples, every = [], [], max(_ENTRIES_AT_ONCE // _SAMPLES_OF_A_BLOCK, 1)
+    (rows,) = links.database.fetch(f"SELECT max(rowid) + 1 FROM {links.pairs}")[0]
+    for start in range(0, rows, _ENTRIES_AT_ONCE):
+        in_run = f"rowid >= {start} AND rowid < {start + _ENTRIES_AT_ONCE} AND {links.is_in_simple_graph}"
+        low, high = links.database.fetch(f"SELECT low, high FROM {links.pairs} WHERE {in_run}")
+        # A key holds an entry's row in its upper half, and its column in the lower.
+        keys = np.concatenate([low.astype(np.int64) << 32 | high, high.astype(np.int64) << 32 | low])
+        keys.sort()
+        runs.append(folder / f"run{start}")
+        runs[-1].write_bytes(np.append(keys, links.ends << 32).data)  # An empty file could not be mapped.
+        samples.append(keys[::every] >> 32)
+    even_cuts = np.sort(np.concatenate(samples))[:: _ENTRIES_AT_ONCE // every]
+    for first, last in pairwise(np.unique([*range(0, links.ends, _ENTRIES_AT_ONCE), *even_cuts, links.ends]).tolist()):
+        mapped = (np.memmap(run, np.int64, "r") for run in runs)
+        keys = np.concatenate(
+            [run[run.searchsorted(first << 32) : run.searchsorted(last << 32)].copy() for run in mapped]
+        )
+        keys.sort()
+        indptr = keys.searchsorted(np.arange(first, last + 1) << 32)
+        (folder / f"block{first}").write_bytes(np.concatenate([indptr, keys], dtype=np.int32, casting="unsafe").data)
+        yield folder / f"block{first}", first, last
+    for run in runs:
+        run.unlink()
