@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evenhop.reduce.sql.expressions import Sql, count_of
 from evenhop.reduce.sql.reading.growing_ids import SqlGrowingIds, distinct_ids
 from evenhop.reduce.sql.reading.ids import SqlIndex, read_ids
-from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable
+from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable, SqlIds
 from evenhop.reduce.sql.reading.unknown_ends import SqlUnknownEnds
 from evenhop.reduce.sql.rows import POS, Rows
 from evenhop.sources.reading import Reading
@@ -79,12 +79,10 @@ def join_edges(
 def _rows_as_written(rows: Rows, table: DatabaseTable, column: int, index: SqlIndex) -> Sql:
     """The row of each end that is spelt just as its node is, which is much quicker to find than by its key."""
     kind, cell = table.kinds[column], f"c{column}"
-    if kind is ColumnKind.INTEGER:
-        cell = f"CAST({cell} AS VARCHAR)" if index.ids.is_text else cell
-    elif kind not in (ColumnKind.TEXT, ColumnKind.WORDS):
+    if kind not in (ColumnKind.INTEGER, ColumnKind.TEXT, ColumnKind.WORDS):
         return index.rows_of(rows, table.ids(column))[0]
-    elif not index.ids.is_text:
-        cell = f"if({cells.is_plain_integer(cell)}, TRY_CAST({cell} AS BIGINT), NULL)"
-    return rows.join(index.rows, cell, index.ids.values, [POS if index.count >= 2**31 else f"CAST({POS} AS INTEGER)"])[
-        0
-    ]
+    if index.ids.is_text:
+        return rows.join(index.rows, f"CAST({cell} AS VARCHAR)", index.ids.values, [POS])[0]
+    if kind is not ColumnKind.INTEGER:
+        (cell,) = rows.define(f"if({cells.is_plain_integer(cell)}, TRY_CAST({cell} AS BIGINT), NULL)")
+    return index.rows_of(rows, SqlIds(cell, is_text=False))[0]
