@@ -243,7 +243,7 @@ def assert_agree(found, expected, path="the result"):
 def with_few_probes(monkeypatch, steps=(1, 3)):
     """On every engine alike. Each step is a query, and a small graph would take 64."""
     for name, value in {"_STEPS": steps, "_MOST_PROBES": 24, "_PAIRS": 1500, "_SAMPLE": 200, "_MOST_ROWS": 300}.items():
-        monkeypatch.setattr(f"evenhop.reduce.memory.probes.{name}", value)
+        monkeypatch.setattr(f"evenhop.reduce.probes.{name}", value)
 
 
 def assert_keeps_the_contract(verb, in_memory, given, engine, folder):

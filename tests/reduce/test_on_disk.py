@@ -16,7 +16,6 @@ import pytest
 from task_samples import as_flags
 
 import evenhop
-from evenhop.graph import link_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::evenhop.support.warning.InputWarning")
 
@@ -37,9 +36,10 @@ def quick(monkeypatch):
 def test_the_contract(name, tmp_path, quick, monkeypatch):
     """Every other case runs as Spark does, all in SQL, and with the paths for large columns."""
     if list(cases.CASES).index(name) % 2:
-        monkeypatch.setattr(link_file, "has_room", lambda *_: False)
-        monkeypatch.setattr("evenhop.relational.ordering._FEW_VALUES", 5)
-        monkeypatch.setattr("evenhop.reduce.memory.engine._MOST_FETCHED", 0)
+        monkeypatch.setattr("evenhop.reduce.sql.probes.has_room", lambda *_: False)
+        monkeypatch.setattr("evenhop.reduce.sql.ordering._FEW_VALUES", 11)
+        monkeypatch.setattr("evenhop.reduce.sql.reducer.SqlReducer.most_cells", 0)
+        monkeypatch.setattr("evenhop.reduce.sql.rows._LONGEST_CASE", 16)
     verb, make = cases.CASES[name]
     given = cases.as_files(make(), tmp_path)
     cases.assert_keeps_the_contract(verb, given, given, "duckdb", tmp_path)
@@ -124,7 +124,7 @@ def test_a_failed_export_keeps_the_report(cli, monkeypatch):
 
 
 def test_too_many_cells_for_slices_are_named(tmp_path, quick, monkeypatch):
-    monkeypatch.setattr("evenhop.reduce.memory.columns._MOST_CELLS", 100)
+    monkeypatch.setattr("evenhop.reduce.covariates._MOST_CELLS", 100)
     given = cases.as_files(cases.classifier(), tmp_path) | {"control": ["age", "scored"]}
     audit = evenhop.audit(**given, engine="duckdb").to_dict()
     assert "slices" in audit["needs_memory"] and any("No slices were sought" in note for note in audit["notes"])
@@ -191,7 +191,7 @@ def test_a_repairs_predictions_outlast_the_call(tmp_path, quick):
 
 
 def test_nodes_are_exported_as_parquet_in_parts(tmp_path, quick, monkeypatch):
-    monkeypatch.setattr("evenhop.relational.on_duckdb.ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("evenhop.reduce.sql.databases.on_duckdb.ROWS_AT_ONCE", 50)
     given = cases.as_files(cases.classifier(text_ids=True), tmp_path)
     for name in ("duckdb", "memory"):
         evenhop.audit(**given, engine=name, export_nodes=tmp_path / f"{name}.parquet")

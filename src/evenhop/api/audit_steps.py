@@ -6,7 +6,6 @@ from typing import Any
 from msgspec import structs
 
 from evenhop.api.audit_results import Audit, Comparison
-from evenhop.audits.answers import ModelAnswers
 from evenhop.audits.audit import audit
 from evenhop.audits.audit_gates import with_limits
 from evenhop.audits.compare import compare
@@ -14,14 +13,12 @@ from evenhop.audits.compare_audits import compare_audits
 from evenhop.audits.comparison_gates import with_allowances
 from evenhop.audits.figure_names import require_gate_on_rate
 from evenhop.audits.gates import Gate
-from evenhop.graph import Graph
-from evenhop.graph.answers import Answers
-from evenhop.measures.settings import AuditSettings, Population
+from evenhop.measures.settings import Population
 from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.document import Document, to_document
 from evenhop.records.measures import means_in
-from evenhop.reduce.memory.metrics import Metric
+from evenhop.reduce import AnyAnswers, HeldGraph, Metric
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
 from evenhop.report.wording.notes import audit_warnings
@@ -38,9 +35,8 @@ def refuse_unknown_gates(gates: Sequence[Gate], task: str, has_further_measures:
 
 
 def audit_answers(
-    graph: Graph,
-    answers: Answers,
-    settings: AuditSettings,
+    graph: HeldGraph[Any],
+    answers: AnyAnswers,
     *,
     metrics: Mapping[str, Metric],
     deciding: DecisionRule,
@@ -49,10 +45,10 @@ def audit_answers(
     inputs: Mapping[str, str],
 ) -> Audit:
     """`inputs` names the files that were read."""
-    model = ModelAnswers(graph, answers)
-    figures = with_limits(audit(graph, answers, settings, metrics=metrics, threshold=deciding.threshold), gates)
-    is_repairable = model.decisions is not None and not model.decisions.against_the_rest
-    record = audit_in_words(figures, graph, model.decisions, invocation if is_repairable else None)
+    decisions = graph.model(answers).decisions
+    figures = with_limits(audit(graph, answers, graph.settings, metrics=metrics, threshold=deciding.threshold), gates)
+    is_repairable = decisions is not None and not decisions.against_the_rest
+    record = audit_in_words(figures, graph, decisions, invocation if is_repairable else None)
     return Audit(audit_document(record, inputs))
 
 
@@ -64,9 +60,9 @@ def audit_document(record: AuditRecord, inputs: Mapping[str, Any]) -> Document:
 
 
 def compare_answers(
-    graph: Graph, old: Answers, new: Answers, settings: AuditSettings, gates: Sequence[Gate], inputs: dict[str, str]
+    graph: HeldGraph[Any], old: AnyAnswers, new: AnyAnswers, gates: Sequence[Gate], inputs: dict[str, str]
 ) -> Comparison:
-    return _judged(compare(graph, old, new, settings), gates, inputs, graph.warnings, graph.notes)
+    return _judged(compare(graph, old, new, graph.settings), gates, inputs, graph.warnings, graph.notes)
 
 
 def compare_saved_audits(

@@ -5,16 +5,15 @@ from typing import Any
 from evenhop.api import node_export
 from evenhop.api.audit_results import Audit
 from evenhop.api.audit_steps import audit_answers, refuse_unknown_gates
-from evenhop.api.engine_choice import Attempt, EngineChoice
 from evenhop.api.invocation import invocation_of
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import gates_of, named_inputs
 from evenhop.api.public import claim_out, function_of
-from evenhop.audits.answers import ModelAnswers
 from evenhop.datasets.catalog import look_up
 from evenhop.measures.settings import AuditSettings
-from evenhop.reduce.memory.metrics import named_metrics
-from evenhop.sources import DecisionRule, ExtraInputs, Options, read_graph_and_answers, task_of
+from evenhop.reduce import named_metrics
+from evenhop.reduce.engines import Engine, EngineChoice, Job
+from evenhop.sources import DecisionRule, ExtraInputs, Options, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.support.errors import listing
 from evenhop.support.files import is_url
@@ -52,38 +51,33 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
         0.3
     """
     reading, settings, deciding = Options.of(options), AuditSettings.of(options), DecisionRule.of(options)
-    own, extras, engine = AuditOptions.of(options), ExtraInputs.of(options), EngineChoice.of(options)
+    own, extras, choice = AuditOptions.of(options), ExtraInputs.of(options), EngineChoice.of(options)
     source, functions, gates = look_up(graph), named_metrics(own.metrics), gates_of(options)
     has_further_measures = extras.measure is not None or bool(functions)
     refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=has_further_measures)
     inputs = inputs_of(graph, options, predictions, extras.truth)
     export = None if own.export_nodes is None else node_export.check_export(own.export_nodes, inputs)
 
-    def work(attempt: Attempt) -> Audit:
-        tables = (reading.tables.nodes, reading.tables.edges, reading.values.split, predictions, extras.truth)
-        replaces = is_url(export) and node_export.check_url(
-            export, attempt.backend, RunOptions.of(options).force, tables
-        )
-        loaded, (answers,) = read_graph_and_answers(source, [predictions], reading, deciding, extras)
-        own_metrics = functions
-        if functions and attempt.backend is not None:
-            attempt.warn(f"The metrics {listing(functions)} were left out: Python functions need the memory engine.")
-            own_metrics = {}
+    def work(engine: Engine) -> Audit:
+        replaces = is_url(export) and node_export.check_url(export, engine, RunOptions.of(options).force)
+        own_metrics = functions if engine.runs_python else {}
+        if functions and not own_metrics:
+            engine.warn(f"The metrics {listing(functions)} were left out: Python functions need the memory engine.")
+        loaded, (answers,) = engine.read_answers(deciding)
         result = audit_answers(
-            attempt.with_remarks(loaded),
+            loaded,
             answers,
-            settings,
             metrics=own_metrics,
             deciding=deciding,
             gates=gates,
-            invocation=invocation_of(graph, options | {"predictions": predictions}, loaded.nodes),
+            invocation=invocation_of(graph, options | {"predictions": predictions}, loaded.count),
             inputs=named_inputs(reading, predictions=predictions, truth=extras.truth),
         )
         # The report comes first: it must outlast a failed export, and the file may be meant for its folder.
         publish(result._made_from(inputs))
         if export is not None:
-            node_export.export_nodes(export, result._record, ModelAnswers(loaded, answers), settings, replace=replaces)
+            node_export.export_nodes(export, result._record, loaded.model(answers), replace=replaces)
         return result
 
     with claim_out(options) as publish:
-        return engine.run(work, graph, reading, predictions, extras.truth)
+        return choice.run(Job(source, reading, settings, [predictions], extras), work)

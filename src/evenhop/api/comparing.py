@@ -8,13 +8,13 @@ from typing import Any
 
 from evenhop.api.audit_results import Audit, Comparison, load_audit
 from evenhop.api.audit_steps import compare_answers, compare_saved_audits, refuse_unknown_gates
-from evenhop.api.engine_choice import Attempt, EngineChoice
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import file_names, gates_of, named_inputs
 from evenhop.api.public import claim_out, function_of
 from evenhop.datasets.catalog import look_up
 from evenhop.measures.settings import AuditSettings
-from evenhop.sources import DecisionRule, ExtraInputs, Options, read_graph_and_answers, task_of
+from evenhop.reduce.engines import Engine, EngineChoice, Job
+from evenhop.sources import DecisionRule, ExtraInputs, Options, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.readers.folders import is_folder
 from evenhop.support.errors import InputError, as_list
@@ -62,7 +62,7 @@ def _of_models(
     graph: GraphLike, predictions: NodeValues, against: NodeValues, options: Mapping[str, Any]
 ) -> Comparison:
     reading, settings, deciding = Options.of(options), AuditSettings.of(options), DecisionRule.of(options)
-    extras, gates, engine = ExtraInputs.of(options), gates_of(options), EngineChoice.of(options)
+    extras, gates, choice = ExtraInputs.of(options), gates_of(options), EngineChoice.of(options)
     if against is None:
         raise InputError(
             f"Give the old model's predictions with {ComparisonOptions.against}, or an old and a new audit with "
@@ -72,12 +72,11 @@ def _of_models(
     refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=extras.measure is not None)
     names = named_inputs(reading, predictions=predictions, against=against, truth=extras.truth)
 
-    def work(attempt: Attempt) -> Comparison:
-        models = [predictions, against]
-        loaded, (after, before) = read_graph_and_answers(source, models, reading, deciding, extras)
-        return compare_answers(attempt.with_remarks(loaded), before, after, settings, gates, names)
+    def work(engine: Engine) -> Comparison:
+        loaded, (after, before) = engine.read_answers(deciding)
+        return compare_answers(loaded, before, after, gates, names)
 
-    result = engine.run(work, graph, reading, predictions, against, extras.truth)
+    result = choice.run(Job(source, reading, settings, [predictions, against], extras), work)
     return result._made_from(inputs_of(graph, options, predictions, against, extras.truth))
 
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from evenhop.api.engine_choice import Attempt, EngineChoice
 from evenhop.api.keywords import GraphLike
 from evenhop.api.public import claim_out, function_of
 from evenhop.api.results import Report
@@ -11,8 +10,9 @@ from evenhop.datasets.catalog import look_up
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.document import to_document
 from evenhop.records.inspection import InspectionRecord
+from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.report.wording.inspection import inspection_in_words
-from evenhop.sources import Options, read_graph
+from evenhop.sources import Options
 from evenhop.sources.input_files import inputs_of
 from evenhop.support.options import commands
 
@@ -36,10 +36,10 @@ def inspect(graph: GraphLike = None, **options: Any) -> Report:
     """
     reading, settings = Options.of(options), AuditSettings.of(options)
 
-    def work(attempt: Attempt) -> InspectionRecord:
-        loaded = attempt.with_remarks(read_graph(look_up(graph), reading, any_task=True))
-        return inspection_in_words(*inspection.inspect(loaded, settings), loaded, settings)
+    def work(engine: Engine) -> InspectionRecord:
+        loaded = engine.read_graph()
+        return inspection_in_words(*inspection.inspect(loaded), loaded)
 
     with claim_out(options) as publish:
-        record = EngineChoice.of(options).run(work, graph, reading)
+        record = EngineChoice.of(options).run(Job(look_up(graph), reading, settings), work)
         return publish(Report(to_document(record))._made_from(inputs_of(graph, options)))

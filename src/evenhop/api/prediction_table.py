@@ -1,16 +1,15 @@
 """Predictions as users get them: a small table, by node id."""
 
-from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from evenhop.graph import Array, Categories, Predictions
+from evenhop.graph import SPLIT_NAMES, Array, Categories
 from evenhop.graph.columns import as_categories
+from evenhop.reduce import HeldModel
+from evenhop.reduce.reducer import Key, Named
 from evenhop.report.notebook import cell_text, plain_table
-from evenhop.sources.write import prediction_columns, write_csv
 from evenhop.support.files import PathLike, is_url
-from evenhop.support.outputs.inputs import NO_INPUTS, InputFiles
+from evenhop.support.outputs.inputs import InputFiles
 
 _ROWS_SHOWN = 10
 
@@ -23,26 +22,32 @@ class PredictionTable:
     """
 
     def __init__(
-        self, ids: Array, predictions: Predictions, decision_score: Array | None = None, inputs: InputFiles = NO_INPUTS
+        self, model: HeldModel[Any], split: Key[Any] | None, inputs: InputFiles, decision_score: object = None
     ) -> None:
-        self._inputs = inputs
-        self._columns = prediction_columns(ids, predictions, decision_score)
+        columns = {"id": model.graph.ids}
+        if split is not None:
+            columns["split"] = Named(split.codes, split.size, SPLIT_NAMES)
+        columns["prediction"] = model.predicted
+        columns |= {f"score_{name}": score for name, score in zip(model.predicted.names, model.scores, strict=False)}
+        if decision_score is not None:
+            columns["decision_score"] = decision_score
+        self._inputs, self._listing = inputs, model.graph.nodes.listing(columns, model.has_answer)
 
-    @cached_property
+    @property
     def columns(self) -> tuple[str, ...]:
         """`id`, any `split`, `prediction`, a `score_<class>` for each class, and a repair's `decision_score`."""
-        return tuple(self._columns)
+        return self._listing.names
 
     @property
     def _predicted(self) -> Categories:
-        return as_categories(self._columns["prediction"])
+        return as_categories(self._listing.column("prediction"))
 
     def __getitem__(self, name: str) -> Array:
-        column = self._columns[name]
+        column = self._listing.column(name)
         return column.texts() if isinstance(column, Categories) else column.copy()
 
     def __len__(self) -> int:
-        return len(self._columns["id"])
+        return len(self._listing)
 
     def to_dict(self) -> dict[str, Array]:
         """Give every column.
@@ -60,17 +65,18 @@ class PredictionTable:
                 parts, which are Parquet unless it ends in .csv.
         """
         if is_url(path):
-            raise NotImplementedError
-        self._inputs.refuse_overwriting(path, "The path")
-        write_csv(Path(path), self._columns)
+            self._listing.write_to_url(path)
+        else:
+            self._inputs.refuse_overwriting(path, "The path")
+            self._listing.write_csv(Path(path))
 
     def __repr__(self) -> str:
         return f"PredictionTable(rows={len(self)}, columns={self.columns})"
 
     def _repr_html_(self) -> str | None:
         """Rows that are still in DuckDB or on Spark are not fetched just to be shown."""
-        places = np.arange(min(len(self), _ROWS_SHOWN))
-        first = [column[places] for column in self._columns.values()]
+        if (first := self._listing.first_rows(_ROWS_SHOWN)) is None:
+            return None
         values = [(each.texts() if isinstance(each, Categories) else each).tolist() for each in first]
         rows = [[cell_text(value) for value in row] for row in zip(*values, strict=True)]
         return plain_table(f"The first {len(rows)} of {len(self):,} rows", self.columns, rows)

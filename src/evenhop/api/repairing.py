@@ -1,11 +1,9 @@
 """Repairing predictions with a rule."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from evenhop.api.audit_steps import audit_document
-from evenhop.api.engine_choice import Attempt, EngineChoice
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import named_inputs
 from evenhop.api.prediction_table import PredictionTable
@@ -13,27 +11,30 @@ from evenhop.api.public import claim_out, function_of
 from evenhop.api.repair_results import Repair
 from evenhop.datasets.catalog import look_up
 from evenhop.fixes.account import Account, account_of
+from evenhop.fixes.applied import Applied, applied_by, apply_rule
 from evenhop.fixes.base import Request
 from evenhop.fixes.fitting import checked, fit_rule
-from evenhop.fixes.rule import Rule, Run
-from evenhop.graph import Graph, Predictions
+from evenhop.fixes.rule import Rule
+from evenhop.graph import Predictions
 from evenhop.graph.columns import value_key
 from evenhop.measures.settings import AuditSettings
+from evenhop.reduce import AnyPredictions, HeldGraph
+from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.report.wording.phrases import joined
 from evenhop.report.wording.repair import repair_in_words
-from evenhop.sources import DecisionRule, read_graph_and_models
+from evenhop.sources import DecisionRule
 from evenhop.sources.edge_choice import with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.options import Options
 from evenhop.stored.rules import open_rule
-from evenhop.support.errors import InputError, NeedsMemoryError
+from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
 from evenhop.support.options import DecisionOptions, RepairOptions, commands
 from evenhop.support.options.fixes import DEFAULT_FIX
 from evenhop.support.outputs.inputs import InputFiles
 from evenhop.support.warning import warn
 
-_Inputs = tuple[Graph, Predictions, Predictions | None]
+_Inputs = tuple[HeldGraph[Any], AnyPredictions, AnyPredictions | None]
 """The graph, the model, and the second model if there is one."""
 
 
@@ -75,38 +76,39 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         saved = _saved_rule(own.rule, {"fix": own.fix or None, "axis": own.axis or None, **of_fixes})
         reading = with_edges_as_fitted(reading, saved.edges or None, graph)
 
-    def read(attempt: Attempt, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
-        models = [predictions] if reference is None else [predictions, reference]
-        loaded, (given, *second) = read_graph_and_models(
-            look_up(graph), models, reading, deciding, classes=classes, audited_by=attributes
-        )
+    def read(engine: Engine, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
+        loaded, (given, *second) = engine.read_classifiers(deciding, classes, attributes)
         if given.against_the_rest:
             raise InputError(
                 f"A repair takes {DecisionOptions.positive} with two classes, and there are {len(loaded.classes)}."
             )
-        return attempt.with_remarks(loaded), given, second[0] if second else None
+        return loaded, given, second[0] if second else None
 
-    def fit(attempt: Attempt) -> Run:
-        if attempt.backend is not None:
-            raise NeedsMemoryError("the fitting of a rule")
-        attributes = [name.removeprefix("attribute:") for name in request.axes]
-        return fit_rule(request, *read(attempt, deciding, (), attributes))
+    def fit(engine: Engine) -> Applied:
+        loaded, given, second = read(engine, deciding, (), [name.removeprefix("attribute:") for name in request.axes])
+        assert (
+            loaded.in_memory is not None and isinstance(given, Predictions) and isinstance(second, Predictions | None)
+        )
+        return applied_by(fit_rule(request, loaded.in_memory, given, second), settings)
 
-    def apply(attempt: Attempt) -> Run:
-        for fix in saved.fixes:
-            if attempt.backend is not None and fix.reads_neighbours:
-                raise NeedsMemoryError(f"a rule with a {fix.name()}")
-        return saved.run(*read(attempt, _as_fitted(saved, deciding), saved.classes, saved.attributes))
+    def apply(engine: Engine) -> Applied:
+        return apply_rule(saved, *read(engine, _as_fitted(saved, deciding), saved.classes, saved.attributes))
 
-    def work(attempt: Attempt) -> Repair:
-        run = fit(attempt) if own.rule is None else apply(attempt)
-        account = account_of(run, settings)
+    def work(engine: Engine) -> Repair:
+        account = account_of(fit(engine) if own.rule is None else apply(engine))
         result = _result(account, named_inputs(reading, predictions=predictions, reference=reference), files)
-        attempt.hand_over_to(result.predictions)
+        engine.hand_over_to(result.predictions)
         return result
 
+    needs_memory = "the fitting of a rule" if own.rule is None else _without_a_formula(saved)
+    models = [predictions] if reference is None else [predictions, reference]
     with claim_out(options) as publish:
-        return publish(EngineChoice.of(options).run(work, graph, reading, predictions, reference)._made_from(files))
+        job = Job(look_up(graph), reading, settings, models, needs_memory=needs_memory)
+        return publish(EngineChoice.of(options).run(job, work)._made_from(files))
+
+
+def _without_a_formula(rule: Rule) -> str | None:
+    return next((f"a rule with a {fix.name()}" for fix in rule.fixes if fix.to_sql(rule.plain_formula()) is None), None)
 
 
 def _saved_rule(rule: PathLike | Mapping[str, Any], given: Mapping[str, Any]) -> Rule:
@@ -142,8 +144,8 @@ def _result(account: Account, inputs: Mapping[str, str], files: InputFiles) -> R
     record, warnings = repair_in_words(account)
     for warning in warnings:
         warn(warning)
-    graph, decided = account.graph, account.decided
-    table = PredictionTable(graph.ids, replace(decided.predictions, split=graph.split), decided.decision_score, files)
+    applied, graph = account.applied, account.applied.graph
+    table = PredictionTable(graph.model(applied.after), graph.split, files, applied.decision_score)
     result = Repair(audit_document(record, inputs), table)
-    result.sql, result._rule, result._labels_are_texts = account.sql, account.run.rule, graph.labels_are_texts
+    result.sql, result._rule, result._labels_are_texts = account.sql, applied.rule, graph.labels_are_texts
     return result

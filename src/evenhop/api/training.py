@@ -18,11 +18,12 @@ from evenhop.api.prediction_table import PredictionTable
 from evenhop.api.public import announce, claim_out, function_of
 from evenhop.audits.audit import audit
 from evenhop.datasets.catalog import look_up
-from evenhop.graph import TEST
+from evenhop.graph import TEST, Graph, Predictions
 from evenhop.graph.classes import choose_positive
 from evenhop.graph.predictions import against_the_rest
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.document import Document
+from evenhop.reduce import hold
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.sources import Options, read_graph
 from evenhop.sources.edge_choice import with_edges_as_fitted
@@ -31,7 +32,7 @@ from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
 from evenhop.support.options import DecisionOptions, PredictOptions, RunOptions, TrainingOptions, commands
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
-from evenhop.support.outputs.inputs import NO_INPUTS
+from evenhop.support.outputs.inputs import NO_INPUTS, InputFiles
 from evenhop.support.outputs.tables import claim_table
 from evenhop.support.progress import say, showing
 
@@ -156,7 +157,8 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
         judged = replace(predictions, positive=named)
         if named is not None and len(loaded.classes) > 2:
             judged = against_the_rest(predictions, named)
-        figures = audit(loaded, judged, auditing)
+        held = hold(loaded, auditing)
+        figures = audit(held, judged, auditing)
     chosen = ", ".join(f"{name}={value}" for name, value in asdict(trained.network.settings).items())
     inputs = {
         "method": recipe.name,
@@ -166,8 +168,13 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
         "method settings": chosen,
     }
     files = inputs_of(graph, options)
-    audited = Audit(audit_document(audit_in_words(figures, loaded, judged), inputs))._made_from(files)
-    return Model(trained, (PredictionTable(loaded.ids, predictions, inputs=files), audited))
+    audited = Audit(audit_document(audit_in_words(figures, held, judged), inputs))._made_from(files)
+    return Model(trained, (_table(loaded, predictions, files), audited))
+
+
+def _table(graph: Graph, predictions: Predictions, inputs: InputFiles) -> PredictionTable:
+    model = hold(graph, AuditSettings()).model(predictions)
+    return PredictionTable(model, model.own_split, inputs)
 
 
 def load_model(folder: PathLike, *, method: str | type[Method] | None = None, backbone: str | None = None) -> Model:
@@ -228,7 +235,7 @@ def predict(model: Model | PathLike, graph: GraphLike = None, **options: Any) ->
         predictions = model._trained.predict(loaded, TrainingOptions.of(options).device)
         for note in predictions.notes:
             say(note)
-        table = PredictionTable(loaded.ids, predictions, inputs=inputs)
+        table = _table(loaded, predictions, inputs)
         if output is not None:
             with output.publishing() as folder:
                 table.save(folder / output.table.name)

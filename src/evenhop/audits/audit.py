@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from evenhop.audits.answers import ModelAnswers, axes_of_means
 from evenhop.audits.context import graph_summary, settings_record
 from evenhop.audits.coverage import MissingPredictions, overall_coverage
 from evenhop.audits.family import FamilyFigures, estimate
@@ -13,25 +12,24 @@ from evenhop.audits.means import audit_means
 from evenhop.audits.rates import audit_rates
 from evenhop.audits.roots import fold_findings
 from evenhop.audits.status import judged_axis, overall_status, why_uninformative
-from evenhop.graph import Graph, Predictions
-from evenhop.graph.answers import Answers
+from evenhop.graph import Graph
 from evenhop.measures.measure import COVERAGE
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.records.context import Scope
 from evenhop.records.measures import RATES
-from evenhop.reduce.memory.audited import Audited
-from evenhop.reduce.memory.engine import Engine
-from evenhop.reduce.memory.grouped import Grouped, LazyProbes
-from evenhop.reduce.memory.metrics import Metric
+from evenhop.reduce import AnyAnswers, HeldGraph, Metric, hold
+from evenhop.reduce.audited import Audited, Selected, select, select_classified
+from evenhop.reduce.classifier_cells import ClassifierCells
+from evenhop.reduce.grouped import Grouped, LazyProbes
 from evenhop.support.version import __version__
 
 
 def audit(
-    graph: Graph,
-    answers: Answers | Predictions,
+    graph: Graph | HeldGraph[Any],
+    answers: AnyAnswers,
     settings: AuditSettings,
-    probes: LazyProbes | None = None,
+    probes: LazyProbes[Any] | None = None,
     *,
     metrics: Mapping[str, Metric] = {},
     threshold: float | None = None,
@@ -40,23 +38,25 @@ def audit(
 
     `threshold` is only recorded, for answers that do not carry their own as a classifier's do.
     """
-    model, families = ModelAnswers.of(graph, answers), list[FamilyFigures]()
+    graph, families = hold(graph, settings), list[FamilyFigures]()
+    model = graph.model(answers)
+    audited: Selected[Any]
     if (decisions := model.decisions) is None:
-        audited = model.select(model.split)
-        grouped = Grouped(graph, audited, settings, probes)
-        node_axes, top_k = axes_of_means(grouped), None
+        audited = select(model, model.split)
+        grouped = Grouped(audited, probes)
+        node_axes, top_k = grouped.axes_with_values, None
     else:
-        audited = Audited.select(graph, decisions)
-        grouped = Engine(graph, audited, settings, probes=probes)
+        audited = select_classified(model, model.split, decisions.positive)
+        grouped = ClassifierCells(audited, probes=probes)
         node_axes, threshold, top_k = grouped.axes, decisions.threshold, decisions.top_k
-        families.append(audit_rates(graph, decisions, audited, grouped, settings))
-    if decisions is None or model.answers.columns or metrics:
-        families.append(audit_means(model, grouped, metrics, settings.seed))
+        families.append(audit_rates(audited, grouped))
+    if decisions is None or model.has_further_columns or metrics:
+        families.append(audit_means(model, grouped, metrics))
 
     measures = {name: about for family in families for name, about in family.measures.items()}
     overall = {name: figure for family in families for name, figure in family.overall.items()}
     findings = [finding for family in families for finding in family.findings]
-    missing, random = MissingPredictions(graph, audited, node_axes), np.random.default_rng(settings.seed)
+    missing, random = MissingPredictions(grouped, audited, node_axes), np.random.default_rng(settings.seed)
     axes, uninformative = {}, {}
     for name in families[0].axes:
         parts = [family.axes[name] for family in families if name in family.axes]
@@ -77,7 +77,7 @@ def audit(
         version=__version__,
         task=model.task,
         graph=graph_summary(graph),
-        audited=len(audited.rows),
+        audited=audited.nodes,
         labelled=sum(group.labelled for group in axes["degree_quantiles"].groups),
         status=overall_status(axes, uninformative),
         measures=measures | {COVERAGE: RATES[COVERAGE]},
@@ -87,8 +87,8 @@ def audit(
         uninformative=uninformative,
         settings=settings_record(settings, threshold, top_k),
         scope=Scope(
-            due=int(audited.due.sum()),
-            has_split=(audited.split if isinstance(audited, Audited) else model.split) is not None,
+            due=audited.due,
+            has_split=audited.split is not None,
             has_scores=decisions is not None and decisions.scores is not None,
             positive_is_assumed=isinstance(audited, Audited) and audited.positive_is_assumed,
             coverage=missing.coverage(),

@@ -1,7 +1,7 @@
 """Why each gap exists: it is another column's in disguise, or else it is split into its parts."""
 
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from msgspec import structs
@@ -13,7 +13,7 @@ from evenhop.measures.cells import GROUP, Cells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL
 from evenhop.records.findings import CauseEvidence, FindingFigures, Obstacle, Part
-from evenhop.reduce.memory.columns import Columns
+from evenhop.reduce.covariates import Covariates
 from evenhop.stats import parts
 from evenhop.stats.confounding import standardised, survives_stratifying
 from evenhop.stats.contrasts import FoundContrast
@@ -26,18 +26,18 @@ class _Confounding:
 
 
 def with_cause(
-    finding: FindingFigures, test: DivisionTest, columns: Columns, random: np.random.Generator
+    finding: FindingFigures, test: DivisionTest, covariates: Covariates[Any], random: np.random.Generator
 ) -> FindingFigures:
     """The finding with its cause and the evidence for it. Its axis must be known when the decision is made."""
     assert test.outcome is not None and test.outcome.contrast is not None
     contrast = test.outcome.contrast
-    confounding = _confounding(test, contrast, columns)
+    confounding = _confounding(test, contrast, covariates)
     finding = structs.replace(finding, evidence=confounding.evidence, explained_by=confounding.explained_by)
     if confounding.explained_by is not None:
         return structs.replace(finding, cause="confounded")
 
     has_few_labels = test.outcome.class_mix == "too_few_labels"
-    found = "few_labels" if has_few_labels else _parts(test, contrast, columns, random)
+    found = "few_labels" if has_few_labels else _parts(test, contrast, covariates, random)
     if not isinstance(found, parts.Parts):
         return structs.replace(finding, cause="unknown", evidence=structs.replace(confounding.evidence, obstacle=found))
     names = get_args(Part)
@@ -48,14 +48,14 @@ def with_cause(
     return structs.replace(finding, cause=cause, parts=dict(zip(names, values, strict=True)))
 
 
-def _confounding(test: DivisionTest, contrast: FoundContrast, columns: Columns) -> _Confounding:
+def _confounding(test: DivisionTest, contrast: FoundContrast, covariates: Covariates[Any]) -> _Confounding:
     """Another column explains a gap if the gap goes within its strata, while its own gap stays within this axis's."""
     own, pair = column_of(test.axis), [contrast.lower, contrast.higher]
     adjusted_gaps, tied_with, shared_with, apart_from = {}, [], [], []
-    for other, covariate in columns.covariates.items():
+    for other in covariates.columns:
         if other in (own, "homophily"):
             continue
-        cells = columns.cells([own, other], test.axis, test.within)
+        cells = covariates.cells([own, other], test.axis, test.within)
         # A missing value is a stratum like any other.
         strata = np.where(cells.keys[other] < 0, cells.sizes[other], cells.keys[other])
         hits, totals = _rates_by(cells, contrast, cells.keys[GROUP], strata)
@@ -63,7 +63,8 @@ def _confounding(test: DivisionTest, contrast: FoundContrast, columns: Columns) 
         if not within.overlaps:
             apart_from.append(other)
         elif within.is_explained:
-            coarse = np.append(covariate.coarse, covariate.coarse.max(initial=0) + 1)[strata]
+            of_groups = covariates.coarse(other)
+            coarse = np.append(of_groups, of_groups.max(initial=0) + 1)[strata]
             if survives_stratifying(*_rates_by(cells, contrast, cells.keys[own], coarse)):
                 adjusted_gaps[other] = within.adjusted_gap
             else:
@@ -90,7 +91,7 @@ def _rates_by(cells: Cells, contrast: FoundContrast, rows: Array, columns: Array
 
 
 def _parts(
-    test: DivisionTest, contrast: FoundContrast, columns: Columns, random: np.random.Generator
+    test: DivisionTest, contrast: FoundContrast, covariates: Covariates[Any], random: np.random.Generator
 ) -> parts.Parts | Obstacle:
     """The gap's parts, or what stands in the way of finding them."""
     if test.within is not None and test.within[0] == "homophily":
@@ -99,7 +100,7 @@ def _parts(
     labels = [contrast.column]
     if contrast.measure is ACCURACY:
         labels = np.flatnonzero(test.table.members[groups, :-1].any(axis=0)).tolist()
-    by_class = [bins for label in labels if (bins := columns.score_bins(test.axis, test.within, groups, label))]
+    by_class = [bins for label in labels if (bins := covariates.score_bins(test.axis, test.within, groups, label))]
     if not by_class:
         return "no_scores"
     if not all(map(parts.follows_the_score, by_class)):

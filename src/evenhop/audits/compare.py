@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
-import numpy as np
-
-from evenhop.audits.answers import ModelAnswers
 from evenhop.audits.changes import (
     AxisEstimates,
     ChangeEstimate,
@@ -18,48 +16,49 @@ from evenhop.audits.changes import (
 from evenhop.audits.coverage import MissingPredictions, overall_coverage
 from evenhop.audits.paired_means import PairedMeans
 from evenhop.audits.paired_rates import PairedRates
-from evenhop.graph import Array, Graph, Predictions
-from evenhop.graph.answers import Answers
-from evenhop.graph.predictions import joint_split
+from evenhop.graph import Graph
 from evenhop.measures.axes import Axis
 from evenhop.measures.measure import COVERAGE, Direction
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.comparison import ComparisonFigures, Coverages, Sizes
 from evenhop.records.measures import RATES, Measures, with_a_worst
-from evenhop.reduce.memory.audited import Audited, Selected
-from evenhop.reduce.memory.engine import Engine
-from evenhop.reduce.memory.grouped import Grouped, LazyProbes
+from evenhop.reduce import AnyAnswers, HeldGraph, HeldModel, hold
+from evenhop.reduce.audited import Audited, Selected, select, select_classified
+from evenhop.reduce.classifier_cells import ClassifierCells
+from evenhop.reduce.grouped import Grouped, LazyProbes
+from evenhop.reduce.reducer import Key
 from evenhop.stats.worst import change_of_worst
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ComparisonOptions, DecisionOptions
 from evenhop.support.version import __version__
 
 _Family = PairedRates | PairedMeans
+_Selection = TypeVar("_Selection", bound=Selected[Any])
 
 
 def compare(
-    graph: Graph,
-    before: Answers | Predictions,
-    after: Answers | Predictions,
+    graph: Graph | HeldGraph[Any],
+    before: AnyAnswers,
+    after: AnyAnswers,
     settings: AuditSettings,
-    probes: LazyProbes | None = None,
+    probes: LazyProbes[Any] | None = None,
 ) -> ComparisonFigures:
     """The paired comparison, on the audited nodes that both models answer for."""
-    old_model, new_model = ModelAnswers.of(graph, before), ModelAnswers.of(graph, after)
+    graph = hold(graph, settings)
+    old_model, new_model = graph.model(before), graph.model(after)
+    split = graph.joint_split(old_model.split, new_model.split)
     families: list[_Family] = []
     classes, positive = [], None
     if old_model.decisions is None or new_model.decisions is None:
-        split = joint_split(old_model.split, new_model.split)
-        old, new = old_model.select(split), new_model.select(split)
-        grouped = Grouped(graph, Selected(_in_common(old.rows, new.rows), new.due), settings, probes)
+        old, new = select(old_model, split), select(new_model, split)
+        grouped = Grouped(_in_common(new, old), probes)
     else:
-        old, new = _audited_alike(graph, old_model.decisions, new_model.decisions)
-        rows = _in_common(old.rows, new.rows)
-        other, audited = (whole.only(np.isin(whole.rows, rows)) for whole in (old, new))
-        grouped = Engine(graph, audited, settings, other=other, probes=probes)
+        old, new = _audited_alike(old_model, new_model, split)
+        both = _in_common(new, old)
+        grouped = ClassifierCells(both, other=replace(old, is_audited=both.is_audited), probes=probes)
         families.append(PairedRates(grouped, settings.seed))
         classes, positive = list(new.classes), None if new.positive is None else new.classes[new.positive]
-    if not families or new_model.answers.columns:
+    if not families or new_model.has_further_columns:
         families.append(PairedMeans(old_model, new_model, grouped))
 
     measures = {name: about for family in families for name, about in family.measures.items()}
@@ -67,7 +66,7 @@ def compare(
     overall = {name: change for family in families for name, change in family.overall().items()}
     overall[COVERAGE] = independent_change(overall_coverage(old), overall_coverage(new), "higher")
     axes = {name: _axis(axis, families, measures, settings.min_count) for name, axis in families[0].axes.items()}
-    node_axes = {name: axis for name, axis in grouped.axes.items() if name in axes}
+    node_axes = [name for name in grouped.axes if name in axes]
     tests = ChangeTests(measures, overall, axes)
     return ComparisonFigures(
         version=__version__,
@@ -77,7 +76,7 @@ def compare(
         status=tests.status,
         classes=classes,
         positive=positive,
-        audited=Sizes(len(old.rows), len(new.rows)),
+        audited=Sizes(old.nodes, new.nodes),
         hops=settings.hops,
         degree=settings.degree,
         measures=measures,
@@ -85,46 +84,47 @@ def compare(
         axes=tests.axes,
         lone_axes=[],
         other_settings=[],
-        allows_for_links=settings.allows_for_links and graph.has_edges,
-        left_out=len(old.rows) + len(new.rows) - 2 * len(grouped.rows),
+        allows_for_links=settings.allows_for_links and graph.edges is not None,
+        left_out=old.nodes + new.nodes - 2 * grouped.nodes,
         gates=[],
         population=settings.population,
         min_count=settings.min_count,
-        coverage=Coverages(*(MissingPredictions(graph, each, node_axes).coverage() for each in (old, new))),
+        coverage=Coverages(*(MissingPredictions(grouped, each, node_axes).coverage() for each in (old, new))),
     )
 
 
-def _in_common(before: Array, after: Array) -> Array:
-    """The rows that both models' audits have. There must be some."""
-    rows = np.intersect1d(before, after, assume_unique=True)
-    if not rows.size:
+def _in_common(own: _Selection, other: Selected[Any]) -> _Selection:
+    both = own.shared_with(other)
+    if not both.nodes:
         raise InputError(
             "The two models predict no audited node in common. Audit each, and compare the audits with "
             f"{ComparisonOptions.audits}."
         )
-    return rows
+    return both
 
 
-def _audited_alike(graph: Graph, before: Predictions, after: Predictions) -> tuple[Audited, Audited]:
-    """The audited nodes before and after, with one split, one list of classes and one positive class."""
-    split = joint_split(graph.split, before.split, after.split)
+def _audited_alike(
+    old: HeldModel[Any], new: HeldModel[Any], split: Key[Any] | None
+) -> tuple[Audited[Any], Audited[Any]]:
+    """The audited nodes before and after, with one list of classes and one positive class."""
+    before, after = old.decisions, new.decisions
+    assert before is not None and after is not None
     positives = {model.positive for model in (before, after)} - {None}
     if len(positives) > 1 or before.against_the_rest != after.against_the_rest:
         raise InputError(
             f"The models' scores speak for different classes, {listing(positives)}. Name one with "
             f"{DecisionOptions.positive}."
         )
-    positive = next(iter(positives), None)
-    new = Audited.select(graph, replace(after, split=split, positive=positive), before.classes)
-    positive = None if new.positive is None else new.classes[new.positive]
-    return Audited.select(graph, replace(before, split=split, positive=positive), after.classes), new
+    audited = select_classified(new, split, next(iter(positives), None), before.classes)
+    positive = None if audited.positive is None else audited.classes[audited.positive]
+    return select_classified(old, split, positive, after.classes), audited
 
 
 def _axis(axis: Axis, families: Sequence[_Family], measures: Measures, min_count: int) -> AxisEstimates:
     """Empty groups are left out."""
     families = [family for family in families if axis.name in family.axes]
     parts = [family.groups(axis.name) for family in families]
-    groups = _filled_groups([*axis.groups.names, axis.undefined[0]], parts)
+    groups = _filled_groups([*axis.groups, axis.undefined], parts)
     rest = None
     if axis.rest is not None and (of_rest := [found for family in families if (found := family.rest(axis.name))]):
         rest = _filled_groups([axis.rest], of_rest)[0]

@@ -1,22 +1,19 @@
 """The figures that a reader needs before drawing a conclusion from the gaps."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from msgspec import UNSET
 
-from evenhop.graph import TRAIN, Graph
-from evenhop.graph.answers import labelled_nodes
 from evenhop.graph.structure import emd
-from evenhop.measures.axes import Axis
 from evenhop.measures.cells import LABEL, PREDICTION
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.context import GraphSummary, Histograms, MapCell, SettingsRecord, Shift
 from evenhop.records.document import share
-from evenhop.reduce.memory.audited import Audited
-from evenhop.reduce.memory.engine import Engine
+from evenhop.reduce import HeldGraph
+from evenhop.reduce.audited import Audited
+from evenhop.reduce.classifier_cells import ClassifierCells
 
 _BARELY_COVERED = 0.25
 """A bin's share of the training nodes, over its share of the audited ones."""
@@ -27,32 +24,33 @@ def settings_record(settings: AuditSettings, threshold: float | None, top_k: int
     return SettingsRecord(**given, threshold=threshold, top_k=top_k)
 
 
-def graph_summary(graph: Graph) -> GraphSummary:
-    is_labelled = labelled_nodes(graph)
-    things = None if graph.view is None else graph.view.things
-    labelled_neighbours = None
-    if graph.has_edges and things is None and graph.target is None:
-        labelled_neighbours = share(graph.neighbour_labels.known.sum(), np.nansum(graph.degree()[is_labelled]))
+def graph_summary(graph: HeldGraph[Any]) -> GraphSummary:
+    nodes = graph.nodes
+    is_labelled, homophily, labelled_neighbours = nodes.flag(graph.is_labelled), None, None
+    counts = nodes.counts(nodes.everyone, is_labelled, nodes.search(np.zeros(1), graph.neighbours))
+    if graph.edges is not None and not graph.has_target:
+        same, known, neighbours = nodes.totals(is_labelled, *graph.alike_neighbours, graph.neighbours)[:, 1]
+        homophily, labelled_neighbours = share(same, known), share(known, neighbours) if graph.things is None else None
     return GraphSummary(
         name=graph.name,
-        nodes=graph.nodes,
-        edges=graph.edges if graph.has_edges else None,
-        isolated=int((graph.degree() == 0).sum()),
-        homophily=graph.homophily(),
-        labelled=int(is_labelled.sum()),
+        nodes=graph.count,
+        edges=graph.edges,
+        isolated=int(counts[:, 0].sum()),
+        homophily=homophily,
+        labelled=int(counts[1].sum()),
         labelled_neighbours=labelled_neighbours,
-        things=UNSET if things is None else len(things),
+        things=UNSET if graph.things is None else graph.things,
     )
 
 
-def accuracy_map(engine: Engine) -> list[MapCell]:
+def accuracy_map(grouped: ClassifierCells[Any]) -> list[MapCell]:
     """The accuracy in each pair of a degree quantile and a bin of local homophily."""
     keys = ("degree_quantiles", "homophily")
-    cells = engine.cells(*keys)
+    cells = grouped.cells(*keys)
     label = cells.keys[LABEL]
-    nodes = cells.total(cells.nodes * (label < len(engine.classes)), *keys)
+    nodes = cells.total(cells.nodes * (label < len(grouped.classes)), *keys)
     correct = cells.total(cells.nodes * (label == cells.keys[PREDICTION]), *keys)
-    degrees, bins = (engine.axes[key].groups.names for key in keys)
+    degrees, bins = (grouped.axes[key].groups for key in keys)
     return [
         MapCell(degree, homophily, int(nodes[row, column]), share(correct[row, column], nodes[row, column]))
         for row, degree in enumerate(degrees)
@@ -60,16 +58,16 @@ def accuracy_map(engine: Engine) -> list[MapCell]:
     ]
 
 
-def shift(axes: Mapping[str, Axis], audited: Audited) -> Shift | None:
-    """Training against audited nodes, by homophily and by degree."""
+def shift(grouped: ClassifierCells[Any], audited: Audited[Any]) -> Shift | None:
+    """Training against audited nodes, by homophily and by degree. None without training nodes."""
     if audited.split is None:
         return None
-    training = np.flatnonzero(audited.split == TRAIN)
-    if not training.size:
+    counts = np.array(grouped.training_and_audited(audited.split, "homophily", "degree_quantiles"))
+    if not counts[0].any():
         return None
     by_homophily, by_degree = (
-        Histograms(list(groups.names), groups[training].sizes().tolist(), groups[audited.rows].sizes().tolist())
-        for groups in (axes["homophily"].groups, axes["degree_quantiles"].groups)
+        Histograms(list(grouped.axes[axis].groups), *counts.sum(axis=other)[:, :-2].tolist())
+        for axis, other in (("homophily", 2), ("degree_quantiles", 1))
     )
     train, test = np.array(by_homophily.train), np.array(by_homophily.test)
     distance, barely_covered = emd(train, test), None

@@ -1,16 +1,14 @@
 """Which nodes lack a prediction. Left out, the hard ones would make any model look good."""
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from evenhop.graph import Array, Graph
-from evenhop.graph.columns import as_categories
-from evenhop.measures.axes import Axis
+from evenhop.graph import Array
 from evenhop.records.groups import Coverage, GroupCoverage
-from evenhop.reduce.memory.audited import Selected
+from evenhop.reduce.audited import Selected
+from evenhop.reduce.grouped import Grouped
 from evenhop.stats.chance import independence_test
 from evenhop.stats.intervals import Interval, critical_value, wilson
 
@@ -19,26 +17,15 @@ _NOTABLE = 0.05
 """Of the better covered group's share."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Counts:
-    """One axis's nodes, as [group, label]. The last label is that of the unlabelled."""
-
-    names: tuple[str, ...]
-    """The last two are those of the nodes in no group, and of the nodes without a value."""
-    due: Array
-    predicted: Array
-
-
-def overall_coverage(audited: Selected) -> Interval:
+def overall_coverage(audited: Selected[Any]) -> Interval:
     """It is a fact about the file, so its interval has no width."""
-    return Interval(audited.coverage, audited.coverage, audited.coverage, int(audited.due.sum()))
+    return Interval(audited.coverage, audited.coverage, audited.coverage, audited.due)
 
 
 class MissingPredictions:
-    def __init__(self, graph: Graph, audited: Selected, axes: Mapping[str, Axis]) -> None:
-        self._classes = graph.classes
-        is_whole = audited.coverage == 1
-        self._counts = {} if is_whole else {name: _count(graph, audited, axis) for name, axis in axes.items()}
+    def __init__(self, grouped: Grouped[Any], audited: Selected[Any], axes: Iterable[str]) -> None:
+        self._classes = grouped.graph.classes
+        self._counts = {} if audited.coverage == 1 else {name: grouped.coverage_counts(audited, name) for name in axes}
 
     def coverage(self) -> list[Coverage]:
         """That of all the nodes and of every group, or nothing if no node lacks a prediction."""
@@ -83,17 +70,3 @@ class MissingPredictions:
             for code in judged[[shares.argmin(), shares.argmax()]]
         )
         return least, best
-
-
-def _count(graph: Graph, audited: Selected, axis: Axis) -> _Counts:
-    groups, (undefined, is_undefined) = axis.groups, axis.undefined
-    if axis.attribute is not None and axis.cuts is None:
-        # The axis has only the values of audited nodes, and a value with no prediction at all matters most.
-        groups = as_categories(graph.attributes[axis.attribute])
-        is_undefined = groups.codes < 0
-    named, classes = len(groups.names), len(graph.classes)
-    group = np.where(is_undefined, named + 1, np.where(groups.codes < 0, named, groups.codes)).astype(np.int64)
-    shape = (named + 2, classes + 1)
-    cell = np.ravel_multi_index([group, np.where(graph.labels.codes < 0, classes, graph.labels.codes)], shape)
-    due, predicted = (np.bincount(cell[rows], minlength=math.prod(shape)) for rows in (audited.due, audited.rows))
-    return _Counts((*groups.names, axis.rest or "", undefined), due.reshape(shape), predicted.reshape(shape))

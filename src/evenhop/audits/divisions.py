@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evenhop.measures.cells import GroupCells
-from evenhop.reduce.memory.engine import Engine, Within
+from evenhop.reduce.classifier_cells import CROSSED_WITH_ATTRIBUTES, ClassifierCells, Within
 from evenhop.stats.testing import AXIS_LEVEL, INTERSECTION_LEVEL, Outcome, run_tests
 
 
@@ -20,31 +20,31 @@ class DivisionTest(NamedTuple):
     """None where there is nothing to compare."""
 
 
-def tests_of(engine: Engine, seed: int) -> list[DivisionTest]:
+def tests_of(grouped: ClassifierCells[Any], seed: int) -> list[DivisionTest]:
     """A test of each axis, and then of each attribute within each group of homophily and of degree."""
     # The tests have a stream of their own, so that no other figure's draws can change a finding.
     random = np.random.default_rng(seed).spawn(2)[1]
 
     def run_family(divisions: Sequence[tuple[str, Within | None]], level: float) -> list[DivisionTest]:
-        tables = [engine.table(axis, within) for axis, within in divisions]
-        outcomes = run_tests(tables, lambda place: engine.with_links.table(*divisions[place]), level, random)
+        tables = [grouped.table(axis, within) for axis, within in divisions]
+        outcomes = run_tests(tables, lambda place: grouped.with_links.table(*divisions[place]), level, random)
         results = zip(divisions, tables, outcomes, strict=True)
         return [DivisionTest(axis, within, table, outcome) for (axis, within), table, outcome in results]
 
-    attributes = [name for name, axis in engine.axes.items() if axis.attribute is not None]
-    intersections = [(name, within) for name in attributes for within in _structural_groups(engine)]
-    of_axes = run_family([(name, None) for name in engine.axes], AXIS_LEVEL)
+    attributes = [name for name, axis in grouped.axes.items() if axis.attribute is not None]
+    intersections = [(name, within) for name in attributes for within in _structural_groups(grouped)]
+    of_axes = run_family([(name, None) for name in grouped.axes], AXIS_LEVEL)
     of_intersections = run_family(intersections, INTERSECTION_LEVEL)
     explained = {test.axis for test in of_axes if test.outcome and test.outcome.class_mix == "explains"}
     return of_axes + [_unless_explained(test, explained) for test in of_intersections]
 
 
-def _structural_groups(engine: Engine) -> list[Within]:
+def _structural_groups(grouped: ClassifierCells[Any]) -> list[Within]:
     """The groups of homophily and of degree that have any node."""
     return [
         (axis, int(code))
-        for axis in ("homophily", "degree")
-        for code in np.flatnonzero(engine.cells(axis).counts(axis)[:-1])
+        for axis in CROSSED_WITH_ATTRIBUTES
+        for code in np.flatnonzero(grouped.cells(axis).counts(axis)[:-1])
     ]
 
 

@@ -1,15 +1,16 @@
 """A graph's structure, and whom it puts at risk, before any model exists."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from msgspec import UNSET
 
 from evenhop.audits.context import graph_summary
-from evenhop.graph import TEST, TRAIN, Array, Categories, Graph
+from evenhop.graph import TEST, TRAIN
+from evenhop.graph.distribution import Distribution
 from evenhop.graph.structure import emd
-from evenhop.measures.axes import Axis, is_of_edge_view, make_axes
-from evenhop.measures.settings import AuditSettings
+from evenhop.measures.axes import is_of_edge_view
 from evenhop.records.document import share
 from evenhop.records.inspection import (
     ClassByDegree,
@@ -22,6 +23,9 @@ from evenhop.records.inspection import (
     UnfamiliarTestNodes,
     UnusualHomophily,
 )
+from evenhop.reduce import HeldGraph
+from evenhop.reduce.axes import NodeAxis, make_axes
+from evenhop.reduce.reducer import Named, Reducer
 from evenhop.support.options.tasks import form_of
 from evenhop.support.version import __version__
 
@@ -29,78 +33,81 @@ _FEW_NEIGHBOURS = 2
 _NOTABLE_SHARE, _NOTABLE_DIFFERENCE, _NOTABLE_SHIFT, _NOTABLE_RATIO = 0.05, 0.1, 0.05, 1.5
 
 
-def inspect(graph: Graph, settings: AuditSettings) -> tuple[InspectionFigures, list[Risk]]:
+def inspect(graph: HeldGraph[Any]) -> tuple[InspectionFigures, list[Risk]]:
     """The graph's figures, and the risks that they point to."""
-    axes = make_axes(graph, np.arange(len(graph.ids)), settings)
-    tails, quantiles, bins = (axis.groups for axis in axes[:3])
-    degree = graph.degree(settings.hops, settings.degree)
-    homophily = np.where(bins.codes >= 0, graph.local_homophily(), np.nan)
-
-    def profile(name: str, members: Array) -> Profile:
-        degrees, shares = (values[members & ~np.isnan(values)] for values in (degree, homophily))
-        return Profile(
-            name=name,
-            nodes=int(members.sum()),
-            median_degree=float(np.median(degrees)) if len(degrees) else None,
-            mean_degree=share(degrees.sum(dtype=float), len(degrees)),
-            mean_homophily=share(shares.sum(), len(shares)),
-            degree=quantiles[members].sizes().tolist(),
-            homophily=bins[members].sizes().tolist(),
-        )
-
-    divisions = {"class": graph.labels} | {axis.name: axis.groups for axis in axes if axis.attribute is not None}
-    by = {
-        title: [profile(name, groups.codes == code) for code, name in enumerate(groups.names)]
-        for title, groups in divisions.items()
-    }
+    nodes = graph.nodes
+    axes = make_axes(graph, nodes.everyone)
+    divisions = {"class": graph.labels} | {name: axis.defined(nodes) for name, axis in axes.items() if axis.attribute}
+    by = {title: list(_profiles(nodes, axes, groups)) for title, groups in divisions.items()}
+    (whole,) = _profiles(nodes, axes, Named(nodes.derive(np.zeros_like, 1, graph.labels).codes, 1, ("all",)))
     figures = InspectionFigures(
         version=__version__,
         graph=graph_summary(graph),
         classes=list(graph.classes),
-        degree_groups=list(quantiles.names),
-        homophily_bins=list(bins.names),
-        all=profile("all", np.full(len(graph.ids), True)),
+        degree_groups=list(axes["degree_quantiles"].groups),
+        homophily_bins=list(axes["homophily"].groups),
+        all=whole,
         by=by,
-        axes={axis.name: _spread(axis) for axis in axes if is_of_edge_view(axis.name)} or UNSET,
+        axes={name: _spread(nodes, axis) for name, axis in axes.items() if is_of_edge_view(name)} or UNSET,
     )
-    of_groups = _group_risks(by, settings.min_count, homophily_is_a_share=form_of(graph.task) != "number")
-    return figures, [*_structural_risks(graph, homophily, tails, bins), *of_groups]
+    of_groups = _group_risks(by, graph.settings.min_count, homophily_is_a_share=form_of(graph.task) != "number")
+    return figures, [*_structural_risks(graph, axes, whole), *of_groups]
 
 
-def _spread(axis: Axis) -> Spread:
-    assert axis.values is not None
-    known = axis.values[~axis.undefined[1]]
+def _profiles(nodes: Reducer[Any], axes: Mapping[str, NodeAxis[Any]], groups: Named[Any]) -> Iterator[Profile]:
+    quantiles, bins = axes["degree_quantiles"], axes["homophily"]
+    counts = nodes.counts(nodes.everyone, groups, quantiles.key, bins.key)
+    degrees, shares = nodes.totals(groups, quantiles.values, bins.values)
+    for code, name in enumerate(groups.names):
+        by_degree, by_homophily = counts[code].sum(axis=1)[:-2], counts[code].sum(axis=0)[:-2]
+        yield Profile(
+            name=name,
+            nodes=int(counts[code].sum()),
+            median_degree=_median(nodes.distribution(quantiles.values, nodes.among(groups, [code]))),
+            mean_degree=share(degrees[code], by_degree.sum()),
+            mean_homophily=share(shares[code], by_homophily.sum()),
+            degree=by_degree.tolist(),
+            homophily=by_homophily.tolist(),
+        )
+
+
+def _median(values: Distribution) -> float | None:
+    return float(values.quantiles([0.5])[0]) if values.count else None
+
+
+def _spread(nodes: Reducer[Any], axis: NodeAxis[Any]) -> Spread:
+    *sizes, undefined, _ = nodes.counts(nodes.everyone, axis.key).tolist()
     return Spread(
-        dict(zip(axis.groups.names, axis.groups.sizes().tolist(), strict=True)),
+        dict(zip(axis.groups, sizes, strict=True)),
         None if axis.cuts is None else list(axis.cuts),
-        undefined=len(axis.values) - len(known),
-        median=float(np.median(known)) if len(known) else None,
+        undefined=undefined,
+        median=_median(axis.distribution or nodes.distribution(axis.values, nodes.everyone)),
     )
 
 
-def _structural_risks(graph: Graph, homophily: Array, tails: Categories, bins: Categories) -> Iterator[Risk]:
-    degree = graph.degree()
-    with_few = (degree <= _FEW_NEIGHBOURS).mean()
-    if with_few >= _NOTABLE_SHARE:
-        yield FewNeighbours(_FEW_NEIGHBOURS, with_few, int((degree == 0).sum()))
+def _structural_risks(graph: HeldGraph[Any], axes: Mapping[str, NodeAxis[Any]], whole: Profile) -> Iterator[Risk]:
+    nodes, tails, bins = graph.nodes, axes["degree"], axes["homophily"]
+    isolated, few, *_ = nodes.counts(nodes.everyone, nodes.search(np.array([0, _FEW_NEIGHBOURS]), graph.neighbours))
+    if (with_few := (isolated + few) / graph.count) >= _NOTABLE_SHARE:
+        yield FewNeighbours(_FEW_NEIGHBOURS, with_few, int(isolated))
 
-    defined = homophily[~np.isnan(homophily)]
-    if len(defined) and graph.task == "classes":
-        is_unusual = defined < 0.4 if defined.mean() >= 0.5 else defined >= 0.6
-        unusual = is_unusual.mean()
+    if whole.mean_homophily is not None and graph.task == "classes":
+        thirds = nodes.search(np.nextafter([0.4, 0.6], 0), bins.values)
+        unlike, middling, alike, _ = nodes.counts(nodes.everyone, thirds)
+        unusual = (unlike if whole.mean_homophily >= 0.5 else alike) / (unlike + middling + alike)
         if unusual >= _NOTABLE_SHARE:
-            yield UnusualHomophily(defined.mean(), unusual)
+            yield UnusualHomophily(whole.mean_homophily, unusual)
 
-    low, high = (graph.labels[tails.codes == code].sizes() for code in (0, len(tails.names) - 1))
+    low, high = nodes.counts(nodes.everyone, tails.key, graph.labels)[[0, len(tails.groups) - 1], :-1]
     if low.sum() and high.sum():
         low, high = low / low.sum(), high / high.sum()
         # Of classes that differ equally, as two always do, the last is named.
         label = len(low) - 1 - int(np.abs(low - high).round(9)[::-1].argmax())
         if abs(low[label] - high[label]) >= _NOTABLE_DIFFERENCE:
-            yield ClassByDegree(graph.classes[label], {tails.names[0]: low[label], tails.names[-1]: high[label]})
+            yield ClassByDegree(graph.classes[label], {tails.groups[0]: low[label], tails.groups[-1]: high[label]})
 
     if graph.split is not None:
-        distance = emd(bins[graph.split == TRAIN].sizes(), bins[graph.split == TEST].sizes())
+        distance = emd(*nodes.counts(nodes.everyone, graph.split, bins.key)[[TRAIN, TEST], :-2])
         if distance is not None and distance >= _NOTABLE_SHIFT:
             yield UnfamiliarTestNodes(distance)
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evenhop.audits.family import AxisPart, estimate
-from evenhop.graph import Array
 from evenhop.measures.axes import Axis
 from evenhop.records.findings import CauseEvidence, Contrast, FindingFigures, QuotedGroup
 from evenhop.records.groups import Breakdown, Gap, Group
 from evenhop.records.measures import Measures
-from evenhop.reduce.memory.sums import Division
+from evenhop.reduce.sums import Division
 from evenhop.stats.intervals import Interval
 from evenhop.stats.means import GroupMeans
 from evenhop.stats.shuffled_means import AxisOutcome, PermutationTest, WeightedTests
@@ -21,7 +20,7 @@ from evenhop.stats.shuffled_means import AxisOutcome, PermutationTest, WeightedT
 class MeasuredRest(NamedTuple):
     """The nodes that an axis leaves out, as a division with one group."""
 
-    division: Division
+    division: Division[Any]
     means: dict[str, GroupMeans]
 
 
@@ -30,9 +29,7 @@ class MeasuredAxis:
     """An axis with each measure's means and test, before the tests are corrected for the number of axes."""
 
     axis: Axis
-    division: Division
-    labelled: Array
-    """A mask of the audited nodes, or of the items."""
+    division: Division[Any]
     means: dict[str, GroupMeans]
     tests: dict[str, PermutationTest]
     """A user's metric has none, nor has a measure with fewer than two large groups."""
@@ -81,10 +78,10 @@ class MeasuredAxis:
         return gap._replace(low=max(pair.low, 0)), True
 
     def _groups(self) -> list[Group]:
-        sizes, labelled = self.division.sizes.tolist(), self.division.count(self.labelled).tolist()
-        names = list(self.axis.groups.names)
+        sizes, labelled = self.division.sizes.tolist(), self.division.labelled.tolist()
+        names = list(self.axis.groups)
         if sizes[-1]:
-            names.append(self.axis.undefined[0])
+            names.append(self.axis.undefined)
         return [
             Group(
                 name=name,
@@ -104,7 +101,7 @@ class MeasuredAxis:
         return Group(
             name=str(self.axis.rest),
             nodes=int(self.rest.division.sizes[0]),
-            labelled=int(self.rest.division.count(self.labelled)[0]),
+            labelled=int(self.rest.division.labelled[0]),
             in_gaps=False,
             classes=[],
             measures={measure: estimate(means.mean(0)) for measure, means in self.rest.means.items()},
@@ -134,7 +131,7 @@ class MeasuredAxis:
     def _quoted(self, name: str, group: int) -> QuotedGroup:
         means = self.means[name]
         return QuotedGroup(
-            group=self.axis.groups.names[group],
+            group=self.axis.groups[group],
             hits=None,
             nodes=int(means.nodes[group]),
             value=float(means.values[group]),

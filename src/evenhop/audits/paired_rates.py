@@ -1,30 +1,34 @@
 """The changes in two classifiers' rates, on the same nodes."""
 
+from typing import Any
+
 import numpy as np
 
 from evenhop.audits.changes import ChangeEstimate, ChangeEstimates, PairedGroups
 from evenhop.measures.gaps import GapKind, gap_kinds
 from evenhop.measures.measure import BALANCED_ACCURACY, Measure, shown_measures
 from evenhop.records.measures import RATES
-from evenhop.reduce.memory.engine import Engine
+from evenhop.reduce.classifier_cells import ClassifierCells
 from evenhop.stats.paired import PairedEstimates
 
 
 class PairedRates:
     measures = RATES
 
-    def __init__(self, engine: Engine, seed: int) -> None:
-        self.axes, self._engine, self._random = engine.axes, engine, np.random.default_rng(seed)
+    def __init__(self, grouped: ClassifierCells[Any], seed: int) -> None:
+        self.axes, self._grouped, self._random = grouped.axes, grouped, np.random.default_rng(seed)
 
     def overall(self) -> ChangeEstimates:
-        return _rates(PairedEstimates(self._engine.overall(), self._random), 0)
+        return _rates(PairedEstimates(self._grouped.overall(), self._random), 0)
 
     def groups(self, axis: str) -> PairedGroups:
-        paired = PairedEstimates(self._engine.table(axis), self._random)
-        return _groups(paired, {kind.name: _gap(paired, kind) for kind in gap_kinds(self._engine.positive is not None)})
+        paired = PairedEstimates(self._grouped.table(axis), self._random)
+        return _groups(
+            paired, {kind.name: _gap(paired, kind) for kind in gap_kinds(self._grouped.positive is not None)}
+        )
 
     def rest(self, axis: str) -> PairedGroups | None:
-        table = self._engine.rest(axis)
+        table = self._grouped.rest(axis)
         return _groups(PairedEstimates(table, self._random), {}) if table.cells.nodes.any() else None
 
 

@@ -1,6 +1,7 @@
 """The family of rates: a classifier's groups, gaps and findings, from the cells of its decisions."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from msgspec import UNSET, structs
@@ -10,71 +11,67 @@ from evenhop.audits.causes import with_cause
 from evenhop.audits.divisions import tests_of
 from evenhop.audits.family import AxisPart, FamilyFigures, estimate
 from evenhop.audits.findings import make_finding, with_one_interval
-from evenhop.audits.neighbours import with_blind_model
 from evenhop.audits.slices import find_slices
-from evenhop.graph import Graph, Predictions
+from evenhop.graph import TRAIN
 from evenhop.measures.axes import Axis, is_homophily
 from evenhop.measures.gaps import GapKind, gap_kinds, label_parity
 from evenhop.measures.measure import BALANCED_ACCURACY, RECALL, SELECTION_RATE, shown_measures
-from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import NeedsMemory
 from evenhop.records.document import share
+from evenhop.records.findings import BlindModel, CauseEvidence, FindingFigures
 from evenhop.records.groups import Breakdown, ClassRates, Estimate, Gap, Group, Intersection
 from evenhop.records.measures import RATES
 from evenhop.records.record import extended
-from evenhop.reduce.memory.audited import Audited
-from evenhop.reduce.memory.columns import Columns
-from evenhop.reduce.memory.engine import Engine
-from evenhop.reduce.memory.twins import twins_in_training
+from evenhop.reduce.audited import Audited
+from evenhop.reduce.classifier_cells import ClassifierCells
+from evenhop.reduce.covariates import Covariates
 from evenhop.stats.estimates import Estimates
 from evenhop.stats.testing import Outcome
 
 
-def audit_rates(
-    graph: Graph, predictions: Predictions, audited: Audited, engine: Engine, settings: AuditSettings
-) -> FamilyFigures:
-    random = np.random.default_rng(settings.seed)
-    columns = Columns(engine, graph, audited, predictions, settings)
+def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any]) -> FamilyFigures:
+    seed = grouped.graph.settings.seed
+    random, covariates = np.random.default_rng(seed), Covariates(grouped, audited)
     axes, intersections, findings = {}, [], []
-    for test in tests_of(engine, settings.seed):
-        axis, estimates = engine.axes[test.axis], Estimates(test.table, random)
-        within = test.within and (test.within[0], engine.axes[test.within[0]].groups.names[test.within[1]])
+    for test in tests_of(grouped, seed):
+        axis, estimates = grouped.axes[test.axis], Estimates(test.table, random)
+        within = test.within and (test.within[0], grouped.axes[test.within[0]].groups[test.within[1]])
         # The nodes for which an axis is undefined make a last group, which an intersection leaves out.
         has_undefined = within is None and estimates.margins.predicted[-1].any()
-        names = (*axis.groups.names, axis.undefined[0]) if has_undefined else axis.groups.names
-        breakdown = _breakdown(estimates, names, engine.classes, test.outcome)
+        names = (*axis.groups, axis.undefined) if has_undefined else axis.groups
+        breakdown = _breakdown(estimates, names, grouped.classes, test.outcome)
 
         if test.outcome is not None and test.outcome.failed:
-            finding = make_finding(axis.name, within, axis.groups.names, engine.classes, estimates, test.outcome)
-            finding, breakdown = with_one_interval(finding, breakdown, engine.classes, engine.positive)
+            finding = make_finding(axis.name, within, axis.groups, grouped.classes, estimates, test.outcome)
+            finding, breakdown = with_one_interval(finding, breakdown, grouped.classes, grouped.positive)
             if not is_homophily(axis.name):
-                finding = with_cause(finding, test, columns, random)
+                finding = with_cause(finding, test, covariates, random)
             else:
-                finding = with_blind_model(finding, graph, audited, predictions, axis)
+                finding = _with_blind_model(finding, audited, grouped)
             findings.append(finding)
 
         if within is not None:
             intersections.append(extended(breakdown, Intersection, axis=axis.name, within=within[0], group=within[1]))
             continue
-        unsettled = needs.unsettled_gaps(breakdown.gaps, breakdown.groups[: len(axis.groups.names)])
+        unsettled = needs.unsettled_gaps(breakdown.gaps, breakdown.groups[: len(axis.groups)])
         is_determined = needs.label_determines_group(estimates)
-        wanted = needs.labels_needed(estimates, names, engine.classes) if unsettled and not is_determined else []
-        axes[axis.name] = AxisPart(axis, breakdown, _rest(axis, engine, random), unsettled, wanted, is_determined)
+        wanted = needs.labels_needed(estimates, names, grouped.classes) if unsettled and not is_determined else []
+        axes[axis.name] = AxisPart(axis, breakdown, _rest(axis, grouped, random), unsettled, wanted, is_determined)
 
-    whole = Estimates(engine.overall(), random)
+    whole = Estimates(grouped.overall(), random)
     overall = _rates(whole, 0) | {BALANCED_ACCURACY: estimate(whole.balanced_accuracy())}
     by_class, with_findings = whole.margins.labelled[0], {finding.axis for finding in findings}
-    slices = find_slices(engine, columns, with_findings, random)
+    slices = find_slices(grouped, covariates, with_findings, random)
     own_keys = {
         "classes": list(audited.classes),
         "positive": None if audited.positive is None else audited.classes[audited.positive],
         "constant_accuracy": share(by_class.max(), by_class.sum()),
         "slices": slices or [],
-        "needs_memory": _needs_memory(graph, with_findings, has_slices=slices is not None) or UNSET,
+        "needs_memory": _needs_memory(audited, with_findings, has_slices=slices is not None) or UNSET,
         "intersections": intersections,
-        "map": context.accuracy_map(engine),
-        "shift": context.shift(engine.axes, audited),
-        "leaked": twins_in_training(graph, audited),
+        "map": context.accuracy_map(grouped),
+        "shift": (shift := context.shift(grouped, audited)),
+        "leaked": None if shift is None else _twins(audited),
     }
     return FamilyFigures(RATES, overall, axes, findings, own_keys)
 
@@ -94,10 +91,10 @@ def _breakdown(
     )
 
 
-def _rest(axis: Axis, engine: Engine, random: np.random.Generator) -> Group | None:
-    if axis.rest is None or not (table := engine.rest(axis.name)).cells.nodes.any():
+def _rest(axis: Axis, grouped: ClassifierCells[Any], random: np.random.Generator) -> Group | None:
+    if axis.rest is None or not (table := grouped.rest(axis.name)).cells.nodes.any():
         return None
-    return structs.replace(_group(Estimates(table, random), 0, axis.rest, engine.classes), in_gaps=False)
+    return structs.replace(_group(Estimates(table, random), 0, axis.rest, grouped.classes), in_gaps=False)
 
 
 def _group(estimates: Estimates, code: int, name: str, classes: Sequence[str]) -> Group:
@@ -128,10 +125,22 @@ def _gap(estimates: Estimates, kind: GapKind) -> Gap | None:
     return None if interval is None else Gap(*interval, *estimates.chance(kind))
 
 
-def _needs_memory(graph: Graph, with_findings: Collection[str], *, has_slices: bool) -> list[NeedsMemory]:
-    """The parts of the audit that DuckDB or Spark had to leave out."""
+def _with_blind_model(finding: FindingFigures, audited: Audited[Any], grouped: ClassifierCells[Any]) -> FindingFigures:
+    """What matters about a finding on homophily: would a model that ignores the graph do better in its lower bin?"""
+    axis = grouped.axes[finding.axis]
+    in_bin = grouped.reducer.among(axis.key, [axis.groups.index(finding.contrast.lower.group)])
+    found = audited.model.against_blind_model(audited, in_bin)
+    return structs.replace(finding, evidence=CauseEvidence(blind_model=BlindModel(*found))) if found else finding
+
+
+def _twins(audited: Audited[Any]) -> int | None:
+    assert audited.split is not None
+    return audited.graph.twins(audited.is_audited, audited.graph.nodes.among(audited.split, [TRAIN]))
+
+
+def _needs_memory(audited: Audited[Any], with_findings: Collection[str], *, has_slices: bool) -> list[NeedsMemory]:
+    """The parts of the audit that had to be left out."""
     left_out: list[NeedsMemory] = [] if has_slices else ["slices"]
-    has_stored_features = False
-    if has_stored_features and any(map(is_homophily, with_findings)):
+    if audited.model.lacks_blind_model and any(map(is_homophily, with_findings)):
         left_out.append("blind_model")
     return left_out

@@ -1,6 +1,7 @@
 """Slices that nobody asked about: sought on one half of the labelled nodes, and tested on the other."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from evenhop.audits.findings import quoted_contrast
 from evenhop.graph import Array
 from evenhop.graph.groups import Grouping
 from evenhop.measures.axes import column_of
-from evenhop.measures.cells import HALF, LABEL
+from evenhop.measures.cells import HALF, LABEL, Cells
 from evenhop.records.findings import Condition, SliceFigures
-from evenhop.reduce.memory.columns import Columns
-from evenhop.reduce.memory.engine import Engine
+from evenhop.reduce.classifier_cells import ClassifierCells
+from evenhop.reduce.covariates import Covariates
 from evenhop.stats.chance import holm, independence_test
 from evenhop.stats.contrasts import strongest_failure
 from evenhop.stats.estimates import Estimates
@@ -22,38 +23,47 @@ _LEVEL, _DRAWS, _MOST_SLICES = 0.04, 2000, 3
 
 
 def find_slices(
-    engine: Engine, columns: Columns, with_findings: Collection[str], random: np.random.Generator
+    grouped: ClassifierCells[Any],
+    covariates: Covariates[Any],
+    with_findings: Collection[str],
+    random: np.random.Generator,
 ) -> list[SliceFigures] | None:
     """The slices that fail their test, or None where a database has too many combinations of columns to hand over."""
-    covariates = columns.covariates
+    columns = covariates.columns
     try:
-        cells = columns.cells([*covariates, HALF])
+        everyone = covariates.cells([*columns, HALF])
     except NeedsMemoryError:
         return None
-    cells = cells.where((cells.keys[HALF] == 0) & (cells.keys[LABEL] < len(engine.classes)))
+    cells = everyone.where((everyone.keys[HALF] == 0) & (everyone.keys[LABEL] < len(grouped.classes)))
     if not len(cells.nodes):
         return []
 
-    ordered = [key for key, each in covariates.items() if each.grouping.ranges is not None]
-    fewest = 2 * engine.min_count
-    in_advance = SliceSearch(cells, [key for key in covariates if key != "homophily"], ordered, fewest)
-    in_hindsight = SliceSearch(cells, covariates, ordered, fewest)
+    ordered = [key for key, each in columns.items() if each.grouping.ranges is not None]
+    fewest = 2 * grouped.min_count
+    in_advance = SliceSearch(cells, [key for key in columns if key != "homophily"], ordered, fewest)
+    in_hindsight = SliceSearch(cells, columns, ordered, fewest)
     known = {"homophily", *map(column_of, with_findings)}
     candidates = in_advance.best(lambda conditions: len(conditions) > 1 or known.isdisjoint(conditions))
     # Homophily would win every split, and says little of whom to help. So it gets one slice, the last.
     candidates += in_hindsight.best(lambda conditions: len(conditions) > 1 and "homophily" in conditions)[:1]
 
-    tested = [_test_slice(conditions, engine, columns, random) for conditions in candidates[:_MOST_SLICES]]
+    tested = [
+        _test_slice(conditions, everyone, grouped.classes, covariates, random)
+        for conditions in candidates[:_MOST_SLICES]
+    ]
     failed = holm([each.p_value if each else 1 for each in tested], _LEVEL)
     return [each for each, has_failed in zip(tested, failed, strict=True) if each and has_failed]
 
 
 def _test_slice(
-    conditions: Conditions, engine: Engine, columns: Columns, random: np.random.Generator
+    conditions: Conditions,
+    everyone: Cells,
+    classes: Sequence[str],
+    covariates: Covariates[Any],
+    random: np.random.Generator,
 ) -> SliceFigures | None:
     """The slice's figures on the half that the search did not see, or None if it does no worse there."""
-    inside = is_inside(conditions, {key: columns.covariates[key].codes for key in conditions})
-    table = engine.table_of(inside, columns.half == 1)
+    table = covariates.slice_table(conditions)
     contrast = strongest_failure(table, 0)
     if contrast is None:
         return None
@@ -63,13 +73,13 @@ def _test_slice(
     test = independence_test(np.stack([right, labelled - right], axis=-1), _DRAWS, random)
     value, low, high, _ = estimates.contrast(contrast.measure, contrast.column, contrast.higher, contrast.lower)
     return SliceFigures(
-        conditions=[_condition(key, columns.covariates[key].grouping, groups) for key, groups in conditions.items()],
-        nodes=int(inside.sum()),
+        conditions=[_condition(key, covariates.columns[key].grouping, groups) for key, groups in conditions.items()],
+        nodes=int(everyone.nodes[is_inside(conditions, everyone.keys)].sum()),
         value=value,
         low=low,
         high=high,
         p_value=test.p_value(estimates.of(contrast.measure).effects.of_gap[contrast.column]),
-        contrast=quoted_contrast(estimates, contrast, ("inside", "outside"), engine.classes),
+        contrast=quoted_contrast(estimates, contrast, ("inside", "outside"), classes),
     )
 
 

@@ -38,7 +38,7 @@ def judged_axis(
         groups=groups,
         gaps={name: gap for part in parts for name, gap in part.breakdown.gaps.items()},
         cuts=None if first.axis.cuts is None else list(first.axis.cuts),
-        undefined=sum(group.nodes for group in groups[len(first.axis.groups.names) :]),
+        undefined=sum(group.nodes for group in groups[len(first.axis.groups) :]),
         status=status,
         unsettled=unsettled,
         needs=[] if has_finding or uneven else list(first.needs),

@@ -1,88 +1,79 @@
 """What a rule did: the audits before and after it, their comparison, the frontier, and who gained and lost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
-from evenhop.fixes.rule import Run, final_decisions
+from evenhop.fixes.applied import Applied
+from evenhop.fixes.drift import group_drift
+from evenhop.fixes.groups import group_names
 from evenhop.fixes.sql import sql_of
-from evenhop.fixes.stage import Decided
-from evenhop.fixes.thresholds import Thresholds, thresholds_of
-from evenhop.graph import Array, Graph, Predictions
-from evenhop.measures.settings import AuditSettings
+from evenhop.measures.cells import GROUP, LABEL, OTHER_PREDICTION, PREDICTION
 from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.repair import ChangedDecisions, FrontierPoint
-from evenhop.reduce.memory.audited import Audited
-from evenhop.reduce.memory.grouped import probes_for
+from evenhop.reduce.audited import Audited, recoded, select_classified
+from evenhop.reduce.grouped import probes_for
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Account:
     """Every figure of a repair, which `report.wording.repair` puts into words."""
 
-    run: Run
-    graph: Graph
-    given: Predictions
-    """The model's own."""
-    decided: Decided
-    """The rule's."""
+    applied: Applied
     before: AuditFigures
     after: AuditFigures
     comparison: ComparisonFigures
     changes: list[ChangedDecisions]
     frontier: list[FrontierPoint] | None
-    thresholds: Thresholds | None
     sql: str | None
-    rows: Array
-    """The audited nodes."""
+    drift: list[str]
+    """Warnings about nodes that are unlike those that a saved rule was fitted on."""
 
 
-def account_of(run: Run, settings: AuditSettings) -> Account:
-    graph = run.stage.graph.with_sensitive(*run.rule.attributes)
-    decided = final_decisions(run.end, run.start.predictions.top_k, run.stage)
-    after = decided.predictions
-    before = replace(run.start.predictions, positive=after.positive)
-    audited = Audited.select(graph, before)
-    probes = probes_for(graph, audited, settings)
-    labels = graph.labels[audited.rows].recoded(before.classes).codes
-    thresholds = thresholds_of(run)
+def account_of(applied: Applied) -> Account:
+    graph, before, after, run = applied.graph, applied.before, applied.after, applied.run
+    model, settings = graph.model(before), graph.settings
+    audited = select_classified(model, model.split, before.positive)
+    probes, frontier, drift = probes_for(audited), None, list[str]()
+    if run is None or not run.fits:
+        drift += group_drift(applied.rule, graph.nodes.counts(audited.is_audited, applied.group)[:-1])
+    if run is not None:
+        rows = np.flatnonzero(audited.is_audited)
+        if run.trade_off:
+            frontier = run.trade_off.frontier(rows, recoded(graph.nodes, graph.labels, before.classes).codes[rows])
+        if not run.fits:
+            drift += [each for fix in run.rule.fixes for each in fix.later_warnings(run.stage, rows)]
     return Account(
-        run=run,
-        graph=graph,
-        given=before,
-        decided=decided,
+        applied=applied,
         before=audit(graph, before, settings, probes),
         after=audit(graph, after, settings, probes),
         comparison=compare(graph, before, after, settings, probes),
-        changes=_changes(run, after, audited),
-        frontier=run.trade_off.frontier(audited.rows, labels) if run.trade_off else None,
-        thresholds=thresholds,
-        sql=sql_of(run, thresholds),
-        rows=audited.rows,
+        changes=_changes(applied, audited),
+        frontier=frontier,
+        sql=sql_of(applied),
+        drift=drift,
     )
 
 
-def _changes(run: Run, after: Predictions, audited: Audited) -> list[ChangedDecisions]:
+def _changes(applied: Applied, audited: Audited[Any]) -> list[ChangedDecisions]:
     """For each of the rule's groups, how many audited nodes' decisions changed, and in which way."""
-    names = run.stage.group_names
-    group = run.stage.group[audited.rows]
-    old, new = audited.predicted, after.predicted[audited.rows].recoded(audited.classes).codes
+    nodes = applied.graph.nodes
+    after = recoded(nodes, applied.graph.model(applied.after).predicted, audited.classes)
+    keys = {GROUP: applied.group, LABEL: audited.labels, OTHER_PREDICTION: audited.predicted, PREDICTION: after}
+    cells = nodes.cells(keys, audited.is_audited)
+    _, labels, old, new = cells.keys.values()
     changed = old != new
-    masks = {
-        "nodes": np.full(len(group), True),
-        "changed": changed,
-        "gained": changed & (new == audited.labels),
-        "lost": changed & (old == audited.labels),
-    }
+    masks = {"nodes": True, "changed": changed, "gained": changed & (new == labels), "lost": changed & (old == labels)}
     if audited.positive is not None:
         masks["to_positive"] = changed & (new == audited.positive)
         masks["from_positive"] = changed & (old == audited.positive)
-    totals = {key: np.bincount(group[mask], minlength=len(names)) for key, mask in masks.items()}
+    totals = {key: cells.total(cells.nodes * mask, GROUP) for key, mask in masks.items()}
     return [
         ChangedDecisions(name, **{key: int(total[code]) for key, total in totals.items()})
-        for code, name in enumerate(names)
+        for code, name in enumerate(group_names(applied.rule.axes))
         if totals["nodes"][code]
     ]

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from evenhop.fixes.stage import Decided, Stage
-from evenhop.graph import VAL, Array, Predictions
+from evenhop.graph import VAL, Array
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.record import Record
 from evenhop.records.repair import CrossValidation, FrontierPoint
+from evenhop.reduce import AnyPredictions
+from evenhop.reduce.held import Formula as Formula
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,21 +54,6 @@ class Fitted(NamedTuple):
     trade_off: TradeOff | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Formula:
-    """Decisions that need only a node's group and its own scores, in terms that any database can work out.
-
-    The class with the largest gain · p + offset wins, where p = softmax(slope · logits + bias).
-    """
-
-    classes: tuple[str, ...]
-    slopes: Array
-    """[group, 1]. The others are [group, class]."""
-    biases: Array
-    gains: Array
-    offsets: Array
-
-
 class Titles(NamedTuple):
     """What a page calls the parts of a rule."""
 
@@ -92,7 +79,6 @@ class Fix(Record, frozen=True, kw_only=True, tag_field="fix"):
     """The keywords of `repair` that are its own."""
     decides_by_group: ClassVar[bool] = True
     reads_neighbours: ClassVar[bool] = False
-    """It can then be applied only in memory."""
     keeps_scores: ClassVar[bool] = False
     """Whether it changes only decisions, so that a later fix would undo it."""
 
@@ -110,7 +96,7 @@ class Fix(Record, frozen=True, kw_only=True, tag_field="fix"):
         raise NotImplementedError
 
     def to_sql(self, before: Formula) -> Formula | None:
-        """The formula after this fix. With None, the rule has no SQL and no thresholds."""
+        """The formula after this fix. With None, the rule has no SQL and no thresholds, and needs memory."""
         return None
 
     def describe(self, titles: Titles) -> Description:
@@ -133,7 +119,7 @@ class Fix(Record, frozen=True, kw_only=True, tag_field="fix"):
         """Whether it needs a second model's scores."""
         return False
 
-    def notes(self, given: Predictions) -> Iterable[str]:
+    def notes(self, given: AnyPredictions) -> Iterable[str]:
         return ()
 
     def warnings(self) -> Iterable[str]:

@@ -5,7 +5,6 @@ groups together.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -26,6 +25,7 @@ from evenhop.fixes.rescoring import Rescoring
 from evenhop.fixes.stage import Stage, require_scores
 from evenhop.graph import Array, Predictions
 from evenhop.records.record import Count, require
+from evenhop.reduce import AnyPredictions
 
 _ALL_ALIKE = 1e6
 """The ridge that stands for one calibration for all groups."""
@@ -75,7 +75,7 @@ class Calibrate(Rescoring, frozen=True, kw_only=True, tag="calibrate"):
 
     def to_sql(self, before: Formula) -> Formula:
         temperatures, biases = self._tables()
-        return replace(before, slopes=before.slopes / temperatures, biases=before.biases / temperatures + biases)
+        return before._replace(slopes=before.slopes / temperatures, biases=before.biases / temperatures + biases)
 
     def describe(self, titles: Titles) -> Description:
         return Description(
@@ -93,7 +93,7 @@ class Calibrate(Rescoring, frozen=True, kw_only=True, tag="calibrate"):
         require([group.name for group in self.groups] == list(groups), "`groups` are not those that `axes` make")
         require(all(len(group.bias) == len(classes) for group in self.groups), "a `bias` does not fit `classes`")
 
-    def notes(self, given: Predictions) -> Iterator[str]:
+    def notes(self, given: AnyPredictions) -> Iterator[str]:
         if not self.groups_differ:
             yield (
                 f"In cross-validation on {self.validation_nodes:,} nodes, one calibration for all did better than one "

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from evenhop.graph import Array
 from evenhop.graph.classes import are_probabilities, softmax
+from evenhop.graph.decisions import SMALLEST_PROBABILITY
 from evenhop.records.record import Record
 from evenhop.support.errors import InputError
 
@@ -17,14 +18,13 @@ ScoreKind = Literal["probabilities", "logits"]
 Bounded = Annotated[float, Meta(ge=-1e100, le=1e100)]
 """So that no product or quotient in a decision overflows."""
 
-_SMALLEST_PROBABILITY = 1e-15
 _LARGEST_LOGIT = 30
 _MOST_NODES = 100_000
 
 
-def require_kind(scores: Array, kind: ScoreKind, whose: str = "these scores") -> None:
+def require_kind(are_probabilities: bool, kind: ScoreKind, whose: str = "these scores") -> None:
     """Refuse probabilities where a rule was fitted on logits, and the reverse."""
-    if are_probabilities(scores) != (kind == "probabilities"):
+    if are_probabilities != (kind == "probabilities"):
         raise InputError(f"The rule was fitted on {kind}, and {whose} are not.")
 
 
@@ -42,7 +42,7 @@ class Calibration(Record, frozen=True):
     """What is then added to each class, in the order of the rule's `classes`."""
 
     def logits(self, scores: Array) -> Array:
-        return np.log(np.maximum(scores, _SMALLEST_PROBABILITY)) if self.scores == "probabilities" else scores
+        return np.log(np.maximum(scores, SMALLEST_PROBABILITY)) if self.scores == "probabilities" else scores
 
     def scaled(self, scores: Array) -> Array:
         scaled: Array = self.logits(scores) / self.temperature + np.array(self.bias)
@@ -54,12 +54,16 @@ class Calibration(Record, frozen=True):
     @classmethod
     def unfitted(cls, all_scores: Array) -> Calibration:
         """The calibration that needs no label. It changes only logits that are very far apart."""
-        no_bias = (0.0,) * all_scores.shape[1]
-        if are_probabilities(all_scores):
-            return cls("probabilities", 1.0, no_bias)
+        widest = None if are_probabilities(all_scores) else float(np.ptp(all_scores, axis=1).max())
+        return cls.for_margins(widest, all_scores.shape[1])
+
+    @classmethod
+    def for_margins(cls, widest: float | None, classes: int) -> Calibration:
+        """As `unfitted`, from the widest margin between a node's logits. That is None for probabilities."""
+        if widest is None:
+            return cls("probabilities", 1.0, (0.0,) * classes)
         # A score on a scale of its own, such as 0 to 1000, would round to certainty.
-        widest = float(np.ptp(all_scores, axis=1).max())
-        return cls("logits", widest / _LARGEST_LOGIT * 3 if widest > _LARGEST_LOGIT else 1.0, no_bias)
+        return cls("logits", widest / _LARGEST_LOGIT * 3 if widest > _LARGEST_LOGIT else 1.0, (0.0,) * classes)
 
     @classmethod
     def fit(cls, all_scores: Array, scores: Array, labels: Array, *, with_bias: bool) -> Calibration:

@@ -1,12 +1,16 @@
 """Whether the nodes that a saved rule is applied to are like those it was fitted on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evenhop.fixes.stage import Stage
+from evenhop.fixes.groups import group_names
 from evenhop.graph import Array
 from evenhop.support.percentages import percent
+
+if TYPE_CHECKING:
+    from evenhop.fixes.rule import Rule
 
 _NOTABLE_SHIFT, _SIGNIFICANCE = 0.05, 0.001
 """The shift is the total variation distance between the groups' shares."""
@@ -19,15 +23,15 @@ def drifted(now: str, then: float) -> str:
     )
 
 
-def group_drift(fitted_sizes: Sequence[int], stage: Stage, rows: Array) -> Iterator[str]:
-    """A warning, if the groups' shares of `rows` have moved notably."""
-    if not any(fitted_sizes):
+def group_drift(rule: "Rule", now_in_groups: Array) -> Iterator[str]:
+    """A warning, if the groups' shares of the nodes have moved notably."""
+    if not any(rule.group_nodes):
         return
-    sizes = np.array([fitted_sizes, np.bincount(stage.group[rows], minlength=len(fitted_sizes))], float)
+    sizes = np.array([rule.group_nodes, now_in_groups], float)
     then, now = sizes / sizes.sum(axis=1, keepdims=True)
     if np.abs(then - now).sum() / 2 > _NOTABLE_SHIFT and _differ(sizes):
         most = int(np.abs(then - now).argmax())
-        group = stage.group_names[most].replace("degree_quantiles", "degree")
+        group = group_names(rule.axes)[most].replace("degree_quantiles", "degree")
         yield drifted(f"the group {group} is {percent(now[most])} of them", then[most])
 
 

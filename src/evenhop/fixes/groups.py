@@ -92,20 +92,21 @@ class RuleAxis(Record, frozen=True):
         else:
             column = graph.degree(self.hops, self.direction)
         groups = self.grouping.to_grouping().assign(column)
-        if self.grouping.ranges is None and _holds_numbers(column) and _are_texts(groups.names):
-            raise InputError(
-                f"The rule's groups of {self.name} are the texts {listing(groups.names)}, with no `ranges`, and "
-                "this column has numbers."
-            )
+        if self.grouping.ranges is None and not isinstance(column, Categories):
+            self.refuse_numbers(bool(np.isfinite(column).any()))
         return groups
 
+    def numbers(self) -> Array:
+        """The names of its groups that spell a number, as those numbers in order."""
+        return np.unique([number for name in self.grouping.names if (number := as_number(name)) is not None])
 
-def _holds_numbers(column: Column) -> bool:
-    return not isinstance(column, Categories) and bool(np.isfinite(column).any())
-
-
-def _are_texts(names: Sequence[str]) -> bool:
-    return len(names) > 0 and all(as_number(name) is None for name in names)
+    def refuse_numbers(self, has_any: bool) -> None:
+        """Of a column of numbers, where the groups are values."""
+        if has_any and not len(self.numbers()):
+            raise InputError(
+                f"The rule's groups of {self.name} are the texts {listing(self.grouping.names)}, with no `ranges`, and "
+                "this column has numbers."
+            )
 
 
 def estimated_bins(graph: Graph, predictions: Predictions, bins: int) -> Array:

@@ -35,11 +35,16 @@ def class_weights(predictions: Predictions, calibration: Calibration, costs: Arr
     """[class], with a mean of 1: the largest weight × calibrated probability gives the user's decision."""
     weights = np.ones(len(predictions.classes))
     if costs is not None:
-        # Costs weigh the model's own scores, so they pass through the temperature as the scores do.
-        weights = costs ** (1 / calibration.temperature)
-    elif predictions.has_queue:
+        return weights_of_costs(costs, calibration)
+    if predictions.has_queue:
         # Each class gets the other's probability, so the two tie exactly on the threshold.
         weights = calibration(_scores_at_threshold(predictions, calibration))[0, ::-1].clip(min=1e-200)
+    return np.asarray(weights / weights.mean())
+
+
+def weights_of_costs(costs: Array, calibration: Calibration) -> Array:
+    """Costs weigh the model's own scores, so they pass through the temperature as the scores do."""
+    weights = costs ** (1 / calibration.temperature)
     return np.asarray(weights / weights.mean())
 
 

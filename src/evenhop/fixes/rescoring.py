@@ -11,6 +11,7 @@ from evenhop.fixes.base import Fitted, Fix, Request
 from evenhop.fixes.stage import FEWEST_LABELS, Decided, Stage, margins
 from evenhop.graph import NO_SPLIT, TRAIN, VAL, Array, Categories, Predictions
 from evenhop.graph.classes import log_softmax
+from evenhop.graph.decisions import log_odds_of
 from evenhop.records.record import Share, require
 from evenhop.support.errors import InputError
 from evenhop.support.options import RepairOptions
@@ -129,15 +130,13 @@ def _undoes_a_lean(logits: Array, before: Predictions, stage: Stage) -> bool:
 
 def _decided_by(logits: Array, threshold: float | None, before: Predictions, stage: Stage) -> Decided:
     """The scores and decisions that a fix's new `logits[node, class]` give, for the nodes that had a prediction."""
-    from scipy.special import logit
-
     is_scored, positive = before.predicted.codes >= 0, stage.positive
     logs = log_softmax(np.where(is_scored[:, None], logits, 0))
     if threshold is None or positive is None:
         values = logs if stage.costs is None else logs + np.log(stage.costs)
         codes, score = values.argmax(axis=1), margins(values, positive)
     else:
-        score = margins(logs, positive) - logit(np.clip(threshold, 1e-300, 1 - 1e-16))
+        score = margins(logs, positive) - log_odds_of(threshold)
         codes = np.where(score >= 0, positive, 1 - positive)
     predictions = replace(
         before,

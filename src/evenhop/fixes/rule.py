@@ -17,7 +17,9 @@ from evenhop.fixes.groups import RuleAxis, group_codes, group_names
 from evenhop.fixes.operating_point import as_the_model_decides
 from evenhop.fixes.stage import Decided, Stage, require_scores, scored_class, usable_labels
 from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.graph.classes import are_probabilities
 from evenhop.graph.columns import value_key, zero_padded_twins
+from evenhop.graph.decisions import JUST_SHORT
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.predictions import nodes_to_audit, split_of, top_of_queue
 from evenhop.records.document import Document, to_document
@@ -32,8 +34,6 @@ if TYPE_CHECKING:
 else:
     AnyFix = reduce(operator.or_, FIX_TYPES.values())
 
-_JUST_SHORT = -1e-12
-"""The highest decision score of a node that is not flagged."""
 RULE_READS = (
     "Take the steps in order. After one that gives new scores, predict `scored_class` from its `threshold` on, or else "
     f"the class with the largest cost * score. `even-out` keeps the scores. For it: {READS} With `top_k`, flag that "
@@ -118,12 +118,15 @@ class Rule(Record, frozen=True, kw_only=True, tag_field="format", tag=RULE_FORMA
     def to_dict(self) -> Document:
         return to_document(self)
 
+    def require_fit(self, classes: Sequence[str], are_probabilities: bool) -> None:
+        """Refuse a model of other classes, or with another kind of scores."""
+        if list(map(value_key, classes)) != list(map(value_key, self.classes)):
+            raise InputError(f"The rule is for the classes {listing(self.classes)}, not {listing(classes)}.")
+        require_kind(are_probabilities, self.scores)
+
     def begin(self, graph: Graph, given: Predictions, reference: Predictions | None) -> tuple[Decided, Stage]:
         """The model's own decisions, and what the fixes need."""
-        scores = require_scores(given)[given.predicted.codes >= 0]
-        if list(map(value_key, given.classes)) != list(map(value_key, self.classes)):
-            raise InputError(f"The rule is for the classes {listing(self.classes)}, not {listing(given.classes)}.")
-        require_kind(scores, self.scores)
+        self.require_fit(given.classes, are_probabilities(require_scores(given)))
         graph = replace(graph, split=split_of(graph, given))
         costs = None if self.costs is None else np.array(self.costs)
         labels = usable_labels(graph, given.classes)
@@ -153,10 +156,14 @@ class Rule(Record, frozen=True, kw_only=True, tag_field="format", tag=RULE_FORMA
     def apply(self, graph: Graph, given: Predictions, reference: Predictions | None = None) -> Predictions:
         return self.run(graph, given, reference).end.predictions
 
+    def plain_formula(self) -> Formula:
+        """The model's own decisions, under the rule's costs."""
+        ones = np.ones((len(self.group_nodes), len(self.classes)))
+        return Formula(self.classes, ones[:, :1], 0 * ones, ones * (self.costs or 1), 0 * ones)
+
     def formula(self) -> Formula | None:
         """What the fixes come to, unless one needs more than a node's group and its own scores."""
-        ones = np.ones((len(self.group_nodes), len(self.classes)))
-        scores = last = Formula(self.classes, ones[:, :1], 0 * ones, ones * (self.costs or 1), 0 * ones)
+        scores = last = self.plain_formula()
         for fix in self.fixes:
             if (after := fix.to_sql(scores)) is None:
                 return None
@@ -199,7 +206,7 @@ def final_decisions(decided: Decided, top_k: int | None, stage: Stage) -> Decide
             predictions, predicted=Categories(codes, predictions.classes), threshold=None, top_k=top_k
         )
         score = score - last_in_queue(decided.decision_score, flagged)
-    return Decided(predictions, np.where(codes == positive, np.maximum(score, 0), np.minimum(score, _JUST_SHORT)))
+    return Decided(predictions, np.where(codes == positive, np.maximum(score, 0), np.minimum(score, JUST_SHORT)))
 
 
 def last_in_queue(score: Array, flagged: Array) -> float:

@@ -3,66 +3,70 @@
 import itertools
 import unicodedata
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from evenhop.fixes.applied import Applied
 from evenhop.fixes.base import Formula
 from evenhop.fixes.groups import RuleAxis
-from evenhop.fixes.rule import Run
 from evenhop.fixes.thresholds import Thresholds
-from evenhop.graph import Categories, Graph
 from evenhop.graph.columns import as_number, value_key, zero_padded_twins
+from evenhop.reduce import HeldGraph
+from evenhop.reduce.reducer import Named
 
 MAX_SQL_CLASSES = 20
 _NEIGHBOURS = {"both": "linked to it either way", "in": "that link to it", "out": "that it links to"}
 _BOOLEANS = {"1": "true", "0": "false"}
 
 
-def sql_of(run: Run, thresholds: Thresholds | None) -> str | None:
+def sql_of(applied: Applied) -> str | None:
     """What rule.sql holds. None where a decision needs the neighbours' scores or labels, or classes are too many."""
-    rule, graph, formula = run.rule, run.stage.graph, run.rule.formula()
+    rule, graph, thresholds, formula = applied.rule, applied.graph, applied.thresholds, applied.rule.formula()
     by_homophily = any(axis.name == "homophily" for axis in rule.axes)
     if formula is None or by_homophily or len(rule.classes) > MAX_SQL_CLASSES:
         return None
-    columns = run.start.predictions.score_columns or [f"score_{name}" for name in rule.classes]
+    columns = applied.before.score_columns or [f"score_{name}" for name in rule.classes]
     scores = [_as_double(name) for name in columns]
-    decisions = _by_threshold(run, thresholds, scores) if thresholds else _by_largest_value(run, formula, scores)
+    decisions = (
+        _by_threshold(applied, thresholds, scores) if thresholds else _by_largest_value(applied, formula, scores)
+    )
     degree = _degree_column(graph)
     conditions = itertools.product(*(_conditions(axis, graph, degree) for axis in rule.axes))
     lacks_a_score = " OR ".join(f"{_name(column)} IS NULL" for column in columns)
     *of_groups, of_others = decisions
 
-    lines = [*_header(run, degree), "CASE", f"  WHEN {lacks_a_score} THEN NULL"]
+    lines = [*_header(applied, degree), "CASE", f"  WHEN {lacks_a_score} THEN NULL"]
     for parts, decision in zip(conditions, of_groups, strict=True):
         lines += [f"  WHEN {' AND '.join(parts)}", f"    THEN {decision}"]
     lines += [f"  ELSE {of_others}", "END"]
     return "\n".join(lines) + "\n"
 
 
-def _header(run: Run, degree: str) -> Iterator[str]:
+def _header(applied: Applied, degree: str) -> Iterator[str]:
     yield "-- The predicted class, from the model's own scores: SELECT <this file> AS prediction FROM <your nodes>"
-    for axis in run.rule.axes:
+    for axis in applied.rule.axes:
         if axis.attribute is None:
             counted = f"other nodes {_NEIGHBOURS[axis.direction]}"
             counted = counted if axis.hops == 1 else f"walks of {axis.hops} steps, over the {counted}"
             yield f"-- {degree} is each node's number of {counted}."
-            if run.rule.edges:
+            if applied.rule.edges:
                 yield "-- It counts only the edges that the rule was fitted on, which `edges` in rule.json describes."
             break
-    if run.start.predictions.top_k is not None:
+    if applied.before.top_k is not None:
         yield "-- The thresholds are those at which the queue was full. On other nodes, its length will vary."
 
 
-def _degree_column(graph: Graph) -> str:
+def _degree_column(graph: HeldGraph[Any]) -> str:
     """The name by which the SQL reads the degree. The user may have another `degree`, such as a diploma."""
-    is_taken = graph.given_structure is None and "degree" in map(str.casefold, graph.attributes)
+    is_taken = graph.edges is not None and graph.is_one_graph and "degree" in map(str.casefold, graph.attribute_names)
     return "graph_degree" if is_taken else "degree"
 
 
-def _by_threshold(run: Run, thresholds: Thresholds, scores: list[str]) -> list[str]:
+def _by_threshold(applied: Applied, thresholds: Thresholds, scores: list[str]) -> list[str]:
     """Each group's decision, for two classes. `scores` are the expressions of the one or two score columns."""
-    positive = run.stage.positive or 0
-    yes, no = (_text(run.start.predictions.classes[code]) for code in (positive, 1 - positive))
+    positive = applied.positive or 0
+    yes, no = (_text(applied.before.classes[code]) for code in (positive, 1 - positive))
     own, other = (scores[code % len(scores)] for code in (positive, 1 - positive))
     score = {"own": own, "share": f"{own} / ({own} + {other})", "difference": f"{own} - {other}"}[thresholds.form]
 
@@ -80,7 +84,7 @@ def _by_threshold(run: Run, thresholds: Thresholds, scores: list[str]) -> list[s
     return [decision(least) for least in thresholds.values.tolist()]
 
 
-def _by_largest_value(run: Run, formula: Formula, scores: list[str]) -> list[str]:
+def _by_largest_value(applied: Applied, formula: Formula, scores: list[str]) -> list[str]:
     """Each group's decision, as the class with the largest value.
 
     A class's value is gain · e + offset · Σ e, where e = exp(slope · logit + bias) is its probability, up to a factor.
@@ -90,12 +94,12 @@ def _by_largest_value(run: Run, formula: Formula, scores: list[str]) -> list[str
     def decision(group: int) -> str:
         slope = _double(slopes[group])
         powers = [f"POWER({score} + 1e-15, {slope})" for score in scores]
-        if run.rule.scores == "logits":
+        if applied.rule.scores == "logits":
             powers = [f"EXP({slope} * ({score} - {scores[0]}))" for score in scores]
         factors = np.exp(biases[group] - biases[group].max())
         total = " + ".join(f"{_double(factor)} * {power}" for factor, power in zip(factors, powers, strict=True))
         rows = []
-        for code, name in enumerate(run.start.predictions.classes):
+        for code, name in enumerate(applied.before.classes):
             value = f"{_double(gains[group, code] * factors[code])} * {powers[code]}"
             if offsets[group, code]:
                 value += f" + {_double(offsets[group, code])} * ({total})"
@@ -107,14 +111,14 @@ def _by_largest_value(run: Run, formula: Formula, scores: list[str]) -> list[str
     return [decision(group) for group in range(len(slopes))]
 
 
-def _conditions(axis: RuleAxis, graph: Graph, degree: str) -> list[str]:
+def _conditions(axis: RuleAxis, graph: HeldGraph[Any], degree: str) -> list[str]:
     """A condition for each of the axis's groups. `degree` is the name of the degree's column."""
     column = degree if axis.attribute is None else graph.attribute_name(axis.attribute)
     names = axis.grouping.names
     number = _as_double(column)
     if axis.grouping.ranges is not None:
         return [_within(number, above, at_most) for above, at_most in axis.grouping.ranges]
-    if not isinstance(graph.attributes[column], Categories):
+    if not isinstance(graph.attributes[column], Named):
         return ["1 = 0" if value is None else f"{number} = {_double(value)}" for value in map(as_number, names)]
     text = f"LOWER(TRIM(CAST({_name(column)} AS VARCHAR)))"
     keeps_zeros = bool(zero_padded_twins(names))

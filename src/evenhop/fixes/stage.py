@@ -6,6 +6,7 @@ import numpy as np
 
 from evenhop.graph import TRAIN, VAL, Array, Graph, Predictions
 from evenhop.graph.classes import choose_positive, rarer_class
+from evenhop.graph.decisions import TIED
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions
 
@@ -85,15 +86,19 @@ def margins(values: Array, positive: int | None) -> Array:
 
 def require_scores(predictions: Predictions) -> Array:
     if predictions.scores is None:
-        raise InputError(
-            "A repair needs scores, and these predictions are classes only. Add a column `score_<class>` for each "
-            f"class, or one score with {ColumnOptions.score_column} and {DecisionOptions.threshold}."
-        )
+        raise lacks_scores()
     return predictions.scores
+
+
+def lacks_scores() -> InputError:
+    return InputError(
+        "A repair needs scores, and these predictions are classes only. Add a column `score_<class>` for each "
+        f"class, or one score with {ColumnOptions.score_column} and {DecisionOptions.threshold}."
+    )
 
 
 def argmax_keeping_ties(values: Array, incumbent: Array) -> Array:
     """Each node's class with the largest of `values[node, class]`. On a tie, its `incumbent` class stays."""
     best = values.argmax(axis=1)
     largest = values[np.arange(len(values)), best]
-    return np.where(values[np.arange(len(values)), incumbent] >= largest - 1e-12 * np.abs(largest), incumbent, best)
+    return np.where(values[np.arange(len(values)), incumbent] >= largest - TIED * np.abs(largest), incumbent, best)

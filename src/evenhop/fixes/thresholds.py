@@ -1,80 +1,89 @@
 """A rule of two classes that has a formula, as what it comes to: a threshold on the model's score for each group."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from evenhop.fixes.rule import Run, final_decisions, last_in_queue
-from evenhop.fixes.stage import Decided, require_scores
-from evenhop.graph import Array, Categories, Predictions
+from evenhop.fixes.groups import group_names
+from evenhop.fixes.rule import Rule
+from evenhop.fixes.stage import Decided, Stage
+from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.reduce import HeldModel
+from evenhop.reduce.reducer import Key
 
 _LARGEST_LOGIT = 1e30
-Form = Literal["own", "share", "difference"]
-"""The score is the positive class's own, its share of the two scores, or its lead over the other."""
 
 
 @dataclass(frozen=True, eq=False)
 class Thresholds:
-    form: Form
+    form: str
+    """Of the score: see `OneScore`."""
     values: Array
     """The least score that is flagged in each group. −∞ flags every node, and +∞ none."""
     misses: int
     """The nodes that the rule decides otherwise, which only a tie can cause."""
 
 
-def thresholds_of(run: Run) -> Thresholds | None:
-    """None for more than two classes, or where decisions need more than the score."""
-    rule, stage = run.rule, run.stage
-    before, positive = run.start.predictions, stage.positive
-    if positive is None or rule.formula() is None:
-        return None
-    # Without a split, a fix may be cross-fitted, and the run was then not decided by the rule as it is saved.
-    end = rule.decide(run.start, stage) if run.fits and stage.graph.split is None else run.end
-    flagged = final_decisions(end, before.top_k, stage).predictions.predicted.codes == positive
-    form, score = _one_score(before, positive, rule.scores == "probabilities")
-    cut = None if before.top_k is None else last_in_queue(end.decision_score, flagged)
-    groups = np.arange(len(stage.group_names))
+class End(NamedTuple):
+    """What the rule's last fix gave."""
+
+    decision_score: object
+    is_flagged: object
+    """Once any queue has been cut to its length."""
+    cut: float | None
+    """The decision score of the last node in a queue."""
+
+
+def thresholds_of(rule: Rule, before: HeldModel[Any], group: Key[Any], positive: int, end: End) -> Thresholds:
+    assert before.decisions is not None
+    nodes, threshold, classes = before.graph.nodes, before.decisions.threshold, before.decisions.classes
+    form, score, is_softmax = before.one_score(positive, rule.scores == "probabilities")
+    stage = _a_node_of_each_group(rule, positive)
 
     def flags(tried: Array) -> Array:
         """Whether the rule would flag a node of each group that had the score `tried[group]`."""
-        start = _with_scores(before, tried, form, run)
-        decided = rule.decide(start, replace(stage, group=groups))
+        columns = [np.zeros(len(tried)) if rule.scores == "logits" else 1 - tried, tried]
+        scores = np.column_stack(columns if positive else columns[::-1])
+        codes = scores.argmax(axis=1)
+        if threshold is not None:
+            codes = np.where((expit(tried) if is_softmax else tried) >= threshold, positive, 1 - positive)
+        decided = rule.decide(Decided(Predictions(Categories(codes, classes), scores), tried), stage)
         return np.asarray(
-            decided.predictions.predicted.codes == positive if cut is None else decided.decision_score >= cut
+            decided.predictions.predicted.codes == positive if end.cut is None else decided.decision_score >= end.cut
         )
 
     bounds = (0.0, 1.0) if rule.scores == "probabilities" else (-_LARGEST_LOGIT, _LARGEST_LOGIT)
-    values = _least_flagged(flags, len(groups), *bounds)
-
-    # Nodes at the very end of a queue give their groups' thresholds. A threshold flags all that are tied there.
-    is_tied = end.decision_score == (np.nan if cut is None else cut)
-    for group in np.flatnonzero(np.bincount(stage.group[is_tied])):
-        values[group] = score[is_tied & (stage.group == group)][-1]
-    by_threshold = score >= values[stage.group]
-    return Thresholds(form, values, int((by_threshold != flagged).sum()))
-
-
-def _one_score(predictions: Predictions, positive: int, are_probabilities: bool) -> tuple[Form, Array]:
-    """The single score of each node that a threshold applies to, and which form it has."""
-    own, other = (require_scores(predictions)[:, code] for code in (positive, 1 - positive))
-    if len(predictions.score_columns) == 1 or (are_probabilities and np.nanmax(np.abs(own + other - 1)) < 1e-12):
-        return "own", own
-    return ("share", own / (own + other)) if are_probabilities else ("difference", own - other)
+    values = _least_flagged(flags, group.size, *bounds)
+    if end.cut is not None:
+        # Nodes at the very end of a queue give their groups' thresholds. A threshold flags all that are tied there.
+        is_tied = nodes.among(
+            nodes.search(np.array([np.nextafter(end.cut, -np.inf), end.cut]), end.decision_score), [1]
+        )
+        for code in np.flatnonzero(nodes.counts(is_tied, group)).tolist():
+            values[code], _ = nodes.distribution(score, nodes.all_of(is_tied, nodes.among(group, [code]))).extremes
+    levels, level_of_group = np.unique(values, return_inverse=True)
+    counts = nodes.counts(
+        before.has_answer, group, nodes.search(np.nextafter(levels, -np.inf), score), nodes.flag(end.is_flagged)
+    )
+    by_threshold = np.arange(len(levels) + 1) > level_of_group[:, None]  # [group, how many levels a score reaches]
+    return Thresholds(form, values, int(np.where(by_threshold, counts[:-1, :-1, 0], counts[:-1, :-1, 1]).sum()))
 
 
-def _with_scores(before: Predictions, score: Array, form: Form, run: Run) -> Decided:
-    """Imagined nodes with these scores, as the model would decide them."""
-    positive, is_logit = run.stage.positive or 0, run.rule.scores == "logits"
-    columns = [np.zeros(len(score)) if is_logit else 1 - score, score]
-    scores = np.column_stack(columns if positive else columns[::-1])
-    codes = scores.argmax(axis=1)
-    if before.threshold is not None:
-        is_softmax = form == "difference" and np.nan_to_num(require_scores(before)[:, 1 - positive]).any()
-        codes = np.where((expit(score) if is_softmax else score) >= before.threshold, positive, 1 - positive)
-    return Decided(replace(before, predicted=Categories(codes, before.classes), scores=scores), score)
+def _a_node_of_each_group(rule: Rule, positive: int) -> Stage:
+    names, no_edges = group_names(rule.axes), np.empty(0, np.int32)
+    unlabelled = np.full(len(names), -1)
+    return Stage(
+        graph=Graph.from_edges(no_edges, no_edges, labels=Categories(unlabelled, rule.classes)),
+        classes=rule.classes,
+        labels=unlabelled,
+        group_names=names,
+        group=np.arange(len(names)),
+        positive=positive,
+        costs=None if rule.costs is None else np.array(rule.costs),
+    )
 
 
 def _least_flagged(flags: Callable[[Array], Array], groups: int, lowest: float, highest: float) -> Array:

@@ -30,8 +30,13 @@ def choose_positive(classes: Sequence[str], named: str | None) -> str | None:
 
 def rarer_class(labels: Array, predicted: Array) -> int:
     """The code of the rarer of two classes, by the labels, or by the predictions if there are none. A tie gives 1."""
-    codes = labels if (labels >= 0).any() else predicted
-    return int((codes == 1).sum() <= (codes == 0).sum())
+    return rarer_of(*(np.array([(codes == 0).sum(), (codes == 1).sum()]) for codes in (labels, predicted)))
+
+
+def rarer_of(labelled: Array, predicted: Array) -> int:
+    """As `rarer_class`, from each class's counts."""
+    first, second = labelled if labelled.any() else predicted
+    return int(second <= first)
 
 
 def are_probabilities(scores: Array) -> bool:

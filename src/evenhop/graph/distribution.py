@@ -40,7 +40,7 @@ class Distribution(ABC):
         first = np.floor(places).astype(np.int64)
         low, high = self.at(np.array([first, np.minimum(first + 1, self.count - 1)])).values.astype(float)
         part, step = places - first, high - low
-        return np.where(part < 0.5, low + step * part, high - step * (1 - part))
+        return np.asarray(np.where(part < 0.5, low + step * part, high - step * (1 - part)))
 
 
 class Tally(Distribution):

@@ -109,12 +109,16 @@ def degree_cuts(cuts: Sequence[int]) -> Grouping:
 def attribute_groups(name: str, column: Column | Distribution) -> Grouping:
     """An attribute's values, or its quantiles if it is a number with many values."""
     if isinstance(column, Categories):
-        present = tuple(value for value, size in zip(column.names, column.sizes(), strict=True) if size)
-    else:
-        values = distribution_of(column)
-        if values.levels is None or len(values.levels) > _MOST_NUMERIC_VALUES:
-            return quantiles(values)
-        present = Categories.from_numbers(values.levels).names
+        return present_groups(name, column.names, column.sizes())
+    values = distribution_of(column)
+    if values.levels is None or len(values.levels) > _MOST_NUMERIC_VALUES:
+        return quantiles(values)
+    return Grouping(Categories.from_numbers(values.levels).names)
+
+
+def present_groups(name: str, values: Sequence[str], sizes: Array) -> Grouping:
+    """A group for each of an attribute's `values` that any node has."""
+    present = tuple(value for value, size in zip(values, sizes, strict=True) if size)
     if len(present) > MAX_GROUPS:
         raise InputError(
             f"The attribute {name!r} has {len(present):,} different values; the limit is {MAX_GROUPS} groups. "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -328,22 +328,13 @@ class Graph:
 
     def attribute_name(self, name: str) -> str:
         """The attribute's own spelling of `name`, which may be in another case."""
-        for own in (name, *self.attributes):
-            if own in self.attributes and own.casefold() == name.casefold():
-                return own
-        raise InputError(f"{self.name} has no column {name!r}. It has: {listing(self.attributes, 40) or 'none'}.")
+        return own_spelling(name, self.attributes, self.name)
 
     def require_edges(self, purpose: str) -> None:
         """Refuse `purpose`, which starts the message, unless `adjacency` holds the edges."""
-        if self.view is not None and not self.view.is_one_graph:
-            obstacle = (
-                "these edges lead to things"
-                if self.view.things is not None
-                else f"each has its own {EdgeOptions.as_of}"
-            )
-            raise InputError(f"{purpose} needs one graph among the nodes, and {obstacle}.")
         if self.given_structure is not None:
-            raise structure.lacks_edges(purpose)
+            has_things = self.view is not None and self.view.things is not None
+            raise lacks_one_graph(purpose, has_edges=self.has_edges, has_things=has_things)
 
     def with_edges(self, sources: Array, targets: Array) -> Graph:
         """The same nodes with other edges, which have no direction."""
@@ -360,3 +351,17 @@ class Graph:
 
     def with_note(self, *notes: str) -> Graph:
         return replace(self, notes=(*self.notes, *notes))
+
+
+def own_spelling(name: str, columns: Collection[str], graph: str) -> str:
+    for own in (name, *columns):
+        if own in columns and own.casefold() == name.casefold():
+            return own
+    raise InputError(f"{graph} has no column {name!r}. It has: {listing(columns, 40) or 'none'}.")
+
+
+def lacks_one_graph(purpose: str, *, has_edges: bool, has_things: bool) -> InputError:
+    if not has_edges:
+        return structure.lacks_edges(purpose)
+    obstacle = "these edges lead to things" if has_things else f"each has its own {EdgeOptions.as_of}"
+    return InputError(f"{purpose} needs one graph among the nodes, and {obstacle}.")

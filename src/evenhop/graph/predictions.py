@@ -1,7 +1,7 @@
 """What a model said about each node of a graph."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -39,6 +39,10 @@ class Predictions:
     def has_queue(self) -> bool:
         """Whether the user, and not the largest score, says how many nodes are positive."""
         return self.threshold is not None or self.top_k is not None
+
+    @cached_property
+    def are_probabilities(self) -> bool:
+        return self.scores is not None and are_probabilities(self.scores)
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -16,6 +16,8 @@ GROUP, LABEL, PREDICTION, OTHER_PREDICTION = "group", "label", "prediction", "ot
 """The keys of cells, beside the names of axes. The label after the last class is that of the unlabelled."""
 HALF = "half"
 """0 for the nodes on which slices are sought, and 1 for those on which they are tested."""
+LEAST_PROBABILITY = 1e-7
+"""A smaller one counts as this in a margin: see `ScoreBins`."""
 FEWEST_REGIONS = 5
 """Fewer are a graph's own structure, such as its classes, and no sample of communities."""
 

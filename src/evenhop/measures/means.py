@@ -1,6 +1,6 @@
 """Measures that are a mean over nodes, and the additive sums that they are read from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evenhop.graph import Array
 from evenhop.measures.cells import ProbeLevels
@@ -30,6 +30,11 @@ class Mean:
     @property
     def better_gap(self) -> Direction | None:
         return "lower" if self.weight else None
+
+
+def change_of(measure: Mean, bounds: tuple[float, float] | None) -> tuple[Mean, tuple[float, float] | None]:
+    """The measure and the bounds of a node's change from one model to another."""
+    return replace(measure, is_rate=False), (-1, 1) if bounds == SHARE_BOUNDS else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import gap_values
 from evenhop.methods.base import Task
 from evenhop.methods.inputs import Inputs
-from evenhop.reduce.memory.macro_averages import macro_auc, macro_f1
+from evenhop.reduce import macro_auc, macro_f1
 
 
 class Scores(NamedTuple):

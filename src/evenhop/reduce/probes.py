@@ -98,6 +98,11 @@ class ProbeSet(ABC, Generic[Groups]):
     def _noise(self, salts: Array) -> AbstractContextManager[Noise]:
         """With a salt for each probe."""
 
+    @property
+    def count(self) -> int:
+        """Of the probes at all levels."""
+        return len(self._levels) * self._probes
+
     def links(self, groups: Groups | None) -> ProbeLevels:
         """What inference needs of the probes."""
         has_pairs = groups is not None and len(self._is_far)

@@ -1,14 +1,14 @@
 """Writing columns, splits and graphs. The files are meant to be joined again, so ids and names read back exactly."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import sparse
 
-from evenhop.graph import SPLIT_NAMES, Array, Categories, Column, Graph, Predictions
+from evenhop.graph import SPLIT_NAMES, Array, Categories, Column, Graph
 from evenhop.sources.sidecar import write_sidecar
 from evenhop.sources.tables.connections import connect
 from evenhop.sources.tables.formulas import with_guard
@@ -19,30 +19,30 @@ _PARQUET_MEMORY_LIMIT = "250MB"
 
 
 def write_csv(path: Path, columns: Mapping[str, Column]) -> None:
-    first_name = next(iter(columns))
-    quoting = csv.QUOTE_ALL if _needs_quotes(first_name, columns[first_name]) else csv.QUOTE_MINIMAL
+    write_csv_parts(path, list(columns), in_parts(columns), quotes_all=needs_quotes(columns))
+
+
+def write_csv_parts(path: Path, names: Sequence[str], parts: Iterable[list[Column]], *, quotes_all: bool) -> None:
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, lineterminator="\n").writerow(map(with_guard, columns))
-        writer = csv.writer(stream, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
-        for part in _parts(list(columns.values())):
+        csv.writer(stream, lineterminator="\n").writerow(map(with_guard, names))
+        writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL)
+        for part in parts:
             writer.writerows(zip(*map(_cells, part), strict=True))
 
 
-def write_parquet(path: Path, columns: Mapping[str, Column]) -> None:
+def write_parquet_parts(path: Path, names: Sequence[str], parts: Iterable[list[Column]]) -> None:
     """Categories are written as text. No name or value is ever part of a query."""
     import duckdb
 
-    chosen = []
-    for place, column in enumerate(columns.values()):
-        is_text = isinstance(column, Categories) or column.dtype.kind in "OU"
-        chosen.append(f"c{place}::VARCHAR AS c{place}" if is_text else f"c{place}")
     with atomic(path) as scratch, TemporaryDirectory(prefix="evenhop-") as folder, connect(Path(folder)) as database:
         database.execute(f"SET memory_limit = '{_PARQUET_MEMORY_LIMIT}'")
-        for number, part in enumerate(_parts(list(columns.values()))):
-            database.register("part", {f"c{place}": _plain(column) for place, column in enumerate(part)})
+        for number, part in enumerate(parts):
+            plain = {f"c{place}": _plain(column) for place, column in enumerate(part)}
+            chosen = (f"{name}::VARCHAR AS {name}" if each.dtype == object else name for name, each in plain.items())
+            database.register("part", plain)
             start = "INSERT INTO whole" if number else "CREATE TABLE whole AS"
             database.execute(f"{start} SELECT {', '.join(chosen)} FROM part")
-        named = (duckdb.ColumnExpression(f"c{place}").alias(name) for place, name in enumerate(columns))
+        named = (duckdb.ColumnExpression(f"c{place}").alias(name) for place, name in enumerate(names))
         database.table("whole").select(*named).write_parquet(str(scratch.resolve()))
 
 
@@ -51,14 +51,16 @@ def _plain(column: Column) -> Array:
     return values.astype(object) if values.dtype.kind == "U" else values
 
 
-def _parts(columns: Sequence[Column]) -> Iterator[list[Column]]:
-    """The columns in memory, some rows at a time."""
-    for start in range(0, max(len(columns[0]), 1), ROWS_AT_ONCE):
-        yield [column[np.arange(start, min(start + ROWS_AT_ONCE, len(column)))] for column in columns]
+def in_parts(columns: Mapping[str, Column]) -> Iterator[list[Column]]:
+    """The columns, some rows at a time."""
+    length = len(next(iter(columns.values())))
+    for start in range(0, max(length, 1), ROWS_AT_ONCE):
+        yield [column[np.arange(start, min(start + ROWS_AT_ONCE, length))] for column in columns.values()]
 
 
-def _needs_quotes(name: str, ids: Column) -> bool:
+def needs_quotes(columns: Mapping[str, Column]) -> bool:
     """Unquoted, a row that starts with the id "# 7" would read back as a comment, and one with "id" as the header."""
+    name, ids = next(iter(columns.items()))
     if isinstance(ids, Categories) or ids.dtype.kind != "O":
         return False
     return any(text.startswith("#") or text == name for text in map(str, ids))
@@ -85,17 +87,6 @@ def _split_column(split: Array | None) -> dict[str, Column]:
 
 def write_split(path: Path, ids: Array, split: Array) -> None:
     write_csv(path, {"id": ids, **_split_column(split)})
-
-
-def prediction_columns(ids: Array, predictions: Predictions, decision_score: Array | None = None) -> dict[str, Column]:
-    """The columns of a file of predictions, with a row for each node that has one."""
-    columns: dict[str, Column] = {"id": ids, **_split_column(predictions.split), "prediction": predictions.predicted}
-    if predictions.scores is not None:
-        columns |= {f"score_{name}": s for name, s in zip(predictions.classes, predictions.scores.T, strict=True)}
-    if decision_score is not None:
-        columns["decision_score"] = decision_score
-    decided = np.flatnonzero(predictions.predicted.codes >= 0)
-    return {name: column[decided] for name, column in columns.items()}
 
 
 def write_graph(folder: Path, graph: Graph) -> None:

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evenhop.fixes.fitting import fit_even_out
-from evenhop.graph import TEST, TRAIN, VAL, Categories, Graph, Predictions
+from evenhop.graph import TEST, TRAIN, VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.structure import emd
-from evenhop.measures.axes import Axis, make_axes
+from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import GAPS, GapKind, gap_values
 from evenhop.measures.margins import Margins
 from evenhop.methods.lifted import fit_lift_of_model
 from evenhop.records.document import Document
-from evenhop.reduce.memory.audited import Audited
+from evenhop.reduce import groups_on_axes, hold
+from evenhop.reduce.audited import Audited, select_classified
 from evenhop.stats.chance import shuffled
 from evenhop.studies.columns import CHANCE, COLUMNS, GAP_COLUMNS, GAPS_BY_COLUMN
 from evenhop.studies.metrics import METRICS, ScoredNodes, gap_on
@@ -59,15 +60,17 @@ class _Evaluator:
             columns, predictions = self._chosen(trial)
         except InputError as error:
             return [common | {"axis": name, "error": with_flags(error.message)} for name in self.axes]
-        audited, bins = Audited.select(self.graph, predictions), self.axes["homophily"].groups
-        sizes = Categories(audited.labels, audited.classes).sizes()
+        model, bins = hold(self.graph, self.spec.audit).model(predictions), self.axes["homophily"]
+        audited = select_classified(model, model.split, predictions.positive)
+        counts = model.graph.nodes.counts(audited.is_audited, audited.labels, audited.predicted)
+        sizes = counts[:-1].sum(axis=1)
         judged = ScoredNodes.of(self.graph, predictions, TEST, self.axes)
         common |= columns | {name: each.of(judged) for name, each in self.spec.overall_metrics.items()}
         common |= {
             "classes": len(audited.classes),
-            "classes_predicted": len(np.unique(audited.predicted)),
+            "classes_predicted": int(counts.any(axis=0).sum()),
             "constant_accuracy": float(sizes.max() / sizes.sum()) if sizes.any() else None,
-            "shift_emd": emd(bins[np.flatnonzero(self.is_seen)].sizes(), bins[audited.rows].sizes()),
+            "shift_emd": emd(bins[np.flatnonzero(self.is_seen)].sizes(), bins[audited.is_audited].sizes()),
         }
         return [
             common | {"axis": name} | self._gaps(axis, audited) | self._own_gaps(name, judged)
@@ -129,24 +132,26 @@ class _Evaluator:
         return -value if less_is_better else value
 
     @cached_property
-    def _validation_axes(self) -> dict[str, Axis]:
+    def _validation_axes(self) -> dict[str, Categories]:
         """A node's homophily depends on its neighbours' labels, so the test labels are taken out first."""
         return self._axes_of(self.graph.with_labels_of(self.is_seen), VAL)
 
-    def _axes_of(self, graph: Graph, part: int) -> dict[str, Axis]:
+    def _axes_of(self, graph: Graph, part: int) -> dict[str, Categories]:
         if self.axis != "degree":
             graph = graph.with_sensitive(self.axis.partition(":")[2])
-        rows = np.flatnonzero(graph.split == part)
-        axes = {axis.name: axis for axis in make_axes(graph, rows, self.spec.audit)}
+        is_judged = np.asarray(graph.split == part)
+        axes = groups_on_axes(graph, is_judged, self.spec.audit)
         for label, settings in self.spec.variations.items():
-            by_degree, *_ = make_axes(graph, rows, settings)
-            axes[label] = by_degree
+            axes[label] = groups_on_axes(graph, is_judged, settings)["degree"]
         return axes
 
-    def _gaps(self, axis: Axis, audited: Audited) -> Document:
+    def _gaps(self, axis: Categories, audited: Audited[Array]) -> Document:
         """Each gap that the nodes can give, and its chance level: its mean over shuffles of the groups."""
         min_count = self.spec.audit.min_count
-        counts = audited.counts(axis.groups.codes[audited.rows], len(axis.groups.names))
+        group, labels, predicted = (
+            each.codes[audited.is_audited] for each in (axis, audited.labels, audited.predicted)
+        )
+        counts = count_tensor(group, labels, predicted, len(axis.names), len(audited.classes))
         observed, by_chance = Margins.of_counts(counts), shuffled(counts, np.random.default_rng(0), _CHANCE_DRAWS)
         figures: Document = {}
         for gap, value in gap_values(counts, min_count).items():

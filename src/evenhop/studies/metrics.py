@@ -9,12 +9,11 @@ from functools import partial
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph, Predictions
-from evenhop.measures.axes import Axis
 from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import GapKind
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import Direction, Measure
-from evenhop.reduce.memory.macro_averages import macro_auc, macro_f1
+from evenhop.reduce import macro_auc, macro_f1
 
 _SMALLEST_GROUP = 10
 
@@ -29,11 +28,11 @@ class ScoredNodes:
     predicted: Array
     scores: Array
     """[node, class]"""
-    axes: dict[str, Axis]
+    axes: dict[str, Categories]
     """Of the whole graph."""
 
     @classmethod
-    def of(cls, graph: Graph, predictions: Predictions, part: int, axes: dict[str, Axis]) -> ScoredNodes:
+    def of(cls, graph: Graph, predictions: Predictions, part: int, axes: dict[str, Categories]) -> ScoredNodes:
         rows = np.flatnonzero((graph.split == part) & (graph.labels.codes >= 0))
         assert predictions.scores is not None
         columns = Categories(np.arange(len(predictions.classes)), predictions.classes).recoded(graph.classes).codes
@@ -45,10 +44,8 @@ class ScoredNodes:
 
     def margins(self, axis: str | None = None) -> Margins:
         """Without an axis, all the nodes are one group."""
-        if axis is None:
-            groups = Categories(np.zeros(len(self.rows), int), ("all",))
-        else:
-            groups = self.axes[axis].groups[self.rows]
+        everyone = Categories(np.zeros(len(self.rows), int), ("all",))
+        groups = everyone if axis is None else self.axes[axis][self.rows]
         counts = count_tensor(groups.codes, self.labels, self.predicted, len(groups.names), self.scores.shape[1])
         return Margins.of_counts(counts)
 

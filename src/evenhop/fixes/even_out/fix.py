@@ -12,6 +12,7 @@ from evenhop.fixes.calibration import Bounded, Calibration
 from evenhop.fixes.even_out.solver import Adjustments
 from evenhop.fixes.stage import Decided, Stage, argmax_keeping_ties, margins, require_scores
 from evenhop.graph import Array, Categories
+from evenhop.graph.decisions import two_class_factors
 from evenhop.records.record import Count, Record, require
 from evenhop.support.errors import listing
 from evenhop.support.options.auditing import FitOn, Gap
@@ -130,10 +131,7 @@ class EvenOut(Fix, frozen=True, kw_only=True, tag="even-out"):
 
 
 def _as_log_odds(probabilities: Array, weights: Array, adjustments: Adjustments, group: Array) -> Array:
-    """[node, class]: logits that decide as the adjustments do, for two classes.
-
-    Two probabilities add up to 1, so offsets can be factors. A longer queue then takes from every group alike.
-    """
-    factors = weights * adjustments.factors + adjustments.offsets - adjustments.offsets[:, ::-1]
-    odds: Array = np.log(probabilities.clip(min=1e-150)) + np.log(factors.clip(min=1e-300))[group]
+    """[node, class]: logits that decide as the adjustments do, for two classes."""
+    factors = two_class_factors(weights * adjustments.factors, adjustments.offsets)
+    odds: Array = np.log(probabilities.clip(min=1e-150)) + np.log(factors)[group]
     return odds

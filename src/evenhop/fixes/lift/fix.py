@@ -17,6 +17,7 @@ from evenhop.fixes.rescoring import Rescoring
 from evenhop.fixes.stage import Decided, Stage, require_scores
 from evenhop.graph import TEST, Array, Predictions
 from evenhop.records.record import require
+from evenhop.reduce import AnyPredictions
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import NodeOptions, RepairOptions
 from evenhop.support.percentages import percent, points
@@ -145,7 +146,7 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
     def reads_reference(self) -> bool:
         return "reference" in self.calibrations
 
-    def notes(self, given: Predictions) -> Iterator[str]:
+    def notes(self, given: AnyPredictions) -> Iterator[str]:
         if self.blend is not None and (features := self.fitted.features):
             yield (
                 f"Lift reads the columns {listing(features, _MOST_FEATURES_NAMED)}, and no {NodeOptions.sensitive} "

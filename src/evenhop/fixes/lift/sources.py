@@ -15,6 +15,7 @@ from evenhop.fixes.lift.records import Blend, Guard, Learnt, Source
 from evenhop.fixes.logistic import centred
 from evenhop.fixes.stage import Stage, require_scores
 from evenhop.graph import Array, Predictions
+from evenhop.graph.classes import are_probabilities
 from evenhop.support.errors import InputError
 from evenhop.support.options import RepairOptions
 
@@ -84,7 +85,7 @@ def softened_logs(scores: Array, calibration: Calibration, whose: str) -> Array:
     A score of exactly 0, as a forest gives, is no certainty. Past a point, surprise grows as its logarithm.
     """
     is_scored = ~np.isnan(scores[:, 0])
-    require_kind(scores[is_scored], calibration.scores, f"the {whose}'s scores")
+    require_kind(are_probabilities(scores[is_scored]), calibration.scores, f"the {whose}'s scores")
     surprise = np.full(scores.shape, np.nan)
     surprise[is_scored] = -log_softmax(calibration.scaled(scores[is_scored]), axis=1)
     return np.asarray(-np.minimum(surprise, _SURPRISE_IN_FULL) - np.log1p(np.maximum(surprise - _SURPRISE_IN_FULL, 0)))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.distribution import Distribution, distribution_of
 from evenhop.measures.means import Scored
 
 _NODES_IN_A_BAND = 8
@@ -47,13 +48,15 @@ def narrow_bands(values: Array) -> Array:
 
     Whatever varies inside a band could pass for a gap. So bands narrow as nodes get more, and towards the tails.
     """
-    known = values[~np.isnan(values)]
-    bands = max(min(len(known) // _NODES_IN_A_BAND, int(_BANDS_FOR_A_ROOT * np.sqrt(len(known)))), 1)
-    # The cosine spaces the cuts' ranks more closely at both ends.
-    places = len(known) * (1 - np.cos(np.pi * np.arange(1, bands) / bands)) / 2
-    cuts = np.unique(np.sort(known)[places.astype(int)]) if bands > 1 else np.empty(0)
-    # A value that fills a band by itself has it to itself.
-    band = np.searchsorted(cuts, known)
-    on_cut = np.bincount(band[known == np.append(cuts, np.nan)[band]], minlength=len(cuts))
-    cuts = np.union1d(cuts, np.nextafter(cuts[on_cut >= _NODES_IN_A_BAND // 2], -np.inf))
+    cuts = band_cuts(distribution_of(values))
     return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
+
+
+def band_cuts(known: Distribution) -> Array:
+    bands = min(known.count // _NODES_IN_A_BAND, int(_BANDS_FOR_A_ROOT * np.sqrt(known.count)))
+    if bands < 2:
+        return np.empty(0)
+    # The cosine spaces the cuts' ranks more closely at both ends.
+    cuts, below, up_to = known.at((known.count * (1 - np.cos(np.pi * np.arange(1, bands) / bands)) / 2).astype(int))
+    # A value that fills a band by itself has it to itself.
+    return np.union1d(cuts, np.nextafter(cuts[up_to - below >= _NODES_IN_A_BAND // 2], -np.inf))

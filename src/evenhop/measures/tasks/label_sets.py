@@ -11,7 +11,7 @@ from evenhop.measures.means import SHARE_BOUNDS, Mean, Scored
 from evenhop.measures.tasks.kind import TaskKind
 
 F1 = Mean("f1", "F1", "higher", is_share=True, stratum="true labels")
-_COMMON_SET = 4
+COMMON_SET = 4
 """The nodes that a set of labels needs, to be a stratum of its own."""
 _LARGEST_CONSTANT_SET = 10
 
@@ -38,17 +38,23 @@ def _score_sets(truth: LabelSets | None, predicted: LabelSets, rows: Array) -> I
     members, chosen = true.over(names).members, given.over(names).members
     sizes, sets = members.sum(axis=1), true.spelt()
     # Some labels are harder than others, so a common set is a stratum of its own within its size.
-    strata = np.where((sets.sizes() >= _COMMON_SET)[sets.codes], len(names) + 1 + sets.codes, sizes)
+    strata = np.where((sets.sizes() >= COMMON_SET)[sets.codes], len(names) + 1 + sets.codes, sizes)
     f1 = _f1((members & chosen).sum(axis=1), sizes + chosen.sum(axis=1))
     yield Scored(F1, labelled, f1, strata, bounds=SHARE_BOUNDS)
     present = np.flatnonzero(members.any(axis=0))
     for label in present:
-        name, has = names[label], members[:, label]
-        title = f"recall of {name!r}"
-        recall = Mean(
-            f"recall:{name}", title, "higher", is_share=True, weight=1 / len(present), is_rate=True, stratum=F1.stratum
-        )
+        has, recall = members[:, label], recall_of(names[label], len(present))
         yield Scored(recall, labelled[has], chosen[has, label].astype(float), strata[has], bounds=SHARE_BOUNDS)
+
+
+def recall_of(label: str, labels: int) -> Mean:
+    """The recalls of all the `labels` weigh as much in a test as F1 does."""
+    title = f"recall of {label!r}"
+    return Mean(f"recall:{label}", title, "higher", is_share=True, weight=1 / labels, is_rate=True, stratum=F1.stratum)
+
+
+def commonest_labels(sizes: Array) -> Array:
+    return np.argsort(-sizes)[:_LARGEST_CONSTANT_SET]
 
 
 def _f1_of_the_commonest(truth: LabelSets) -> float | None:
@@ -56,7 +62,7 @@ def _f1_of_the_commonest(truth: LabelSets) -> float | None:
     members = truth.members[truth.known]
     if not len(members):
         return None
-    commonest = np.argsort(-members.sum(axis=0))[:_LARGEST_CONSTANT_SET]
+    commonest = commonest_labels(members.sum(axis=0))
     sizes = members.sum(axis=1)
     return max(float(_f1(members[:, commonest[:n]].sum(axis=1), sizes + n).mean()) for n in range(len(commonest) + 1))
 

@@ -15,10 +15,22 @@ EXPOSURE = Mean("exposure", "exposure", is_share=True, weight=0)
 ITEM_RECALL = Mean("recall", "recall", "higher", is_share=True)
 
 
+def measures_of_lists(k: int) -> list[Mean]:
+    """Recall at k, and NDCG at k (Järvelin and Kekäläinen, 2002)."""
+    return [
+        Mean(f"{name}_at_k", f"{title} at {k}", "higher", is_share=True, stratum="numbers of held-out edges")
+        for name, title in (("recall", "recall"), ("ndcg", "NDCG"))
+    ]
+
+
+def gains_of_places(k: int) -> Array:
+    """In NDCG, a hit at place p gains 1 / log2(p + 1)."""
+    return 1 / np.log2(np.arange(k) + 2)
+
+
 def _score_lists(_: None, rankings: Rankings, rows: Array) -> Iterator[Scored]:
-    """Recall at k, and NDCG at k (Järvelin and Kekäläinen, 2002), in which a hit at place p gains 1 / log2(p + 1)."""
     k, wanted, is_hit = rankings.k, rankings.wanted[rows], rankings.is_hit
-    gains = 1 / np.log2(np.arange(k) + 2)
+    gains = gains_of_places(k)
     gain_of_hit = gains[rankings.places[is_hit] - 1]
     hits, dcg = (
         np.bincount(rankings.shown.nodes[is_hit], each, len(rankings.has_list)) for each in (None, gain_of_hit)
@@ -26,8 +38,7 @@ def _score_lists(_: None, rankings: Rankings, rows: Array) -> Iterator[Scored]:
     ideal_dcg = gains.cumsum()[np.minimum(wanted, k) - 1]
     ndcg = without_noise(dcg[rows] / ideal_dcg).clip(max=1)
     strata = narrow_bands(wanted.astype(float))
-    for name, title, values in (("recall", "recall", hits[rows] / wanted), ("ndcg", "NDCG", ndcg)):
-        measure = Mean(f"{name}_at_k", f"{title} at {k}", "higher", is_share=True, stratum="numbers of held-out edges")
+    for measure, values in zip(measures_of_lists(k), (hits[rows] / wanted, ndcg), strict=True):
         yield Scored(measure, np.arange(len(rows)), values, strata, bounds=SHARE_BOUNDS)
 
 

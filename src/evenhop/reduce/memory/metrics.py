@@ -1,13 +1,16 @@
 """A user's functions of labels and predictions, in each group, with bootstrap resamples for their spread."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.reduce.memory.sums import Division
+from evenhop.graph.columns import as_number
+from evenhop.measures.means import Mean, Scored, Sums
+from evenhop.reduce.memory.sums import MemorySummer
+from evenhop.reduce.sums import Division
 from evenhop.support.errors import InputError, is_number
 
 Metric = Callable[[Array, Array], Any]
@@ -16,11 +19,21 @@ _RESAMPLES = 200
 
 @dataclass(frozen=True, eq=False)
 class Arguments:
-    """What a metric is called with. Each is [audited node], or for sets of labels [audited node, label]."""
+    """What a metric is called with. Each is [node], or for sets of labels [node, label]."""
 
     true: Array
     predicted: Array
     has_both: Array
+
+    @classmethod
+    def of_classes(cls, classes: Sequence[str], labels: Array, predicted: Array) -> Self:
+        """Classes that are whole numbers, or true and false, are given as numbers, as scikit-learn expects."""
+        numbers, names = [as_number(name) for name in classes], np.array(classes)
+        if classes[0] == f"not {classes[-1]}":  # One class against the rest.
+            names = np.arange(2)
+        elif all(each is not None and each.is_integer() for each in numbers) and len(set(numbers)) == len(numbers):
+            names = np.array(numbers).astype(np.int64)
+        return cls(names[labels], names[predicted], labels >= 0)
 
     def errors(self) -> tuple[Array, Array]:
         """The rows that have both values, and how wrong each is: its absolute error, or its number of wrong labels."""
@@ -46,8 +59,22 @@ def named_metrics(given: object) -> dict[str, Metric]:
     return named
 
 
-def resample(
-    name: str, metric: Metric, arguments: Arguments, division: Division, random: np.random.Generator
+class UsersMetrics:
+    def __init__(self, functions: Mapping[str, Metric], arguments: Arguments, random: np.random.Generator) -> None:
+        self._functions, self._arguments, self._random = functions, arguments, random
+        self._errors = MemorySummer(Scored(Mean("", ""), *arguments.errors()), len(arguments.has_both))
+
+    def over(self, division: Division[Any]) -> tuple[Sums, dict[str, tuple[Array, Array, Array]]]:
+        """The sums of the model's errors, and by name what `_resample` gives."""
+        drawn = {
+            name: _resample(name, metric, self._arguments, division, self._random)
+            for name, metric in self._functions.items()
+        }
+        return self._errors.over(division), drawn
+
+
+def _resample(
+    name: str, metric: Metric, arguments: Arguments, division: Division[Array], random: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Each group's number of nodes, its value of the metric, and [group, resample] of bootstrap values.
 
@@ -69,7 +96,7 @@ def resample(
         return float(value) if is_number(float(value)) else np.nan
 
     for group in range(groups):
-        rows = np.flatnonzero((division.group == group) & arguments.has_both)
+        rows = np.flatnonzero((division.key.codes == group) & arguments.has_both)
         if len(rows):
             nodes[group], values[group] = len(rows), value_on(rows)
             drawn[group] = [value_on(random.choice(rows, len(rows))) for _ in range(_RESAMPLES)]

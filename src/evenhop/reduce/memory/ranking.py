@@ -7,20 +7,23 @@ from scipy import sparse
 
 from evenhop.graph import Array
 from evenhop.measures.cells import AucSums
+from evenhop.reduce.reducer import Key
 
 _BLOCK = 1 << 16
 
 
-class Ranker:
+class MemoryRanker:
     """Sorts each model's scores once, for all the divisions of an audit."""
 
-    def __init__(self, scores: Sequence[Array], labels: Array, positive: int, sides: Array) -> None:
-        labelled = np.flatnonzero(labels >= 0)
-        self._orders = [labelled[np.argsort(score[labelled])] for score in scores]
-        self._scores, self._is_positive, self._sides = scores, labels == positive, sides
+    def __init__(self, rows: Array, scores: Sequence[Array], is_positive: Array, sides: Array) -> None:
+        """`rows` are the labelled, audited nodes, and the other arrays are of those alone."""
+        self._rows, self._orders = rows, [np.argsort(score) for score in scores]
+        self._scores, self._is_positive, self._sides = scores, is_positive, sides
 
-    def within(self, group: Array, groups: int) -> AucSums:
-        """The AUC in each group. `group` has a code for each audited node, or -1."""
+    def within(self, divisions: Sequence[Key[Array]]) -> list[AucSums]:
+        return [self._within(key.codes[self._rows].astype(np.int64), key.size) for key in divisions]
+
+    def _within(self, group: Array, groups: int) -> AucSums:
         areas, influences = np.empty((len(self._scores), groups)), np.zeros((len(self._scores), len(group)))
         for model, (order, score) in enumerate(zip(self._orders, self._scores, strict=True)):
             for code, rows in enumerate(_rows_of_each_group(order, group, groups)):

@@ -2,19 +2,16 @@
 
 import numpy as np
 
-from evenhop.graph import TRAIN, Array, Graph
+from evenhop.graph import Array, Graph
 from evenhop.graph.adjacency import row_blocks, row_sums
-from evenhop.reduce.memory.audited import Audited
 
 
-def twins_in_training(graph: Graph, audited: Audited) -> int | None:
-    """How many audited nodes have a twin. None without training nodes, or without one graph among the nodes."""
-    if audited.split is None or graph.given_structure is not None or not (audited.split == TRAIN).any():
+def twins_in_training(graph: Graph, is_audited: Array, is_training: Array) -> int | None:
+    """How many audited nodes have a twin. None without one graph among the nodes."""
+    if graph.given_structure is not None:
         return None
-    comparable = (graph.degree() > 0) & (graph.labels.codes >= 0)
-    signature = _signatures(graph)
-    of_training = np.sort(signature[comparable & (audited.split == TRAIN)])
-    of_audited = np.sort(signature[audited.rows][comparable[audited.rows]])
+    comparable, signature = (graph.degree() > 0) & (graph.labels.codes >= 0), _signatures(graph)
+    of_training, of_audited = (np.sort(signature[comparable & each]) for each in (is_training, is_audited))
     has_twin = of_training.searchsorted(of_audited, "right") > of_training.searchsorted(of_audited, "left")
     return int(has_twin.sum())
 

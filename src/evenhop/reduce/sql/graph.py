@@ -132,7 +132,12 @@ class SqlPredictions:
     top_k: int | None = None
     positive: str | None = None
     against_the_rest: bool = False
+    notes: tuple[str, ...] = ()
     score_columns: tuple[str, ...] = ()
+
+    @property
+    def has_queue(self) -> bool:
+        return self.threshold is not None or self.top_k is not None
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.reduce.sql.databases.database import Database
-from evenhop.reduce.sql.expressions import Sql, literal
+from evenhop.reduce.sql.expressions import Sql, choose, literal, search, total
 
 POS = "pos"
 """A row's number, from 0. Numbering takes time, so only a query that names it gets it."""
@@ -72,6 +72,24 @@ class Rows:
             return f"coalesce({self.join(table, values, 'known', ['place'])[0]}, -1)"
         cases = " ".join(f"WHEN {values} = {literal(each)} THEN {place}" for place, each in enumerate(known))
         return f"(CASE {cases} ELSE -1 END)" if cases else "(-1)"
+
+    def look_up(self, table: Array, codes: Sql) -> list[Sql]:
+        """Add the columns of `table[codes]`, for codes from 0. A long table is joined."""
+        if len(table) <= _LONGEST_CASE:
+            return self.define(*(choose(list(map(literal, column)), codes) for column in table.T))
+        columns = {f"column{place}": column for place, column in enumerate(table.T)}
+        uploaded = Rows(self.database, self.database.upload({"code": np.arange(len(table))} | columns))
+        return self.join(uploaded, codes, "code", list(columns))
+
+    def search(self, cuts: Array, values: Sql) -> Sql:
+        """As `expressions.search`, for any number of cuts. Every so many of them narrow it to a row of a table."""
+        if len(cuts) <= _LONGEST_CASE:
+            return self.define(search(cuts, values))[0]
+        stride = _LONGEST_CASE // 4
+        block = self.search(cuts[stride - 1 :: stride], values)
+        table = np.pad(cuts, (0, stride - len(cuts) % stride), constant_values=np.inf).reshape(-1, stride)
+        passed = total(f"if({values} <= {cut}, 0, 1)" for cut in self.look_up(table, block))
+        return self.define(f"least({block} * {stride} + {passed}, {len(cuts)})")[0]
 
     def store(self, *, numbered: bool = True) -> None:
         """Compute the columns of `keep` once. All others go, but for `POS` if the rows are to be `numbered`."""

@@ -1,12 +1,13 @@
 """An audit's figures with their sentences."""
 
 from functools import partial
+from typing import Any
 
-from evenhop.graph import Graph, Predictions
 from evenhop.measures.axes import is_of_edge_view
 from evenhop.records.audit import AuditFigures, AuditRecord
 from evenhop.records.findings import Finding, FindingFigures, Slice
 from evenhop.records.record import extended
+from evenhop.reduce import AnyPredictions, HeldGraph
 from evenhop.report.wording.causes import why
 from evenhop.report.wording.findings import finding_text, who
 from evenhop.report.wording.gates import limit_in_words
@@ -19,8 +20,8 @@ from evenhop.report.wording.verdict import verdict
 
 def audit_in_words(
     audit: AuditFigures,
-    graph: Graph,
-    predictions: Predictions | None,
+    graph: HeldGraph[Any],
+    predictions: AnyPredictions | None,
     invocation: Invocation | None = None,
     *,
     is_lifted: bool = False,
@@ -48,8 +49,8 @@ def audit_in_words(
     )
 
 
-def _a_rule_can_treat(finding: FindingFigures, graph: Graph) -> bool:
+def _a_rule_can_treat(finding: FindingFigures, graph: HeldGraph[Any]) -> bool:
     """A rule goes by degree, homophily or an attribute, and looks at neighbours only in one graph among the nodes."""
     if is_of_edge_view(finding.axis) or is_of_edge_view(finding.explained_by or ""):
         return False
-    return graph.view is None or graph.view.is_one_graph or finding.cause in ("miscalibrated", "base_rate")
+    return graph.is_one_graph or finding.cause in ("miscalibrated", "base_rate")

@@ -1,8 +1,8 @@
 """An inspection's figures with their sentences."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from evenhop.graph import Graph
 from evenhop.measures.settings import AuditSettings
 from evenhop.measures.tasks import TASKS
 from evenhop.records.inspection import (
@@ -16,19 +16,18 @@ from evenhop.records.inspection import (
     UnusualHomophily,
 )
 from evenhop.records.record import extended
+from evenhop.reduce import HeldGraph
 from evenhop.report.wording.notes import homophily_notes
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent
 
 _FIGURES = {"median_degree": "a median degree", "mean_homophily": "a mean local homophily"}
 
 
-def inspection_in_words(
-    figures: InspectionFigures, risks: Sequence[Risk], graph: Graph, settings: AuditSettings
-) -> InspectionRecord:
+def inspection_in_words(figures: InspectionFigures, risks: Sequence[Risk], graph: HeldGraph[Any]) -> InspectionRecord:
     return extended(
         figures,
         InspectionRecord,
-        risks=[_risk(risk, settings) for risk in risks],
+        risks=[_risk(risk, graph.settings) for risk in risks],
         warnings=list(graph.warnings),
         notes=[*_homophily_notes(figures, graph.task), *graph.notes],
     )

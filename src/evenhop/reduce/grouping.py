@@ -1,4 +1,4 @@
-"""From a code for each node to cells: a `GROUP BY`, in memory or in the database."""
+"""A `GROUP BY` of arrays: of nodes in memory, and of cells that are added up further."""
 
 from collections.abc import Mapping
 
@@ -7,29 +7,22 @@ from scipy import sparse
 
 from evenhop.graph import Array
 from evenhop.measures.cells import Cells
-from evenhop.reduce.memory.sides import Sides
 
 _BLOCK = 1 << 18
 _DENSE_KEYS = 1 << 22
 """Up to so many combinations, an array with a place for each is faster than a sort."""
 
 
-def group_by(
-    columns: Mapping[str, Array],
-    sizes: Mapping[str, int],
-    sides: Sides,
-    nodes: Array | None = None,
-    most: int | None = None,
-) -> Cells:
+def group_by(columns: Mapping[str, Array], sizes: Mapping[str, int], sides: Array, nodes: Array | None = None) -> Cells:
     """The count of nodes, and the sum of their `sides`, for each combination of codes that occurs in `columns`.
 
-    Each row is one node, or stands for as many as `nodes` says. A database hands over `most` cells at most.
+    Each row is one node, or stands for as many as `nodes` says.
     """
     cell, cells = _cell_of_each_row(columns, sizes, len(sides))
     any_member = np.empty(cells, np.int64)
     any_member[cell] = np.arange(len(cell))
     return Cells(
-        keys={key: codes[any_member] for key, codes in columns.items()},
+        keys={key: codes[any_member].astype(np.int64) for key, codes in columns.items()},
         sizes={key: sizes[key] for key in columns},
         nodes=np.bincount(cell, nodes, cells).astype(np.int64),
         sides=_sum_by_cell(sides, cell, cells),

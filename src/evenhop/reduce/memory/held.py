@@ -1,0 +1,230 @@
+"""A `Graph` and a model's answers, as an audit asks for them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from evenhop.graph import TRAIN, Array, Categories, Graph, Predictions
+from evenhop.graph.answers import Answers, Rankings, labelled_nodes
+from evenhop.graph.arrays import all_of, spread
+from evenhop.graph.label_sets import LabelSets
+from evenhop.graph.structure import bins_of_shares
+from evenhop.measures.cells import LEAST_PROBABILITY
+from evenhop.measures.means import Mean, Scored
+from evenhop.measures.settings import AuditSettings
+from evenhop.reduce.audited import Audited, select_classified
+from evenhop.reduce.axes import make_axes
+from evenhop.reduce.hashing import draws, scrambled
+from evenhop.reduce.held import (
+    ADDS_UP,
+    COMPLEMENTARY,
+    AnyAnswers,
+    HeldGraph,
+    HeldModel,
+    Items,
+    OneScore,
+    Structure,
+    split_key,
+)
+from evenhop.reduce.memory.blind_model import blind_predictions
+from evenhop.reduce.memory.metrics import Arguments, Metric, UsersMetrics
+from evenhop.reduce.memory.probes import Probes, sides_at
+from evenhop.reduce.memory.ranking import MemoryRanker
+from evenhop.reduce.memory.reducer import MemoryReducer, named
+from evenhop.reduce.memory.sums import MemorySummer
+from evenhop.reduce.memory.twins import twins_in_training
+from evenhop.reduce.reducer import Drawn, Key, Named, Reducer
+from evenhop.reduce.sums import Summer
+from evenhop.support.errors import InputError
+from evenhop.support.options.tasks import form_of
+
+_MOST_BLIND_NODES = 20_000
+
+
+class MemoryGraph(HeldGraph[Array]):
+    def __init__(self, graph: Graph, settings: AuditSettings) -> None:
+        super().__init__(graph, settings)
+        self.in_memory = self.graph = graph
+        view, self.attribute_names = graph.view, list(graph.attributes)
+        self.nodes, self.ids, self.count = MemoryReducer(graph.nodes), graph.ids, graph.nodes
+        self.edges = graph.edges if graph.has_edges else None
+        self.things = None if view is None or view.things is None else len(view.things)
+        self.is_one_graph, self.is_dated = view is None or view.is_one_graph, view is not None and view.is_dated
+        self.labels, self.is_labelled, self.split = named(graph.labels), labelled_nodes(graph), split_key(graph.split)
+        self.attributes = {
+            name: named(column) if isinstance(column, Categories) else column
+            for name, column in graph.attributes.items()
+        }
+        self._structures: dict[str | None, Structure[Array]] = {}
+
+    def structure(self, kind: str | None = None) -> Structure[Array]:
+        if kind not in self._structures:
+            graph, settings = self.graph, self.settings
+            if kind is None or graph.view is None:
+                degree = graph.degree(settings.hops, settings.degree)
+            else:
+                graph = replace(graph, view=(view := graph.view.by_kind[kind]))
+                degree = view.degree(direction=settings.degree)
+            self._structures[kind] = Structure(degree, *_homophily_and_bins(graph, settings))
+        return self._structures[kind]
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        return [] if self.graph.view is None else list(self.graph.view.by_kind)
+
+    @cached_property
+    def neighbours(self) -> Array:
+        return self.graph.degree()
+
+    @property
+    def alike_neighbours(self) -> tuple[Array, Array]:
+        return self.graph.neighbour_labels.same, self.graph.neighbour_labels.known
+
+    @cached_property
+    def strength(self) -> Array | None:
+        view = self.graph.view
+        return None if view is None or view.weights is None else view.strength(self.settings.degree)
+
+    @property
+    def tenure(self) -> Array | None:
+        view = self.graph.view
+        return None if view is None or view.times is None else view.tenure()
+
+    def model(self, answers: AnyAnswers) -> "MemoryModel":
+        if isinstance(answers, Predictions):
+            answers = Answers(answers, split=answers.split)
+        assert isinstance(answers, Answers)
+        return MemoryModel(self, answers)
+
+    def coin(self, salt: int) -> Key[Array]:
+        return Key(draws(scrambled(self.graph.id_ranks), salt) >> 31, 2)
+
+    def draw_probes(self, is_audited: Array, divisions: Sequence[Array], random: np.random.Generator) -> Probes:
+        return Probes(self.graph, np.flatnonzero(is_audited), divisions, random)
+
+    def ranker(self, scores: Sequence[Array], audited: Audited[Array], probes: Drawn[Array] | None) -> MemoryRanker:
+        rows = np.flatnonzero(audited.is_audited & (audited.labels.codes >= 0))
+        is_positive = audited.labels.codes[rows] == audited.positive
+        return MemoryRanker(rows, [score[rows] for score in scores], is_positive, sides_at(probes, rows))
+
+    def twins(self, is_audited: Array, is_training: Array) -> int | None:
+        return twins_in_training(self.graph, is_audited, is_training)
+
+
+def _homophily_and_bins(graph: Graph, settings: AuditSettings) -> tuple[Array, Array | None]:
+    if graph.target is None:
+        codes = graph.homophily_bins(settings.bins, settings.min_known)
+        return np.where(codes >= 0, graph.local_homophily(), np.nan), codes
+    values, known = graph.target_homophily
+    values = np.where(known >= settings.min_known, values, np.nan)
+    return values, None if form_of(graph.task) == "number" else bins_of_shares(values, settings.bins)
+
+
+def groups_on_axes(graph: Graph, is_audited: Array, settings: AuditSettings) -> dict[str, Categories]:
+    """By axis, the group of every node."""
+    held = MemoryGraph(graph, settings)
+    return {
+        name: Categories(axis.defined(held.nodes).codes, axis.groups)
+        for name, axis in make_axes(held, is_audited).items()
+    }
+
+
+class MemoryModel(HeldModel[Array]):
+    def __init__(self, graph: MemoryGraph, answers: Answers) -> None:
+        super().__init__(graph, answers)
+        self._graph, self._answers, given = graph.graph, answers, answers.predicted
+        self.decisions: Predictions | None = given if isinstance(given, Predictions) else None
+        self.own_split = split_key(answers.split)
+        if self.decisions is not None:
+            self.predicted, self.has_answer = named(self.decisions.predicted), self.decisions.predicted.codes >= 0
+        elif self.kind is not None:
+            self.has_answer, self.is_due = self.kind.has_answer(given), self.kind.due and self.kind.due(given)
+        else:
+            self.has_answer = ~all_of([np.isnan(column) for column in answers.columns.values()])
+
+    @property
+    def _scores(self) -> Array:
+        assert self.decisions is not None and self.decisions.scores is not None
+        return self.decisions.scores
+
+    @property
+    def scores(self) -> Sequence[Array]:
+        return [] if self.decisions is None or self.decisions.scores is None else list(self._scores.T)
+
+    def one_score(self, positive: int, are_probabilities: bool) -> OneScore[Array]:
+        assert self.decisions is not None
+        own, other = self._scores[:, positive], self._scores[:, 1 - positive]
+        is_complementary = are_probabilities and np.nanmax(np.abs(own + other - 1)) < COMPLEMENTARY
+        if len(self.decisions.score_columns) == 1 or is_complementary:
+            return OneScore("own", own)
+        if are_probabilities:
+            return OneScore("share", own / (own + other))
+        return OneScore("difference", own - other, is_softmax=bool(np.nan_to_num(other).any()))
+
+    def positive_score(self, column: int, is_audited: Array) -> Array:
+        own, other = self._scores[:, column], self._scores[:, 1 - column]
+        # Of two probabilities, the difference would round very small ones into ties.
+        return own if (np.abs(own + other - 1)[is_audited] <= ADDS_UP).all() else own - other
+
+    def margin(self, column: int, where: Array) -> tuple[Reducer[Array], Array]:
+        rows = np.flatnonzero(where)
+        scores = self._scores[rows]
+        pair = np.array([scores[:, column], np.delete(scores, column, axis=1).max(axis=1)])
+        own, other = (
+            np.log(pair.clip(LEAST_PROBABILITY)) if self.decisions and self.decisions.are_probabilities else pair
+        )
+        return self.graph.nodes, spread(own - other, rows, len(where), np.nan)
+
+    def summers(self, is_audited: Array) -> list[Summer[Array]]:
+        rows = np.flatnonzero(is_audited)
+        scored = list(self.kind.score(self._graph.target, self._answers.predicted, rows)) if self.kind else []
+        for name, column in self._answers.columns.items():
+            known = np.flatnonzero(~np.isnan(column[rows]))
+            scored.append(Scored(Mean(name, name), known, column[rows[known]]))
+        return [MemorySummer(replace(each, rows=rows[each.rows]), len(is_audited)) for each in scored]
+
+    def items(self, is_audited: Array) -> Items[Array] | None:
+        rankings, rows = self._answers.predicted, np.flatnonzero(is_audited)
+        if not isinstance(rankings, Rankings) or self.kind is None or self.kind.score_items is None:
+            return None
+        total, (times_shown, _, wanted) = len(rankings.item_degree), rankings.by_item(rows)
+        summers = [MemorySummer(each, total) for each in self.kind.score_items(rankings, rows)]
+        shown = int(np.count_nonzero(times_shown))
+        return Items(MemoryReducer(total), rankings.item_degree, wanted > 0, summers, rankings.k, total, shown)
+
+    def constant(self, is_audited: Array) -> float | None:
+        truth = self._graph.target
+        return None if self.kind is None or truth is None else self.kind.constant(truth[is_audited])
+
+    def listed_values(self) -> dict[str, Named[Array] | Array]:
+        values = {"label": self._graph.target, "prediction": self._answers.predicted}
+        return {
+            name: named(each.spelt()) if isinstance(each, LabelSets) else each
+            for name, each in values.items()
+            if isinstance(each, LabelSets | np.ndarray)
+        }
+
+    def against_blind_model(self, audited: Audited[Array], in_bin: Array) -> tuple[int, float, float] | None:
+        labels = audited.labels.codes
+        failed = np.flatnonzero(in_bin & audited.is_audited & (labels >= 0))
+        failed = failed[:: len(failed) // _MOST_BLIND_NODES + 1]
+        may_train = ~in_bin if audited.split is None else audited.split.codes == TRAIN
+        blind = blind_predictions(self._graph, labels, np.flatnonzero(may_train & (labels >= 0)), failed)
+        if blind is None or not len(failed):
+            return None
+        own, of_blind = (float((each == labels[failed]).mean()) for each in (audited.predicted.codes[failed], blind))
+        return len(failed), own, of_blind
+
+    def users_metrics(
+        self, functions: Mapping[str, Metric], is_audited: Array, random: np.random.Generator
+    ) -> UsersMetrics:
+        if self.decisions is not None:
+            audited = select_classified(self, self.split, self.decisions.positive)
+            arguments = Arguments.of_classes(audited.classes, audited.labels.codes, audited.predicted.codes)
+        elif self.kind is not None and self.kind.as_arguments is not None:
+            arguments = Arguments(*self.kind.as_arguments(self._graph.target, self._answers.predicted))
+        else:
+            raise InputError("`metrics` need a label and a prediction for each node: a class, a number or a set.")
+        return UsersMetrics(functions, replace(arguments, has_both=arguments.has_both & is_audited), random)

@@ -1,0 +1,94 @@
+"""The AUC within each group, and the sums of each node's influence on it (DeLong et al., 1988)."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.measures.cells import AucSums
+from evenhop.reduce.reducer import Key
+from evenhop.reduce.sql.cells import Sides, sum_by
+from evenhop.reduce.sql.expressions import Sql
+from evenhop.reduce.sql.ordering import chunk_of, rough_quantiles
+from evenhop.reduce.sql.rows import Rows
+from evenhop.support.progress import stage
+
+
+class SqlRanker:
+    def __init__(self, nodes: Rows, scores: Sequence[Sql], is_counted: Sql, is_positive: Sql, sides: Sides) -> None:
+        self._nodes, self._scores, self._sides = nodes, scores, sides
+        self._is_counted, self._is_positive = is_counted, is_positive
+
+    def within(self, divisions: Sequence[Key[Sql]]) -> list[AucSums]:
+        """One query serves them all: a node gets a row in each division, whose groups are numbered on from the last."""
+        starts = np.cumsum([0, *(key.size for key in divisions)]).tolist()
+        below = [f"below{model}" for model in range(len(self._scores))]
+        columns = ["1", *below, *(f"{first} * {second}" for first, second in product(below, repeat=2))]
+        sides = self._sides._replace(words=[f"word{n}" for n in range(len(self._sides.words))])
+        with stage("Ranking the scores within groups"):
+            ranked = self._ranked(
+                [f"nullif({key.codes}, -1) + {start}" for key, start in zip(divisions, starts, strict=False)]
+            )
+            found = sum_by(ranked, ["positive", "part"], columns, "TRUE", sides, signed=len(below) + 1)
+        sums = _from_sums(*found.dense(2, starts[-1]), len(below))
+        return [sums.of_groups(slice(start, start + key.size)) for key, start in zip(divisions, starts, strict=False)]
+
+    def _ranked(self, groups: Sequence[Sql]) -> Rows:
+        """For each model, how many nodes of the other class a node outscores in its group, with ties as halves.
+
+        No group is sorted whole: those in lower chunks are counted apart from those in the node's own.
+        """
+        models = range(len(self._scores))
+        rough = self._nodes.totals(*map(rough_quantiles, self._scores), where=self._is_counted)
+        columns = {f"score{n}": score for n, score in enumerate(self._scores)}
+        columns |= {f"word{n}": word for n, word in enumerate(self._sides.words)}
+        nodes = self._nodes.select(
+            self._is_counted, parts=f"[{', '.join(groups)}]", positive=f"if({self._is_positive}, 1, 0)", **columns
+        )
+        chunks = ", ".join(f"{chunk_of(f'score{n}', rough[n])} AS chunk{n}" for n in models)
+        earlier = ", ".join(
+            f"""earlier{n} AS (
+                SELECT part, chunk{n},
+                    CAST(sum(sum(positive)) OVER up_to - sum(positive) AS DOUBLE) AS positives{n},
+                    CAST(sum(sum(1 - positive)) OVER up_to - sum(1 - positive) AS DOUBLE) AS negatives{n}
+                FROM placed GROUP BY part, chunk{n} WINDOW up_to AS (PARTITION BY part ORDER BY chunk{n}))"""
+            for n in models
+        )
+        joins = " ".join(f"JOIN earlier{n} USING (part, chunk{n})" for n in models)
+        below = ", ".join(
+            f"""if(positive = 1, negatives{n} + {_in_chunk("1 - positive", n)},
+                positives{n} + {_in_chunk("positive", n)}) AS below{n}"""
+            for n in models
+        )
+        carried = ", ".join(["positive", *columns, *(f"chunk{n}" for n in models)])
+        query = f"""
+            WITH chunked AS (SELECT *, {chunks} FROM ({nodes}) AS nodes),
+            repeated AS (SELECT unnest(parts) AS part, {carried} FROM chunked),
+            placed AS (SELECT * FROM repeated WHERE part IS NOT NULL), {earlier}
+            SELECT part, {carried}, {below} FROM placed {joins}"""
+        return Rows(self._nodes.database, f"({query})")
+
+
+def _in_chunk(is_counted: Sql, model: int) -> Sql:
+    """The counted nodes up to a node's score in its chunk, less half of those that tie with it."""
+    window = f"sum({is_counted}) OVER (PARTITION BY part, chunk{model} ORDER BY score{model}"
+    return f"{window}) - {window} RANGE BETWEEN CURRENT ROW AND CURRENT ROW) / 2e0"
+
+
+def _from_sums(sums: Array, on_sides: Array, models: int) -> AucSums:
+    """From the sums of 1, of each model's counts, and of their products.
+
+    `sums` is [column, class, group], and `on_sides` is [column, class, group, probe]. A node's influence is its count
+    less its class's mean, over the group's pairs of a positive and a negative node. A negative node's is negated.
+    """
+    sizes, below = sums[0], sums[1 : models + 1]
+    products = sums[models + 1 :].reshape(models, models, *sizes.shape)
+    pairs, means = sizes.prod(axis=0), below / np.maximum(sizes, 1)
+    scale = np.where(pairs > 0, 1 / np.maximum(pairs, 1), 0)
+    covariance = (products - means[:, None] * below).sum(axis=2) * scale**2
+    diagonal = np.diag_indices(models)
+    covariance[diagonal] = covariance[diagonal].clip(0)  # Rounding may leave a variance just below 0.
+    centred = on_sides[1:] - means[..., None] * on_sides[0]
+    area = np.where(pairs > 0, below[:, 1] * scale, np.nan)
+    return AucSums(area, covariance, (centred[:, 1] - centred[:, 0]).swapaxes(1, 2) * scale)
