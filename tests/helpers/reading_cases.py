@@ -66,8 +66,30 @@ def assert_read_alike(database, keywords, in_database=None):
     given, options = keywords.get("graph"), sources.Options.of(keywords)
     expected = outcome(lambda: sources.read_graph(given, options, any_task=True))
     found = outcome(lambda: loading.read_graph(database, given, sources.Options.of(in_database or keywords)))
+    return _said_alike(found, expected)
+
+
+def _said_alike(found, expected):
     if isinstance(expected, str) or isinstance(found, str):
         assert found == expected
         return f"Refused: {found}"
     assert_same_graph(found, expected)
     return " ".join((*found.notes, *found.warnings))
+
+
+def assert_answers_alike(database, keywords, in_database=None):
+    """As `assert_read_alike`, with a model's numbers or sets of labels, or measured columns."""
+
+    def arguments(given):
+        deciding = sources.DecisionRule(threshold=given.get("threshold"))
+        return None, [given.get("predictions")], sources.Options.of(given), deciding, sources.ExtraInputs.of(given)
+
+    expected = outcome(lambda: sources.read_graph_and_answers(*arguments(keywords)))
+    found = outcome(lambda: loading.read_graph_and_answers(database, *arguments(in_database or keywords)))
+    if not isinstance(expected, str) and not isinstance(found, str):
+        (found, (own,)), (expected, (theirs,)) = found, expected
+        assert_same_column(found.nodes, own.predicted, theirs.predicted, "predicted")
+        assert list(own.columns) == list(theirs.columns)
+        for name, column in own.columns.items():
+            assert_same_column(found.nodes, column, theirs.columns[name], name)
+    return _said_alike(found, expected)

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import task_samples
-from reading_cases import assert_read_alike
+from reading_cases import assert_answers_alike, assert_read_alike
 
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.reading import loading
@@ -46,6 +46,7 @@ SAMPLES = {
     "ids that rise with gaps": lambda: six(id=[-(2**63), 3, 10, 11, 500, 2**63 - 1]),
     "ids that only start low": lambda: six(id=[1, 2, 3, 5, 4, 6]),
     "text ids that rise": lambda: six(id=["b", "é", "aa", "ab", "u10", "u100"]),
+    "digits as text": lambda: six(id=["-5", "3", "10", "-20", "7", "8"]),
     "missing values": lambda: six(
         {"sensitive": ["a", "b"], "missing": ["-1", "none"]}, a=[1, -1, 2] * 2, b=["1.5", "none", "2"] * 2
     ),
@@ -102,6 +103,49 @@ LISTS = {
 }
 
 
+def said_of_six(options=(), /, **columns):
+    """A model's table for five of the nodes, which have sets of labels unless the `options` name a task."""
+    predictions = pd.DataFrame({"id": [5, 3, 0, 1, 2], **columns})
+    labels = ["a|b", "a", "|"] * 2 if "task" not in options else range(6)
+    return six(SETS | {"predictions": predictions, **dict(options)}, label=labels)
+
+
+SHARES, ROWS = [0.1, 0.5, 0.9, None, 0.6], ["[0.1, 0.9]", "[0.5, 0.2]", None, "[1, 0]", "[0, 0]"]
+ANSWERS = {
+    "numbers": lambda: cases.with_unknown_ends(task_samples.numbers(nodes=200)),
+    "sets": lambda: cases.with_unknown_ends(task_samples.label_sets(nodes=200)),
+    "measures": lambda: task_samples.waits(nodes=200),
+    "a measure among the nodes": lambda: six({"measure": "Wait"}, wait=[1, None, 2] * 2),
+    "scores": lambda: said_of_six(score_a=SHARES, score_b=SHARES),
+    "written rows": lambda: said_of_six({"classes": ["b", "a"]}, score=ROWS),
+    "scores that agree": lambda: said_of_six(
+        {"threshold": 0.5}, score_a=SHARES, score_b=[0, 0, 0, None, 1], prediction=["|", "|", "a", "b", "a|b"]
+    ),
+}
+DOUBTED_ANSWERS = {
+    "would change 3 of them": lambda: said_of_six({"threshold": 0.5}, score_a=SHARES, score_b=SHARES, prediction="a"),
+    "scores outside 0 to 1": lambda: said_of_six(score_a=range(5), score_b=range(5)),
+    "only some of the scores on data row 4": lambda: said_of_six(score_a=SHARES, score_b=0.5),
+    "no score for the labels 'b'": lambda: said_of_six(score_a=SHARES),
+    "to go by a threshold": lambda: said_of_six({"threshold": 0.5}, prediction="a"),
+    "count as wrong: 'c'": lambda: said_of_six(prediction="a|c"),
+    "below 1e50": lambda: said_of_six(NUMBER, prediction=[1, 2, 1e60, 3, 4]),
+    "has no number": lambda: said_of_six(NUMBER | {"measure": "wait"}, wait=np.nan),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ANSWERS)
+def test_the_answers_are_those_of_memory(name, form, database, tmp_path):
+    assert not assert_answers_alike(database, in_form(ANSWERS[name](), form, tmp_path)).startswith("Refused")
+
+
+@pytest.mark.parametrize("form", ["frame", "csv"])
+@pytest.mark.parametrize("words", DOUBTED_ANSWERS)
+def test_a_doubtful_answer_gets_the_same_message(words, form, database, tmp_path):
+    assert words in assert_answers_alike(database, in_form(DOUBTED_ANSWERS[words](), form, tmp_path))
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_nodes_are_those_of_memory(name, form, database, tmp_path):
@@ -145,9 +189,10 @@ def test_the_arguments_show_what_needs_memory(words, keywords):
     assert words in obstacle(files | keywords)
 
 
-def test_too_many_texts_need_memory_before_the_edges_are_read(database, monkeypatch):
+@pytest.mark.parametrize(("sensitive", "words"), [("name", "the column 'name'"), (list("xyxyxy"), "as values")])
+def test_what_needs_memory_shows_before_the_edges_are_read(sensitive, words, database, monkeypatch):
     monkeypatch.setattr("evenhop.reduce.sql.reading.tables.MOST_VALUES", 5)
-    given = six({"sensitive": "name"}, name=list("uvwxyz"))
+    given = six({"sensitive": sensitive}, name=list("uvwxyz"))
     given["edges"].loc[0, "target"] = 99
-    with pytest.raises(NeedsMemoryError, match="the column 'name'"):
+    with pytest.raises(NeedsMemoryError, match=words):
         loading.read_graph(database, None, Options.of(given))

@@ -23,6 +23,6 @@ def without_progress_bar(database: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPy
     return database
 
 
-def text_literal(text: str) -> str:
+def text_literal(text: str | None) -> str:
     """In hexadecimal, no text can end its quotes in any dialect."""
-    return f"decode(unhex('{text.encode().hex()}'))"
+    return "NULL" if text is None else f"decode(unhex('{text.encode().hex()}'))"

@@ -1,6 +1,6 @@
 """The attributes that an option or a rule names, as `sources.attributes` reads them. The others are never read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from evenhop.graph import Categories
 from evenhop.reduce.sql.expressions import Sql, count_of, floor, is_finite, literals
@@ -30,7 +30,20 @@ class SqlAttributes(BaseAttributes[SqlColumn]):
         super().__init__(source, outputs, index.count, reading)
         self._table: DatabaseTable = source.nodes.table
         self._index = index
-        named = (*reading.named_columns(), *source.sensitive, *(STRUCTURE_COLUMNS if source.edges is None else ()))
+
+    def refuse_values(self) -> None:
+        """Only the number of nodes shows that some lists are values, and not names."""
+        for keyword, given in {
+            "sensitive": self._reading.options.values.sensitive,
+            "control": self._reading.controls,
+        }.items():
+            if given is not None and not self.are_named_by(given):
+                self._added(given, keyword)
+
+    def read(self, named: Iterable[str]) -> None:
+        """Read these columns, and any that the source needs."""
+        source = self._source
+        named = (*named, *source.sensitive, *(STRUCTURE_COLUMNS if source.edges is None else ()))
         wanted = {name_key(self._own_spelling(name)) for name in named}
         names = [name for name in self._scalars if name_key(name) in wanted]
         self._table.study(map(self._scalars.get, names))

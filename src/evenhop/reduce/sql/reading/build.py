@@ -71,6 +71,7 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
     split = _split(source, nodes, reading)
     outputs = output_columns_among_nodes(source, labels.names, reading)
     attributes = SqlAttributes(source, outputs.certain, nodes.index, reading)
+    attributes.read(reading.named_columns())
     warn_of_rival_ids(source.nodes, attributes, reading)
     usual = attributes.usual_features(outputs.possible)
     sensitive, controls = attributes.sensitive(), attributes.controls()
@@ -121,8 +122,9 @@ def settle_labels(
 
 
 def _refuse_early(source: Source[DatabaseTable], form: str, reading: SqlReading) -> None:
-    """Any column of the nodes that needs memory says so now, before the edges are read."""
+    """Whatever of the nodes needs memory says so now, before the edges are read."""
     table, label = source.nodes.table, source.nodes.label
+    SqlAttributes(source, (), reading.index_of(source.nodes), reading).refuse_values()
     for column in reading.columns_to_read(source.nodes):
         is_text = not table.holds_vectors(column) and not table.holds_numbers(column)
         if is_text or table.kinds[column] is ColumnKind.OTHER or (column == label and form == "classes"):

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from evenhop.reduce.sql.expressions import Sql, count_of, literal
-from evenhop.reduce.sql.reading.tables import DatabaseTable, SqlIds
+from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable, SqlIds
 from evenhop.reduce.sql.rows import POS, Rows
 from evenhop.sources.ids import (
     LARGEST_EXACT_FLOAT,
@@ -50,9 +50,12 @@ def require_once(rows: Rows, ids: SqlIds, where: str) -> None:
 def node_index(table: DatabaseTable, column: int | None) -> "SqlIndex":
     """The ids of a node table, or its row numbers. An empty or repeated id is refused."""
     table.require_rows()
-    index = SqlIndex(table.rows, SqlIds(POS, False) if column is None else read_ids(table, column), len(table))
-    if index.ids.is_text or not index.order.rises:
-        require_once(table.rows, index.ids, table.where)
+    ids = SqlIds(POS, is_text=False) if column is None else read_ids(table, column)
+    if column is not None and table.kinds[column] is ColumnKind.WORDS:
+        ids = SqlIds(table.text(column), is_text=True)
+    index = SqlIndex(table.rows, ids, len(table))
+    if ids.is_text or not index.rises:
+        require_once(table.rows, ids, table.where)
     return index
 
 
@@ -62,7 +65,7 @@ def _sort_key(ids: SqlIds) -> Sql:
 
 
 class IdOrder(NamedTuple):
-    rises: bool
+    starts_with_least: bool
     first: int | None
     """The first id, if each of the others is one more than the one before."""
     last: int | str
@@ -80,21 +83,26 @@ class SqlIndex:
             return IdOrder(True, 0, self.count - 1)
         key, lowest = _sort_key(self.ids), -(2**62)
         offset = "0" if self.ids.is_text else f"greatest({key}, {lowest}) - {POS}"  # It cannot overflow.
-        may_rise, least, most, last = self.rows.totals(
+        starts_with_least, least, most, last = self.rows.totals(
             f"min({key}) = min({key}) FILTER (WHERE {POS} = 0)",
             f"min({offset})",
             f"max({offset})",
             f"min({self.ids.values}) FILTER (WHERE {POS} = {self.count - 1})",
         )
-        if not self.ids.is_text and lowest < least == most:
-            return IdOrder(True, least, last)
-        rows = self.rows.fork()
+        are_consecutive = not self.ids.is_text and lowest < least == most
+        return IdOrder(starts_with_least, least if are_consecutive else None, last)
+
+    @cached_property
+    def rises(self) -> bool:
+        if self.order.first is not None or not self.order.starts_with_least:
+            return self.order.starts_with_least
+        key, rows = _sort_key(self.ids), self.rows.fork()
         (before,) = rows.join(self.rows, POS, f"{POS} + 1", [key])
-        return IdOrder(may_rise and not rows.totals(count_of(f"{before} >= {key}"))[0], None, last)
+        return not rows.totals(count_of(f"{before} >= {key}"))[0]
 
     def ranks(self, rows: Rows) -> Sql:
         """Add `Graph.id_ranks` to `rows`, which are numbered as these are."""
-        if self.order.rises:
+        if self.rises:
             return POS
         keys = self.rows.select(node=POS, sort_key=_sort_key(self.ids))
         in_order = Rows(rows.database, rows.database.numbered(f"({keys})", "sort_key"), is_numbered=True)
