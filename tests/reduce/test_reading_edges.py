@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 import task_samples
 from engine_cases import as_files, by_rank, town, with_dates, with_things, with_tied_scores
-from evenhop.reduce.sql.reading.reading import SqlReading
 
 from evenhop.graph.edge_view import EdgeView
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.reading import build as sql_build
 from evenhop.reduce.sql.reading import edges as sql_edges
 from evenhop.reduce.sql.reading import rankings as sql_rankings
+from evenhop.reduce.sql.reading.reading import SqlReading
 from evenhop.reduce.sql.rows import POS
 from evenhop.sources import Options
 from evenhop.sources.build import build

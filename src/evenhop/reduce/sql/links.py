@@ -103,10 +103,9 @@ class SqlLinks:
 
     def entries(self, among: str | None = None) -> str:
         """A query for `own` and `other`: the entries of `Graph.links`. `among` is a small table of `own` to keep."""
-        hint, join = ("", "") if among is None else ("/*+ BROADCAST(among) */", f"JOIN {among} AS among ON own = {{}}")
         return " UNION ALL ".join(
-            f"SELECT {hint} {own} AS own, {other} AS other FROM {self.pairs} {join.format(own)} "
-            f"WHERE {self.is_in_simple_graph}"
+            f"SELECT {own} AS own, {other} AS other FROM {self.pairs} "
+            f"{f'JOIN {among} AS among ON among.own = {own}' if among else ''} WHERE {self.is_in_simple_graph}"
             for own, other in (("low", "high"), ("high", "low"))
         )
 

@@ -45,7 +45,7 @@ class SqlNoise(ExitStack):
                     JOIN ({query}) AS theirs ON theirs.own = other GROUP BY 1, 2"""
             self._table = self._database.store(query)
         own, byte, *values = self._database.fetch(f"""
-            SELECT /*+ BROADCAST(shown) */ noise.*
+            SELECT noise.*
             FROM {self._table} AS noise JOIN {self._database.upload({"own": shown})} AS shown USING (own)""")
         return np.column_stack(values)[np.lexsort((byte, own))].reshape(len(shown), -1)
 

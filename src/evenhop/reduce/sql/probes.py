@@ -78,7 +78,7 @@ class SqlProbes(ProbeSet[Sql]):
             nodes = self._graph.nodes.select(own=POS, **{f"c{place}": each for place, each in enumerate(new)})
             wanted = self._database.upload({"own": ends})
             found, *columns = self._database.fetch(
-                f"SELECT /*+ BROADCAST(wanted) */ nodes.* FROM ({nodes}) AS nodes JOIN {wanted} AS wanted USING (own)"
+                f"SELECT nodes.* FROM ({nodes}) AS nodes JOIN {wanted} AS wanted USING (own)"
             )
             for division, codes in zip(new, columns, strict=True):
                 self._codes[division] = np.full(len(ends), -1)

@@ -32,9 +32,12 @@ _GONE = (Py4JError, PySparkException, OSError)
 
 
 class _Writer(SparkDialect.Generator):  # type: ignore[misc]
+    EXPRESSIONS_WITHOUT_NESTED_CTES: ClassVar[set[type]] = set()
     """Spark takes a WITH inside another. SQLGlot would move all to the top, where their names clash."""
 
-    EXPRESSIONS_WITHOUT_NESTED_CTES: ClassVar[set[type]] = set()
+    def bitwisexor_sql(self, expression: Any) -> str:
+        """A call becomes an operator, which SQLGlot would leave without brackets."""
+        return f"({super().bitwisexor_sql(expression)})"
 
 
 class Spark(Database):
@@ -97,7 +100,8 @@ class Spark(Database):
             for name, each in columns.items()
         }
         with self.explained():
-            return self.register(self.session.createDataFrame(pyarrow.table(arrays)))
+            # It came from the driver, so it is small, and a join with it need not shuffle the other table.
+            return self.register(self.session.createDataFrame(pyarrow.table(arrays)).hint("broadcast"))
 
     def numbered(self, table: str, order: str | None = None) -> str:
         with self.explained():
