@@ -11,8 +11,8 @@ from simulated import (
     GROUP,
     Communities,
     blind_predictions,
+    cells_of,
     coin_for_each,
-    engine_of,
     failed_tests,
     probes_of,
     with_group,
@@ -22,7 +22,7 @@ from simulated import (
 import evenhop
 from evenhop.graph import SPLIT_NAMES, TEST, Array, Graph
 from evenhop.measures.gaps import GAPS
-from evenhop.reduce.memory.grouped import LazyProbes
+from evenhop.reduce.grouped import LazyProbes
 from evenhop.stats.estimates import Estimates
 from evenhop.stats.intervals import Interval
 
@@ -31,7 +31,7 @@ Gaps = dict[str, Interval | None]
 
 
 def gaps_by_group(graph: Graph, predicted: Array, seed: int, probes: LazyProbes | None = None) -> Gaps:
-    estimates = Estimates(engine_of(graph, predicted, seed, probes).table(GROUP), np.random.default_rng(seed))
+    estimates = Estimates(cells_of(graph, predicted, seed, probes).table(GROUP), np.random.default_rng(seed))
     return {name: estimates.gap(kind) for name, kind in GAPS.items()}
 
 

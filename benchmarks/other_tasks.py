@@ -13,9 +13,9 @@ from simulated import AUDITS_OF_A_GRAPH, Communities, with_group
 from timing import print_table
 
 import evenhop
-from evenhop.audits.answers import ModelAnswers
 from evenhop.audits.audit import audit as run_audit
 from evenhop.audits.compare import compare
+from evenhop.audits.means import by_item_degree
 from evenhop.graph import TEST, TRAIN, Array, Categories, Graph
 from evenhop.graph.answers import Answers, ItemPairs, Rankings
 from evenhop.graph.label_sets import LabelSets
@@ -24,7 +24,9 @@ from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import Change
 from evenhop.records.groups import Estimate
 from evenhop.records.record import ROUNDING
-from evenhop.reduce.memory.grouped import Grouped
+from evenhop.reduce import HeldModel, hold
+from evenhop.reduce.audited import select
+from evenhop.reduce.grouped import Grouped
 
 Random = np.random.Generator
 Model = Callable[[Random, float], Answers]
@@ -174,21 +176,23 @@ Truth = dict[tuple[str | None, str], Array]
 """By an axis, or None for all nodes, and a measure: the mean of each group."""
 
 
-def _means(task: ModelAnswers, rows: Array, tail: Array) -> Truth:
-    divided = [(None, np.zeros(len(rows), int), 1, of_nodes := task.score(rows)), ("degree", tail, 2, of_nodes)]
-    if (axis := task.item_axis()) is not None:
-        divided.append((axis.name, axis.groups.codes, len(axis.groups.names), task.score_items(rows)))
+def _means(task: HeldModel, is_audited: Array, tail: Array) -> Truth:
+    of_nodes = task.summers(is_audited)
+    divided = [(None, np.zeros(len(tail), int), 1, of_nodes), ("degree", tail, 2, of_nodes)]
+    if (items := task.items(is_audited)) is not None:
+        axis, division = by_item_degree(items, 1)
+        divided.append((axis.name, division.key.codes, len(axis.groups), items.summers))
     means: Truth = {}
-    for name, group, groups, measures in divided:
-        for each in measures:
+    for name, group, groups, summers in divided:
+        for each in (summer.scored for summer in summers):
             weights = np.ones(len(each.rows)) if each.weights is None else each.weights
             members = (group[each.rows] == np.arange(groups)[:, None]) * weights
             means[name, each.measure.name] = members @ each.values / np.maximum(members.sum(axis=1), 1)
     return means
 
 
-def _truth(tasks: Iterator[ModelAnswers], rows: Array, tail: Array) -> Truth:
-    draws = [_means(task, rows, tail) for task in tasks]
+def _truth(tasks: Iterator[HeldModel], is_audited: Array, tail: Array) -> Truth:
+    draws = [_means(task, is_audited, tail) for task in tasks]
     return {key: np.mean([each[key] for each in draws], axis=0) for key in draws[0]}
 
 
@@ -228,14 +232,11 @@ def simulate(case: Case, audits: int, random: Random, draws: int = _DRAWS_FOR_TH
         settings, sizes = AuditSettings(seed=seed, population=case.population), (0, case.planted)
         if seed % AUDITS_OF_A_GRAPH == 0:
             graph, model = case.draw(random)
-            audited = ModelAnswers(graph, model(random, 0)).select(graph.split)
-            grouped = Grouped(graph, audited, settings)
+            held = hold(graph, settings)
+            grouped = Grouped(select(held.model(model(random, 0)), held.split))
+            tail = grouped.axes["degree"].key.codes
             truths = [
-                _truth(
-                    (ModelAnswers(graph, model(random, size)) for _ in range(draws)),
-                    audited.rows,
-                    grouped.groups["degree"],
-                )
+                _truth((held.model(model(random, size)) for _ in range(draws)), grouped.is_audited, tail)
                 for size in sizes
             ]
         answers = [model(random, size) for size in sizes]

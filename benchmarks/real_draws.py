@@ -12,13 +12,12 @@ from scipy import stats
 from simulated import without_edges
 
 from evenhop.api.options import gates_of
-from evenhop.audits.answers import ModelAnswers
 from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
 from evenhop.audits.comparison_gates import with_allowances
 from evenhop.graph import TEST, Array, Categories, Graph, Predictions
 from evenhop.graph.answers import Answers
-from evenhop.measures.axes import Axis, is_homophily, make_axes
+from evenhop.measures.axes import is_homophily
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import MEASURES
 from evenhop.measures.settings import AuditSettings
@@ -26,6 +25,8 @@ from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import Change
 from evenhop.records.groups import Estimate
 from evenhop.records.record import ROUNDING
+from evenhop.reduce import hold
+from evenhop.reduce.axes import NodeAxis, make_axes
 
 Random = np.random.Generator
 SETTINGS = AuditSettings()
@@ -77,15 +78,17 @@ def for_counting(graph: Graph) -> Graph:
     return replace(without_edges(graph), features=None, feature_columns=())
 
 
-def _axes(graph: Graph) -> dict[str, Axis]:
-    return {axis.name: axis for axis in make_axes(graph, np.flatnonzero(graph.split == TEST), SETTINGS)}
+def _axes(graph: Graph) -> dict[str, NodeAxis]:
+    return make_axes(hold(graph, SETTINGS), graph.split == TEST)
 
 
-def _members(axis: Axis) -> dict[str, Array]:
+def _members(axis: NodeAxis) -> dict[str, Array]:
     """[node] for each group, over the whole graph."""
-    codes, (undefined, has_no_value) = axis.groups.codes, axis.undefined
-    named = {name: codes == code for code, name in enumerate(axis.groups.names)}
-    return named | {str(axis.rest): (codes < 0) & ~has_no_value, undefined: has_no_value}
+    codes = {name: code for code, name in enumerate(axis.groups)} | {
+        str(axis.rest): -1,
+        axis.undefined: len(axis.groups),
+    }
+    return {name: axis.key.codes == code for name, code in codes.items()}
 
 
 class Truth:
@@ -216,7 +219,8 @@ def change_coverage(
 
 def mean_coverage(graph: Graph, answers: Answers, share: float, draws: int, random: Random) -> Tally:
     """Of a number or of sets of labels. The labels' recalls count as one figure."""
-    tally, values = Tally(), ModelAnswers(graph, answers).score(np.arange(graph.nodes))
+    summers = hold(graph, SETTINGS).model(answers).summers(np.ones(graph.nodes, bool))
+    tally, values = Tally(), [each.scored for each in summers]
 
     def add(key: object, members: Array, figures: dict[str, Estimate | None]) -> dict[str, float]:
         true = {

@@ -9,9 +9,10 @@ from evenhop.audits.divisions import tests_of
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
-from evenhop.reduce.memory.audited import Audited
-from evenhop.reduce.memory.engine import Engine
-from evenhop.reduce.memory.grouped import LazyProbes, probes_for
+from evenhop.reduce import hold
+from evenhop.reduce.audited import Audited, select_classified
+from evenhop.reduce.classifier_cells import ClassifierCells
+from evenhop.reduce.grouped import LazyProbes, probes_for
 from evenhop.stats.testing import Outcome
 
 GROUP = "attribute:group"
@@ -80,23 +81,25 @@ def as_predictions(graph: Graph, predicted: Array) -> Predictions:
     return Predictions(Categories(predicted.astype(np.int32), graph.classes))
 
 
+def _selected(graph: Graph, predicted: Array, settings: AuditSettings) -> Audited:
+    model = hold(graph, settings).model(as_predictions(graph, predicted))
+    return select_classified(model, model.split, None)
+
+
 def probes_of(graph: Graph, seed: int) -> LazyProbes:
     """As an audit of every test node would draw them."""
-    audited = Audited.select(graph, as_predictions(graph, np.zeros(graph.nodes)))
-    settings = AuditSettings(seed=seed)
-    return probes_for(graph, audited, settings)
+    return probes_for(_selected(graph, np.zeros(graph.nodes), AuditSettings(seed=seed)))
 
 
-def engine_of(graph: Graph, predicted: Array, seed: int, probes: LazyProbes | None = None) -> Engine:
+def cells_of(graph: Graph, predicted: Array, seed: int, probes: LazyProbes | None = None) -> ClassifierCells:
     """For figures that need only a part of the audit. Its intervals are for other graphs."""
-    nodes = Audited.select(graph, as_predictions(graph, predicted))
-    return Engine(graph, nodes, AuditSettings(seed=seed, population="other-graphs"), probes=probes)
+    settings = AuditSettings(seed=seed, population="other-graphs")
+    return ClassifierCells(_selected(graph, predicted, settings), probes=probes)
 
 
 def failed_tests(graph: Graph, predicted: Array, seed: int) -> list[tuple[str, Outcome]]:
     """Each with its axis. The audit makes a finding of each."""
-    nodes = Audited.select(graph, as_predictions(graph, predicted))
-    tests = tests_of(Engine(graph, nodes, AuditSettings(seed=seed)), seed)
+    tests = tests_of(ClassifierCells(_selected(graph, predicted, AuditSettings(seed=seed))), seed)
     return [(test.axis, test.outcome) for test in tests if test.outcome and test.outcome.failed]
 
 

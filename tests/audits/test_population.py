@@ -11,7 +11,7 @@ from scipy import stats
 from simulated import Communities, as_predictions, blind_predictions, coin_for_each, with_group
 
 import evenhop
-from evenhop.reduce.memory import grouped
+from evenhop.reduce.memory import held
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 STORED = Path(__file__).parents[1] / "stored"
@@ -72,8 +72,8 @@ def test_other_graphs_widens_the_intervals_and_changes_no_value_or_finding(task,
 @pytest.mark.parametrize("task", ["classes", "number"])
 def test_the_probes_are_drawn_only_to_qualify_a_finding(task, monkeypatch):
     graph, predicted = by_community(spread=0)
-    drawn, probes = [], grouped.Probes
-    monkeypatch.setattr(grouped, "Probes", lambda *arguments: drawn.append(1) or probes(*arguments))
+    drawn, probes = [], held.Probes
+    monkeypatch.setattr(held, "Probes", lambda *arguments: drawn.append(1) or probes(*arguments))
     options, biased = {"task": task, "labels": graph.labels.codes}, np.where(graph.degree() <= 5, 0, predicted)
     assert not evenhop.audit(graph, predicted, **options).findings
     assert evenhop.compare(graph, biased, predicted, **options).status != "unchanged" and not drawn

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evenhop
-from evenhop.measures.axes import make_axes
 from evenhop.measures.settings import AuditSettings
+from evenhop.reduce import hold
+from evenhop.reduce.axes import make_axes
 from evenhop.support.errors import InputError
 
 COLUMNS = {"edge_type_column": "kind", "weight_column": "amount", "time_column": "at"}
@@ -29,7 +30,8 @@ def tables(seed, nodes=30, rows=150):
 
 
 def columns_of(graph, degree="both"):
-    return {axis.name: axis.values for axis in make_axes(graph, np.arange(graph.nodes), AuditSettings(degree=degree))}
+    axes = make_axes(hold(graph, AuditSettings(degree=degree)), np.ones(graph.nodes, bool))
+    return {name: axis.values for name, axis in axes.items()}
 
 
 def by_hand(people, edges, node, bipartite, until, direction):

@@ -16,6 +16,7 @@ import pytest
 from task_samples import as_flags
 
 import evenhop
+from evenhop.reduce.sql import filed_noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::evenhop.support.warning.InputWarning")
 
@@ -52,9 +53,8 @@ def test_twitch_as_published_with_all_its_probes(needs, tmp_path):
 
 def test_a_tight_limit_changes_nothing(tmp_path, quick, monkeypatch):
     """Many parts and blocks, and two probes at a time."""
-    monkeypatch.setattr(link_file, "_BYTES_FOR_A_KEY", 10**6)
-    monkeypatch.setattr(link_file, "_ENTRIES_IN_A_BLOCK", 64)
-    monkeypatch.setattr("evenhop.reduce.memory.filed_walks._BYTES_FOR_A_PROBE", 200_000)
+    monkeypatch.setattr(filed_noise, "_ENTRIES_AT_ONCE", 256)
+    monkeypatch.setattr(filed_noise, "_BYTES_FOR_A_PROBE", 200_000)
     given = cases.as_files(cases.classifier(), tmp_path, "csv")
     cases.assert_keeps_the_contract("audit", given, given | {"memory_limit": "400MB"}, "duckdb", tmp_path)
 
@@ -158,10 +158,10 @@ def test_a_full_disk_is_one_message(cli, monkeypatch, leaves_nothing):
 
 
 def test_a_full_disk_under_the_file_of_links_is_the_same_message(cli, monkeypatch):
-    def fill(*_):
+    def fill(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(link_file, "_blocks", fill)
+    monkeypatch.setattr(filed_noise, "_write_blocks", fill)
     ran = cli(f"audit {as_flags(cases.classifier())} --engine duckdb")
     assert ran.status == 3 and "is full. Free some space, or set TMPDIR" in ran.err
 

@@ -11,7 +11,6 @@ import tempfile
 import engine_cases as cases
 import pandas as pd
 import pytest
-from evenhop.relational.on_spark import Spark
 from processes import SPARK_EXECUTOR, descendants_running
 from pyspark.sql import SparkSession
 from spark_cases import QUICK_JVM, as_frames, in_full
@@ -19,6 +18,10 @@ from task_samples import as_flags
 
 import evenhop
 from evenhop.api.node_export import check_url
+from evenhop.measures.settings import AuditSettings
+from evenhop.reduce.engines import Engine, Job
+from evenhop.reduce.sql.databases.on_spark import Spark
+from evenhop.sources import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::evenhop.support.warning.InputWarning")
 _USUAL_CASES = ("numbers across things",)
@@ -74,7 +77,7 @@ def test_twitch_as_data_frames_with_an_executor_killed_and_only_cells_fetched(sp
 
     def counted(backend, query):
         fetched.append(len((columns := fetch(backend, query))[0]))
-        if "sum(" in query and "slot" in query and fetched.count(None) == 0:
+        if "slot" in query and fetched.count(None) == 0:
             fetched.append(None)
             first, _ = descendants_running(SPARK_EXECUTOR)
             first.kill()
@@ -153,7 +156,7 @@ def test_a_formula_is_text_in_a_csv_that_spark_writes(spark, tmp_path):
 
 
 def test_without_java_the_message_says_what_to_install(cli, monkeypatch):
-    monkeypatch.setattr("evenhop.relational.spark_session.users_session", lambda: None)
+    monkeypatch.setattr("evenhop.reduce.sql.databases.spark_session.users_session", lambda: None)
     monkeypatch.setenv("JAVA_HOME", "nowhere")
     cli(f"audit {as_flags(cases.classifier())} --engine spark").refused("Java 17", "openjdk-17", "--engine duckdb")
 
@@ -170,30 +173,34 @@ def test_a_stub_or_an_old_java_is_named(said, words, cli, monkeypatch, tmp_path)
     (java := tmp_path / "bin" / "java").parent.mkdir()
     java.write_text(f"#!/bin/sh\necho '{said}' >&2")
     java.chmod(0o755)
-    monkeypatch.setattr("evenhop.relational.spark_session.users_session", lambda: None)
+    monkeypatch.setattr("evenhop.reduce.sql.databases.spark_session.users_session", lambda: None)
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     cli(f"audit {as_flags(cases.classifier())} --engine spark").refused("Java 17 or 21", words)
 
 
 def test_only_an_earlier_export_at_a_url_is_replaced(spark, tmp_path):
     url = (folder := tmp_path / "my nodes").as_uri().replace("%20", " ")
-    with Spark(spark, None, None) as backend:
-        assert not check_url(url, backend, False, [])
-        backend.write("SELECT 1, 2", ["id", "findings"], url)
+    with Spark(spark, None, None) as database:
+
+        def check(url, force, *inputs):
+            return check_url(url, Engine(Job(None, Options.of({}), AuditSettings(), inputs), database), force)
+
+        assert not check(url, False)
+        database.write("SELECT 1, 2", ["id", "findings"], url)
         with pytest.raises(evenhop.InputError, match=r"already exists.*force=True"):
-            check_url(url, backend, False, [])
-        assert check_url(url, backend, True, [])
-        backend.write("SELECT 3, 4", ["id", "findings"], url, replace=True)
+            check(url, False)
+        assert check(url, True)
+        database.write("SELECT 3, 4", ["id", "findings"], url, replace=True)
         assert pd.read_parquet(folder).id.tolist() == [3]
 
         def is_kept(url, *inputs):
             with pytest.raises(evenhop.InputError, match="not just an earlier export"):
-                check_url(url, backend, True, inputs)
+                check(url, True, *inputs)
 
         is_kept(url, url)
         is_kept(url, spark.read.parquet(url).select("id"))
         is_kept(tmp_path.as_uri())
-        backend.write("SELECT 1, 2", ["id", "label"], f"{url} table")
+        database.write("SELECT 1, 2", ["id", "label"], f"{url} table")
         is_kept(f"{url} table")
         (folder / "notes.txt").write_text("mine")
         is_kept(url)

@@ -12,8 +12,9 @@ from scipy import stats
 from sklearn import metrics
 
 import evenhop
-from evenhop.reduce.memory import grouping
-from evenhop.reduce.memory.ranking import Ranker
+from evenhop.reduce import grouping
+from evenhop.reduce.memory.ranking import MemoryRanker
+from evenhop.reduce.reducer import Key
 from evenhop.stats.chance import independence_test, likelihood_ratio, random_tables
 from evenhop.stats.dependence import student_design_effect
 from evenhop.stats.intervals import Interval, difference, rate_interval
@@ -71,7 +72,8 @@ def test_the_aucs_variance_is_the_bootstraps():
     labels = (random.random(400) < 0.3).astype(int)
     first = (labels + random.normal(size=400)).round(1)
     second = first + 0.5 * random.normal(size=400)
-    ranking = Ranker([first, second], labels, 1, np.ones((400, 1), np.int8)).within(np.zeros(400, int), 1)
+    ranker = MemoryRanker(np.arange(400), [first, second], labels == 1, np.ones((400, 1), np.int8))
+    (ranking,) = ranker.within([Key(np.zeros(400, int), 1)])
     samples = random.integers(400, size=(1500, 400))
 
     def area(score, rows):
