@@ -167,9 +167,9 @@ def ranking(**options):
     return task_samples.rankings(nodes=40, items=25) | options
 
 
-def with_text_items(given):
+def with_items_as(spell, given):
     for table, column in (("edges", "target"), ("truth", "target"), ("predictions", "item")):
-        given = changed(given, table, **{column: "i" + given[table][column].astype(str)})
+        given = changed(given, table, **{column: given[table][column].map(spell)})
     return given
 
 
@@ -183,6 +183,7 @@ CASES = {
     "added nodes": (lambda: without_some_nodes(graph(**ADD)), "added as unlabelled"),
     "added texts": (lambda: without_some_nodes(graph("day", text_ids=True, as_of="scored", **ADD)), "without a time"),
     "unknown ends": (lambda: spoilt(graph(text_ids=True), "target", "ghost"), "2 edges whose 'target'"),
+    "unknown floats": (lambda: spoilt(graph(), "target", 3.0), "such as '3.0'"),
     "unknown ends that do not count": (lambda: spoilt(spoilt(graph("day", since=5), "day", 0), "source", 1), "Only"),
     "an empty end": (lambda: spoilt(graph(text_ids=True), "source", None), "an empty id"),
     "an empty end that does not count": (
@@ -218,11 +219,13 @@ CASES = {
     "a mirror": (lambda: mirrored(graph("kind", "amount", "day")), "'paid_by' mirror those of 'pays'"),
     "a mirror with other weights": (lambda: mirrored(graph("kind", "amount"), amount=1.0), ""),
     "tied scores": (lambda: with_tied_scores(ranking()), "tied scores"),
-    "tied scores of texts": (lambda: with_text_items(with_tied_scores(ranking(k=3))), "tied scores"),
+    "tied scores of texts": (lambda: with_items_as("i{}".format, with_tied_scores(ranking(k=3))), "tied scores"),
     "ranks from 0": (
         lambda: changed(by_rank(ranking(k=20)), "predictions", rank=lambda lists: lists["rank"] - 1),
         "from 0",
     ),
+    "tied scores of digits": (lambda: with_items_as(str, with_tied_scores(ranking(k=20))), "tied scores"),
+    "tied scores of floats": (lambda: with_items_as(float, with_tied_scores(ranking(k=20))), "tied scores"),
     "nodes as items": (lambda: ranking(bipartite=False), "has already"),
     "padding": (lambda: spoilt(ranking(k=30), "item", -1, "predictions"), "fewer than 30"),
     "masked scores": (lambda: spoilt(ranking(k=30), "score", -np.inf, "predictions"), "fewer than 30"),

@@ -72,8 +72,10 @@ def lists_in(table: Table, column: int) -> list[Values] | None:
 
 
 def holds_lists(table: BaseTable, column: int) -> bool:
+    if table.holds_vectors(column):
+        return True
     first = table.first_cell(column)
-    return table.holds_vectors(column) or (isinstance(first, str) and _parsed(first.strip()) is not None)
+    return isinstance(first, str) and _parsed(first.strip()) is not None
 
 
 def holds_pairs(table: Table, column: int) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evenhop.reduce.sql.expressions import Sql, count_of
-from evenhop.reduce.sql.reading.growing_ids import SqlGrowingIds, distinct_ids
+from evenhop.reduce.sql.reading.growing_ids import SqlGrowingIds, distinct_ids, spelt_ids
 from evenhop.reduce.sql.reading.ids import SqlIndex, read_ids
 from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable, SqlIds
 from evenhop.reduce.sql.reading.unknown_ends import SqlUnknownEnds
@@ -36,7 +36,8 @@ def join_edges(
     reading.mark_used("add_unknown_nodes")
     table, ids, things = edges.table, SqlGrowingIds(index), None
     if reading.options.edges.bipartite:
-        things = distinct_ids(table.rows, read_ids(table, edges.target), is_counted)
+        read_ids(table, edges.target)
+        things = distinct_ids(table.rows, spelt_ids(table, edges.target), is_counted)
     node_columns = [edges.source] if things else [edges.source, edges.target]
 
     def joined(as_written: bool) -> JoinedEdges | None:
@@ -46,7 +47,7 @@ def join_edges(
             for column in node_columns
         ]
         if things:
-            ends.append(f"{ids.count} + {things.rows_of(rows, table.ids(edges.target))[0]}")
+            ends.append(f"{ids.count} + {things.rows_of(rows, spelt_ids(table, edges.target))[0]}")
         kind = "INTEGER" if ids.count + (things.count if things else 0) < 2**31 else "BIGINT"
         named = {name: f"CAST({end} AS {kind})" for name, end in zip((SOURCE, TARGET), ends, strict=True)}
         name = rows.database.store(rows.select(is_counted, **named, **columns))
@@ -69,7 +70,7 @@ def join_edges(
     if unknown.exist():
         explain_unknown_ends(unknown, reading)
         for column in node_columns:
-            ids.add(table.rows, table.ids(column), is_counted)
+            ids.add(table.rows, spelt_ids(table, column), is_counted)
         tell_of_added_nodes(ids.count - index.count, reading)
     found = joined(as_written=False)
     assert found is not None

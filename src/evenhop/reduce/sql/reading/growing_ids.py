@@ -2,9 +2,19 @@
 
 from evenhop.reduce.sql.expressions import Sql, count_of
 from evenhop.reduce.sql.reading.ids import SqlIndex, id_keys
-from evenhop.reduce.sql.reading.tables import DatabaseTable, SqlIds
+from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable, SqlIds
 from evenhop.reduce.sql.rows import POS, Rows, united
 from evenhop.sources.ids import ROWS_FOR_EXAMPLES, unknown_rows
+from evenhop.sources.tables.frames import MemoryTable
+from evenhop.support.files import is_url
+
+
+def spelt_ids(table: DatabaseTable, column: int) -> SqlIds:
+    """As `table.ids`, but floats and a data frame's digits are text, as in memory. They then sort in the same order."""
+    is_frame = isinstance(table.original, MemoryTable) and not is_url(table.where)
+    if table.kinds[column] is ColumnKind.NUMBER or (is_frame and table.kinds[column] is not ColumnKind.INTEGER):
+        return SqlIds(table.text(column), is_text=True)
+    return table.ids(column)
 
 
 def require_known(
@@ -12,7 +22,7 @@ def require_known(
 ) -> None:
     """As `sources.ids.require_known`. `rows` are the table's, or a fork of them."""
     if count := rows.totals(count_of(is_unknown))[0]:
-        places, ids = rows.first(is_unknown, table.ids(column).values, rows=ROWS_FOR_EXAMPLES)
+        places, ids = rows.first(is_unknown, spelt_ids(table, column).values, rows=ROWS_FOR_EXAMPLES)
         raise unknown_rows(table, column, count, int(places[0]), ids, way_out, **words)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from evenhop.reduce.sql.expressions import Sql, count_of, floor, literal, literals
 from evenhop.reduce.sql.graph import SqlEdges, SqlGraph, SqlRankings
-from evenhop.reduce.sql.reading.growing_ids import SqlGrowingIds, require_known
+from evenhop.reduce.sql.reading.growing_ids import SqlGrowingIds, require_known, spelt_ids
 from evenhop.reduce.sql.reading.held_out import SqlRowFilter
 from evenhop.reduce.sql.reading.ids import SqlIndex, id_keys, read_ids
 from evenhop.reduce.sql.reading.tables import DatabaseTable, SqlIds
@@ -33,7 +33,7 @@ class _Pairs:
         self.source, table = source, source.table
         table.study((), ids=(source.node, source.item))
         table.require_rows()
-        ids = table.ids(source.item)
+        ids = spelt_ids(table, source.item)
         is_filler = f"coalesce(lower(CAST({ids.values} AS VARCHAR)) IN ({literals(checks.fillers_in(source))}), TRUE)"
         if may_add and are_things:
             items.add(table.rows, ids, f"NOT {is_filler}")
@@ -114,7 +114,7 @@ def _listed(table: DatabaseTable, nodes: SqlIndex, items: SqlGrowingIds, are_thi
     assert source.order is not None
     may_add = reading.options.tables.add_unknown_nodes
     pairs = _Pairs(source, table.plain_numbers(source.order), nodes, items, are_things, may_add)
-    if twice := pairs.repeats(pairs.item, f"{pairs.item} IS NOT NULL", table.ids(source.item).values):
+    if twice := pairs.repeats(pairs.item, f"{pairs.item} IS NOT NULL", spelt_ids(table, source.item).values):
         raise checks.item_listed_twice(source, *twice)
     return pairs
 

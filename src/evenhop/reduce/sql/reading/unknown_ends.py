@@ -5,7 +5,7 @@ from functools import cached_property
 
 from evenhop.graph.columns import as_number
 from evenhop.reduce.sql.expressions import Sql, count_of, literal
-from evenhop.reduce.sql.reading.growing_ids import require_known
+from evenhop.reduce.sql.reading.growing_ids import require_known, spelt_ids
 from evenhop.reduce.sql.reading.ids import SqlIndex, id_keys
 from evenhop.reduce.sql.reading.tables import DatabaseTable, SqlIds
 from evenhop.reduce.sql.rows import POS, Rows, united
@@ -20,7 +20,7 @@ class SqlUnknownEnds(UnknownEnds[DatabaseTable]):
     ) -> None:
         super().__init__(edges, nodes)
         self._table, self._index = edges.table, index
-        self._ids = {column: self._table.ids(column) for column in (edges.source, edges.target)}
+        self._ids = {column: spelt_ids(self._table, column) for column in (edges.source, edges.target)}
         self._are_texts = any(ids.is_text for ids in self._ids.values())
         self._rows = self._table.rows.fork()
         self._is_unknown = {
