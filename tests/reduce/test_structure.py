@@ -8,9 +8,9 @@ import pytest
 from evenhop.graph import Categories, Graph
 from evenhop.graph.edge_view import EdgeView
 from evenhop.graph.label_sets import LabelSets
-from evenhop.measures.axes import make_axes
 from evenhop.measures.settings import AuditSettings
-from evenhop.reduce.memory.probes import Probes
+from evenhop.reduce.memory.held import MemoryGraph, groups_on_axes
+from evenhop.reduce.memory.probes import Probes, sides_at
 from evenhop.reduce.sql import filed_noise
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.graph import SqlCategories, SqlEdges, SqlGraph, SqlSets
@@ -148,21 +148,21 @@ def test_the_structure_is_that_in_memory(database, traits, options):
     found = structure_of(in_database, settings)
     assert (found.edges, found.notes) == (graph.edges if graph.has_edges else None, graph.notes)
 
-    axes = {axis.name: axis for axis in make_axes(graph, np.arange(graph.nodes), settings)}
+    held = MemoryGraph(graph, settings)
     views = {} if graph.view is None else graph.view.by_kind
     assert list(found.by_kind) == list(views)
-    expected = [(getattr(found, name), axes[name].values) for name in ("strength", "tenure") if name in axes]
+    expected = [pair for pair in ((found.strength, held.strength), (found.tenure, held.tenure)) if pair[1] is not None]
     for kind, columns in {"": found.whole, **found.by_kind}.items():
-        suffix, part = (f":{kind}", replace(graph, view=views[kind])) if kind else ("", graph)
+        part, in_memory = replace(graph, view=views[kind]) if kind else graph, held.structure(kind or None)
         expected += [
             (columns.degree, views[kind].degree() if kind else graph.degree()),
-            (columns.audited_degree, axes[f"degree{suffix}"].values),
+            (columns.audited_degree, in_memory.degree),
             (columns.known, part.neighbour_labels.known if graph.target is None else part.target_homophily.counts),
             (columns.same, part.neighbour_labels.same),
             (columns.homophily, part.local_homophily()),
         ]
         if graph.task != "number":
-            expected.append((columns.homophily_bin, axes[f"homophily{suffix}"].groups.codes))
+            expected.append((columns.homophily_bin, in_memory.homophily_bin))
     for values, (column, wanted) in zip(fetched(in_database, *(each for each, _ in expected)), expected, strict=True):
         np.testing.assert_allclose(values, wanted, rtol=1e-11, atol=1e-12, err_msg=column)
 
@@ -192,7 +192,7 @@ def test_refusals_are_those_in_memory(database, traits, options):
     graph = drawn(nodes=400, rows=100_000) if traits == "dense" else drawn(*traits.split())
     settings = AuditSettings(**options)
     with pytest.raises(InputError) as in_memory:
-        make_axes(graph, np.arange(graph.nodes), settings)
+        groups_on_axes(graph, np.ones(graph.nodes, bool), settings)
     with pytest.raises(InputError) as in_database:
         structure_of(uploaded(database, graph)[0], settings)
     assert str(in_database.value) == str(in_memory.value)
@@ -216,7 +216,9 @@ def test_the_probes_are_those_in_memory(database, monkeypatch, limits, traits, p
     structure = structure_of(in_database, AuditSettings())
     found = SqlProbes(in_database, structure, kept["is_audited"], [kept["halves"]], np.random.default_rng(3))
 
-    np.testing.assert_array_equal(np.column_stack(fetched(in_database, *found.sides))[is_audited], expected.sides)
+    np.testing.assert_array_equal(
+        np.transpose(fetched(in_database, *found.sides)), sides_at(expected, np.arange(graph.nodes))
+    )
     for column, codes in ((kept["halves"], halves), (kept["label"], graph.labels.codes), (None, None)):
         np.testing.assert_equal(vars(found.links(column)), vars(expected.links(codes)))
 

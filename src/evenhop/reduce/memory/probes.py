@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array, Graph
 from evenhop.reduce.hashing import draws, scrambled
-from evenhop.reduce.memory.sides import Sides, sides_of_rows
 from evenhop.reduce.memory.walks import MemoryNoise, first_noise
 from evenhop.reduce.probes import Noise, ProbeSet
 
@@ -22,11 +20,6 @@ class Probes(ProbeSet[Array]):
         self.bits: list[Array] = []
         """For each level, [end, byte], with a bit for each probe."""
         super().__init__(len(audited), ends, graph.edges, divisions, random)
-
-    @cached_property
-    def sides(self) -> Sides:
-        """Of the audited nodes."""
-        return sides_at(self, self._rows)
 
     def _drawn_below(self, salt: int, limit: int) -> Sequence[Array]:
         rows = self._rows[draws(scrambled(self._ranks[self._rows]), salt) < limit]
@@ -49,6 +42,11 @@ class Probes(ProbeSet[Array]):
         return nullcontext(MemoryNoise(self._adjacency, first_noise(self._ranks, salts), self.bits))
 
 
-def sides_at(probes: object, rows: Array) -> Sides:
+def sides_at(probes: object, rows: Array) -> Array:
     """[row, probe] of ±1, for these rows of the graph. With None for the `Probes`, it has no columns."""
-    return sides_of_rows(probes.bits if isinstance(probes, Probes) else [], rows)
+    levels = probes.bits if isinstance(probes, Probes) else []
+    packed = np.hstack([np.empty((len(rows), 0), np.uint8), *(level[rows] for level in levels)])
+    signs = np.unpackbits(packed, axis=1).view(np.int8)
+    signs *= 2
+    signs -= 1
+    return signs

@@ -1,7 +1,5 @@
 """Noise that is averaged over neighbours, as SQL. Each step is a join and a `GROUP BY` over all the links."""
 
-from contextlib import ExitStack
-
 import numpy as np
 
 from evenhop.graph import Array
@@ -15,12 +13,11 @@ _VALUES = [f"v{probe}" for probe in range(PROBES_IN_A_BYTE)]
 _STEPS_IN_A_QUERY = 8
 
 
-class SqlNoise(ExitStack):
+class SqlNoise:
     """Its tables have a row for each end and each `byte` of probes, with `_VALUES` for those."""
 
     def __init__(self, links: SqlLinks, ranks: str, salts: Array) -> None:
         """`ranks` is a query for each end, `own`, and its `id_rank`."""
-        super().__init__()
         self._database, self._bytes = links.database, len(salts) // PROBES_IN_A_BYTE
         self._sides: list[str] = []
         entries = links.entries()

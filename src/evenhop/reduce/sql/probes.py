@@ -87,12 +87,15 @@ class SqlProbes(ProbeSet[Sql]):
 
     @contextmanager
     def _noise(self, salts: Array) -> Iterator[Noise]:
-        database, nodes, noise = self._database, self._graph.nodes, None
-        if isinstance(database, DuckDB) and has_room(database, self._links.ends):
-            noise = FiledNoise(database, self._links, None if self._graph.ranks == POS else self._ranks, salts)
-        with noise or SqlNoise(self._links, self._ranks, salts) as opened:
-            yield opened
-        table, names = opened.words()
+        database, nodes, links = self._database, self._graph.nodes, self._links
+        with database.explained():
+            if isinstance(database, DuckDB) and has_room(database, links.ends):
+                with FiledNoise(database, links, None if self._graph.ranks == POS else self._ranks, salts) as filed:
+                    yield filed
+                table, names = filed.words()
+            else:
+                yield (noise := SqlNoise(links, self._ranks, salts))
+                table, names = noise.words()
         words = nodes.join(Rows(database, table), POS, "own", names)
         self.words = nodes.keep(*(f"CAST({word} AS BIGINT)" for word in words))
         nodes.store()
