@@ -34,10 +34,12 @@ def id_keys(rows: Rows, ids: SqlIds, form: str = WRITTEN_AS_FLOAT) -> Sql:
     """The `id_key` of each id. Integers are their own keys."""
     if not ids.is_text:
         return ids.values
-    as_decimal = f"TRY_CAST(replace({ids.values}, ',', '.') AS DECIMAL(38, 20))"
-    (number,) = rows.define(f"if(regexp_matches({ids.values}, '^({form})$'), {as_decimal}, NULL)")
+    (text,) = rows.define(ids.values)
+    as_decimal = f"TRY_CAST(replace({text}, ',', '.') AS DECIMAL(38, 20))"
+    # A colon sorts after every digit, so most words are spared the pattern.
+    (number,) = rows.define(f"if({text} >= ':', NULL, if(regexp_matches({text}, '^({form})$'), {as_decimal}, NULL))")
     is_whole = f"abs({number}) < {LARGEST_EXACT_FLOAT} AND {number} = floor({number})"
-    return f"if({is_whole}, CAST(TRY_CAST({number} AS BIGINT) AS VARCHAR), {ids.values})"
+    return f"if({is_whole}, CAST(TRY_CAST({number} AS BIGINT) AS VARCHAR), {text})"
 
 
 def require_once(rows: Rows, ids: SqlIds, where: str) -> None:

@@ -100,8 +100,13 @@ class DatabaseTable(BaseTable):
         new = {each: in_full for each, in_full in wanted.items() if each is not None and each not in self._profiles}
         if not new:
             return
-        aggregates = [each for column, in_full in new.items() for each in self._aggregates(column, in_full)]
-        self._length, *found = self._cells.totals("count(*)", *aggregates)
+        rows = self._cells.fork()
+        named = rows.define(*map(self._cell, new))
+        numbers = rows.define(*(cells.as_number(f"CAST({cell} AS VARCHAR)") for cell in named))
+        aggregates = [
+            each for parts in zip(new, new.values(), named, numbers, strict=True) for each in self._aggregates(*parts)
+        ]
+        self._length, *found = rows.totals("count(*)", *aggregates)
         for place, column in enumerate(new):
             filled, integers, about_distinct, traits = found[4 * place : 4 * place + 4]
             self._profiles[column] = Profile(filled, integers == len(self), about_distinct, cells.CellTraits(traits))
@@ -113,8 +118,8 @@ class DatabaseTable(BaseTable):
         self.study([column])
         return self._profiles[column]
 
-    def _aggregates(self, column: int, in_full: bool) -> list[str]:
-        kind, cell = self.kinds[column], self._cell(column)
+    def _aggregates(self, column: int, in_full: bool, cell: Sql, number: Sql) -> list[str]:
+        kind = self.kinds[column]
         is_integer = {
             ColumnKind.INTEGER: f"{cell} IS NOT NULL",
             ColumnKind.NUMBER: f"{cell} = {floor(cell)} AND abs({cell}) < {2**53}",
@@ -124,7 +129,7 @@ class DatabaseTable(BaseTable):
             f"count({cell})",
             count_of(is_integer),
             f"approx_count_distinct({cell})" if in_full else "-1",
-            f"coalesce(bit_or({cells.traits_of(cell, cells.as_number(cell))}), 0)" if has_traits else "0",
+            f"coalesce(bit_or({cells.traits_of(cell, number)}), 0)" if has_traits else "0",
         ]
 
     def _fetch_distinct(self, columns: Sequence[int]) -> None:
