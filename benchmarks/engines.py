@@ -1,10 +1,13 @@
 """The audit on disk and on Spark, against the audit in memory. Each run has a process of its own.
 
-python benchmarks/engines.py [disk] [largest] [spark] [hub] [driver]
+python benchmarks/engines.py [local] [local-spark] [disk] [largest] [spark] [hub] [driver]
 """
 
 import json
 import os
+import statistics
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -12,12 +15,14 @@ import urllib.request
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import bare_query
 import duckdb
 from processes import SPARK_EXECUTOR, descendants_running
-from timing import alone, peak_gigabytes, run_tables
+from timing import alone, peak_gigabytes, run_tables, seconds
 
 import evenhop
 from evenhop.support.progress import showing
@@ -25,16 +30,7 @@ from evenhop.support.progress import showing
 LIMIT = "1GB"
 EDGES = int(float(os.environ.get("EDGES", 0)))
 """In place of each table's own size."""
-BARE_SQL = """
-    WITH edges AS (
-        SELECT DISTINCT least(source, target) AS a, greatest(source, target) AS b FROM read_parquet($edges)
-        WHERE source <> target),
-    nodes AS NOT MATERIALIZED (SELECT id, label FROM read_parquet($nodes)),
-    alike AS (
-        SELECT unnest([a, b]) AS id, (x.label = y.label)::INTEGER AS same
-        FROM edges JOIN nodes AS x ON a = x.id JOIN nodes AS y ON b = y.id),
-    structure AS (SELECT id, count(*) AS degree, sum(same) AS same FROM alike GROUP BY id)
-    SELECT degree, least(5 * same // degree, 4), count(*) FROM structure GROUP BY ALL"""
+ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 
 class Run(NamedTuple):
@@ -44,15 +40,18 @@ class Run(NamedTuple):
     more: dict[str, float] = {}  # noqa: RUF012
 
 
-def write_graph(folder: str, edges: int, hub_share: float = 0) -> None:
-    """Sparse 64-bit ids, ten edges for a node, skewed degrees, 5% positives and a split. Low degrees score lower."""
+def write_graph(folder: str, edges: int, hub_share: float = 0, lean: float = 0.05) -> None:
+    """Sparse 64-bit ids, ten edges for a node, skewed degrees, 5% positives and a split.
+
+    With a `lean`, low degrees score lower, which makes a finding.
+    """
     nodes = edges // 10
     with duckdb.connect(config={"memory_limit": "2GB"}) as database:
         database.execute("SET enable_progress_bar = false")
         database.sql(f"""
             SELECT 1000003 * i AS id, (hash(i, 1) % 20 = 0)::INTEGER AS label,
                    ['train', 'train', 'train', 'val', 'test'][1 + (hash(i, 5) % 5)::INTEGER] AS split,
-                   (0.35 * label + 0.6 * hash(i, 2) / 2 ** 64 + 0.05 * (1 - i / {nodes})) AS score
+                   (0.35 * label + 0.6 * hash(i, 2) / 2 ** 64 + {lean} * (1 - i / {nodes})) AS score
             FROM range({nodes}) AS t(i)""").write_parquet(f"{folder}/nodes.parquet")
         database.sql(f"""
             SELECT 1000003 * CASE WHEN i < {hub_share * edges} THEN 0
@@ -71,12 +70,7 @@ def audited(folder: str, options: dict[str, Any]) -> Run:
 
 
 def bare(folder: str) -> Run:
-    with tempfile.TemporaryDirectory() as spill:
-        database = duckdb.connect(config={"memory_limit": LIMIT, "temp_directory": spill})
-        database.execute("SET enable_progress_bar = false; SET preserve_insertion_order = false")
-        start = time.perf_counter()
-        database.execute(BARE_SQL, {name: f"{folder}/{name}.parquet" for name in ("nodes", "edges")}).fetchall()
-        return Run(time.perf_counter() - start, peak_gigabytes())
+    return Run(seconds(lambda: bare_query.on_duckdb(folder, LIMIT)), peak_gigabytes())
 
 
 def on_spark(folder: str, kill_after: float | None) -> Run:
@@ -166,6 +160,33 @@ def largest_difference(found: Any, expected: Any) -> str:
     return "; ".join([f"{rounding:.0e}", *unequal])
 
 
+def against_the_bare_query(database: str, engines: dict[str, list[str]], rounds: int) -> Iterator[list[object]]:
+    """Whole processes, which take turns. A graph without a finding gets no second look."""
+    for lean in (0.05, 0):
+        with tempfile.TemporaryDirectory() as folder:
+            write_graph(folder, EDGES or 10**7, lean=lean)
+            audit = ["-m", "evenhop", "audit", folder, "--threshold", "0.5", "--out", f"{folder}/audit", "--force"]
+            commands = {"bare": [bare_query.__file__, database, folder]}
+            commands |= {name: [*audit, *flags] for name, flags in engines.items()}
+            times: dict[str, list[float]] = {name: [] for name in commands}
+            for _ in range(rounds):
+                for name, command in commands.items():
+                    run = partial(subprocess.run, [sys.executable, *command], check=True, capture_output=True)
+                    times[name].append(seconds(run))
+            findings = len(evenhop.load_audit(f"{folder}/audit").findings)
+        took = {name: statistics.median(each) for name, each in times.items()}
+        for name in engines:
+            yield [name, findings, f"{took[name]:.1f}", f"{took['bare']:.1f}", f"{took[name] / took['bare']:.2f}×"]
+
+
+def local() -> Iterator[list[object]]:
+    return against_the_bare_query("duckdb", {name: ["--engine", name] for name in ("duckdb", "memory", "auto")}, ROUNDS)
+
+
+def local_spark() -> Iterator[list[object]]:
+    return against_the_bare_query("spark", {"spark": ["--spark-master", "local[2]"]}, 1)
+
+
 def disk() -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as folder:
         write_graph(folder, EDGES or 10**8)
@@ -199,11 +220,14 @@ def spark_rows(edges: int, hub_share: float = 0, kill_after: float | None = None
     ]
 
 
+_OF_PROCESSES = ["Engine", "Findings", "Seconds", "Bare query, s", "Ratio"]
 _OF_SPARK = ["Edges", "In the hub", "Killed", "Seconds", "Python GB", "Live heap GB", "Shuffled B/edge", "Difference"]
 
 if __name__ == "__main__":
     run_tables(
         {
+            "local": (_OF_PROCESSES, local),
+            "local-spark": (_OF_PROCESSES, local_spark),
             "disk": (["What", "Seconds", "Peak GB", "On disk ÷ this"], disk),
             "largest": (["Edges", "Seconds", "Peak GB", "GB of disk"], largest),
             "spark": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**7)),

@@ -18,6 +18,7 @@ from evenhop.sources.readers import open_source, reader_of
 from evenhop.sources.readers.tables import is_edge_table
 from evenhop.sources.splits import is_split_archive
 from evenhop.support.errors import NeedsMemoryError
+from evenhop.support.options.tasks import form_of
 
 
 def obstacle(
@@ -25,6 +26,8 @@ def obstacle(
 ) -> str | None:
     """What only the memory engine takes, as far as the arguments show it. Nothing is read."""
     tables, values, extras = options.tables, options.values, extras or ExtraInputs()
+    if values.task is not None and values.task != form_of(values.task):
+        return f"the task {values.task!r}"
     if (reader := reader_of(given)) is not None and not reader.takes:
         return "a graph that is not a node table with an edge list"
     if is_frame(given) and tables.nodes is None:
