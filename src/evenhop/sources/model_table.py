@@ -127,7 +127,7 @@ def holds_outputs(table: BaseTable, classes: Sequence[str], others: Collection[s
     return any(column is not None and table.names[column] not in others for column in columns)
 
 
-def output_columns_among_nodes(source: Source, classes: Sequence[str], reading: Reading) -> OutputColumns:
+def output_columns_among_nodes(source: Source[BaseTable], classes: Sequence[str], reading: Reading) -> OutputColumns:
     table = source.nodes.table
     chosen = []
     for keyword in ("prediction_column", "score_column"):

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from evenhop.sources.attributes import BaseAttributes
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
-from evenhop.sources.source import NodeTable, TableKind
+from evenhop.sources.source import NodeTable
 from evenhop.sources.split_names import mask_columns
 from evenhop.sources.tables.headers import NodeHeader
 from evenhop.sources.tables.opening import open_table
@@ -15,6 +15,7 @@ from evenhop.sources.tables.table import BaseTable, is_column_number, is_unnamed
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions
 
+AnyTable = TypeVar("AnyTable", bound=BaseTable)
 NAMED_LIKE_AN_ID = re.compile(r"(?i:(.*[ _.])?(id|node|nodeid|index))|.*[a-z]I[dD]")
 WHAT = "the node table"
 
@@ -28,7 +29,7 @@ def open_node_table(given: object, reading: Reading, no_header: bool = False) ->
     return open_table(given, WHAT, rule, reading)
 
 
-def roles_by_name(table: TableKind, reading: Reading, own_ids: int | None = None) -> NodeTable[TableKind]:
+def roles_by_name(table: AnyTable, reading: Reading, own_ids: int | None = None) -> NodeTable[AnyTable]:
     """The roles in a user's own table, where a column that an option names must exist.
 
     `own_ids` is the column of ids of a source that has its own, as NetworkX does.

@@ -48,7 +48,7 @@ class SqlCategories:
         return replace(self, values=self.values.recoded(names))
 
     def kept(self, rows: Rows) -> SqlCategories:
-        return SqlCategories.of(*rows.keep(self.codes), self.names)
+        return SqlCategories.of(rows.keep(self.codes)[0], self.names)
 
 
 SqlColumn = Sql | SqlCategories

@@ -8,6 +8,7 @@ from evenhop.sources.tables.table import MISSING_MARKS
 
 ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?(Z|[+-]\d\d(:\d\d)?)?)?)?"
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_BLANKS = " \t\u00a0"
 _MARKS = ", ".join(f"'{mark}'" for mark in MISSING_MARKS)
 
 
@@ -32,7 +33,10 @@ class CellTraits(IntFlag):
 
 
 def trimmed(cell: str) -> str:
-    return f"nullif(trim({cell}::VARCHAR, ' \t\u00a0'), '')"
+    """Trimming is slow, and most cells have no blank."""
+    text = f"{cell}::VARCHAR"
+    has_blank = " OR ".join(f"contains({text}, '{blank}')" for blank in _BLANKS)
+    return f"nullif(if({has_blank}, trim({text}, '{_BLANKS}'), {text}), '')"
 
 
 def is_plain_integer(cell: str) -> str:

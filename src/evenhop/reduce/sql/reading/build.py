@@ -51,7 +51,7 @@ class _Nodes:
         return self.kept_categories(column) if isinstance(column, SqlCategories) else self.kept(column)[0]
 
     def kept_categories(self, column: SqlCategories) -> SqlCategories:
-        return SqlCategories.of(*self.kept(column.codes, missing=-1), column.names)
+        return SqlCategories.of(self.kept(column.codes, missing=-1)[0], column.names)
 
 
 def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph, SqlIndex]:

@@ -194,7 +194,8 @@ class DatabaseTable(BaseTable):
         """A category for each way in which a value is written, in the order of `distinct`. A list is spelt `a|b`."""
         values, _ = self.distinct(column)
         names = list(map(number_name if self.kinds[column] is ColumnKind.NUMBER else str, values.tolist()))
-        (place,) = self.rows.define(self.rows.place_among(*self.rows.define(self._cell(column)), values))
+        (cell,) = self.rows.define(self._cell(column))
+        (place,) = self.rows.define(self.rows.place_among(cell, values))
         spellings = SqlCategories.of(place, names)
         return spellings.changed(cells.with_points) if self._original.has_decimal_commas else spellings
 
@@ -211,7 +212,8 @@ class DatabaseTable(BaseTable):
         if not self.holds_numbers(column):
             return self.categories(column)
         if self.kinds[column] is ColumnKind.TEXT:
-            return _without_nan(*self.rows.define(cells.as_number(self.text(column))))
+            (text,) = self.rows.define(self.text(column))
+            return _without_nan(*self.rows.define(cells.as_number(text)))
         return f"CAST({self._cell(column)} AS DOUBLE)"
 
     def merged_twins(self, column: int) -> tuple[str, ...]:
