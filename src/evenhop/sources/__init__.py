@@ -9,7 +9,8 @@ Start at `loading.py`, whose functions run these steps:
    and `features.py`, each for its own part.
 4. `model_reader.py` reads the predictions: `model_table.py` finds them. Then come `classifier_table.py` and
    `predicted_classes.py` for a classifier, `answers.py` for numbers or sets of labels, and `item_tables.py` and
-   `rankings.py` for ranked lists.
+   `rankings.py` for ranked lists. A classifier's rules ask `model_columns.py` for facts,
+   and `array_columns.py` answers.
 
 Every step matches ids with `ids.py` and `alignment.py`, and converts other libraries' objects with `values.py`.
 `vectors.py` reads cells that hold lists. `write.py` goes the other way, from columns to files, and `input_files.py`

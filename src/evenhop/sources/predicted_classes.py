@@ -14,7 +14,7 @@ from evenhop.graph.predictions import one_against_the_rest, rest_and_positive
 from evenhop.sources.classifier_table import ClassifierTable, PredictedNumbers, Repaired
 from evenhop.sources.decision_columns import refuse_passed_over
 from evenhop.sources.decision_rule import DecisionRule, flag_high_scores
-from evenhop.sources.model_columns import AnyGraph, AnyPredictions, Classes, ModelColumns, Numbers, Scores, Undecided
+from evenhop.sources.model_columns import AnyGraph, AnyPredictions, Classes, ModelColumns, Numbers, Scores, Side, Undecided
 from evenhop.sources.reading import Reading
 from evenhop.sources.scores import checked_class_scores, classes_of_columns, finite_survey, two_columns
 from evenhop.sources.single_score import with_score_explained
@@ -90,15 +90,20 @@ def _of_repair(
         return own
     reading.note(f"{name} is a repair's output, so its queue goes by its `decision_score`.")
     columns, score, positive = outputs.columns, repaired.decision_score, _class_of_score(own.classes, own.positive)
-    ((others, flagged),) = columns.sides(
-        score, [own.predicted.changed(partial(one_against_the_rest, positive=positive))]
-    )
-    if others.scored + flagged.scored < others.nodes + flagged.nodes:
-        finite_survey([score], replace(outputs, predicted=own.predicted))
+    flags = own.predicted.changed(partial(one_against_the_rest, positive=positive))
+    others, flagged = _sides_of_queue(score, flags, outputs)
     # The score is from 0 up for the class that the repair took as the positive one, which may be the other.
     if flagged.lowest < 0 or others.highest >= 0:
         score = columns.negated(score)
     return Undecided(columns, replace(own, positive=positive), score, None)
+
+
+def _sides_of_queue(score: Numbers, flags: Classes, outputs: ClassifierTable) -> tuple[Side, Side]:
+    """A node without a score has no place in a queue, so it is refused."""
+    (sides,) = outputs.columns.sides(score, [flags])
+    if any(side.scored < side.nodes for side in sides):
+        finite_survey([score], replace(outputs, predicted=flags))
+    return sides
 
 
 def _with_scores_named(
@@ -156,14 +161,12 @@ def _undecided(
     columns, score = outputs.columns, outputs.score
     if score is None:
         score = _probability_of(scored.classes.index(positive), scored.scores, columns, deciding, reading)
-    elif outputs.class_scores and deciding.top_k is not None:
-        finite_survey([score], outputs)
     as_yet = columns.best_scored(scored.scores.columns, scored.classes)
-    own = outputs.predicted
+    predictions, own = _predictions(as_yet, replace(scored, positive=positive), outputs, graph), outputs.predicted
+    if deciding.top_k is not None and outputs.score is not None and outputs.class_scores:
+        _sides_of_queue(score, predictions.predicted, outputs)  # Only the scores for each class have been checked.
     own_flags = None if own is None else own.changed(partial(one_against_the_rest, positive=positive))
-    return Undecided(
-        columns, _predictions(as_yet, replace(scored, positive=positive), outputs, graph), score, own_flags
-    )
+    return Undecided(columns, predictions, score, own_flags)
 
 
 def _predictions(
