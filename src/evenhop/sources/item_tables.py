@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Container
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from evenhop.sources.vectors import holds_lists, lists_in, pairs_of
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ColumnOptions
 
+_AnyTable = TypeVar("_AnyTable", bound=BaseTable)
 _USUAL_PAIRS = (
     ("id", "item"), *USUAL_ENDS, ("user_id", "item_id"), ("user", "item"), ("query_id", "doc_id"),
     ("query-id", "corpus-id"), ("qid", "docno"),
@@ -148,7 +149,7 @@ def _keep_relevant(table: BaseTable, column: int, rows: RowFilter, reading: Read
         )
 
 
-def listed_table(table: TableKind, reading: Reading) -> ItemTable[TableKind]:
+def listed_table(table: _AnyTable, reading: Reading) -> ItemTable[_AnyTable]:
     """One model's lists."""
     columns = reading.options.columns
     if columns.prediction_column is None and _is_trec(table, width=6):

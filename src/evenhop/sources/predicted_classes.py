@@ -14,7 +14,16 @@ from evenhop.graph.predictions import one_against_the_rest, rest_and_positive
 from evenhop.sources.classifier_table import ClassifierTable, PredictedNumbers, Repaired
 from evenhop.sources.decision_columns import refuse_passed_over
 from evenhop.sources.decision_rule import DecisionRule, flag_high_scores
-from evenhop.sources.model_columns import AnyGraph, AnyPredictions, Classes, ModelColumns, Numbers, Scores, Side, Undecided
+from evenhop.sources.model_columns import (
+    AnyGraph,
+    AnyPredictions,
+    Classes,
+    ModelColumns,
+    Numbers,
+    Scores,
+    Side,
+    Undecided,
+)
 from evenhop.sources.reading import Reading
 from evenhop.sources.scores import checked_class_scores, classes_of_columns, finite_survey, two_columns
 from evenhop.sources.single_score import with_score_explained

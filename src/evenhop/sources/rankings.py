@@ -16,7 +16,6 @@ from evenhop.sources.ids import (
     distinct_ids,
     id_values,
     is_among,
-    is_text,
     read_ids,
     require_known,
 )
@@ -142,7 +141,7 @@ def _pairs(source: ItemTable, nodes: IdIndex, items: RankableItems, may_add: boo
     ids = table.ids(item)
     is_new = items.rows(ids) < 0
     is_filler = is_among(ids, checks.fillers_in(source)) & is_new
-    if is_text(ids):
+    if isinstance(ids, Categories):
         is_filler = is_filler | are_empty(ids)
     if may_add and items.are_things:
         items.add(ids[is_new & ~is_filler])

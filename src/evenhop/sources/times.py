@@ -156,11 +156,12 @@ def in_unit_of(times: BaseTimes, bound: AnyTimes, option: object) -> AnyTimes:
     unpacked = unpacked_dates(bound)
     if unpacked is not None and times.are_packed:
         return unpacked
+    both: list[BaseTimes] = [times, bound]
     if times.are_dates or bound.are_dates:
-        numbers, dates = (bound, times) if times.are_dates else (times, bound)
+        numbers, dates = sorted(both, key=lambda each: each.are_dates)
         differ = numbers.least > _NOT_SECONDS_ABOVE or (numbers.most < _NOT_SECONDS_BELOW and dates.least > _RECENT)
     else:
-        lower, higher = sorted((times, bound), key=lambda each: each.most)
+        lower, higher = sorted(both, key=lambda each: each.most)
         differ = higher.least > max(_MOMENT, _OTHER_UNIT * lower.most) and not (lower is bound and bound.most <= 0)
     is_within = not times.are_dates and times.least <= bound.most and bound.least <= times.most
     if differ or (unpacked is not None and not is_within):

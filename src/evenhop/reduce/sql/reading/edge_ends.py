@@ -19,7 +19,7 @@ SOURCE, TARGET = "edge_source", "edge_target"
 
 class JoinedEdges(NamedTuple):
     rows: Rows
-    count: int
+    row_count: int
     nodes: SqlGrowingIds
     things: SqlIndex | None
 

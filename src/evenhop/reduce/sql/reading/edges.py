@@ -41,7 +41,7 @@ def counted_edges(
     given, nodes = source.edges, source.nodes.table
     table = given.table if isinstance(given, EdgeTable) else None
     kinds, weights, times = (None, None, None) if table is None else _read_columns(table, reading)
-    selection = select_rows(kinds and kinds.values, times, nodes, partial(read_times, nodes), reading)
+    selection = select_rows(kinds.values if kinds else None, times, nodes, partial(read_times, nodes), reading)
     require_two_sides(table is not None, reading)
     if not isinstance(given, EdgeTable):
         return None, None
@@ -50,7 +50,7 @@ def counted_edges(
     for sign, limit in ((">=", selection.since), ("<", selection.before)):
         if times and limit is not None:
             limits.append(f"{times.values} {sign} {literal(limit)}")
-    columns = {_KIND: kinds and kinds.codes, _WEIGHT: weights, _TIME: times and times.values}
+    columns = {_KIND: kinds.codes if kinds else None, _WEIGHT: weights, _TIME: times.values if times else None}
     present = {name: column for name, column in columns.items() if column}
     rows, count, ids, things = join_edges(given, source.nodes, index, " AND ".join(limits) or "TRUE", present, reading)
     own_times = selection.own_times
@@ -66,11 +66,11 @@ def counted_edges(
         target=TARGET,
         count=count,
         directed=source.directed,
-        things=things and things.count,
-        thing_ids=things and things.rows,
+        things=things.count if things else None,
+        thing_ids=things.rows if things else None,
         has_text_things=bool(things and things.ids.is_text),
-        weight=weights and _WEIGHT,
-        time=times and _TIME,
+        weight=_WEIGHT if weights else None,
+        time=_TIME if times else None,
         is_dated=selection.is_dated,
         as_of=own_times.values if own_times else selection.before,
         choice=choice_of(reading.options, own_times is not None, None),
@@ -81,7 +81,7 @@ def counted_edges(
         reading,
         rows=edges.count,
         negative=edges.rows.totals(count_of(f"{_WEIGHT} < 0"))[0] if weights else 0,
-        untimed=own_times and ids.count - own_times.rows.totals(f"count({own_times.values})")[0],
+        untimed=ids.count - own_times.rows.totals(f"count({own_times.values})")[0] if own_times else None,
         things=edges.things,
         kinds=len(edges.kinds.names) if edges.kinds else 0,
     )
@@ -123,9 +123,8 @@ def _with_kinds(edges: SqlEdges, kinds: SqlCategories, nodes: int, reading: Read
     sizes = np.bincount(codes, counts, len(kinds.names))
     used_kinds(kinds.values, sizes)  # Too many are refused before they are compared in pairs.
     # Every edge of a bipartite table leads to a thing, so none is another reversed.
-    if edges.things is None and (
-        copies := copies_among(kinds.names, sizes, partial(_is_reversed, edges, nodes), (), reading)
-    ):
+    copies = [] if edges.things else copies_among(kinds.names, sizes, partial(_is_reversed, edges, nodes), (), reading)
+    if copies:
         sizes[copies] = 0
         columns = {name: name for name in (SOURCE, TARGET, _KIND, edges.weight, edges.time) if name}
         rows = Rows(edges.rows.database, f"({edges.rows.select(f'{_KIND} NOT IN ({literals(copies)})', **columns)})")

@@ -57,13 +57,13 @@ class SqlGrowingIds:
 
     def positions(self) -> Rows:
         """A row for each id, with only `POS`."""
-        parts = (index.rows.select(**{POS: f"{POS} + {start}"}) for start, index in ((0, self.known), *self._later))
+        parts = (index.rows.select(pos=f"{POS} + {start}") for start, index in ((0, self.known), *self._later))
         return Rows(self.known.rows.database, f"({united(parts)})", is_numbered=True)
 
     def added(self) -> tuple[Rows, int]:
         """Those that were added, with the columns `POS`, from 0, and `id`, as text; and how many they are."""
         parts = (
-            index.rows.select(**{POS: f"{POS} + {start - self.known.count}"}, id="CAST(id AS VARCHAR)")
+            index.rows.select(pos=f"{POS} + {start - self.known.count}", id="CAST(id AS VARCHAR)")
             for start, index in self._later
         )
         return Rows(self.known.rows.database, f"({united(parts)})", is_numbered=True), self.count - self.known.count

@@ -84,10 +84,9 @@ def read_rankings(
     count, leaked = _among(held_out, linked)
     checks.tell_of_held_out(reading, rows=held_rows, edges=count, leaked=leaked, are_things=are_things)
     (wanted,) = graph.nodes.keep(_count_in(held_out, "node", graph.nodes))
-    all_items = items.positions()
-    all_items = Rows.stored(
-        database, all_items.select(**{POS: POS}, degree=_count_in(linked, "item", all_items)), is_numbered=True
-    )
+    positions = items.positions()
+    degree = _count_in(linked, "item", positions)
+    all_items = Rows.stored(database, positions.select(pos=POS, degree=degree), is_numbered=True)
 
     def rankings_of(pairs: _Pairs) -> SqlRankings:
         top = Rows.stored(database, _first_places(pairs, k, reading))
