@@ -76,6 +76,12 @@ def test_a_classifiers_own_decision_score_is_a_score_like_any_other():
     assert overall(evenhop.audit(GRAPH, given, threshold=0.2, **options), "recall") == recall(SCORE - 0.5 >= 0.2)
 
 
+def test_a_threshold_goes_by_a_vector_of_scores_and_not_by_numbered_classes_beside_it():
+    given = table(prediction=(SCORE >= 0.5).astype(int), score=np.column_stack([1 - SCORE, SCORE]).tolist())
+    with pytest.raises(evenhop.InputError, match="has predictions of its own"):
+        evenhop.audit(GRAPH, given, threshold=0.2)
+
+
 def test_a_saved_rule_brings_its_threshold_to_a_table_with_decisions():
     fitted = evenhop.repair(GRAPH, SCORE, threshold=0.3, axis="degree")
     applied = evenhop.repair(GRAPH, table(prediction=(SCORE >= 0.5).astype(int), score=SCORE), rule=fitted.rule)

@@ -216,7 +216,7 @@ def _classes_or_score(
     if not isinstance(values, PredictedNumbers):
         kept = [name for name in values.names if value_key(name) in label_keys or name.lower() not in MISSING_MARKS]
         return values.recoded(kept), outputs.score
-    has_scores = outputs.score is not None or bool(outputs.class_scores)
+    has_scores = outputs.score is not None or outputs.matrix is not None or bool(outputs.class_scores)
     if not _could_be_classes(values.distinct, graph.classes, len(label_keys)) or (by_score and not has_scores):
         return None, values.values if outputs.score is None else outputs.score
     if np.isinf(values.distinct).any():
