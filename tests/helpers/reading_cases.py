@@ -11,15 +11,17 @@ from evenhop.reduce.sql.graph import SqlCategories, SqlSets
 from evenhop.reduce.sql.reading import loading
 from evenhop.support.errors import InputError, NeedsMemoryError
 
+_MOST_NODES = 100_000
+
 
 def fetched(nodes, column):
     """A column of any kind, as memory would hold it."""
     if isinstance(column, SqlCategories):
         return Categories(fetched(nodes, column.codes), column.names)
     if isinstance(column, SqlSets):
-        known, *members = nodes.first("TRUE", column.known, *column.members, rows=10**9)[1:]
+        known, *members = nodes.first("TRUE", column.known, *column.members, rows=_MOST_NODES)[1:]
         return LabelSets(np.array(members, bool).reshape(-1, len(known)).T, known, column.names)
-    return None if column is None else nodes.first("TRUE", column, rows=10**9)[1]
+    return None if column is None else nodes.first("TRUE", column, rows=_MOST_NODES)[1]
 
 
 def assert_same_column(nodes, column, expected, what):

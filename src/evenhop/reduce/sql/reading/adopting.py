@@ -109,7 +109,8 @@ def spark_table(frame: pyspark.sql.DataFrame, where: str, database: Spark) -> Da
         for _, columns in described
         for name, each in columns.items()
     ]
-    names = MemoryTable(where, [(name, ()) for name in frame.columns])
+    # Its one row shows which columns hold strings, as `labels_are_texts` asks.
+    names = MemoryTable(where, [(name, ["" if kind == "string" else None]) for name, kind in frame.dtypes])
     # Files stay as they are. A DataFrame may be costly, or give other rows each time, so it is computed once.
     with stage(f"Reading {where.lower()}"):
         selected = renamed.select(chosen)

@@ -19,6 +19,7 @@ from evenhop.sources.tables.table import Table, name_key
 from evenhop.support.errors import InputError
 from evenhop.support.files import is_url
 from evenhop.support.options.kinds import as_names
+from evenhop.support.options.tasks import form_of
 
 if TYPE_CHECKING:
     from evenhop.reduce.sql.databases.on_spark import Spark
@@ -52,7 +53,9 @@ class SqlReading(Reading):
         """Those that the options show to be needed, but for the ids."""
         table, wanted = nodes.table, set(map(name_key, self.named_columns()))
         named = (each for each in nodes.other_columns if name_key(table.names[each]) in wanted)
-        roles = [nodes.label] if self.options.values.split is not None else [nodes.label, nodes.split, *nodes.masks]
+        roles = [] if form_of(self.options.values.task or "classes") == "ranking" else [nodes.label]
+        if self.options.values.split is None:
+            roles += [nodes.split, *nodes.masks]
         return [each for each in roles if each is not None] + [each for each in named if not table.holds_vectors(each)]
 
     def named_columns(self) -> Iterable[str]:
