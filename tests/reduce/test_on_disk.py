@@ -37,7 +37,7 @@ def quick(monkeypatch):
 def test_the_contract(name, tmp_path, quick, monkeypatch):
     """Every other case runs as Spark does, all in SQL, and with the paths for large columns."""
     if list(cases.CASES).index(name) % 2:
-        monkeypatch.setattr("evenhop.reduce.sql.probes.has_room", lambda *_: False)
+        monkeypatch.setattr("evenhop.reduce.sql.streamed._SHARE_OF_LIMIT", 0)
         monkeypatch.setattr("evenhop.reduce.sql.ordering._FEW_VALUES", 11)
         monkeypatch.setattr("evenhop.reduce.sql.reducer.SqlReducer.most_cells", 0)
         monkeypatch.setattr("evenhop.reduce.sql.rows._LONGEST_CASE", 16)

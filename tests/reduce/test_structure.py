@@ -11,7 +11,6 @@ from evenhop.graph.label_sets import LabelSets
 from evenhop.measures.settings import AuditSettings
 from evenhop.reduce.memory.held import MemoryGraph, groups_on_axes
 from evenhop.reduce.memory.probes import Probes, sides_at
-from evenhop.reduce.sql import filed_noise
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.graph import SqlCategories, SqlEdges, SqlGraph, SqlSets
 from evenhop.reduce.sql.probes import SqlProbes
@@ -19,9 +18,22 @@ from evenhop.reduce.sql.rows import POS, Rows
 from evenhop.reduce.sql.structure import structure_of
 from evenhop.support.errors import InputError
 
+LIMITS = {
+    "roomy": {},
+    # Many parts and blocks, and two probes at a time.
+    "tight": {
+        "streamed._PAIRS_AT_ONCE": 50,
+        "filed_noise._ENTRIES_AT_ONCE": 64,
+        "filed_noise._BYTES_FOR_A_PROBE": 4_000_000,
+    },
+    "only SQL": {"streamed._SHARE_OF_LIMIT": 0},
+}
 
-@pytest.fixture(scope="module")
-def database():
+
+@pytest.fixture(params=LIMITS)
+def database(request, monkeypatch):
+    for name, value in LIMITS[request.param].items():
+        monkeypatch.setattr(f"evenhop.reduce.sql.{name}", value)
     with DuckDB(10**9) as opened:
         yield opened
 
@@ -126,6 +138,7 @@ CASES = [
     ("", {}),
     ("unlabelled", {}),
     ("weights times", {"bins": 3, "min_known": 8}),
+    ("weights", {"degree": "in", "hops": 2}),
     ("kinds weights as_of", {"degree": "out"}),
     ("kinds", {"degree": "in", "hops": 3}),
     ("kinds own weights", {"degree": "in"}),
@@ -167,8 +180,9 @@ def test_the_structure_is_that_in_memory(database, traits, options):
         np.testing.assert_allclose(values, wanted, rtol=1e-11, atol=1e-12, err_msg=column)
 
 
-def test_signatures_are_equal_where_neighbours_are(database):
-    graph = drawn("kinds", nodes=200, rows=150)
+@pytest.mark.parametrize("traits", ["plain", "kinds"])
+def test_signatures_are_equal_where_neighbours_are(database, traits):
+    graph = drawn(traits, nodes=200, rows=150)
     in_database, _ = uploaded(database, graph)
     signature = structure_of(in_database, AuditSettings()).signature
     (signatures,) = fetched(in_database, f"CAST({signature} AS TEXT)")
@@ -176,6 +190,7 @@ def test_signatures_are_equal_where_neighbours_are(database):
     assert len(set(zip(signatures, neighbours, strict=True))) == len(set(signatures)) == len(set(neighbours)) < 180
 
 
+@pytest.mark.parametrize("database", ["roomy"], indirect=True)
 @pytest.mark.parametrize(
     ("traits", "options"),
     [
@@ -189,7 +204,7 @@ def test_signatures_are_equal_where_neighbours_are(database):
     ],
 )
 def test_refusals_are_those_in_memory(database, traits, options):
-    graph = drawn(nodes=400, rows=100_000) if traits == "dense" else drawn(*traits.split())
+    graph = drawn(nodes=300, rows=80_000) if traits == "dense" else drawn(*traits.split())
     settings = AuditSettings(**options)
     with pytest.raises(InputError) as in_memory:
         groups_on_axes(graph, np.ones(graph.nodes, bool), settings)
@@ -198,15 +213,8 @@ def test_refusals_are_those_in_memory(database, traits, options):
     assert str(in_database.value) == str(in_memory.value)
 
 
-TIGHT = {"_ENTRIES_AT_ONCE": 64, "_BYTES_FOR_A_PROBE": 4_000_000}
-"""Many runs and blocks, and two probes at a time."""
-
-
-@pytest.mark.parametrize("limits", [{}, TIGHT, {"_SHARE_OF_LIMIT": 0}], ids=["filed", "tight", "sql"])
-@pytest.mark.parametrize(("traits", "pairs"), [("ring", 20_000), ("things own kinds", 25)])
-def test_the_probes_are_those_in_memory(database, monkeypatch, limits, traits, pairs):
-    for name, value in limits.items():
-        monkeypatch.setattr(filed_noise, name, value)
+@pytest.mark.parametrize(("traits", "pairs"), [("ring", 20_000), ("things", 100), ("things own kinds", 25)])
+def test_the_probes_are_those_in_memory(database, monkeypatch, traits, pairs):
     for name, value in {"_PAIRS": pairs, "_MOST_PROBES": 24, "_SAMPLE": 20, "_MOST_ROWS": 30}.items():
         monkeypatch.setattr(f"evenhop.reduce.probes.{name}", value)
     graph = drawn(*traits.split())

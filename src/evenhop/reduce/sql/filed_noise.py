@@ -18,20 +18,16 @@ from evenhop.reduce.probes import PROBES_IN_A_BYTE
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.links import SqlLinks
 from evenhop.reduce.sql.noise import BYTES_IN_A_WORD
+from evenhop.reduce.sql.streamed import fill, has_room, pairs_in_parts
 
-_SHARE_OF_LIMIT = 0.6
-"""Of DuckDB's memory limit: how much may be borrowed for arrays."""
 _BYTES_FOR_AN_END, _BYTES_FOR_A_PROBE = 16, 4
 _ENTRIES_AT_ONCE = 1 << 21
 _SAMPLES_OF_A_BLOCK = 1 << 10
 
 
-def has_room(database: DuckDB, ends: int, probes: int = 1) -> bool:
-    return ends < 2**31 and _bytes_for(ends, probes) <= _SHARE_OF_LIMIT * database.memory_limit
-
-
-def _bytes_for(ends: int, probes: int) -> int:
-    return ends * (_BYTES_FOR_AN_END + _BYTES_FOR_A_PROBE * probes)
+def bytes_for(probes: int) -> int:
+    """Of one end."""
+    return _BYTES_FOR_AN_END + _BYTES_FOR_A_PROBE * probes
 
 
 class FiledNoise(ExitStack):
@@ -41,13 +37,11 @@ class FiledNoise(ExitStack):
         self._database, self._ends, self._sides = database, links.ends, list[Array]()
         folder = Path(self.enter_context(TemporaryDirectory(dir=database.folder)))
         self._blocks = list(_write_blocks(links, folder))
-        self._width = next(each for each in (len(salts), 8, 4, 2, 1) if has_room(database, self._ends, each))
-        self.enter_context(database.lending(_bytes_for(self._ends, self._width)))
+        self._width = next(each for each in (len(salts), 8, 4, 2, 1) if has_room(database, self._ends, bytes_for(each)))
+        self.enter_context(database.lending(self._ends * bytes_for(self._width)))
         in_order = np.arange(self._ends, dtype=np.int32)
         if ranks is not None:
-            own, rank = database.fetch(f"SELECT own::INTEGER, id_rank::INTEGER FROM ({ranks})")
-            in_order[own] = rank
-            del own, rank
+            fill(in_order, database, ranks)
         self._paths = [folder / f"values{start}" for start in range(0, len(salts), self._width)]
         for path, own_salts in zip(self._paths, salts.reshape(-1, self._width), strict=True):
             path.write_bytes(first_noise(in_order, own_salts).data)
@@ -102,14 +96,11 @@ class FiledNoise(ExitStack):
 def _write_blocks(links: SqlLinks, folder: Path) -> Iterator[tuple[Path, int, int]]:
     """Sort the adjacency matrix on disk. A block is a file of `indptr` and `indices`, with its first and last rows."""
     runs, samples, every = [], [], max(_ENTRIES_AT_ONCE // _SAMPLES_OF_A_BLOCK, 1)
-    (rows,) = links.database.fetch(f"SELECT max(rowid) + 1 FROM {links.pairs}")[0]
-    for start in range(0, rows, _ENTRIES_AT_ONCE):
-        in_run = f"rowid >= {start} AND rowid < {start + _ENTRIES_AT_ONCE} AND {links.is_in_simple_graph}"
-        low, high = links.database.fetch(f"SELECT low, high FROM {links.pairs} WHERE {in_run}")
+    for low, high in pairs_in_parts(links):
         # A key holds an entry's row in its upper half, and its column in the lower.
-        keys = np.concatenate([low.astype(np.int64) << 32 | high, high.astype(np.int64) << 32 | low])
+        keys = np.concatenate([low << 32 | high, high << 32 | low])
         keys.sort()
-        runs.append(folder / f"run{start}")
+        runs.append(folder / f"run{len(runs)}")
         runs[-1].write_bytes(np.append(keys, links.ends << 32).data)  # An empty file could not be mapped.
         samples.append(keys[::every] >> 32)
     even_cuts = np.sort(np.concatenate(samples))[:: _ENTRIES_AT_ONCE // every]

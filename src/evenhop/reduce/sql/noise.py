@@ -16,14 +16,12 @@ _STEPS_IN_A_QUERY = 8
 class SqlNoise:
     """Its tables have a row for each end and each `byte` of probes, with `_VALUES` for those."""
 
-    def __init__(self, links: SqlLinks, ranks: str, salts: Array) -> None:
-        """`ranks` is a query for each end, `own`, and its `id_rank`."""
+    def __init__(self, links: SqlLinks, ranks: str, isolated: str, salts: Array) -> None:
+        """`ranks` is a query for each end, `own`, and its `id_rank`. `isolated` is one for those without links."""
         self._database, self._bytes = links.database, len(salts) // PROBES_IN_A_BYTE
         self._sides: list[str] = []
-        entries = links.entries()
         # An isolated node keeps its values by being its own neighbour.
-        isolated = f"SELECT own FROM ({ranks}) AS ends EXCEPT SELECT own FROM ({entries}) AS entries"
-        self._entries = united([entries, f"SELECT own, own AS other FROM {self._database.store(isolated)}"])
+        self._entries = united([links.entries(), f"SELECT own, own AS other FROM {self._database.store(isolated)}"])
         by_byte = dict(zip(_VALUES, salts.reshape(-1, PROBES_IN_A_BYTE).T, strict=True))
         salted = f"""
             SELECT own, byte, {", ".join(f"xor(token, {each}) AS {each}" for each in _VALUES)}

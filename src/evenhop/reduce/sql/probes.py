@@ -7,12 +7,12 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.reduce.probes import PROBES_IN_A_BYTE, Noise, ProbeSet
-from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.expressions import Sql, scrambled
-from evenhop.reduce.sql.filed_noise import FiledNoise, has_room
+from evenhop.reduce.sql.filed_noise import FiledNoise, bytes_for
 from evenhop.reduce.sql.graph import SqlGraph
 from evenhop.reduce.sql.noise import BYTES_IN_A_WORD, SqlNoise
 from evenhop.reduce.sql.rows import POS, Rows, united
+from evenhop.reduce.sql.streamed import has_room
 from evenhop.reduce.sql.structure import SqlStructure
 
 
@@ -30,7 +30,7 @@ class SqlProbes(ProbeSet[Sql]):
         assert structure.links is not None
         self._graph, self._links, self._is_audited = graph, structure.links, is_audited
         self._database, self._codes = graph.nodes.database, dict[Sql, Array]()
-        self._ranks = graph.nodes.select(own=POS, id_rank=graph.ranks)
+        self._degree, self._ranks = structure.whole.degree, graph.nodes.select(own=POS, id_rank=graph.ranks)
         if self._links.ends > graph.count:
             entries = self._links.entries()
             things = f"SELECT DISTINCT own, own AS id_rank FROM ({entries}) AS entries WHERE own >= {graph.count}"
@@ -85,16 +85,22 @@ class SqlProbes(ProbeSet[Sql]):
                 self._codes[division][ends.searchsorted(found)] = codes
         return [self._codes[each] for each in divisions]
 
+    def _isolated(self) -> str:
+        """A query for `own`. With a time for each node, a node's degree leaves out links that only the others see."""
+        if self._links.own_times is None:
+            return self._graph.nodes.select(f"{self._degree} = 0", own=POS)
+        return f"SELECT own FROM ({self._ranks}) AS ends EXCEPT SELECT own FROM ({self._links.entries()}) AS entries"
+
     @contextmanager
     def _noise(self, salts: Array) -> Iterator[Noise]:
         database, nodes, links = self._database, self._graph.nodes, self._links
         with database.explained():
-            if isinstance(database, DuckDB) and has_room(database, links.ends):
+            if has_room(database, links.ends, bytes_for(probes=1)):
                 with FiledNoise(database, links, None if self._graph.ranks == POS else self._ranks, salts) as filed:
                     yield filed
                 table, names = filed.words()
             else:
-                yield (noise := SqlNoise(links, self._ranks, salts))
+                yield (noise := SqlNoise(links, self._ranks, self._isolated(), salts))
                 table, names = noise.words()
         words = nodes.join(Rows(database, table), POS, "own", names)
         self.words = nodes.keep(*(f"CAST({word} AS BIGINT)" for word in words))

@@ -11,6 +11,7 @@ from evenhop.reduce.sql.graph import SqlGraph
 from evenhop.reduce.sql.homophily import compared_pairs, walks_across_things
 from evenhop.reduce.sql.links import WHOLE, SqlLinks
 from evenhop.reduce.sql.rows import POS, Rows
+from evenhop.reduce.sql.streamed import count_neighbours, has_room
 from evenhop.support.progress import stage
 
 _ZERO = "CAST(0 AS BIGINT)"
@@ -62,7 +63,7 @@ def structure_of(graph: SqlGraph, settings: AuditSettings) -> SqlStructure:
         links = SqlLinks(graph, edges, settings.degree)
 
     kinds = (WHOLE, *range(len(links.kinds)))
-    sums = _add_up(nodes, links.both_ways(compared_pairs(graph, links)), _sums_over_links(links, kinds))
+    sums = _over_links(graph, links, _sums_over_links(links, kinds))
     if (walks := walks_across_things(graph, links)) is not None:
         across = {
             (name, kind): f"sum({column}) FILTER (WHERE {links.of_kind(kind)})"
@@ -96,7 +97,8 @@ _Sums = dict[tuple[str, int], Sql]
 
 def _sums_over_links(links: SqlLinks, kinds: tuple[int, ...]) -> _Sums:
     def over(aggregate: str, kind: int, condition: Sql = "sees") -> str:
-        return f"{aggregate} FILTER (WHERE {condition} AND {links.of_kind(kind)})"
+        is_of_all = condition == "sees" and links.own_times is None and not links.kinds
+        return aggregate if is_of_all else f"{aggregate} FILTER (WHERE {condition} AND {links.of_kind(kind)})"
 
     of_each = {"degree": "count(*)", "known": "count(likeness)", "likeness": "sum(likeness)"}
     sums = {(name, kind): over(aggregate, kind) for name, aggregate in of_each.items() for kind in kinds}
@@ -109,6 +111,19 @@ def _sums_over_links(links: SqlLinks, kinds: tuple[int, ...]) -> _Sums:
     if links.is_one_graph:
         sums["signature", WHOLE] = over("bit_xor(xxhash64(other))", WHOLE)
     return sums
+
+
+def _over_links(graph: SqlGraph, links: SqlLinks, aggregates: _Sums) -> _Sums:
+    nodes, database = graph.nodes, links.database
+    if links.kinds or not links.is_one_graph or graph.target is not None or not has_room(database, links.ends):
+        return _add_up(nodes, links.both_ways(compared_pairs(graph, links)), aggregates)
+    with stage("Counting each node's neighbours"):
+        table = count_neighbours(database, links, nodes.select(own=POS, label=graph.labels.codes))
+    names = ("degree", "known", "likeness", "signature")
+    columns = nodes.join(Rows(database, table), POS, "own", names)
+    sums = {(name, WHOLE): column for name, column in zip(names, columns, strict=True)}
+    rest = {key: aggregate for key, aggregate in aggregates.items() if key not in sums}
+    return sums | _add_up(nodes, links.both_ways(), rest) if rest else sums
 
 
 def _add_up(nodes: Rows, rows: Rows, aggregates: _Sums) -> _Sums:
