@@ -105,12 +105,14 @@ class ProbeSet(ABC, Generic[Groups]):
 
     def links(self, groups: Groups | None) -> ProbeLevels:
         """What inference needs of the probes."""
-        has_pairs = groups is not None and len(self._is_far)
+        of_groups = 0.0
+        if groups is not None and len(self._is_far):
+            of_groups = self._smoothness_of_groups(*self._groups_of(self._paired, [groups]))
         return ProbeLevels(
             steps=np.array([level.steps for level in self._levels]),
             smoothness=np.array([level.smoothness for level in self._levels]),
             regions=np.array([level.regions for level in self._levels]),
-            group_smoothness=self._smoothness_of_groups(*self._groups_of(self._paired, [groups])) if has_pairs else 0.0,
+            group_smoothness=of_groups,
         )
 
     def _new_salt(self) -> int:

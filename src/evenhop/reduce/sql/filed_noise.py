@@ -95,7 +95,7 @@ class FiledNoise(ExitStack):
 
 def _write_blocks(links: SqlLinks, folder: Path) -> Iterator[tuple[Path, int, int]]:
     """Sort the adjacency matrix on disk. A block is a file of `indptr` and `indices`, with its first and last rows."""
-    runs, samples, every = [], [], max(_ENTRIES_AT_ONCE // _SAMPLES_OF_A_BLOCK, 1)
+    runs, samples, every = list[Path](), list[Array](), max(_ENTRIES_AT_ONCE // _SAMPLES_OF_A_BLOCK, 1)
     for low, high in pairs_in_parts(links):
         # A key holds an entry's row in its upper half, and its column in the lower.
         keys = np.concatenate([low << 32 | high, high << 32 | low])

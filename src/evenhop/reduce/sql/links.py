@@ -37,7 +37,7 @@ class SqlLinks:
             [count_of(is_seen), count_of(f"{is_seen} AND {edges.source} = {edges.target}")]
             + [f"min({edges.target})", f"max({edges.time or 0})"],
         )
-        require_inward_edges(direction, (lowest_target >= self.nodes).any())
+        require_inward_edges(direction, any(lowest_target >= self.nodes))
         self.last_time = float(max(last_time, default=0))
 
         merged, self.columns = self._merged(rows, kind, *seen)
@@ -117,5 +117,6 @@ class SqlLinks:
             table = self.database.store(f"""
                 SELECT steps.own, sum(CAST(walks AS DECIMAL(20, 0))) AS walks
                 FROM ({steps}) AS steps JOIN {table} AS onward ON onward.own = steps.other GROUP BY steps.own""")
-            require_few_walks(*Rows(self.database, table).totals("CAST(max(walks) AS DOUBLE)"), hops)
+            (most,) = Rows(self.database, table).totals("CAST(max(walks) AS DOUBLE)")
+            require_few_walks(most, hops)
         return Rows(self.database, table)

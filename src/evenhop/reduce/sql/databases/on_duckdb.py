@@ -126,4 +126,4 @@ def _unmasked(column: Any) -> Array:
     if not np.ma.is_masked(column):
         return np.asarray(column)
     missing: Any = None if column.dtype == object else np.nan
-    return np.where(column.mask, missing, column.data)
+    return np.asarray(np.where(column.mask, missing, column.data))
