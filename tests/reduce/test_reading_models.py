@@ -36,7 +36,7 @@ def assert_same_predictions(nodes, found, expected):
         assert getattr(found, name) == getattr(expected, name), name
     assert (found.scores is None) == (expected.scores is None)
     if expected.scores is not None:
-        scores = np.column_stack(nodes.first("TRUE", *found.scores, rows=10**9)[1:])
+        scores = np.column_stack(nodes.first("TRUE", *found.scores, rows=10**4)[1:])
         np.testing.assert_allclose(scores, expected.scores, rtol=1e-12)
         assert found.are_probabilities == are_probabilities(expected.scores)
 

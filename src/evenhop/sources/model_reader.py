@@ -1,7 +1,7 @@
 """Reading the predictions of one or more models against one graph, by the route that the task calls for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
@@ -80,7 +80,7 @@ class BaseModelReader(ABC, Generic[OwnGraph, OwnTable, OwnPredictions, OwnAnswer
             label = reading.options.columns.label_column or "label"
             source = replace(source, categorical=(*source.categorical, label))
         self._source = source
-        self._graph: AnyGraph = self._build()
+        self._graph = self._build()
         # A number counts the columns of one table, and the node table has the first claim.
         is_number = is_column_number(reading.options.columns.split_column or "")
         self._may_choose_split = not (is_number and reading.was_used("split_column"))
@@ -139,9 +139,9 @@ class BaseModelReader(ABC, Generic[OwnGraph, OwnTable, OwnPredictions, OwnAnswer
     def _classes(
         self, deciding: DecisionRule, measured: Sequence[Mapping[str, Numbers]]
     ) -> tuple[OwnGraph, list[OwnAnswers]]:
-        decided: list[AnyPredictions]
         graph, decided = self.decisions(deciding)
-        return graph, [self._answers(each, own, each.split) for each, own in zip(decided, measured, strict=True)]
+        pairs: Iterable[tuple[AnyPredictions, Mapping[str, Numbers]]] = zip(decided, measured, strict=True)
+        return graph, [self._answers(each, own, each.split) for each, own in pairs]
 
     def _rankings(self, extras: ExtraInputs) -> Sequence[object]:
         tables = [opened() for _, opened in self._models if opened is not None]
@@ -184,7 +184,7 @@ class BaseModelReader(ABC, Generic[OwnGraph, OwnTable, OwnPredictions, OwnAnswer
         return self._graph if labels is self._graph.labels else replace(self._graph, labels=labels)
 
     @abstractmethod
-    def _build(self) -> OwnGraph: ...
+    def _build(self) -> AnyGraph: ...
 
     @abstractmethod
     def _node_table(self) -> OwnTable: ...

@@ -111,7 +111,7 @@ def table_opener(given: object, reading: Reading) -> Callable[[], Table] | None:
     @cache
     def opened() -> Table:
         rule = NodeHeader((name for name in wanted if name != NONE), reading.options.text.no_header)
-        table = open_table(given, _WHAT, rule, reading)
+        table: Table = open_table(given, _WHAT, rule, reading)
         warn_of_doubtful_header(table, _WHAT, reading)
         return table
 
