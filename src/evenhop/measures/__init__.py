@@ -6,5 +6,5 @@
 - Any other task: its file in `tasks` gives each node a value for each measure, and `means` holds each group's
   sums of those.
 
-`evenhop.reduce.memory` fills the cells and the sums. `evenhop.stats` says how sure their figures are.
+`evenhop.reduce` fills the cells and the sums. `evenhop.stats` says how sure their figures are.
 """
