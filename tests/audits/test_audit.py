@@ -143,7 +143,7 @@ def test_a_fraud_model(cli):
 def test_the_compiled_design_effect_of_large_graphs_equals_scipys(monkeypatch):
     graph = replace(learnable(600, isolated=5), split=None)
     expected = evenhop.audit(graph, scores_for(graph), population="other-graphs").to_dict()["axes"]
-    monkeypatch.setattr("evenhop.reduce.memory.walks._COMPILED_FROM", 0)
+    monkeypatch.setattr("evenhop.reduce.memory.noise._COMPILED_FROM", 0)
     assert evenhop.audit(graph, scores_for(graph), population="other-graphs").to_dict()["axes"] == expected
     assert max(axis["design_effect"] for axis in expected.values()) > 1
 

@@ -224,11 +224,12 @@ def test_the_probes_are_those_in_memory(database, monkeypatch, traits, pairs):
     structure = structure_of(in_database, AuditSettings())
     found = SqlProbes(in_database, structure, kept["is_audited"], [kept["halves"]], np.random.default_rng(3))
 
-    np.testing.assert_array_equal(
-        np.transpose(fetched(in_database, *found.sides)), sides_at(expected, np.arange(graph.nodes))
-    )
+    words = np.column_stack(fetched(in_database, *found.words)).astype("<u4")
+    bits = np.unpackbits(words.view(np.uint8), axis=1)[:, : found.count]
+    np.testing.assert_array_equal(bits, sides_at(expected, np.arange(graph.nodes)) > 0)
     for column, codes in ((kept["halves"], halves), (kept["label"], graph.labels.codes), (None, None)):
-        np.testing.assert_equal(vars(found.links(column)), vars(expected.links(codes)))
+        for own, wanted in zip(vars(found.links(column)).values(), vars(expected.links(codes)).values(), strict=True):
+            np.testing.assert_allclose(own, wanted, rtol=1e-12)
 
 
 def test_a_graph_of_loops_has_no_probes(database):
@@ -237,4 +238,4 @@ def test_a_graph_of_loops_has_no_probes(database):
     structure = structure_of(in_database, AuditSettings())
     found = SqlProbes(in_database, structure, "TRUE", [kept["label"]], np.random.default_rng(0))
     assert (structure.edges, structure.notes) == (0, graph.notes)
-    assert (found.words, found.sides, found.links(kept["label"]).group_smoothness) == ([], [], 0)
+    assert (found.words, found.count, found.links(kept["label"]).group_smoothness) == ([], 0, 0)

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from evenhop.graph import Array, Graph
 from evenhop.reduce.hashing import draws, scrambled
-from evenhop.reduce.memory.walks import MemoryNoise, first_noise
-from evenhop.reduce.probes import Noise, ProbeSet
+from evenhop.reduce.memory.noise import MemoryNoise, Samples, first_noise
+from evenhop.reduce.probes import CODES, Draw, Noise, ProbeSet, Walks
 
 
 class Probes(ProbeSet[Array]):
@@ -21,11 +21,19 @@ class Probes(ProbeSet[Array]):
         """For each level, [end, byte], with a bit for each probe."""
         super().__init__(len(audited), ends, graph.edges, divisions, random)
 
-    def _drawn_below(self, salt: int, limit: int) -> Sequence[Array]:
-        rows = self._rows[draws(scrambled(self._ranks[self._rows]), salt) < limit]
-        return rows, self._ranks[rows]
+    def _walk(self, walks: Walks) -> Array:
+        tokens = scrambled((self._ranks[self._rows, None] * walks.times + np.arange(walks.times)).ravel())
+        is_chosen = draws(tokens, walks.chosen.salt) < walks.chosen.limit
+        stops = [np.repeat(self._rows, walks.times)[is_chosen]]
+        for salt in walks.salts:
+            stops.append(self._step(stops[-1], draws(tokens[is_chosen], salt)))
+        starts = np.tile(stops[0], 2)
+        pairs = np.array([starts, np.concatenate(stops[1:]), np.arange(len(starts)) >= len(stops[0])])
+        self._pairs = pairs[:, pairs[0] != pairs[1]]
+        return np.bincount(self._pairs[2], minlength=2)
 
     def _step(self, ends: Array, chances: Array) -> Array:
+        """A walk at an isolated node stays where it is."""
         distinct, row = np.unique(ends, return_inverse=True)
         near = self._adjacency[distinct]
         # With ranks for columns and neighbours for values, sorting puts each row's neighbours in the order of the ids.
@@ -35,11 +43,20 @@ class Probes(ProbeSet[Array]):
         onward[linked] = by_rank.data[by_rank.indptr[row[linked]] + chances[linked] % degree[linked]]
         return onward
 
-    def _groups_of(self, ends: Array, divisions: Sequence[Array]) -> list[Array]:
-        return [np.where(ends < len(codes), codes.take(ends, mode="clip").astype(int), -1) for codes in divisions]
+    def _crossed(self, divisions: Sequence[Array]) -> list[Array]:
+        def crossed(codes: Array) -> Array:
+            first, second, is_far = self._pairs[:, self._pairs[1] < len(codes)]
+            place = (is_far * CODES + codes[first]) * CODES + codes[second]
+            is_grouped = (codes[first] >= 0) & (codes[second] >= 0)
+            return np.bincount(place[is_grouped], minlength=2 * CODES**2).reshape(2, CODES, CODES)
 
-    def _noise(self, salts: Array) -> AbstractContextManager[Noise]:
-        return nullcontext(MemoryNoise(self._adjacency, first_noise(self._ranks, salts), self.bits))
+        return list(map(crossed, divisions))
+
+    def _noise(self, salts: Array, sample: Draw, compared: Draw) -> AbstractContextManager[Noise]:
+        tokens = scrambled(self._ranks[self._rows])
+        for_medians, for_regions = (self._rows[draws(tokens, each.salt) < each.limit] for each in (sample, compared))
+        samples = Samples(for_medians, for_regions, self._pairs)
+        return nullcontext(MemoryNoise(self._adjacency, first_noise(self._ranks, salts), samples, self.bits))
 
 
 def sides_at(probes: object, rows: Array) -> Array:

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.reduce.memory.walks import first_noise, sides_of
+from evenhop.reduce.memory.noise import Samples, first_noise
 from evenhop.reduce.probes import PROBES_IN_A_BYTE
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.links import SqlLinks
@@ -31,9 +31,10 @@ def bytes_for(probes: int) -> int:
 
 
 class FiledNoise(ExitStack):
-    def __init__(self, database: DuckDB, links: SqlLinks, ranks: str | None, salts: Array) -> None:
+    def __init__(self, database: DuckDB, links: SqlLinks, ranks: str | None, salts: Array, samples: Samples) -> None:
         """`ranks` is a query for `own` and `id_rank`, unless those are equal."""
         super().__init__()
+        self._samples = samples
         self._database, self._ends, self._sides = database, links.ends, list[Array]()
         folder = Path(self.enter_context(TemporaryDirectory(dir=database.folder)))
         self._blocks = list(_write_blocks(links, folder))
@@ -46,13 +47,15 @@ class FiledNoise(ExitStack):
         for path, own_salts in zip(self._paths, salts.reshape(-1, self._width), strict=True):
             path.write_bytes(first_noise(in_order, own_salts).data)
 
-    def smooth(self, steps: int, shown: Array) -> Array:
-        found = []
-        for path in self._paths:
+    def add_level(self, steps: int) -> tuple[Array, Array]:
+        sides = np.zeros((self._ends, len(self._paths) * self._width // PROBES_IN_A_BYTE), np.uint8)
+        for place, path in enumerate(self._paths):
             for _ in range(steps):
                 self._step(path)
-            found.append(self._read(path)[shown])
-        return np.hstack(found)
+            (byte, bit), bits = divmod(place * self._width, PROBES_IN_A_BYTE), self._samples.sides_of(self._read(path))
+            sides[:, byte : byte + bits.shape[1]] |= bits >> bit
+        self._sides.append(sides)
+        return self._samples.judge(sides)
 
     def _read(self, path: Path) -> Array:
         """[end, probe]. It starts on a cache line, or else half of its rows of eight might straddle two."""
@@ -76,14 +79,6 @@ class FiledNoise(ExitStack):
 
         with ThreadPoolExecutor(self._database.threads) as pool:
             list(pool.map(write_means, self._blocks))
-
-    def divide(self, medians: Array) -> None:
-        sides = np.zeros((self._ends, len(medians) // PROBES_IN_A_BYTE), np.uint8)
-        for place, (path, own) in enumerate(zip(self._paths, medians.reshape(-1, self._width), strict=True)):
-            byte, bit = divmod(place * self._width, PROBES_IN_A_BYTE)
-            bits = sides_of(self._read(path), own)
-            sides[:, byte : byte + bits.shape[1]] |= bits >> bit
-        self._sides.append(sides)
 
     def words(self) -> tuple[str, list[str]]:
         """As `SqlNoise.words`."""

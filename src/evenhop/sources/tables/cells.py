@@ -40,15 +40,17 @@ def trimmed(cell: str) -> str:
 
 
 def is_plain_integer(cell: str) -> str:
-    return f"coalesce(TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}, false)"
+    """A cast that fails is slow on Spark, so no text is tried that starts with a letter."""
+    return f"coalesce(if({cell} < ':', TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}, false), false)"
 
 
 def as_number(cell: str) -> str:
     """SQL for the cell's number, or NULL. Left to themselves, DuckDB would take 1_000, and Spark 3d and 0x1p3."""
     has_strays = " OR ".join(f"contains({cell}, '{mark}')" for mark in "_pP")
-    is_marked = f"(right({cell}, 1) IN ('d', 'D', 'f', 'F') AND lower(right({cell}, 3)) <> 'inf')"
+    starts_well = f"({cell} < ':' OR left({cell}, 1) IN ('−', 'i', 'I', 'n', 'N'))"
+    ends_well = f"(right({cell}, 1) < ':' OR lower(right({cell}, 3)) IN ('inf', 'ity', 'nan'))"
     plain = f"replace(replace({cell}, '−', '-'), ',', '.')"
-    return f"CASE WHEN NOT ({has_strays} OR {is_marked}) THEN TRY_CAST({plain} AS DOUBLE) END"
+    return f"CASE WHEN {starts_well} AND {ends_well} AND NOT ({has_strays}) THEN TRY_CAST({plain} AS DOUBLE) END"
 
 
 def traits_of(cell: str, number: str) -> str:

@@ -38,11 +38,8 @@ class Database(ExitStack, ABC):
         """A query's result of any size, in lists of `ROWS_AT_ONCE` rows."""
 
     @abstractmethod
-    def store(self, query: str, together: str | None = None) -> str:
-        """Keep a query's result as a new table, and return its name.
-
-        Rows that agree in the column `together` will be grouped, so they are best kept close.
-        """
+    def store(self, query: str) -> str:
+        """Keep a query's result as a new table, and return its name."""
 
     @abstractmethod
     def upload(self, columns: Mapping[str, Array]) -> str:

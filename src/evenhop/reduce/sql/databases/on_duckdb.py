@@ -51,10 +51,9 @@ class DuckDB(Database):
             without_progress_bar(cursor).execute(query)
             yield from iter(lambda: cursor.fetchmany(ROWS_AT_ONCE), [])
 
-    def store(self, query: str, together: str | None = None) -> str:
+    def store(self, query: str, *, in_order: bool = False) -> str:
         name = new_name()
-        order = "" if together is None else f" ORDER BY {together}"
-        self._run(f"CREATE TABLE {name} AS SELECT * FROM ({query}){order}", in_order=together is not None)
+        self._run(f"CREATE TABLE {name} AS {query}", in_order=in_order)
         return name
 
     def upload(self, columns: Mapping[str, Array]) -> str:
@@ -68,7 +67,7 @@ class DuckDB(Database):
 
     def numbered(self, table: str, order: str | None = None) -> str:
         if order is not None:
-            table = self.store(f"SELECT * FROM {table}", together=order)
+            table = self.store(f"SELECT * FROM {table} ORDER BY {order}", in_order=True)
         return f"(SELECT row_number() OVER () - 1 AS pos, * FROM {table})"
 
     def connect(self) -> duckdb.DuckDBPyConnection:

@@ -90,7 +90,7 @@ class Spark(Database):
             rows = self._frame(query).toLocalIterator()
             yield from iter(lambda: list(islice(rows, ROWS_AT_ONCE)), [])
 
-    def store(self, query: str, together: str | None = None) -> str:
+    def store(self, query: str) -> str:
         with self.explained():
             return self._snapshot(self._frame(query))
 

@@ -29,14 +29,14 @@ ON_ONE_MACHINE = {
     "spark.sql.shuffle.partitions": "16",
 }
 _FOR_OUR_QUERIES = {
-    # A broadcast goes through the driver, and 10 MB of Parquet, the default, can be millions of nodes.
-    "spark.sql.autoBroadcastJoinThreshold": "512KB",
     "spark.sql.adaptive.enabled": "true",
     # With it, a join needs no sort wherever the nodes of each partition fit in memory.
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64MB",
     # Its time doubles with each step of a query.
     "spark.sql.constraintPropagation.enabled": "false",
 }
+_BROADCAST_SHARE = 1 / 160
+"""Of the smallest heap: the most Parquet that goes to each executor to save a shuffle. There it grows tenfold."""
 _own = SimpleNamespace(session=None, stack=None, users=0)
 """The session that `started` made, the `ExitStack` that stops it, and how many callers are using it."""
 
@@ -74,7 +74,12 @@ def own_copy(session: Any) -> Any:
     from pyspark.sql import SparkSession
 
     copy = SparkSession(session.sparkContext, session._jsparkSession.cloneSession())
-    for name, value in _FOR_OUR_QUERIES.items():
+    context = session.sparkContext
+    heap = context._jvm.Runtime.getRuntime().maxMemory()
+    if not context.master.startswith("local[") and context.master != "local":
+        heap = min(heap, context._jsc.sc().executorMemory() << 20)
+    settings = _FOR_OUR_QUERIES | {"spark.sql.autoBroadcastJoinThreshold": str(int(_BROADCAST_SHARE * heap))}
+    for name, value in settings.items():
         copy.conf.set(name, value)
     return copy
 
