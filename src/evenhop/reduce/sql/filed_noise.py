@@ -3,10 +3,8 @@
 It gives what `noise` gives, several times as fast. Only the values of a few probes are in memory at a time.
 """
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,7 +16,7 @@ from evenhop.reduce.probes import PROBES_IN_A_BYTE
 from evenhop.reduce.sql.databases.on_duckdb import DuckDB
 from evenhop.reduce.sql.links import SqlLinks
 from evenhop.reduce.sql.noise import BYTES_IN_A_WORD
-from evenhop.reduce.sql.streamed import fill, has_room, pairs_in_parts
+from evenhop.reduce.sql.streamed import fill, has_room, pairs_in, parts_of
 
 _BYTES_FOR_AN_END, _BYTES_FOR_A_PROBE = 16, 4
 _ENTRIES_AT_ONCE = 1 << 21
@@ -37,7 +35,9 @@ class FiledNoise(ExitStack):
         self._samples = samples
         self._database, self._ends, self._sides = database, links.ends, list[Array]()
         folder = Path(self.enter_context(TemporaryDirectory(dir=database.folder)))
-        self._blocks = list(_write_blocks(links, folder))
+        self._pool = ThreadPoolExecutor(database.threads)
+        self.callback(self._pool.shutdown, cancel_futures=True)
+        self._blocks = _write_blocks(links, folder, self._pool)
         self._width = next(each for each in (len(salts), 8, 4, 2, 1) if has_room(database, self._ends, bytes_for(each)))
         self.enter_context(database.lending(self._ends * bytes_for(self._width)))
         in_order = np.arange(self._ends, dtype=np.int32)
@@ -77,8 +77,7 @@ class FiledNoise(ExitStack):
                 stream.seek(first * values.strides[0])
                 stream.write(neighbour_means(indptr, indices, values, first).data)
 
-        with ThreadPoolExecutor(self._database.threads) as pool:
-            list(pool.map(write_means, self._blocks))
+        list(self._pool.map(write_means, self._blocks))
 
     def words(self) -> tuple[str, list[str]]:
         """As `SqlNoise.words`."""
@@ -88,25 +87,32 @@ class FiledNoise(ExitStack):
         return self._database.upload({"own": np.arange(self._ends, dtype=np.int32), **named}), list(named)
 
 
-def _write_blocks(links: SqlLinks, folder: Path) -> Iterator[tuple[Path, int, int]]:
+def _write_blocks(links: SqlLinks, folder: Path, pool: Executor) -> list[tuple[Path, int, int]]:
     """Sort the adjacency matrix on disk. A block is a file of `indptr` and `indices`, with its first and last rows."""
-    runs, samples, every = list[Path](), list[Array](), max(_ENTRIES_AT_ONCE // _SAMPLES_OF_A_BLOCK, 1)
-    for low, high in pairs_in_parts(links):
-        # A key holds an entry's row in its upper half, and its column in the lower.
-        keys = np.concatenate([low << 32 | high, high << 32 | low])
+    every = max(_ENTRIES_AT_ONCE // _SAMPLES_OF_A_BLOCK, 1)
+
+    def write_run(part: range) -> tuple[Path, Array]:
+        low, high = pairs_in(links, part)
+        # A key holds an entry's row in its upper half, and its column in the lower. An empty file could not be mapped.
+        keys = np.concatenate([low << 32 | high, high << 32 | low, [links.ends << 32]])
         keys.sort()
-        runs.append(folder / f"run{len(runs)}")
-        runs[-1].write_bytes(np.append(keys, links.ends << 32).data)  # An empty file could not be mapped.
-        samples.append(keys[::every] >> 32)
-    even_cuts = np.sort(np.concatenate(samples))[:: _ENTRIES_AT_ONCE // every]
-    for first, last in pairwise(np.unique([*range(0, links.ends, _ENTRIES_AT_ONCE), *even_cuts, links.ends]).tolist()):
+        (run := folder / f"run{part.start}").write_bytes(keys.data)
+        return run, keys[::every] >> 32
+
+    def write_block(first: int, last: int) -> tuple[Path, int, int]:
         mapped = (np.memmap(run, np.int64, "r") for run in runs)
-        keys = np.concatenate(
-            [run[run.searchsorted(first << 32) : run.searchsorted(last << 32)].copy() for run in mapped]
-        )
+        keys = np.concatenate([run[slice(*run.searchsorted([first << 32, last << 32]))].copy() for run in mapped])
         keys.sort()
         indptr = keys.searchsorted(np.arange(first, last + 1) << 32)
-        (folder / f"block{first}").write_bytes(np.concatenate([indptr, keys], dtype=np.int32, casting="unsafe").data)
-        yield folder / f"block{first}", first, last
+        (block := folder / f"block{first}").write_bytes(
+            np.concatenate([indptr, keys], dtype=np.int32, casting="unsafe").data
+        )
+        return block, first, last
+
+    runs, samples = zip(*pool.map(write_run, parts_of(links)), strict=True)
+    even_cuts = np.sort(np.concatenate(samples))[:: _ENTRIES_AT_ONCE // every]
+    cuts = np.unique([*range(0, links.ends, _ENTRIES_AT_ONCE), *even_cuts, links.ends]).tolist()
+    blocks = list(pool.map(write_block, cuts, cuts[1:]))
     for run in runs:
         run.unlink()
+    return blocks

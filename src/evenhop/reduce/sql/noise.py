@@ -12,6 +12,8 @@ from evenhop.reduce.sql.links import SqlLinks
 from evenhop.reduce.sql.rows import united
 
 BYTES_IN_A_WORD = 4
+_BYTES_OF_A_ROW = 42
+"""Of noise, in Parquet."""
 _VALUES = [f"v{probe}" for probe in range(PROBES_IN_A_BYTE)]
 
 
@@ -32,7 +34,8 @@ class SqlNoise:
         self._database, self._bytes = links.database, len(salts) // PROBES_IN_A_BYTE
         self._sides: list[str] = []
         # An isolated node keeps its values by being its own neighbour.
-        self._entries = united([links.entries(), f"SELECT own, own AS other FROM {self._database.store(isolated)}"])
+        entries = united([links.entries(), f"SELECT own, own AS other FROM {self._database.store(isolated)}"])
+        self._entries = self._database.for_joins(entries, "other", "own", links.ends * self._bytes * _BYTES_OF_A_ROW)
         by_byte = dict(zip(_VALUES, salts.reshape(-1, PROBES_IN_A_BYTE).T, strict=True))
         salted = f"""
             SELECT own, byte, {", ".join(f"xor(token, {each}) AS {each}" for each in _VALUES)}
@@ -48,7 +51,7 @@ class SqlNoise:
             before, self._table = (
                 self._table,
                 database.store(f"""
-                SELECT entries.own, byte, {means} FROM ({self._entries}) AS entries
+                SELECT entries.own, byte, {means} FROM {self._entries} AS entries
                 JOIN {self._table} AS theirs ON theirs.own = other GROUP BY 1, 2"""),
             )
             database.drop(before)

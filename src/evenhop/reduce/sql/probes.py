@@ -43,9 +43,9 @@ class SqlProbes(ProbeSet[Sql]):
     def _chosen(self, draw: Draw, times: int = 1) -> str:
         """A table of the audited nodes' keys that are drawn: `own`, and the key's `token`."""
         keys = self._graph.nodes.select(self._is_audited, own=POS, id_rank=self._graph.ranks)
-        turns = self._database.upload({"turn": np.arange(times)})
         return self._database.store(f"""
-            WITH keys AS (SELECT own, id_rank * {times} + turn AS key FROM ({keys}) AS nodes CROSS JOIN {turns}),
+            WITH turns AS (SELECT *, unnest(generate_series(0, {times - 1})) AS turn FROM ({keys}) AS nodes),
+            keys AS (SELECT own, id_rank * {times} + turn AS key FROM turns),
             tokens AS (SELECT own, {scrambled("key")} AS token FROM keys),
             salted AS (SELECT *, xor(token, {draw.salt}) AS salted FROM tokens)
             SELECT own, token FROM salted WHERE {scrambled("salted")} < {draw.limit}""")

@@ -1,6 +1,6 @@
 """Passes over DuckDB's links beside arrays of the nodes. Where those fit its limit, that is faster than its joins."""
 
-from collections.abc import Iterator
+from threading import Lock
 from typing import TypeGuard
 
 import numpy as np
@@ -14,6 +14,7 @@ _SHARE_OF_LIMIT = 0.6
 """Of DuckDB's memory limit: how much may be borrowed for arrays."""
 _PAIRS_AT_ONCE = 1 << 20
 _BYTES_TO_COUNT = 32
+_ONE_QUERY_AT_A_TIME = Lock()
 
 
 def has_room(database: Database, ends: int, bytes_for_each: int = _BYTES_TO_COUNT) -> TypeGuard[DuckDB]:
@@ -22,13 +23,18 @@ def has_room(database: Database, ends: int, bytes_for_each: int = _BYTES_TO_COUN
     return ends * bytes_for_each <= _SHARE_OF_LIMIT * database.memory_limit
 
 
-def pairs_in_parts(links: SqlLinks) -> Iterator[list[Array]]:
-    """The `low` and the `high` ends of the simple graph's edges."""
+def parts_of(links: SqlLinks) -> list[range]:
+    """The rows of its pairs, some at a time."""
     (rows,) = links.database.fetch(f"SELECT coalesce(max(rowid) + 1, 0) FROM {links.pairs}")[0]
-    for start in range(0, rows, _PAIRS_AT_ONCE):
-        in_part = f"rowid >= {start} AND rowid < {start + _PAIRS_AT_ONCE} AND {links.is_in_simple_graph}"
+    return [range(start, start + _PAIRS_AT_ONCE) for start in range(0, rows, _PAIRS_AT_ONCE)]
+
+
+def pairs_in(links: SqlLinks, part: range) -> list[Array]:
+    """The `low` and the `high` ends of the simple graph's edges. Several threads may ask."""
+    in_part = f"rowid >= {part.start} AND rowid < {part.stop} AND {links.is_in_simple_graph}"
+    with _ONE_QUERY_AT_A_TIME:
         ends = links.database.fetch(f"SELECT low, high FROM {links.pairs} WHERE {in_part}")
-        yield [each.astype(np.int64) for each in ends]
+    return [each.astype(np.int64) for each in ends]
 
 
 def fill(array: Array, database: Database, query: str) -> Array:
@@ -44,7 +50,8 @@ def count_neighbours(database: DuckDB, links: SqlLinks, labels: str) -> str:
         codes = fill(np.empty(links.ends, np.int32), database, labels)
         # Two counts share a word, because every write waits for the memory.
         degree, counts, signature = (np.zeros(links.ends, each) for each in (np.int32, "<i8", np.uint64))
-        for low, high in pairs_in_parts(links):
+        for part in parts_of(links):
+            low, high = pairs_in(links, part)
             ours, theirs = codes[low], codes[high]
             known_and_same = ((ours | theirs) >= 0) * (1 + ((ours == theirs).astype(np.int64) << 32))
             for own, other in ((low, high), (high, low)):

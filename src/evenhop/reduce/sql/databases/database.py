@@ -41,6 +41,10 @@ class Database(ExitStack, ABC):
     def store(self, query: str) -> str:
         """Keep a query's result as a new table, and return its name."""
 
+    def for_joins(self, query: str, joined_on: str, grouped_by: str, other_bytes: int) -> str:
+        """A table for rows that will often be joined on one column, to a table of that size, and grouped by another."""
+        return f"({query})"
+
     @abstractmethod
     def upload(self, columns: Mapping[str, Array]) -> str:
         """Keep arrays as a new table, and return its name."""

@@ -94,6 +94,16 @@ class Spark(Database):
         with self.explained():
             return self._snapshot(self._frame(query))
 
+    def for_joins(self, query: str, joined_on: str, grouped_by: str, other_bytes: int) -> str:
+        """A cached table keeps its partitions, which saves a shuffle each time. Serverless platforms cache none."""
+        if self._context is None:
+            return f"({query})"
+        with self.explained():
+            is_broadcast = other_bytes < int(self.session.conf.get("spark.sql.autoBroadcastJoinThreshold"))
+            key = grouped_by if is_broadcast else joined_on
+            frame = self._frame(query).repartition(key).sortWithinPartitions(key)
+            return self.register(frame.persist(StorageLevel.DISK_ONLY))  # Dropping the view frees it.
+
     def upload(self, columns: Mapping[str, Array]) -> str:
         arrays = {
             name: pyarrow.array(each, pyarrow.string() if each.dtype == object else None, from_pandas=True)

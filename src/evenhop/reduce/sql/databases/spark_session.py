@@ -32,6 +32,7 @@ _FOR_OUR_QUERIES = {
     "spark.sql.adaptive.enabled": "true",
     # With it, a join needs no sort wherever the nodes of each partition fit in memory.
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64MB",
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "false",
     # Its time doubles with each step of a query.
     "spark.sql.constraintPropagation.enabled": "false",
 }
