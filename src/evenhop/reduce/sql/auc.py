@@ -56,11 +56,7 @@ class SqlRanker:
             for n in models
         )
         joins = " ".join(f"JOIN earlier{n} USING (part, chunk{n})" for n in models)
-        below = ", ".join(
-            f"""if(positive = 1, negatives{n} + {_in_chunk("1 - positive", n)},
-                positives{n} + {_in_chunk("positive", n)}) AS below{n}"""
-            for n in models
-        )
+        below = ", ".join(f"{_outscored(n)} AS below{n}" for n in models)
         carried = ", ".join(["positive", *columns, *(f"chunk{n}" for n in models)])
         query = f"""
             WITH chunked AS (SELECT *, {chunks} FROM ({nodes}) AS nodes),
@@ -70,10 +66,12 @@ class SqlRanker:
         return Rows(self._nodes.database, f"({query})")
 
 
-def _in_chunk(is_counted: Sql, model: int) -> Sql:
-    """The counted nodes up to a node's score in its chunk, less half of those that tie with it."""
-    window = f"sum({is_counted}) OVER (PARTITION BY part, chunk{model} ORDER BY score{model}"
-    return f"{window}) - {window} RANGE BETWEEN CURRENT ROW AND CURRENT ROW) / 2e0"
+def _outscored(model: int) -> Sql:
+    """Within its chunk, a node counts those up to its score, less half of those that tie with it."""
+    rising = f"OVER (PARTITION BY part, chunk{model} ORDER BY score{model}"
+    nodes = f"(rank() {rising}) - 1 + count(*) {rising})) / 2e0"
+    positives = f"(sum(positive) {rising}) - sum(positive) {rising} RANGE BETWEEN CURRENT ROW AND CURRENT ROW) / 2e0)"
+    return f"if(positive = 1, negatives{model} + {nodes} - {positives}, positives{model} + {positives})"
 
 
 def _from_sums(sums: Array, on_sides: Array, models: int) -> AucSums:

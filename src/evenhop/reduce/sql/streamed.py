@@ -1,5 +1,6 @@
 """Passes over DuckDB's links beside arrays of the nodes. Where those fit its limit, that is faster than its joins."""
 
+from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 from typing import TypeGuard
 
@@ -46,18 +47,24 @@ def fill(array: Array, database: Database, query: str) -> Array:
 
 def count_neighbours(database: DuckDB, links: SqlLinks, labels: str) -> str:
     """A table of `own`, `degree`, `known`, `likeness` and `signature`. `labels` is a query for rows and their codes."""
-    with database.lending(_BYTES_TO_COUNT * links.ends):
+    with database.lending(_BYTES_TO_COUNT * links.ends), ThreadPoolExecutor(1) as helper:
         codes = fill(np.empty(links.ends, np.int32), database, labels)
         # Two counts share a word, because every write waits for the memory.
         degree, counts, signature = (np.zeros(links.ends, each) for each in (np.int32, "<i8", np.uint64))
+
+        def sign(low: Array, high: Array) -> None:
+            for own, other in ((low, high), (high, low)):
+                np.add.at(signature, own, _mixed(other))
+
         for part in parts_of(links):
             low, high = pairs_in(links, part)
+            signed = helper.submit(sign, low, high)
             ours, theirs = codes[low], codes[high]
             known_and_same = ((ours | theirs) >= 0) * (1 + ((ours == theirs).astype(np.int64) << 32))
-            for own, other in ((low, high), (high, low)):
+            for own in (low, high):
                 np.add.at(degree, own, np.int32(1))
                 np.add.at(counts, own, known_and_same)
-                np.add.at(signature, own, _mixed(other))
+            signed.result()
         del codes
         rows = np.arange(links.ends, dtype=np.int32)
         known, same = counts.view("<i4").reshape(-1, 2).T
