@@ -7,30 +7,49 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.measures.cells import AucSums
+from evenhop.reduce.memory.ranking import MemoryRanker
 from evenhop.reduce.reducer import Key
 from evenhop.reduce.sql.cells import Sides, sum_by
 from evenhop.reduce.sql.expressions import Sql
 from evenhop.reduce.sql.ordering import chunk_of, rough_quantiles
 from evenhop.reduce.sql.rows import Rows
+from evenhop.reduce.sql.streamed import has_room
 from evenhop.support.progress import stage
+
+_BYTES_TO_RANK = 150
 
 
 class SqlRanker:
-    def __init__(self, nodes: Rows, scores: Sequence[Sql], is_counted: Sql, is_positive: Sql, sides: Sides) -> None:
-        self._nodes, self._scores, self._sides = nodes, scores, sides
+    def __init__(
+        self, nodes: Rows, audited: int, scores: Sequence[Sql], is_counted: Sql, is_positive: Sql, sides: Sides
+    ) -> None:
+        self._nodes, self._audited, self._scores, self._sides = nodes, audited, scores, sides
         self._is_counted, self._is_positive = is_counted, is_positive
 
     def within(self, divisions: Sequence[Key[Sql]]) -> list[AucSums]:
-        """One query serves them all: a node gets a row in each division, whose groups are numbered on from the last."""
+        database, size = self._nodes.database, _BYTES_TO_RANK + 2 * len(divisions)
+        with stage("Ranking the scores within groups"):
+            if self._sides.words or not has_room(database, self._audited, size):
+                return self._in_one_query(divisions)
+            with database.lending(self._audited * size):
+                return self._in_arrays(divisions)
+
+    def _in_arrays(self, divisions: Sequence[Key[Sql]]) -> list[AucSums]:
+        columns = [self._is_positive, *self._scores, *(f"CAST({key.codes} AS SMALLINT)" for key in divisions)]
+        query = self._nodes.select(self._is_counted, **{f"c{n}": each for n, each in enumerate(columns)})
+        is_positive, *found = self._nodes.database.fetch(query)
+        rows, models = np.arange(len(is_positive)), len(self._scores)
+        ranker = MemoryRanker(rows, found[:models], is_positive, np.empty((len(rows), 0), np.int8))
+        return ranker.within([Key(codes, key.size) for codes, key in zip(found[models:], divisions, strict=True)])
+
+    def _in_one_query(self, divisions: Sequence[Key[Sql]]) -> list[AucSums]:
+        """A node gets a row in each division, whose groups are numbered on from those of the last."""
         starts = np.cumsum([0, *(key.size for key in divisions)]).tolist()
         below = [f"below{model}" for model in range(len(self._scores))]
         columns = ["1", *below, *(f"{first} * {second}" for first, second in product(below, repeat=2))]
         sides = self._sides._replace(words=[f"word{n}" for n in range(len(self._sides.words))])
-        with stage("Ranking the scores within groups"):
-            ranked = self._ranked(
-                [f"nullif({key.codes}, -1) + {start}" for key, start in zip(divisions, starts, strict=False)]
-            )
-            found = sum_by(ranked, ["positive", "part"], columns, "TRUE", sides, signed=len(below) + 1)
+        groups = [f"nullif({key.codes}, -1) + {start}" for key, start in zip(divisions, starts, strict=False)]
+        found = sum_by(self._ranked(groups), ["positive", "part"], columns, "TRUE", sides, signed=len(below) + 1)
         sums = _from_sums(*found.dense(2, starts[-1]), len(below))
         return [sums.of_groups(slice(start, start + key.size)) for key, start in zip(divisions, starts, strict=False)]
 

@@ -111,7 +111,9 @@ class DatabaseGraph(HeldGraph[Sql]):
     def ranker(self, scores: Sequence[Sql], audited: Audited[Sql], probes: Drawn[Sql] | None) -> SqlRanker:
         label = audited.labels.codes
         is_counted = f"{audited.is_audited} AND {label} >= 0"
-        return SqlRanker(self.graph.nodes, scores, is_counted, f"{label} = {audited.positive}", sides_of(probes))
+        return SqlRanker(
+            self.graph.nodes, audited.nodes, scores, is_counted, f"{label} = {audited.positive}", sides_of(probes)
+        )
 
     def twins(self, is_audited: Sql, is_training: Sql) -> int | None:
         if (signature := self._structure.signature) is None:
