@@ -13,7 +13,7 @@ import duckdb
 import engine_cases as cases
 import pandas as pd
 import pytest
-from task_samples import as_flags
+from task_samples import as_flags, rankings
 
 import evenhop
 from evenhop.reduce.sql import filed_noise
@@ -101,6 +101,21 @@ def test_what_needs_memory_is_named(tmp_path, quick):
     assert fitted.rule == evenhop.repair(**given, axis="region").rule
     loaded = evenhop.load(**cases.without_predictions(given))
     assert "not a node table" in evenhop.inspect(loaded, engine="duckdb").to_dict()["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: cases.one_score() | {"predictions": pd.DataFrame({"id": [-5], "score": "[('no', 1)]"})}, "as pairs"),
+        (lambda: rankings() | {"predictions": pd.DataFrame({"id": [0], "item": "[1, 2]"})}, "a list of items"),
+        (lambda: cases.classifier() | {"labels": [0] * 500}, "`labels` as values"),
+    ],
+)
+def test_what_would_pass_the_limit_is_refused_before_an_edge_is_read(make, words, tmp_path, monkeypatch):
+    monkeypatch.setattr("evenhop.reduce.engines.bytes_needed", lambda *_: 10**10)
+    monkeypatch.setattr("evenhop.reduce.sql.reading.build.counted_edges", None)
+    with pytest.raises(evenhop.InputError, match=f"{words}.*about 10 GB"):
+        evenhop.audit(**cases.as_files(make(), tmp_path), engine="duckdb", memory_limit="1GB")
 
 
 def test_work_in_memory_keeps_to_a_stated_limit(cli):

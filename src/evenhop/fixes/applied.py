@@ -154,7 +154,7 @@ def _group_on(axis: RuleAxis, graph: HeldGraph[Any], decisions: ByFormulas[Any])
         if graph.split is not None:
             labels = recoded(nodes, graph.labels, predicted.names)
             known = nodes.derive(_of_training_nodes, labels.size, labels, graph.split)
-            key = nodes.derive(lambda label, own: np.where(label < 0, own, label), labels.size, known, predicted)
+            key = nodes.derive(_label_or_prediction, labels.size, known, predicted)
             guessed = Named(key.codes, key.size, predicted.names)
         bins = len(grouping.names)
         return Key(decisions.structure(AuditSettings(bins=bins, min_known=1), guessed).homophily_bin, bins)
@@ -173,3 +173,7 @@ def _group_on(axis: RuleAxis, graph: HeldGraph[Any], decisions: ByFormulas[Any])
 
 def _of_training_nodes(labels: Array, split: Array) -> Array:
     return np.where(split == TRAIN, labels, -1)
+
+
+def _label_or_prediction(labels: Array, predicted: Array) -> Array:
+    return np.where(labels < 0, predicted, labels)

@@ -78,7 +78,7 @@ def holds_lists(table: BaseTable, column: int) -> bool:
     return isinstance(first, str) and _parsed(first.strip()) is not None
 
 
-def holds_pairs(table: Table, column: int) -> bool:
+def holds_pairs(table: BaseTable, column: int) -> bool:
     first = table.first_cell(column)
     return bool(pairs_of(_parsed(first.strip()) if isinstance(first, str) else first))
 

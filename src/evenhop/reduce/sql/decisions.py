@@ -27,12 +27,16 @@ class SqlDecisions:
         self._nodes, self._ids, self._positive, self._structure = nodes, ids, positive, structure
         self.predictions, self.score = given, "CAST(NULL AS DOUBLE)"
 
+    @property
+    def _is_scored(self) -> Sql:
+        return f"{self.predictions.predicted.codes} >= 0"
+
     def structure(self, settings: AuditSettings, labels: Named[Sql] | None = None) -> Structure[Sql]:
         return self._structure(settings, labels)
 
     def widest_margin(self) -> float:
         given = self.predictions.scores or ()
-        return float(self._nodes.totals(f"max({greatest(given)} - {least(given)})")[0])
+        return float(self._nodes.totals(f"max({greatest(given)} - {least(given)})", where=self._is_scored)[0])
 
     def rescore(self, group: Key[Sql], formula: Formula, threshold: float | None) -> None:
         nodes, positive, before = self._nodes, self._positive, self.predictions
@@ -99,7 +103,7 @@ class SqlDecisions:
 
     def _decide(self, codes: Sql, score: Sql) -> None:
         """A node without a prediction gets none. The nodes are stored, so that steps do not pile up."""
-        is_scored = f"{self.predictions.predicted.codes} >= 0"
+        is_scored = self._is_scored
         codes, self.score = self._nodes.keep(f"if({is_scored}, {codes}, -1)", f"if({is_scored}, {score}, NULL)")
         self._nodes.store()
         self.predictions = replace(self.predictions, predicted=SqlCategories.of(codes, self.predictions.classes))

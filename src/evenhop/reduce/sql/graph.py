@@ -124,7 +124,7 @@ class SqlGraph:
 class SqlPredictions:
     predicted: SqlCategories
     scores: Sequence[Sql] | None = None
-    """One for each class. All are NULL for a node without a prediction."""
+    """One for each class."""
     are_probabilities: bool = False
     """As `graph.classes.are_probabilities`, of all the scores."""
     split: Sql | None = None

@@ -80,7 +80,7 @@ class SqlNoise:
             GROUP BY a.byte, b.byte ORDER BY a.byte, b.byte""")
         size = math.isqrt(len(shares[0]))
         by_bit_and_byte = np.reshape(shares, (PROBES_IN_A_BYTE, PROBES_IN_A_BYTE, size, size))
-        return 1 - 2 * by_bit_and_byte.transpose(2, 0, 3, 1).reshape(size * PROBES_IN_A_BYTE, -1)
+        return np.asarray(1 - 2 * by_bit_and_byte.transpose(2, 0, 3, 1).reshape(size * PROBES_IN_A_BYTE, -1))
 
     def words(self) -> tuple[str, list[str]]:
         """A table of `own` and of the words that hold the bytes of all levels, the first lowest. And their names."""

@@ -24,11 +24,6 @@ def distribution(rows: Rows, values: Sql, where: Sql = "TRUE") -> Distribution:
     return Tally(levels[order], sizes[order])
 
 
-def order_statistics(rows: Rows, values: Sql, places: Array, where: Sql = "TRUE") -> Array:
-    """As `np.sort(values)[places]`, without the NULLs."""
-    return ManyValues(rows, values, where).at(np.asarray(places)).values
-
-
 class ManyValues(Distribution):
     """Of these, only the few that are asked for leave the database."""
 

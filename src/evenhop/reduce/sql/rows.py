@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import cache
 from itertools import count
@@ -28,7 +28,7 @@ class Rows:
     def __init__(self, database: Database, table: str, *, is_numbered: bool = False) -> None:
         """`table` is a name, or a query in brackets. `is_numbered` says that it has the column `POS`."""
         self.database, self._table = database, table
-        self._numbered = (lambda: table) if is_numbered else cache(lambda: database.numbered(table))
+        self._numbered: Callable[[], str] = (lambda: table) if is_numbered else cache(lambda: database.numbered(table))
         self._steps: tuple[tuple[str, str], ...] = ()
         """Each is the columns that it adds, and any join."""
         self._kept: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from evenhop.graph.predictions import Queue, one_against_the_rest, require_queue
 from evenhop.graph.predictions import in_own_classes as in_own_classes
 from evenhop.reduce.sql.expressions import Sql, count_of, greatest, least, literal, total, without_noise
 from evenhop.reduce.sql.graph import SqlPredictions
-from evenhop.reduce.sql.ordering import order_statistics
+from evenhop.reduce.sql.ordering import ManyValues
 from evenhop.reduce.sql.rows import POS, Rows
 
 
@@ -73,15 +73,10 @@ def joint_split(*splits: Sql | None) -> Sql | None:
     return f"if({greatest(given)} < 0, {NO_SPLIT}, {least([f'if({each} < 0, {TEST}, {each})' for each in given])})"
 
 
-def top_of_queue(rows: Rows, score: Sql, length: int, audited: Sql, ids: Sql) -> Sql:
-    """`audited` is a condition, and every node that meets it has a score. The result is never NULL."""
-    return str(cut_queue(rows, score, length, audited, ids, rows.totals(count_of(audited))[0]).is_in)
-
-
 def cut_queue(rows: Rows, score: Sql, length: int, audited: Sql, ids: Sql, count: int) -> Queue:
-    """`count` nodes are audited."""
+    """As `top_of_queue`. `audited` is a condition that `count` nodes meet, and each of those has a score."""
     require_queue_fits(length, count)
-    last_score = float(order_statistics(rows, score, np.array([count - length]), audited)[0])
+    last_score = float(ManyValues(rows, score, audited).at(np.array([count - length])).values[0])
     is_above, is_tied = f"{score} > {literal(last_score)}", f"{score} = {literal(last_score)}"
     above, tied, all_tied = rows.totals(
         *map(count_of, (f"{audited} AND {is_above}", f"{audited} AND {is_tied}", is_tied))

@@ -45,6 +45,7 @@ from evenhop.sources.tables.table import MISSING_MARKS, if_few
 from evenhop.sources.values import numbers_of
 from evenhop.support.errors import NeedsMemoryError
 
+PAIRS = "scores as pairs of a class and its score"
 _SPELLINGS_OF_A_VALUE = 2
 """A column with more, on average, for each category that it may have is not looked at."""
 
@@ -61,7 +62,7 @@ class SqlColumns(ModelColumns[SqlCategories]):
         return self._table.vectors(column)
 
     def pairs(self, column: int) -> dict[str, Sql]:
-        raise NeedsMemoryError("scores as pairs of a class and its score")
+        raise NeedsMemoryError(PAIRS)
 
     def few_categories(self, columns: Sequence[int], most: int) -> list[SqlCategories | None]:
         table = self._table

@@ -2,20 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from evenhop.reduce.sql.expressions import Sql
 from evenhop.reduce.sql.graph import SqlAnswers, SqlGraph, SqlPredictions, SqlSets
 from evenhop.reduce.sql.reading.answers import measured_columns, predicted_numbers, predicted_sets
 from evenhop.reduce.sql.reading.build import build
-from evenhop.reduce.sql.reading.classifier import SqlColumns
+from evenhop.reduce.sql.reading.classifier import PAIRS, SqlColumns
 from evenhop.reduce.sql.reading.models import SqlModelTable
-from evenhop.reduce.sql.reading.rankings import read_rankings
+from evenhop.reduce.sql.reading.rankings import read_rankings, with_one_item_a_row
 from evenhop.reduce.sql.reading.reading import SqlReading
 from evenhop.reduce.sql.reading.tables import DatabaseTable
 from evenhop.sources.decision_rule import DecisionRule
 from evenhop.sources.foreign import Values
+from evenhop.sources.item_tables import listed_table
 from evenhop.sources.model_reader import BaseModelReader
+from evenhop.sources.model_table import role_column
+from evenhop.sources.reading import Reading
+from evenhop.sources.vectors import holds_pairs
+from evenhop.support.errors import NeedsMemoryError
+from evenhop.support.options.tasks import form_of
 
 
 class SqlModelReader(BaseModelReader[SqlGraph, SqlModelTable, SqlPredictions, SqlAnswers]):
@@ -24,8 +30,21 @@ class SqlModelReader(BaseModelReader[SqlGraph, SqlModelTable, SqlPredictions, Sq
     _reading: SqlReading
 
     def _build(self) -> SqlGraph:
+        for _, opened in self._models:
+            if opened is not None:
+                self._refuse_early(cast(DatabaseTable, opened()))
         graph, self._index = build(self._source, self._reading)
         return graph
+
+    def _refuse_early(self, table: DatabaseTable) -> None:
+        """A model's table that needs memory says so before the edges are read. Its notes come later, in their turn."""
+        quiet = Reading(self._reading.options)
+        if form_of(quiet.options.values.task or self._source.task) == "ranking":
+            with_one_item_a_row(listed_table(table, quiet))
+            return
+        for column in (role_column(table, role, quiet) for role in ("score", "prediction")):
+            if column is not None and holds_pairs(table, column):
+                raise NeedsMemoryError(PAIRS)
 
     def _node_table(self) -> SqlModelTable:
         return SqlModelTable.of_nodes(self._source.nodes, self._graph)

@@ -69,7 +69,7 @@ def read_rankings(
     if edges.thing_ids is not None:
         known = SqlIndex(edges.thing_ids, SqlIds("id", edges.has_text_things), edges.things or 0)
     items = SqlGrowingIds(known)
-    source = _with_one_item_a_row(held_out_table(truth, nodes, reading))
+    source = with_one_item_a_row(held_out_table(truth, nodes, reading))
     row_filter = SqlRowFilter(source.table)
     filter_held_out(source, row_filter, reading)
     held = _Pairs(source, row_filter.is_kept, nodes, items, are_things, may_add=True)
@@ -102,14 +102,14 @@ def read_rankings(
     return list(map(rankings_of, listed))
 
 
-def _with_one_item_a_row(source: ItemTable[DatabaseTable]) -> ItemTable[DatabaseTable]:
+def with_one_item_a_row(source: ItemTable[DatabaseTable]) -> ItemTable[DatabaseTable]:
     if source.has_lists:
         raise NeedsMemoryError("a list of items in each row, in place of a row for each item")
     return source
 
 
 def _listed(table: DatabaseTable, nodes: SqlIndex, items: SqlGrowingIds, are_things: bool, reading: Reading) -> _Pairs:
-    source = _with_one_item_a_row(listed_table(table, reading))
+    source = with_one_item_a_row(listed_table(table, reading))
     assert source.order is not None
     may_add = reading.options.tables.add_unknown_nodes
     pairs = _Pairs(source, table.plain_numbers(source.order), nodes, items, are_things, may_add)
