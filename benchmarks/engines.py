@@ -204,14 +204,17 @@ def largest() -> Iterator[list[object]]:
     yield [f"{edges:,}", f"{run.seconds:.0f}", f"{run.gigabytes:.2f}", f"{run.more['disk']:.0f}"]
 
 
-def spark_rows(edges: int, hub_share: float = 0, kill_after: float | None = None) -> Iterator[list[object]]:
+def spark_rows(
+    edges: int, hub_share: float = 0, kill_after: float | None = None, lean: float = 0.05
+) -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as folder:
-        write_graph(folder, edges, hub_share)
+        write_graph(folder, edges, hub_share, lean)
         expected, run = alone(audited, folder, {"engine": "memory"}), alone(on_spark, folder, kill_after)
     yield [
         f"{edges:,}",
         f"{hub_share:.0%}",
         run.more["killed"],
+        len(run.audit["findings"]),
         f"{run.seconds:.0f}",
         f"{run.gigabytes:.2f}",
         f"{run.more['heap']:.2f}",
@@ -221,7 +224,17 @@ def spark_rows(edges: int, hub_share: float = 0, kill_after: float | None = None
 
 
 _OF_PROCESSES = ["Engine", "Findings", "Seconds", "Bare query, s", "Ratio"]
-_OF_SPARK = ["Edges", "In the hub", "Killed", "Seconds", "Python GB", "Live heap GB", "Shuffled B/edge", "Difference"]
+_OF_SPARK = [
+    "Edges",
+    "In the hub",
+    "Killed",
+    "Findings",
+    "Seconds",
+    "Python GB",
+    "Live heap GB",
+    "Shuffled B/edge",
+    "Difference",
+]
 
 if __name__ == "__main__":
     run_tables(
@@ -230,7 +243,7 @@ if __name__ == "__main__":
             "local-spark": (_OF_PROCESSES, local_spark),
             "disk": (["What", "Seconds", "Peak GB", "On disk ÷ this"], disk),
             "largest": (["Edges", "Seconds", "Peak GB", "GB of disk"], largest),
-            "spark": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**7)),
+            "spark": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**7, lean=0)),
             "hub": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**7, hub_share=0.1, kill_after=400)),
             "driver": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**6)),
         }

@@ -13,6 +13,7 @@ from known import EDGES, GRAPH, NODES, PAIRS, SHUFFLED, loads_rightly, saved
 import evenhop
 from evenhop.graph import TEST
 from evenhop.sources import DecisionRule, ExtraInputs, Options, read_graph_and_answers
+from evenhop.sources.ids import IdIndex
 
 pytestmark = pytest.mark.usefixtures("cli")
 BY_USER = SHUFFLED.rename(columns={"id": "user"}).reset_index(drop=True)
@@ -107,3 +108,12 @@ def test_mappings_in_place_of_sets_of_labels_are_refused():
     nodes = {"id": range(60), "label": ["a|b"] * 60, "prediction": [{"a": 0.2, "b": 0.9}] * 60}
     with pytest.raises(evenhop.InputError, match="'prediction' of The node table must be numbers"):
         evenhop.audit(nodes=nodes, edges=EDGES, task="labels")
+
+
+@pytest.mark.parametrize("spacing", [1, 1_000_003])
+def test_many_ids_are_found_in_parts(spacing, monkeypatch):
+    monkeypatch.setattr("evenhop.sources.ids._LEAST_CHUNK", 7)
+    random = np.random.default_rng(0)
+    ids, wanted = spacing * random.permutation(40), spacing * random.integers(-3, 45, 205)
+    row_of = {each: row for row, each in enumerate(ids)}
+    assert IdIndex(ids).rows(wanted).tolist() == [row_of.get(each, -1) for each in wanted]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from functools import cached_property
 
@@ -18,7 +19,7 @@ WRITTEN_AS_NUMBER = r"-?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d\d?)?"
 LARGEST_EXACT_FLOAT = 2**53
 ROWS_FOR_EXAMPLES = 1000
 _FORMS = {form: re.compile(form) for form in (WRITTEN_AS_FLOAT, WRITTEN_AS_NUMBER)}
-_CHUNK = 1 << 22
+_LEAST_CHUNK, _THREADS = 1 << 18, 2
 
 
 def id_key(text: str, form: str = WRITTEN_AS_FLOAT) -> str:
@@ -114,10 +115,11 @@ class IdIndex:
             return np.array([*found, -1], np.int32)[wanted.codes]
         if self.ids.dtype.kind != "i" or not len(self.ids):
             return self.rows(Categories.from_numbers(wanted))
-        rows = np.empty(len(wanted), np.int32)
-        for start in range(0, len(wanted), _CHUNK):
-            rows[start : start + _CHUNK] = self._integer_rows(wanted[start : start + _CHUNK])
-        return rows
+        size = max(_LEAST_CHUNK, len(self.ids) // 4)
+        if len(wanted) <= size:
+            return self._integer_rows(wanted)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            return np.concatenate(list(pool.map(self._integer_rows, np.split(wanted, range(size, len(wanted), size)))))
 
     @cached_property
     def _row_of_id(self) -> Array | None:
