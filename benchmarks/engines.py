@@ -1,6 +1,6 @@
 """The audit on disk and on Spark, against the audit in memory. Each run has a process of its own.
 
-python benchmarks/engines.py [local] [local-spark] [disk] [largest] [spark] [hub] [driver]
+python benchmarks/engines.py [local] [local-spark] [disk] [largest] [spark] [hub]
 """
 
 import json
@@ -245,6 +245,5 @@ if __name__ == "__main__":
             "largest": (["Edges", "Seconds", "Peak GB", "GB of disk"], largest),
             "spark": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**7, lean=0)),
             "hub": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**7, hub_share=0.1, kill_after=400)),
-            "driver": (_OF_SPARK, lambda: spark_rows(EDGES or 3 * 10**6)),
         }
     )
