@@ -57,7 +57,8 @@ def applied_by(run: Run, settings: AuditSettings) -> Applied:
     if stage.positive is not None and rule.formula() is not None:
         # Without a split, a fix may be cross-fitted, and the run was then not decided by the rule as it is saved.
         end = rule.decide(run.start, stage) if run.fits and stage.graph.split is None else run.end
-        flagged = final_decisions(end, before.top_k, stage).predictions.predicted.codes == stage.positive
+        as_saved = decided if end is run.end else final_decisions(end, before.top_k, stage)
+        flagged = as_saved.predictions.predicted.codes == stage.positive
         cut = None if before.top_k is None else last_in_queue(end.decision_score, flagged)
         thresholds = thresholds_of(
             rule, graph.model(before), group, stage.positive, End(end.decision_score, flagged, cut)

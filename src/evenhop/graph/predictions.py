@@ -48,13 +48,9 @@ class Predictions:
     def classes(self) -> tuple[str, ...]:
         return self.predicted.names
 
-    def in_own_classes(self, labels: Categories) -> Categories:
-        """The true labels, coded as the predictions are."""
-        return in_own_classes(self, labels)
-
 
 def in_own_classes(predictions: Any, labels: _Labels) -> _Labels:
-    """The same for predictions and labels that are held in any form."""
+    """The true labels, coded as the predictions are. Both may be held in any form."""
     classes = predictions.classes
     if predictions.against_the_rest:
         return labels.changed(partial(one_against_the_rest, positive=classes[1]))

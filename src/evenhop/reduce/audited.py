@@ -11,7 +11,7 @@ import numpy as np
 from evenhop.graph import TEST, Categories
 from evenhop.graph.classes import choose_positive, rarer_of
 from evenhop.graph.columns import distinct_values, position_of, zero_padded_twins
-from evenhop.graph.predictions import nobody_to_audit
+from evenhop.graph.predictions import nobody_to_audit, one_against_the_rest
 from evenhop.reduce.held import HeldGraph, HeldModel
 from evenhop.reduce.reducer import C, Key, Named, Reducer
 from evenhop.support.errors import InputError
@@ -89,8 +89,7 @@ def select_classified(
     assert decisions is not None
     if decisions.against_the_rest:
         classes = decisions.classes
-        is_positive = recoded(nodes, graph.labels, classes[1:])
-        labels = nodes.derive(lambda own, found: np.where(own < 0, -1, found + 1), 2, graph.labels, is_positive)
+        labels = nodes.recode(graph.labels, one_against_the_rest(_each_code(graph.labels), classes[1]).codes, 2)
     else:
         keeps_zeros = bool(zero_padded_twins(graph.classes))
         classes = distinct_values([*graph.classes, *decisions.classes, *other_classes], keeps_zeros)
@@ -107,5 +106,9 @@ def select_classified(
 
 def recoded(reducer: Reducer[C], column: Named[C], names: Sequence[str]) -> Key[C]:
     """As `Categories.recoded`."""
-    each = Categories(np.array([*range(column.size), -1]), column.names)
-    return reducer.recode(column, each.recoded(names).codes, len(names))
+    return reducer.recode(column, _each_code(column).recoded(names).codes, len(names))
+
+
+def _each_code(column: Named[C]) -> Categories:
+    """A row for each, and last one for -1."""
+    return Categories(np.array([*range(column.size), -1]), column.names)

@@ -36,13 +36,6 @@ class Covariate(Generic[C]):
     """Its groups are so fine that little of the column's effect is left inside one."""
     is_fine: bool = False
 
-    def coarse(self, sizes: Array) -> Array:
-        """[fine group]: the coarse group, of about five, that its middle node is in. `sizes` count their nodes."""
-        if not self.is_fine:
-            return np.arange(len(sizes))
-        middles = (sizes.cumsum() - sizes / 2) / max(sizes.sum(), 1)
-        return np.asarray((_COARSE_GROUPS * middles).astype(int).clip(0, _COARSE_GROUPS - 1))
-
 
 class Covariates(Generic[C]):
     """`GROUP BY`s for the keys that only a finding or a slice needs."""
@@ -70,9 +63,13 @@ class Covariates(Generic[C]):
         return Covariate(grouping, self._nodes.cut(axis.values, grouping), is_fine=True)
 
     def coarse(self, name: str) -> Array:
-        """See `Covariate.coarse`."""
+        """[fine group]: the coarse group, of about five, that its middle node is in."""
         covariate = self.columns[name]
-        return covariate.coarse(self._nodes.counts(self._audited.is_audited, covariate.key)[:-1])
+        if not covariate.is_fine:
+            return np.arange(covariate.key.size)
+        sizes = self._nodes.counts(self._audited.is_audited, covariate.key)[:-1]
+        middles = (sizes.cumsum() - sizes / 2) / max(sizes.sum(), 1)
+        return np.asarray((_COARSE_GROUPS * middles).astype(int).clip(0, _COARSE_GROUPS - 1))
 
     @cached_property
     def _half(self) -> Key[C]:

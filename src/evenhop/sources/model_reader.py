@@ -12,6 +12,7 @@ from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.answers import Answers
 from evenhop.graph.columns import value_key, zero_padded_twins
 from evenhop.graph.label_sets import LabelSets
+from evenhop.graph.predictions import in_own_classes
 from evenhop.sources.answers import measured_columns, predicted_numbers, predicted_sets
 from evenhop.sources.array_columns import ArrayColumns
 from evenhop.sources.build import build
@@ -233,7 +234,7 @@ class ModelReader(BaseModelReader[Graph, ModelTable, Predictions, Answers]):
 
     def _finished(self, predictions: Predictions, table: ModelTable, graph: Graph) -> Predictions:
         if table.by_position:
-            labels = predictions.in_own_classes(graph.labels)
+            labels = in_own_classes(predictions, graph.labels)
             self._order.refuse_rows_meant_by_id(labels.codes, predictions.predicted.codes)
         return predictions
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from evenhop.graph import NO_SPLIT, TEST
 from evenhop.graph.predictions import Queue, one_against_the_rest, require_queue_fits
-from evenhop.graph.predictions import in_own_classes as in_own_classes
 from evenhop.reduce.sql.expressions import Sql, count_of, greatest, least, literal, total, without_noise
 from evenhop.reduce.sql.graph import SqlPredictions
 from evenhop.reduce.sql.ordering import ManyValues

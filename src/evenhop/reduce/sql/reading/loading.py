@@ -1,4 +1,4 @@
-"""The ways into the database, as `sources.loading` has them for memory."""
+"""The ways into the database, as `sources.loading` has them for memory. Ask for any `obstacle` first."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +17,6 @@ from evenhop.sources.model_table import is_table_of_predictions
 from evenhop.sources.readers import open_source, reader_of
 from evenhop.sources.readers.tables import is_edge_table
 from evenhop.sources.splits import is_split_archive
-from evenhop.support.errors import NeedsMemoryError
 from evenhop.support.options.tasks import form_of
 
 
@@ -52,7 +51,6 @@ def obstacle(
 
 def read_graph(database: Database, given: object, options: Options) -> SqlGraph:
     """Read a graph of any task, without predictions."""
-    _refuse(obstacle(given, (), options))
     with SqlReading(database, options, needs_labels=has_labels(given, options)) as reading:
         source = open_source(given, reading)
         graph, _ = build(source, reading)
@@ -70,7 +68,6 @@ def read_graph_and_models(
     audited_by: Sequence[str] = (),
 ) -> tuple[SqlGraph, list[SqlPredictions]]:
     require_classes(given, options)
-    _refuse(obstacle(given, models, options))
     with SqlReading(database, options, needs_labels=not classes, audited_by=audited_by) as reading:
         graph, decided = SqlModelReader(given, models, reading, classes).decisions(deciding, to_repair=True)
         return _finished(graph, reading), decided
@@ -85,18 +82,12 @@ def read_graph_and_answers(
     extras: ExtraInputs,
 ) -> tuple[SqlGraph, list[SqlAnswers]]:
     require_options_of_task(task_of(given, options), deciding, extras)
-    _refuse(obstacle(given, models, options, extras))
     needs_labels = has_labels(given, options) and extras.measure is None
     with SqlReading(
         database, options, needs_labels=needs_labels, controls=extras.control, measured=extras.measure
     ) as reading:
         graph, answers = SqlModelReader(given, models, reading).answers(deciding, extras)
         return _finished(graph, reading), answers
-
-
-def _refuse(what: str | None) -> None:
-    if what is not None:
-        raise NeedsMemoryError(what)
 
 
 def _finished(graph: SqlGraph, reading: SqlReading) -> SqlGraph:
