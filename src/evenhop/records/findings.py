@@ -6,6 +6,7 @@ from msgspec import UNSET, UnsetType, field
 
 from evenhop.records.groups import Estimate
 from evenhop.records.record import Count, Difference, Record, Share
+from evenhop.records.trials import Avoidable, Trial
 
 Part = Literal["miscalibrated", "base_rate", "weak_signal"]
 Cause = Literal["confounded", "mixed", "unknown", "misleading_neighbours"] | Part
@@ -117,6 +118,13 @@ class FindingFigures(Estimate, frozen=True, kw_only=True):
     """What the cause rests on."""
     folded_under: Count | None
     """The position in `findings` of the root finding that this one restates. Null for a root."""
+    minor: bool | None = False
+    """Whether it leaves `status` alone: it is within the tolerance, or it is by homophily and no fix helped. Null for
+    one by homophily that no fix was tried on, which keeps the audit from being `clear`."""
+    avoidable: Avoidable | None = None
+    """How far the better of `calibrate` and `lift` lowers the failed group's errors. Null if neither was tried."""
+    trials: tuple[Trial, ...] = ()
+    """Each fix that was tried on it, whether it helped or not."""
 
 
 class Step(Record, frozen=True):
@@ -127,6 +135,8 @@ class Step(Record, frozen=True):
     command: str | UnsetType = UNSET
     """A command that does it, with your paths as you typed them. Absent if no command can, as when the inputs were not
     files."""
+    tried: Trial | UnsetType = UNSET
+    """What the fix did when it was tried. Absent if the step offers none."""
 
 
 class Finding(FindingFigures, frozen=True, kw_only=True):

@@ -14,6 +14,7 @@ from evenhop.support.options.auditing import (
     ModelOptions,
     RepairOptions,
     TaskOptions,
+    VerdictOptions,
 )
 from evenhop.support.options.output import OUTPUT_PATH, RunOptions
 from evenhop.support.options.reading import ColumnOptions, EdgeOptions, GraphOptions, NodeOptions, TextOptions
@@ -24,5 +25,5 @@ __all__ = [
     "OUTPUT_PATH", "AuditOptions", "ColumnOptions", "ComparisonOptions", "DecisionOptions", "EdgeOptions",
     "EngineOptions", "GateOptions", "GraphOptions", "GroupingOptions", "ModelOptions", "NodeOptions", "PredictOptions",
     "RepairOptions", "RewiringOptions", "RunOptions", "RunnerOptions", "SplitOptions", "StressOptions", "StudyOptions",
-    "TaskOptions", "TextOptions", "TheoremOptions", "TrainingOptions",
+    "TaskOptions", "TextOptions", "TheoremOptions", "TrainingOptions", "VerdictOptions",
 ]  # fmt: skip

@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from evenhop.support.errors import InputError, as_list, as_whole, is_number
 from evenhop.support.memory import as_bytes
 from evenhop.support.options.fixes import DEFAULT_FIX, FIXES
-from evenhop.support.options.kinds import assignments, choice, custom, number, text, texts, unchecked, whole
+from evenhop.support.options.kinds import assignments, choice, custom, number, switch, text, texts, unchecked, whole
 from evenhop.support.options.option import Option, OptionGroup
 
 MAX_HOPS, MAX_BINS, MAX_DEGREE = 8, 50, 2**62
@@ -104,6 +104,18 @@ class AuditOptions(OptionGroup):
     )
     export_nodes: Option[Any] = unchecked(
         "A .csv or .parquet file for each audited node's degree, homophily, groups and findings."
+    )
+
+
+class VerdictOptions(OptionGroup):
+    tolerance: Option[float] = number(
+        "A gap or a change that is surely under this fraction is minor. `clear` rules out a gap of twice as much.",
+        0,
+        0.5,
+        default=0.05,
+    )
+    no_trials: Option[bool] = switch(
+        "Do not try the fixes on what an audit finds. It is quicker, and advises none. A comparison tries none anyway."
     )
 
 

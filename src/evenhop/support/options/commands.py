@@ -10,6 +10,7 @@ from evenhop.support.options.auditing import (
     ModelOptions,
     RepairOptions,
     TaskOptions,
+    VerdictOptions,
 )
 from evenhop.support.options.command import Command
 from evenhop.support.options.output import RunOptions
@@ -39,14 +40,17 @@ AUDIT = Command(
     name="audit",
     summary="Find whom a model fails, and whether that is more than chance.",
     example="--nodes nodes.csv --edges edges.csv --predictions predictions.csv --out audit",
-    takes=(GateOptions.fail_above, GateOptions.fail_below, GateOptions.gate_on, AuditOptions, *_JUDGING, TaskOptions),
+    takes=(
+        GateOptions.fail_above, GateOptions.fail_below, GateOptions.gate_on, VerdictOptions, AuditOptions, *_JUDGING,
+        TaskOptions,
+    ),
     out="A folder for audit.json and report.html.",
-)
+)  # fmt: skip
 COMPARE = Command(
     name="compare",
     summary="Is the new model better than the old one, and for whom?",
     example="my-graph --predictions next-week.csv --against predictions.csv --out comparison",
-    takes=(ComparisonOptions, GateOptions.fail_if_worse, GateOptions.gate_on, *_JUDGING, TaskOptions),
+    takes=(ComparisonOptions, GateOptions.fail_if_worse, GateOptions.gate_on, VerdictOptions, *_JUDGING, TaskOptions),
     out="A folder for comparison.json and report.html.",
 )
 REPAIR = Command(
