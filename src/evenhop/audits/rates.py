@@ -29,7 +29,7 @@ from evenhop.stats.estimates import Estimates
 from evenhop.stats.testing import Outcome
 
 
-def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any]) -> FamilyFigures:
+def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance: float = 0.05) -> FamilyFigures:
     seed = grouped.graph.settings.seed
     random, covariates = np.random.default_rng(seed), Covariates(grouped, audited)
     axes, intersections, findings = {}, [], []
