@@ -315,7 +315,7 @@ def test_the_first_chart_shows_the_largest_harm():
     result = compare(nodes, more_alarms)
     chart = next(block for section in result._page().sections for block in section.blocks if isinstance(block, Chart))
     assert "False-positive rate for nodes with region = south" in result.verdict
-    assert chart.caption.startswith("Change in false-positive rate by region") and "Below the grey" in chart.caption
+    assert chart.caption.startswith("False-positive rate by region") and "Above the grey mark is worse" in chart.caption
     assert max(chart.rows, key=lambda row: row["value"])["group"] == "south"
 
 

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from damage import GONE, STORED, at, changed, paths, read, refusal, write
+from damage import GONE, STORED, at, changed, paths, read, refusal, shown, write
 from samples import words
 
 import evenhop
@@ -108,7 +108,7 @@ def test_a_finding_of_the_first_release_has_the_figures_that_its_sentence_quotes
         quoted = [int(number) for pair in re.findall(r"\((\d+)\)|(\d+)%", finding["text"]) for number in pair if number]
         assert quoted == [lower["nodes"], round(100 * lower["value"]), round(100 * higher["value"]), higher["nodes"]]
         assert finding["value"] == pytest.approx(higher["value"] - lower["value"])
-        assert finding["text"] in words(audit)
+        assert finding["text"] in shown(audit)[0].replace("\\", "")
 
 
 def test_missing_predictions_still_fail_a_gate_when_only_the_uneven_groups_were_stored():

@@ -6,6 +6,7 @@ import numpy as np
 import other_tasks
 import pandas as pd
 import pytest
+from damage import shown
 from samples import learnable
 from simulated import Communities
 from task_samples import TASKS, as_flags, linked, numbers
@@ -153,7 +154,7 @@ def test_classifiers_and_their_measured_columns_are_both_compared(new, failed):
         audits=[evenhop.audit(GRAPH, each, measure="wait") for each in models], fail_if_worse=gates
     )
     for result in (paired, stored):
-        assert result.status in ("worse", "mixed") and "Wait" in str(result)
+        assert result.status in ("worse", "mixed") and "Wait" in shown(result)[0]
         assert [not gate["passed"] for gate in result.to_dict()["gates"]] == failed
 
 

@@ -65,7 +65,7 @@ def test_few_labels_do_not_hide_a_gap_in_decisions(labelled):
     result = audit(people(recalls=(0.6, 0.3), false_alarms=(0.6, 0.3), labelled=labelled), positive="yes")
     found = next(each for each in result.findings if "within" not in each)
     assert result.status == "gaps" and found["value"] == pytest.approx(0.3, abs=0.03)
-    assert labelled == 100 or "labels are too few to say whether class mix explains it" in found["text"]
+    assert labelled == 100 or "labels are too few to say whether nodes with the same true label" in found["text"]
 
 
 def test_labels_that_explain_a_gap_in_decisions_remove_it():

@@ -63,7 +63,8 @@ def test_the_demo_finds_the_planted_bias_and_lifts_the_failed_groups(cli):
     assert {"degree", "homophily"} <= {finding["axis"] for finding in before.findings if finding["robust"]}
     for gap in ("degree.parity_mean", "degree.opportunity_mean"):
         assert after.gap(gap)["value"] < 0.06 < 0.2 < before.gap(gap)["value"]
-    assert shown.index("Found") < shown.index("Why") < shown.index("Lifted") < shown.index("Before and after")
+    assert shown.index("The model") < shown.index("Lifted") < shown.index("What improved")
+    assert len(shown.splitlines()) <= 25
 
 
 def test_train_ends_with_the_command_that_audits_what_it_saved(cli):

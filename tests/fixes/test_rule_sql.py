@@ -7,6 +7,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from damage import shown
 from samples import words
 from scipy.special import expit, softmax
 
@@ -106,4 +107,4 @@ def test_the_thresholds_shown_are_the_rule():
     result = evenhop.repair(nodes=table, edges=edges, **options, **ONE_SCORE)
     least = np.array([each["threshold"] for each in result.to_dict()["repair"]["thresholds"]])
     assert ((table[RISK] >= least[table["tier"]]) == (result.decisions == CLASSES[1])).all()
-    assert least[0] > least[1] > least[2] and f"{least[0]:.4g}" in str(result)
+    assert least[0] > least[1] > least[2] and f"{least[0]:.4g}" in shown(result)[0]

@@ -43,7 +43,7 @@ def test_the_first_releases_repair_opens_with_the_keys_of_a_new_one():
     new = evenhop.repair(STORED / "graph", scores, axis="degree", tolerance=0)
     migrated = migrate_repair(stored.to_dict()["repair"])
     assert keys(migrated["rule"]) == keys(new.rule)
-    assert set(migrated) | {"thresholds"} == set(new.to_dict()["repair"])
+    assert set(migrated) | {"thresholds", "changes_by_axis"} == set(new.to_dict()["repair"])
 
 
 def test_a_stored_chain_of_fixes_decides_as_it_did():
@@ -61,8 +61,7 @@ def test_the_audit_of_a_stored_chain_opens_whole():
     kept = ("by_construction", "changes", "frontier", "cross_validation", "notes")
     assert all(audit.to_dict()["repair"][key] == old["repair"][key] for key in kept)
     assert audit.accuracy == old["accuracy"]
-    shown = words(audit)
-    assert "What improved" in shown and "This one gap could be nothing" in shown
+    assert "What improved" in words(audit) and audit.verdict in words(audit)
 
 
 def test_a_rule_with_its_costs_and_edges_and_an_audit_with_its_population():

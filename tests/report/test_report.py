@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,8 +10,8 @@ from xml.etree import ElementTree
 import altair
 import jsonschema
 import pytest
+from in_browser import CUT_OFF, DESKTOP, PHONE, WIDTHS, numbers, unfold
 from planted_pages import biased
-from playwright.sync_api import sync_playwright
 from samples import AUDIT, FILES, tables, write_tables
 
 import evenhop
@@ -22,44 +21,10 @@ from evenhop.report.html import to_html
 from evenhop.report.page import Page, PageTable, Section, ShellCommand
 
 STORED = Path(__file__).parents[1] / "stored"
-DESKTOP, PHONE = 1100, 375
-WIDTHS = pytest.mark.parametrize("width", [DESKTOP, PHONE])
 KINDS = pytest.mark.parametrize("kind", ["audit", "repair", "comparison", "stress"])
 KEYS = re.compile(r"parity_m|opportunity_m|degree_quantiles|attribute:")
-CUT_OFF = """() => [...document.querySelectorAll("td, th, svg text, code")].filter((each) => {
-    const box = each.getBoundingClientRect(), frame = each.closest(".table, svg, .command").getBoundingClientRect();
-    return box.width && (box.left < frame.left - 1 || box.right > Math.min(frame.right, innerWidth) + 1);
-}).map((each) => each.textContent)"""
 HOSTILE = ("</script><script>window.ran=1</script>", "[red]=1+1 \"'<img src=x onerror=window.ran=1>\x1b[2J")
 COLUMN = "<b>[/bold]</b>'; DROP TABLE cells; --"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser(needs):
-    chromium = needs(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def opened(browser):
-    """Opens a report, and fails the test on any console message or request."""
-    page, trouble = browser.new_page(), []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-
-    def open_report(path, width=DESKTOP):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(Path(path).resolve().as_uri())
-        page.wait_for_selector("body[data-drawn]")
-        assert page.locator("figure svg.marks").count() == page.locator("figure").count()
-        return page
-
-    yield open_report
-    page.close()
-    assert not trouble
 
 
 @pytest.fixture(scope="module")
@@ -82,16 +47,6 @@ def pages(results, tmp_path_factory):
     return {kind: folder / f"{kind}.html" for kind in results}
 
 
-def unfold(page):
-    page.locator("details:not([open]) > summary").evaluate_all("(all) => all.forEach((summary) => summary.click())")
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-    assert page.locator("details:not([open])").count() == 0
-
-
-def numbers(text):
-    return set(re.findall(r"\d+(?:[,.]\d+)*", text))
-
-
 def saved(page, button):
     with page.expect_download() as download:
         button.click()
@@ -103,11 +58,17 @@ def hostile(cli):
     nodes, edges, predictions = tables(classes=HOSTILE, nodes=600)
     rows = [[*row[:3], HOSTILE[row[3] == "a"], row[4]] for row in nodes[1:]]
     write_tables(([[*nodes[0][:3], COLUMN, "amount"], *rows], edges, predictions))
-    return lambda command: cli(command, "--sensitive", COLUMN, "--out", "out")
+    return lambda command, *more: cli(command, *more, "--sensitive", COLUMN, "--out", "out")
 
 
 def test_hostile_text_stays_text(hostile, opened):
     ran = hostile(f"repair {FILES} --predictions predictions.csv --axis degree")
+    page = opened("out/report.html")
+    unfold(page)
+    assert ran.status == 0 and COLUMN in page.inner_text("body")
+    assert page.evaluate("window.ran") is None and page.locator("img, b").count() == 0
+
+    ran = hostile(f"{AUDIT} --force --fail-below coverage=0.5", f"{COLUMN}.worst_accuracy=0")
     assert ran.status == 0 and "[/bold]" in ran.out and "\x1b" not in ran.out
     page = opened("out/report.html")
     unfold(page)
@@ -193,7 +154,7 @@ def test_a_key_appears_only_beside_its_plain_name(opened, pages, kind):
     labels = page.locator("h2, th, .caption, .lead, svg text, td:first-child").all_text_contents()
     assert len(labels) > 50 and not [label for label in labels if KEYS.search(label)]
     columns = page.locator("td", has_text=KEYS).evaluate_all("(cells) => cells.map((cell) => cell.dataset.label)")
-    assert set(columns) == (set() if kind == "stress" else {"Name in gates"})
+    assert set(columns) == (set() if kind in ("stress", "repair") else {"Name in gates"})
 
 
 @KINDS
@@ -225,18 +186,20 @@ def test_print_opens_everything_and_cuts_nothing_off(opened, pages, kind):
 @WIDTHS
 def test_the_repair_opens_with_what_got_worse_and_for_whom(opened, pages, results, width):
     page, repair = opened(pages["repair"], width), results["repair"].to_dict()["repair"]
-    worse, better, _ = page.locator(".lead p").all_inner_texts()
-    assert page.inner_text("h1").startswith("Repair of")
+    what, worse, better, _ = page.locator(".lead p").all_inner_texts()
+    assert page.inner_text("h1").startswith("Repair of") and "Even-out raises the bar for some groups" in what
+    assert f"changed {sum(each['changed'] for each in repair['changes']):,} of" in what
     assert worse.startswith("What got worse") and "neighbours went from" in worse and "region = " in worse
     aimed_at = repair["comparison"]["differences"]["degree_quantiles.parity_mean"]
     assert f"from {100 * aimed_at['before']:.1f} to {100 * aimed_at['after']:.1f} points" in better
     titles = page.locator("section h2").all_inner_texts()
-    assert titles[:5] == ["What got worse", "What improved", "For whom", "The repair", "What remains"]
+    assert titles[-4:] == ["What got worse", "What improved", "Who gains and who loses", "What remains"]
 
-    cells = page.locator("td[data-label='Now wrong']")
-    assert cells.all_inner_texts() == [f"{change['lost']:,}" for change in repair["changes"]]
+    cells = page.locator("section td[data-label='Now wrong']")
+    changes = [change for change in repair["changes_by_axis"] if change["axis"] == "degree_quantiles"]
+    assert cells.all_inner_texts() == [f"{change['lost']:,}" for change in changes]
     label = cells.first.evaluate("(cell) => getComputedStyle(cell, '::before').content")
-    assert "Now wrong" in label if width == PHONE else page.locator("th", has_text="Now wrong").is_visible()
+    assert "Now wrong" in label if width == PHONE else page.locator("section th", has_text="Now wrong").is_visible()
 
 
 @WIDTHS

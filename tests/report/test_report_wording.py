@@ -35,17 +35,11 @@ def with_findings(audit, folded_under):
     return document
 
 
-def test_the_terminal_gives_three_roots_and_the_page_every_finding(audit):
+def test_the_terminal_has_a_line_for_each_other_root_and_the_page_every_finding(audit):
     page = page_of(with_findings(audit, [None, 0, None, None, None]))
-    assert [place for place in range(5) if f"Text {place}." in flat(page)] == [0, 2, 3]
-    assert "covers 1 related finding" in flat(page) and "Also found" in flat(page)
+    assert flat(page).count("also Nodes with") == 3 and "Text 0." not in flat(page)
     assert all(f"Text {place}." in to_markdown(page) for place in range(5))
-
-
-def test_the_terminal_keeps_the_notes_and_the_positives_and_drops_the_gap_tables(audit):
-    shown = flat(page_of(audit.to_dict()))
-    assert all(note in shown for note in audit.to_dict()["notes"]) and "Always predicting" in shown
-    assert "False alarms" in shown and "Precision" in shown and "Chance" not in shown
+    assert "covers 1 related finding" in to_markdown(page) and "Also found" in to_markdown(page)
 
 
 def test_the_terminal_never_breaks_a_command(audit):
@@ -89,5 +83,7 @@ def test_a_gap_in_the_other_class_is_said_as_false_alarms():
     given = {"labels": labels, "sensitive": {"age": np.where(is_new, "new", "old")}, "positive": "fraud"}
     audit = evenhop.audit(ring, predicted, **given, fail_below="age.worst_recall=0.5")
     assert audit.verdict.startswith("The model wrongly flags 'honest' cases more often for nodes with age = new")
-    assert audit.findings[0]["text"].startswith("The model rightly leaves unflagged 67% of 'honest' cases")
+    assert audit.findings[0]["text"].startswith(
+        "The model has a false-alarm rate of 33% on 'honest' cases among nodes with age = new (267 of 800), against 0%"
+    )
     assert "Recall of the worst group, by age" in str(audit)

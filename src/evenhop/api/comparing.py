@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,15 @@ from evenhop.api.options import file_names, gates_of, named_inputs
 from evenhop.api.public import claim_out, function_of
 from evenhop.datasets.catalog import look_up
 from evenhop.measures.settings import AuditSettings
+from evenhop.records.document import to_document
 from evenhop.reduce.engines import Engine, EngineChoice, Job
+from evenhop.report.page import is_outside
+from evenhop.report.wording.comparison import with_tolerance
 from evenhop.sources import DecisionRule, ExtraInputs, Options, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.readers.folders import is_folder
 from evenhop.support.errors import InputError, as_list
-from evenhop.support.options import ComparisonOptions, commands
+from evenhop.support.options import ComparisonOptions, VerdictOptions, commands
 
 
 @function_of(commands.COMPARE)
@@ -53,9 +57,25 @@ def compare(
         -0.3
     """
     with claim_out(options) as publish:
+        tolerance = VerdictOptions.of(options).tolerance
         if options.get("audits") is None:
-            return publish(_of_models(graph, predictions, against, options))
-        return publish(_of_audits(options | {"graph": graph, "predictions": predictions, "against": against}))
+            compared = _of_models(graph, predictions, against, options)
+        else:
+            compared = _of_audits(options | {"graph": graph, "predictions": predictions, "against": against})
+        document = to_document(with_tolerance(compared._record, tolerance))
+        return publish(Comparison(document)._made_from(compared._inputs))
+
+
+def _told_apart(old: Any, new: Any, roles: tuple[str, str]) -> dict[str, str]:
+    """Two files' names. Where those are the same, they keep their folders, unless those are private."""
+    names = file_names(dict(zip(roles, (old, new), strict=True)))
+    if len(names) < 2 or len(set(names.values())) == 2:
+        return names
+    paths = [os.path.normpath(each) for each in (old, new)]
+    return {
+        role: f"the {age} {names[role]}" if is_outside(path) or path == names[role] else Path(path).as_posix()
+        for role, age, path in zip(roles, ("old", "new"), paths, strict=True)
+    }
 
 
 def _of_models(
@@ -70,7 +90,7 @@ def _of_models(
         )
     source = look_up(graph)
     refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=extras.measure is not None)
-    names = named_inputs(reading, predictions=predictions, against=against, truth=extras.truth)
+    names = named_inputs(reading, truth=extras.truth) | _told_apart(against, predictions, ("against", "predictions"))
 
     def work(engine: Engine) -> Comparison:
         loaded, (after, before) = engine.read_answers(deciding)
@@ -91,7 +111,7 @@ def _of_audits(options: Mapping[str, Any]) -> Comparison:
             "Leave out the graph, the predictions and the flags that read or group them."
         )
     old, new = (each if isinstance(each, Audit) else load_audit(each) for each in sources)
-    names = file_names({"old audit": sources[0], "new audit": sources[1]})
+    names = _told_apart(sources[0], sources[1], ("old audit", "new audit"))
     stored = [Path(each, "audit.json") if is_folder(each) else each for each in sources]
     compared = compare_saved_audits(old, new, settings.population, gates_of(options), names)
     return compared._made_from(inputs_of(None, {}, *stored))

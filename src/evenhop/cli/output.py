@@ -85,13 +85,13 @@ def _tell(message: str) -> None:
     print(f"evenhop: {printable(' '.join(with_flags(message).splitlines()))}", file=sys.stderr)
 
 
-def present(page: Page) -> None:
+def present(page: Page, last_line: str) -> None:
     from rich.console import Console
 
     from evenhop.report.terminal import show
 
     if sys.stdout.isatty() and sys.stderr.isatty():
         # The warnings are on this screen already.
-        show(replace(page, warnings=()), Console())
+        show(replace(page, warnings=()), Console(), last_line)
     else:
-        show(page, Console(width=None if sys.stdout.isatty() else 120))
+        show(page, Console(width=None if sys.stdout.isatty() else 120), last_line)

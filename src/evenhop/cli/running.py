@@ -6,11 +6,16 @@ from typing import Any
 import evenhop
 from evenhop.cli.output import CRASHED, DONE, GATE_FAILED, present
 from evenhop.support.files import check_output_file, is_url
-from evenhop.support.options import AuditOptions
+from evenhop.support.options import AuditOptions, RunOptions
 from evenhop.support.options.command import Command, require_given
 from evenhop.support.options.commands import DATASETS, DEMO, SPLIT, TRAIN
 from evenhop.support.options.config import with_config
 from evenhop.support.progress import say, showing
+from evenhop.support.spelling import with_flags
+
+_THE_REST = with_flags(
+    f"The rest is on the page, which {RunOptions.out('FOLDER')} writes. {RunOptions.json} prints every figure."
+)
 
 
 @showing()
@@ -38,20 +43,19 @@ def run(command: Command, typed: dict[str, Any]) -> int:
 
 def _show(command: Command, result: "evenhop.Report", options: dict[str, Any]) -> None:
     if not options.get("json"):
-        present(result._page())
+        present(result._page(), "" if "out" in options else _THE_REST)
     if "out" in options and not options.get("list"):
         out = Path(options["out"])
-        say(f"\nReport: {out.with_suffix('.html') if command is SPLIT else out / 'report.html'}")
+        say(f"\nThe full report: {out.with_suffix('.html') if command is SPLIT else out / 'report.html'}")
 
 
 def _show_demo(result: "evenhop.Repair", options: dict[str, Any]) -> None:
     from evenhop.report.demo_page import demo_page
-    from evenhop.report.terminal import to_text
 
     if not options.get("json"):
-        print(to_text(demo_page(result._record)))
+        present(demo_page(result._record), "")
     before, after = (Path(options["out"], folder, "report.html") for folder in ("model", "repaired"))
-    say(f"Before: {before}\nAfter:  {after}")
+    say(f"\nThe full reports: {before} before the lift, and {after} after it")
 
 
 def _suggest_audit(model: "evenhop.Model", options: dict[str, Any]) -> None:

@@ -1,9 +1,11 @@
 """What a rule did: the audits before and after it, their comparison, the frontier, and who gained and lost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
@@ -16,7 +18,9 @@ from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.repair import ChangedDecisions, FrontierPoint
 from evenhop.reduce.audited import Audited, recoded, select_classified
+from evenhop.reduce.axes import make_axes
 from evenhop.reduce.grouped import probes_for
+from evenhop.reduce.reducer import Key
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,6 +32,7 @@ class Account:
     after: AuditFigures
     comparison: ComparisonFigures
     changes: list[ChangedDecisions]
+    changes_by_axis: list[ChangedDecisions]
     frontier: list[FrontierPoint] | None
     sql: str | None
     drift: list[str]
@@ -52,18 +57,23 @@ def account_of(applied: Applied) -> Account:
         before=audit(graph, before, settings, probes),
         after=audit(graph, after, settings, probes),
         comparison=compare(graph, before, after, settings, probes),
-        changes=_changes(applied, audited),
+        changes=_changes(applied, audited, applied.group, group_names(applied.rule.axes)),
+        changes_by_axis=[
+            structs.replace(change, axis=name)
+            for name, axis in make_axes(graph, audited.is_audited).items()
+            for change in _changes(applied, audited, axis.key, [*axis.groups, axis.undefined])
+        ],
         frontier=frontier,
         sql=sql_of(applied),
         drift=drift,
     )
 
 
-def _changes(applied: Applied, audited: Audited[Any]) -> list[ChangedDecisions]:
-    """For each of the rule's groups, how many audited nodes' decisions changed, and in which way."""
+def _changes(applied: Applied, audited: Audited[Any], group: Key[Any], names: Sequence[str]) -> list[ChangedDecisions]:
+    """For each group, how many audited nodes' decisions changed, and in which way."""
     nodes = applied.graph.nodes
     after = recoded(nodes, applied.graph.model(applied.after).predicted, audited.classes)
-    keys = {GROUP: applied.group, LABEL: audited.labels, OTHER_PREDICTION: audited.predicted, PREDICTION: after}
+    keys = {GROUP: group, LABEL: audited.labels, OTHER_PREDICTION: audited.predicted, PREDICTION: after}
     cells = nodes.cells(keys, audited.is_audited)
     _, labels, old, new = cells.keys.values()
     changed = old != new
@@ -74,6 +84,6 @@ def _changes(applied: Applied, audited: Audited[Any]) -> list[ChangedDecisions]:
     totals = {key: cells.total(cells.nodes * mask, GROUP) for key, mask in masks.items()}
     return [
         ChangedDecisions(name, **{key: int(total[code]) for key, total in totals.items()})
-        for code, name in enumerate(group_names(applied.rule.axes))
+        for code, name in enumerate(names)
         if totals["nodes"][code]
     ]

@@ -9,6 +9,7 @@ from evenhop.records.gates import GateFigures, GateOutcome
 from evenhop.records.groups import Coverage
 from evenhop.records.measures import MeasureDescription
 from evenhop.records.record import Count, Record, Share, require, require_rising
+from evenhop.support.options import VerdictOptions
 
 COMPARISON_FORMAT = 3
 Way = Literal["better", "worse", "higher", "lower"]
@@ -141,6 +142,9 @@ class ComparisonFigures(Record, frozen=True):
     recorded."""
     coverage: Coverages
     """Which nodes lack a prediction from either model."""
+    tolerance: Share = VerdictOptions().tolerance
+    """`--tolerance`: a change whose whole interval is within it is called minor. It affects only the words. A repair's
+    comparison has the default, as has one that was stored without it."""
 
     def __post_init__(self) -> None:
         named = [name for axis in self.axes.values() for group in axis.every_group for name in group.measures]
@@ -163,4 +167,5 @@ class ComparisonRecord(ComparisonFigures, frozen=True, kw_only=True):
     notes: list[str]
     """Other remarks on the input and the figures, as sentences."""
     inputs: dict[str, str]
-    """The names of the files that were compared, without their folders."""
+    """The names of the files that were compared, without their folders. Two of one name keep a folder that lies
+    within the working one, or else are called the old and the new."""

@@ -10,7 +10,7 @@ from evenhop.records.record import Count, Record, Share, require
 
 
 class ChangedDecisions(Record, frozen=True):
-    """How a repair changed the decisions of the audited nodes in one of its groups."""
+    """How a repair changed the decisions of the audited nodes in one group."""
 
     group: str
     """The name of the group."""
@@ -26,6 +26,8 @@ class ChangedDecisions(Record, frozen=True):
     """How many became positive. Absent without a positive class."""
     from_positive: Count | UnsetType = UNSET
     """How many stopped being positive. Absent without a positive class."""
+    axis: str | UnsetType = UNSET
+    """The audit's axis that the group is of. Absent for one of the rule's groups."""
 
     def __post_init__(self) -> None:
         require(self.gained + self.lost <= self.changed <= self.nodes, "`gained`, `lost`, `changed` and `nodes` clash")
@@ -81,3 +83,6 @@ class RepairAccount(Record, frozen=True, kw_only=True):
     """The predictions before and after, as `compare` gives them. Null if the repair was stored without that."""
     thresholds: list[GroupThreshold] | UnsetType = UNSET
     """The rule as a threshold for each group. Absent with a lift, or with more than two classes."""
+    changes_by_axis: list[ChangedDecisions] | UnsetType = UNSET
+    """Who gained and who lost in the audit's own groups, whose cut points may differ from the rule's. Absent if the
+    repair was stored without that."""

@@ -1,6 +1,5 @@
 """What the fixes did when the audit tried them."""
 
-
 from evenhop.records.record import Record
 
 

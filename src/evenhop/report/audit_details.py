@@ -34,9 +34,10 @@ from evenhop.report.page import (
     hundredths,
     p_text,
 )
-from evenhop.report.wording.findings import is_of_mean, rate_title
-from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
+from evenhop.report.wording.findings import failed_and_other, is_of_mean, out_of, quoted_rates, rate_title
+from evenhop.report.wording.phrases import axis_title, capitalised, gap_label, percent
 from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS, shown_needs
+from evenhop.report.wording.units import Unit
 
 _GAP_FIGURES = ["Value", "95% interval", "Chance", "p"]
 _GAPS_AT_A_GLANCE = ("accuracy", "parity_mean", "opportunity_mean")
@@ -92,7 +93,7 @@ def detail_sections(audit: AuditRecord) -> list[Section]:
         folded("Attributes within structure", _intersections(audit)),
         folded("Training against test nodes", _shift_charts(audit.shift)),
         folded("How to read this page", [_how_to_read(audit)]),
-        folded("Inputs and settings", [_inputs_table(audit)]),
+        folded("Inputs and settings", [inputs_table(audit)]),
     ]
 
 
@@ -123,17 +124,25 @@ def _gap_rows(audit: AuditRecord, axis: str, breakdown: Breakdown, names: Iterab
             continue
         contrast, about = finding.contrast, audit.measures[finding.contrast.measure]
         name, title = finding.gap, about.title
-        if not is_of_mean(audit, finding):
+        if is_of_mean(audit, finding):
+            levels = [
+                f"{Unit(about.is_share).level(each.value, finding.value)} ({each.nodes:,}) for {each.group}"
+                for each in failed_and_other(audit, finding)
+            ]
+        else:
             column = 0 if contrast.name is None else audit.classes.index(contrast.name)
             name = gap_of_column(MEASURES[contrast.measure], column, audit.positive_code).name
             title = rate_title(audit, contrast)
+            levels = [
+                f"{percent(each.value)} ({out_of(each)}) for {each.group}" for each in quoted_rates(audit, contrast)
+            ]
+        between = f"{capitalised(title)}: {' against '.join(levels)}"
         gap, quoted = breakdown.gaps.get(name), (finding.value, finding.low, finding.high)
+        cells = [in_unit(finding.value, about, finding), interval(finding, about)]
         if name in rows and gap and np.allclose((gap.value, gap.low, gap.high), quoted, ROUNDING, 0):
-            rows[name] = rows[name]._replace(anchor=row_of(finding))
+            rows[name] = _GapRow(f"{rows[name].label}. {between}", [*cells, *rows[name].cells[2:]], row_of(finding))
         else:
-            label = f"{capitalised(title)}: {contrast.higher.group} against {contrast.lower.group}"
-            cells = [in_unit(finding.value, about, finding), interval(finding, about), UNDEFINED, UNDEFINED]
-            rows[row_of(finding)] = _GapRow(label, cells, row_of(finding))
+            rows[row_of(finding)] = _GapRow(between, [*cells, UNDEFINED, UNDEFINED], row_of(finding))
     return rows
 
 
@@ -256,7 +265,7 @@ def _gap_table(audit: AuditRecord, axis_name: str) -> PageTable:
     )
 
 
-def _inputs_table(audit: AuditRecord) -> PageTable:
+def inputs_table(audit: AuditRecord) -> PageTable:
     graph = audit.graph
     sizes = {"nodes": graph.nodes, "edges": graph.edges, "isolated": graph.isolated, "labelled": graph.labelled}
     if graph.things is not UNSET:

@@ -4,22 +4,46 @@ from msgspec import UNSET
 
 from evenhop.records.audit import AuditRecord
 from evenhop.report.audit_details import detail_sections
-from evenhop.report.finding_sections import finding_sections, notes_section, slices_section
+from evenhop.report.finding_sections import (
+    finding_sections,
+    more_findings_section,
+    notes_section,
+    other_roots,
+    slices_section,
+)
 from evenhop.report.glossary import with_definitions
-from evenhop.report.overall_section import overall_section
-from evenhop.report.page import Page, Section, gate_list
+from evenhop.report.overall_section import how_well, overall_section
+from evenhop.report.page import Block, Items, Page, Section, ShellCommand, Text, gate_list, note_list
 from evenhop.report.repair_page import repair_page
+from evenhop.report.wording.cautions import audit_cautions
 
 
 def audit_page(audit: AuditRecord) -> Page:
     if audit.repair is not UNSET:
         return repair_page(audit, audit.repair)
     sections = [
-        Section("Gates", [gate_list(audit.gates, audit.measures)], brief=True),
+        Section("Gates", [gate_list(audit.gates, audit.measures)]),
         *finding_sections(audit),
         slices_section(audit),
         overall_section(audit),
+        more_findings_section(audit),
         notes_section(audit),
         *detail_sections(audit),
     ]
-    return with_definitions(Page(f"Audit of {audit.graph.name}", audit.verdict, sections, audit.warnings), audit.task)
+    page = Page(f"Audit of {audit.graph.name}", audit.verdict, sections, audit.warnings, summary=_summary(audit))
+    return with_definitions(page, audit.task)
+
+
+def _summary(audit: AuditRecord) -> list[Block]:
+    """The verdict ends with the first finding's first step, so that step's command follows it."""
+    steps = [step for first in audit.findings[:1] if not first.minor for step in first.next[:1]]
+    # Without a gap to report, the slices are all that speaks against the model.
+    slices = [] if audit.status == "gaps" else [each.text for each in audit.slices]
+    return [
+        *(ShellCommand(step.command or "") for step in steps),
+        gate_list(audit.gates, audit.measures),
+        other_roots(audit),
+        Items(slices, ["slice"] * len(slices)),
+        note_list(audit_cautions(audit)),
+        Text(how_well(audit)),
+    ]

@@ -65,30 +65,32 @@ def _series(chart: Chart) -> dict[str, Any]:
     return {"color": alt.Color("series:N", **shared), "shape": alt.Shape("series:N", **shared)}
 
 
-def _intervals(base: alt.Chart, chart: Chart, x: str, y: str, reference: str, form: str = ".1%") -> _Drawing:
+def _intervals(
+    base: alt.Chart, chart: Chart, x: str, y: str, reference: str, form: str = ".1%", reading: str = ""
+) -> _Drawing:
     tips = [_tip("group", x), _tip("nodes", "Nodes", ","), _tip("value", y, form)]
     tips += [_tip("low", "95% interval, from", form), _tip("high", "to", form), _tip("reference", reference, form)]
     base = base.encode(x=_groups(x), tooltip=tips)
+    colour = alt.condition("datum.is_worse", alt.value(PALETTE[3]), alt.value(PALETTE[0]))
     return alt.layer(
         base.mark_tick(color=_GREY, size=34, thickness=2).encode(y="reference:Q"),
-        base.mark_rule(color=PALETTE[0], strokeWidth=2).encode(y="low:Q", y2="high:Q"),
-        base.mark_point(color=PALETTE[0], filled=True, size=90, opacity=1).encode(
-            y=alt.Y("value:Q", title=y, axis=alt.Axis(format=_ticks(form)))
+        base.mark_rule(strokeWidth=2).encode(y="low:Q", y2="high:Q", color=colour),
+        base.mark_point(filled=True, size=90, opacity=1).encode(
+            y=alt.Y("value:Q", title=[y, reading] if reading else y, axis=alt.Axis(format=_ticks(form))), color=colour
         ),
     )
 
 
 def _contrast(base: alt.Chart, chart: Chart, x: list[str]) -> _Drawing:
-    """Two rates and the gap between them, each with its figures written above it."""
-    base = base.encode(y=alt.Y("place:O", axis=None))
-    scale = alt.Scale(domain=[0, 1], clamp=True)
+    """Two rates and the gap between them, each with its figures written above it. All three bars start at 0."""
+    base = base.encode(y=alt.Y("place:O", axis=None), tooltip=[_tip("group", "Nodes"), _tip("figures", x[0])])
+    ends = [0, 1, *(row[end] for row in chart.rows for end in ("low", "high") if end in row)]
+    scale = alt.Scale(domain=[min(ends), max(ends)], nice=False)
     axis = alt.Axis(format=".0%", tickCount=5, grid=False, titleLimit=_WIDTH)
     colour = alt.Color("place:O", scale=alt.Scale(range=[PALETTE[3], PALETTE[0], "#c4cad0"]), legend=None)
     words: dict[str, Any] = {"dy": -13, "fontSize": 13}
     return alt.layer(
-        base.mark_bar(height=14, yOffset=5).encode(
-            x=alt.X("start:Q", title=x, scale=scale, axis=axis), x2="end:Q", color=colour
-        ),
+        base.mark_bar(height=14, yOffset=5).encode(x=alt.X("value:Q", title=x, scale=scale, axis=axis), color=colour),
         base.transform_filter("isValid(datum.low)").mark_rule(yOffset=5, strokeWidth=2).encode(x="low:Q", x2="high:Q"),
         base.mark_text(align="left", limit=180, **words).encode(x=alt.value(0), text="group:N"),
         base.mark_text(align="right", fontWeight="bold", **words).encode(x=alt.value(_WIDTH), text="figures:N"),

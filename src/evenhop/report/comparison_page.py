@@ -1,8 +1,7 @@
 """The comparison's page: the answer, what changed beyond chance, and then every figure."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
-from evenhop.audits.harm import largest_harm
 from evenhop.records.comparison import AxisChanges, Change, ComparisonRecord, GroupChanges, Sizes
 from evenhop.records.gates import WORST
 from evenhop.records.measures import describe_gap, gaps_in, leading_measure, means_in
@@ -17,36 +16,41 @@ from evenhop.report.page import (
     Page,
     PageTable,
     Section,
+    Text,
     bounds_of,
     count,
     facts,
     folded,
     gate_list,
-    hundredths,
+    note_list,
 )
-from evenhop.report.wording.comparison import overall_changes, shifts
+from evenhop.report.wording.cautions import cautions_among
+from evenhop.report.wording.comparison import leading_changes, overall_changes, shifts
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
 from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS
 from evenhop.report.wording.units import Unit
 
-_MOST_SHIFTS = {"worse": 6, "better": 4, "higher": 1, "lower": 1}
+_MOST_SHIFTS = {"worse": 4, "better": 2, "higher": 1, "lower": 1}
+_OTHER_SIDE = {"higher": "lower", "lower": "higher"}
 CHANGE_FIGURES = ["Before", "After", "Change", "95% interval", "Beyond chance"]
 _HOW_TO_READ = (
     "A change is after minus before, in points for a share. Each interval holds the true change 95% of the time, so "
     "among many a few exclude 0 by chance. Only a change marked as beyond chance survives the correction for that.",
     "A gap is the largest group's rate minus the smallest's, so a smaller one is better; a ratio is the smallest rate "
     "over the largest. A gap also shrinks when the best group is made worse off: read the groups' own rates.",
+    "A change is minor if its whole interval is within the tolerance, and a rate has kept four fifths of its size.",
     "No change beyond chance does not mean that the models are equal. The intervals say how far apart they may be.",
 )
 
 
 def comparison_page(comparison: ComparisonRecord) -> Page:
+    gates = gate_list(comparison.gates, comparison.measures)
     sections = [
-        Section("Gates", [gate_list(comparison.gates, comparison.measures)], brief=True),
-        Section("What changed", [shift_list(comparison)], brief=True),
+        Section("Gates", [gates]),
+        Section("What changed", [shift_list(comparison, way) for way in _MOST_SHIFTS]),
         Section("For whom", change_charts(comparison)),
-        Section("Overall", [overall_table(comparison)], brief=True),
-        Section("Before you conclude", [Items(comparison.notes)], brief=True),
+        Section("Overall", [overall_table(comparison)]),
+        Section("Before you conclude", [Items(comparison.notes)]),
         *(
             folded(f"By {axis_title(name)}", _axis_tables(comparison, name, axis))
             for name, axis in comparison.axes.items()
@@ -54,21 +58,33 @@ def comparison_page(comparison: ComparisonRecord) -> Page:
         folded("How to read this page", [Items([*_HOW_TO_READ, SMALL_GROUPS])]),
         folded("Inputs", [facts("", comparison.inputs | {"evenhop version": comparison.version})]),
     ]
-    page = Page(f"Comparison on {comparison.graph}", comparison.verdict, sections, comparison.warnings)
+    summary = [
+        gates,
+        *(block for way in ("worse", "better") for block in _further_shifts(comparison, way)),
+        note_list(cautions_among(comparison.notes)),
+    ]
+    page = Page(_title(comparison), comparison.verdict, sections, comparison.warnings, summary=summary)
     return with_definitions(page, comparison.task)
 
 
-def shift_list(comparison: ComparisonRecord, ways: Collection[str] = tuple(_MOST_SHIFTS)) -> Items:
-    """The changes beyond chance: the first few in each direction, so that a long list of one cannot hide the other."""
-    found = shifts(comparison)
-    items, tags = [], []
-    for way in dict.fromkeys(each.change.shift or "" for each in found if each.change.shift in ways):
-        texts = [each.text for each in found if each.change.shift == way]
-        most = _MOST_SHIFTS[way]
-        shown = texts if len(texts) <= most + 1 else [*texts[:most], f"And {len(texts) - most} more."]
-        items += shown
-        tags += [way] * len(shown)
-    return Items(items, tags)
+def _title(comparison: ComparisonRecord) -> str:
+    names = comparison.inputs
+    old, new = names.get("against", names.get("old audit")), names.get("predictions", names.get("new audit"))
+    return f"Comparison on {comparison.graph}" + (f": {new} against {old}" if old and new and old != new else "")
+
+
+def shift_list(comparison: ComparisonRecord, way: str) -> Items:
+    """The changes beyond chance in one direction, so that a long list of one cannot hide the other."""
+    found = [each for each in shifts(comparison) if each.change.shift == way]
+    tags = [f"{way}, minor" if each.is_minor else way for each in found]
+    return Items([each.text for each in found], tags, _MOST_SHIFTS[way])
+
+
+def _further_shifts(comparison: ComparisonRecord, way: str) -> list[Block]:
+    """For the terminal: the few after the one that the verdict quotes."""
+    found, most = shift_list(comparison, way), _MOST_SHIFTS[way]
+    rest = f"The page lists all {len(found.items)} changes for the {way}." if len(found.items) > most else ""
+    return [Items(found.items[1:most], found.tags[1:most]), Text(rest)]
 
 
 def overall_table(comparison: ComparisonRecord) -> PageTable:
@@ -90,12 +106,10 @@ def change_cells(change: Change | None, unit: Unit | None = None) -> list[str]:
     """The cells under `CHANGE_FIGURES`. The change is of a share, unless a unit says otherwise."""
     if change is None:
         return [UNDEFINED] * 4 + [""]
-    if unit is not None and not unit.is_share:
-        value, low, high = map(unit.signed, (change.value, change.low, change.high))
-        before, after = (unit.bare(each, change.value) for each in (change.before, change.after))
-        return [before, after, value, f"{low} to {high}", change.shift or ""]
-    value, low, high = (hundredths(each, signed=True) for each in (change.value, change.low, change.high))
-    return [hundredths(change.before), hundredths(change.after), value, f"{low} to {high}", change.shift or ""]
+    unit = unit or Unit(is_share=True)
+    value, low, high = map(unit.signed, (change.value, change.low, change.high))
+    before, after = (unit.bare(each, change.value) for each in (change.before, change.after))
+    return [before, after, value, f"{low} to {high}", change.shift or ""]
 
 
 def _shown(axis: AxisChanges) -> list[GroupChanges]:
@@ -107,27 +121,40 @@ def _sizes(sizes: Sizes) -> str:
     return count(sizes.after) if sizes.before == sizes.after else f"{count(sizes.before)} → {count(sizes.after)}"
 
 
-def change_charts(comparison: ComparisonRecord) -> list[Block]:
-    """They show the measure of the largest harm, with its axis first, or else the leading measure."""
-    harm = largest_harm(comparison)
-    measure = leading_measure(comparison.measures, comparison.positive) if harm is None else harm.measure
+def change_charts(comparison: ComparisonRecord) -> list[Chart]:
+    """The first shows the change that the verdict leads with, and the others show its measure on each axis."""
+    lead = next(iter(leading_changes(comparison)), None)
+    measure = leading_measure(comparison.measures, comparison.positive) if lead is None else lead.measure
     about = comparison.measures[measure]
-    reading = {"higher": "Above the grey mark is better.", "lower": "Below the grey mark is better.", None: ""}
-    # The quantiles of degree show what its tails do.
-    axes = [*([] if harm is None else [harm.axis]), *(name for name in comparison.axes if name != "degree")]
-    charts: list[Block] = []
-    for name in dict.fromkeys(axes):
-        axis = comparison.axes[name]
+
+    def chart(subject: str, x: str, y: str, changes: Sequence[tuple[str, int, Change]], worse: str | None) -> Chart:
         rows = [
-            {"group": group.name, "nodes": group.nodes.after, "reference": 0} | bounds_of(change)
-            for group in _shown(axis)
+            {"group": name, "nodes": nodes, "reference": 0, "is_worse": change.shift == "worse"} | bounds_of(change)
+            for name, nodes, change in changes
+        ]
+        caption = f"{subject}: the change, with 95% intervals."
+        options = {"x": x, "y": f"Change in {y}", "reference": "No change"}
+        if worse:
+            caption += f" {'Above' if worse == 'higher' else 'Below'} the grey mark is worse. Orange is a sure loss."
+            options["reading"] = f"({worse} is worse)"
+        return Chart(caption, "intervals", rows, options if about.is_share else options | {"form": PLAIN_NUMBERS})
+
+    charts = []
+    if lead is not None and lead.about != "group" and lead.change.shift:
+        # A gap is worse when it grows, and a ratio when it shrinks, so the side is read from the change itself.
+        worse = "higher" if (lead.change.value > 0) == (lead.change.shift == "worse") else "lower"
+        name, y = ("all nodes", about.title) if lead.about == "all" else ("between groups", "the gap or ratio")
+        charts.append(chart(lead.subject, "", y, [(name, comparison.audited.after, lead.change)], worse))
+    # The quantiles of degree show what its tails do.
+    axes = [lead and lead.axis, *(name for name in comparison.axes if name != "degree")]
+    for name in filter(None, dict.fromkeys(axes)):
+        changes = [
+            (group.name, group.nodes.after, change)
+            for group in _shown(comparison.axes[name])
             if (change := group.measures.get(measure))
         ]
-        caption = f"Change in {about.title} by {axis_title(name)}, with 95% intervals. {reading[about.better]}".strip()
-        options = {"x": axis_title(name), "y": f"Change in {about.title}", "reference": "No change"}
-        if not about.is_share:
-            options["form"] = PLAIN_NUMBERS
-        charts.append(Chart(caption, "intervals", rows, options))
+        subject = f"{capitalised(about.title)} by {axis_title(name)}"
+        charts.append(chart(subject, axis_title(name), about.title, changes, _OTHER_SIDE.get(about.better or "")))
     return charts
 
 

@@ -1,12 +1,13 @@
 """What an audit found: a card for each of the first root findings, then the rest, the slices and the notes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from evenhop.records.audit import AuditRecord
 from evenhop.records.findings import Finding
 from evenhop.report.audit_details import row_of
 from evenhop.report.group_blocks import group_chart
-from evenhop.report.page import Block, Chart, Items, Link, PageTable, Section, ShellCommand, Text, folded
+from evenhop.report.page import Block, Chart, Items, Link, PageTable, Section, ShellCommand, Text, bounds_of, folded
 from evenhop.report.wording.causes import PART_TITLES
 from evenhop.report.wording.findings import (
     among,
@@ -15,6 +16,7 @@ from evenhop.report.wording.findings import (
     likely_range,
     nodes_with,
     out_of,
+    quoted_rates,
     rate_title,
     roots,
     size,
@@ -27,17 +29,32 @@ _TO_THE_ROW = "See its row in the detailed tables"
 
 
 def finding_sections(audit: AuditRecord) -> list[Section]:
-    first = roots(audit.findings)[:MOST_CARDS]
-    cards = [
-        Section(f"{number}. {headline(audit, finding)}", list(_card(audit, finding)), brief=True, layout="card")
-        for number, finding in enumerate(first, 1)
-    ]
-    rest = [finding for finding in audit.findings if finding not in first]
+    """The cards, and a line for each other root finding."""
+    first = _on_cards(audit)
+    rest = [each for each in roots(audit.findings) if each not in first]
     return [
-        *cards,
-        Section("Also found", [headlines(audit, roots(rest))], brief=True),
-        folded(f"More findings: {len(rest)}", [block for finding in rest for block in _in_full(audit, finding)]),
+        *(
+            Section(f"{number}. {headline(audit, finding)}", list(_card(audit, finding)), layout="card")
+            for number, finding in enumerate(first, 1)
+        ),
+        Section("Also found", [headlines(audit, [each for each in rest if not each.minor])]),
+        Section("Minor findings", [headlines(audit, [each for each in rest if each.minor])]),
     ]
+
+
+def more_findings_section(audit: AuditRecord) -> Section:
+    rest = [finding for finding in audit.findings if finding not in _on_cards(audit)]
+    return folded(f"More findings: {len(rest)}", [block for finding in rest for block in _in_full(audit, finding)])
+
+
+def other_roots(audit: AuditRecord) -> Items:
+    """A line for each root finding but the one that the verdict opens with."""
+    others = roots(audit.findings)[1 if audit.status == "gaps" else 0 :]
+    return replace(headlines(audit, others), tags=["minor" if each.minor else "also" for each in others])
+
+
+def _on_cards(audit: AuditRecord) -> list[Finding]:
+    return [each for each in roots(audit.findings) if not each.minor][:MOST_CARDS]
 
 
 def headlines(audit: AuditRecord, findings: Sequence[Finding]) -> Items:
@@ -47,16 +64,17 @@ def headlines(audit: AuditRecord, findings: Sequence[Finding]) -> Items:
 
 
 def findings_list(findings: Sequence[Finding]) -> Items:
-    return Items([each.text for each in findings], ["robust" if each.robust else "may not recur" for each in findings])
+    tags = ["minor" if each.minor else "robust" if each.robust else "may not recur" for each in findings]
+    return Items([each.text for each in findings], tags)
 
 
 def slices_section(audit: AuditRecord) -> Section:
     slices = Items([each.text for each in audit.slices])
-    return Section("Other nodes that the model serves badly", [slices], brief=True)
+    return Section("Other nodes that the model serves badly", [slices])
 
 
 def notes_section(audit: AuditRecord) -> Section:
-    return folded(f"Before you conclude: {plural(len(audit.notes), 'note')}", [Items(audit.notes)], brief=True)
+    return folded(f"Before you conclude: {plural(len(audit.notes), 'note')}", [Items(audit.notes)])
 
 
 def _card(audit: AuditRecord, finding: Finding) -> Iterator[Block]:
@@ -64,21 +82,18 @@ def _card(audit: AuditRecord, finding: Finding) -> Iterator[Block]:
     yield from _answers(finding)
     related = [each for each in audit.findings if each.folded_under == audit.findings.index(finding)]
     if related:
-        yield Text(
-            f"This also covers {plural(len(related), 'related finding')}, which the page and the JSON give in full."
-        )
+        yield Text(f"This also covers {plural(len(related), 'related finding')}, under “More findings”.")
     if is_of_mean(audit, finding):
-        yield Text(_other_measures(audit, finding, related), "Also differs")
+        yield _other_measures(audit, finding, related)
         yield group_chart(audit, finding.axis, finding.gap)
     else:
         yield from _quoted_figures(audit, finding)
     yield Link(_TO_THE_ROW, row_of(finding))
 
 
-def _other_measures(audit: AuditRecord, finding: Finding, related: Sequence[Finding]) -> str:
-    titles = list(dict.fromkeys(audit.measures[each.gap].title for each in related if each.gap != finding.gap))
-    more = f", and {len(titles) - _MOST_TITLES} more" if len(titles) > _MOST_TITLES else ""
-    return f"{capitalised(', '.join(titles[:_MOST_TITLES]))}{more}." if titles else ""
+def _other_measures(audit: AuditRecord, finding: Finding, related: Sequence[Finding]) -> Items:
+    titles = dict.fromkeys(audit.measures[each.gap].title for each in related if each.gap != finding.gap)
+    return Items([f"{capitalised(title)} differs too." for title in titles], shown=_MOST_TITLES)
 
 
 def _how_sure(finding: Finding) -> str:
@@ -101,21 +116,12 @@ def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, PageTa
     """A chart and a table. Both hold every number of the finding's sentence, spelt as it is there."""
     contrast, gap = finding.contrast, size(audit, finding)
     title, confined = capitalised(rate_title(audit, contrast)), among(audit, finding)
-    lower, higher = contrast.lower, contrast.higher
-    rates = [(nodes_with(audit, finding.axis, rate.group), rate) for rate in (lower, higher)]
-    bars = [
-        {"group": name, "figures": f"{percent(rate.value)} ({out_of(rate)})", "start": 0, "end": rate.value}
+    rates = [(nodes_with(audit, finding.axis, rate.group), rate) for rate in quoted_rates(audit, contrast)]
+    bars: list[dict[str, object]] = [
+        {"group": name, "figures": f"{percent(rate.value)} ({out_of(rate)})", "value": rate.value}
         for name, rate in rates
     ]
-    bars.append(
-        {
-            "group": "Gap",
-            "figures": f"{gap} ({likely_range(audit, finding)})",
-            "start": lower.value,
-            "end": higher.value,
-        }
-        | {"low": lower.value + finding.low, "high": lower.value + finding.high}
-    )
+    bars.append({"group": "Gap", "figures": f"{gap} ({likely_range(audit, finding)})", **bounds_of(finding)})
     chart = Chart(
         "The two rates and their gap. The thin line is the gap's likely range.",
         "contrast",
@@ -125,11 +131,11 @@ def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, PageTa
     rows = [[name, percent(rate.value), out_of(rate)] for name, rate in rates]
     rows += [["Gap", gap, ""], ["95% interval", likely_range(audit, finding), ""]]
     rows += [[f"From {PART_TITLES[part]}", points(value), ""] for part, value in (finding.parts or {}).items()]
-    return chart, PageTable(f"{title} {confined}".strip() + ".", ["Nodes with", "Rate", "Count"], rows, brief=False)
+    return chart, PageTable(f"{title} {confined}".strip() + ".", ["Nodes with", "Rate", "Count"], rows)
 
 
 def _in_full(audit: AuditRecord, finding: Finding) -> Iterator[Block]:
-    yield Text(finding.text, headline(audit, finding))
+    yield Text(finding.text, headline(audit, finding) + (" (minor)" if finding.minor else ""))
     if finding.folded_under is not None:
         yield Text(f"{headline(audit, audit.findings[finding.folded_under])}.", "Goes with")
     yield from _answers(finding)

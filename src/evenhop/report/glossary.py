@@ -19,6 +19,22 @@ _TERMS = {
     r"\b[Rr]ecall\b": "Recall is the share of true cases that the model catches.",
     r"\b[Pp]recision\b": "Precision is the share of the model's flags that are right.",
     r"\b[Ss]election rate\b": "The selection rate is how often the model predicts a class.",
+    r"\b[Ff]alse[- ](alarm|positive) rate": (
+        "The false-alarm or false-positive rate is the share of negative cases that the model wrongly flags."
+    ),
+    r"\bAUC\b": "AUC is the chance that a positive case scores higher than a negative one. Guessing gives 50%.",
+    r"\b[Bb]alanced accuracy\b": "Balanced accuracy is accuracy with each class counting equally.",
+    r"\b[Ss]kewed\b": "Skewed scores run too high or too low for a group, given how its cases turn out.",
+    r"\b[Bb]ase rates?\b": "Base rates are how common a class is in each group: where it is rare, few score high.",
+    r"\b[Ww]eaker signal\b": "Weaker signal means that the scores tell the classes apart less well in a group.",
+    r"\b[Ww]eighted errors?\b": (
+        "Weighted errors are the share of wrong answers, with a miss and a false alarm each counted as the model's "
+        "threshold implies, so that flagging more gains nothing by itself."
+    ),
+    r"\bEMD\b": (
+        "EMD, the earth mover's distance, is how far one set's values must move, on average, to match the other's. "
+        "At 0 they are alike."
+    ),
     r"\bstrength [≤>]": "A node's strength is the sum of the weights of its edges.",
     r"\btenure\b": "A node's tenure is the time since its first edge.",
     "γ": (
@@ -38,7 +54,11 @@ def with_definitions(page: Page, task: str = "classes") -> Page:
     if (kind := TASKS.get(task)) is not None:
         unsaid |= {_HOMOPHILY: kind.homophily or _TERMS[_HOMOPHILY], **kind.terms}
     definitions = _take(unsaid, " ".join([*page.warnings, page.lead, *page.lead_goes_on]))
-    return replace(page, definitions=definitions, sections=[_defined(each, unsaid) for each in page.filled()])
+    sections = list(page.filled())
+    # The open sections choose first, so that no term in sight has its definition folded away.
+    for place in sorted(range(len(sections)), key=lambda place: sections[place].layout == "folded"):
+        sections[place] = _defined(sections[place], unsaid)
+    return replace(page, definitions=definitions, sections=sections)
 
 
 def _defined(section: Section, unsaid: dict[str, str]) -> Section:
@@ -69,4 +89,4 @@ def _words(block: Block) -> str:
         return " ".join([*block.tags, *block.items])
     if isinstance(block, Chart):
         return block.caption
-    return block.text if isinstance(block, Text) else ""
+    return f"{block.label} {block.text}" if isinstance(block, Text) else ""

@@ -19,9 +19,7 @@ G = TypeVar("G", Group, GroupChanges)
 
 def in_unit(value: float | None, about: MeasureDescription, beside: Estimate) -> str:
     """A table's figure, with enough digits to tell apart the ends of the interval that it stands `beside`."""
-    if value is None or about.family == "rate":
-        return hundredths(value)
-    return Unit(about.is_share).bare(value, beside.high - beside.low)
+    return UNDEFINED if value is None else Unit(about.is_share).bare(value, beside.high - beside.low)
 
 
 def interval(figure: Estimate, about: MeasureDescription) -> str:

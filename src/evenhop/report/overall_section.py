@@ -18,6 +18,7 @@ from evenhop.report.group_blocks import (
 from evenhop.report.page import Block, PageTable, Section, Text, count
 from evenhop.report.wording.phrases import axis_title, percent, plural
 from evenhop.report.wording.privacy import shown
+from evenhop.report.wording.units import Unit
 from evenhop.report.wording.verdict import is_of_one_label
 
 _POSITIVE_FIRST = ("recall", "precision", "false_positive_rate", "selection_rate", "auc")
@@ -36,14 +37,17 @@ def overall_section(audit: AuditRecord) -> Section:
     positive = audit.positive_code if audit.labelled else None
     blocks: list[Block] = [overall, _by_group(audit, positive)]
     if positive is not None:
-        # The sentence says all that the terminal needs of the overall rates.
-        blocks = [Text(_caught(audit, positive)), _by_group(audit, positive), replace(overall, brief=has_means)]
+        blocks = [Text(how_well(audit)), _by_group(audit, positive), overall]
     if ITEM_DEGREE in audit.axes:
         blocks.append(replace(group_table(audit, ITEM_DEGREE), caption="Items, by their degree in the training edges."))
-    return Section("The measures" if audit.task == "measure" else "How well it does", blocks, brief=True)
+    return Section("The measures" if audit.task == "measure" else "How well it does", blocks)
 
 
-def _caught(audit: AuditRecord, positive: int) -> str:
+def how_well(audit: AuditRecord) -> str:
+    """In a sentence or two, so that a useless model cannot pass for a fair one."""
+    if (positive := audit.positive_code) is None or not audit.labelled:
+        figure, about = audit.overall.get(audit.lead), audit.measures[audit.lead]
+        return f"Overall {about.title} is {Unit(about.is_share).level(figure.value)}." if figure else ""
     positives, caught, false_alarms, flagged = PositiveCounts.of(audit.all_groups, positive)
     text = (
         f"The model flags {flagged:,} of {audit.audited:,} nodes as {audit.positive!r}. It catches {caught:,} of the "

@@ -46,7 +46,7 @@ class ShellCommand:
     def to_forward(self) -> str:
         """With each file that lies outside the working folder by its name alone."""
         words = shlex.split(self.text)
-        private = [bool(_OUTSIDE.match(word)) for word in words]
+        private = [is_outside(word) for word in words]
         named = (without_folders(word) if is_private else word for word, is_private in zip(words, private, strict=True))
         return shlex.join(named) if any(private) else self.text
 
@@ -63,6 +63,8 @@ class Items:
     items: Sequence[str]
     tags: Sequence[str] = ()
     """A word to put before each item."""
+    shown: int | None = None
+    """How many items stand in the open. A page folds the others under their count."""
 
 
 @dataclass(frozen=True)
@@ -114,11 +116,13 @@ class Page:
     """Further paragraphs of the lead."""
     definitions: Sequence[str] = ()
     """Of the terms that the warnings and the lead use."""
+    summary: Sequence[Block] | None = None
+    """For a page that is too long for a terminal: all that one shows under the lead."""
 
     def filled(self) -> Iterator[Section]:
         """The sections without their empty blocks, and without those that this leaves empty."""
         for section in self.sections:
-            if blocks := [block for block in section.blocks if _has_content(block)]:
+            if blocks := [block for block in section.blocks if has_content(block)]:
                 yield replace(section, blocks=blocks)
 
 
@@ -126,10 +130,15 @@ def folded(title: str, blocks: Sequence[Block], brief: bool = False) -> Section:
     return Section(title, blocks, brief, "folded")
 
 
-def _has_content(block: Block) -> bool:
+def has_content(block: Block) -> bool:
     if isinstance(block, Text | Definition | ShellCommand | Link):
         return bool(block.text)
     return bool(block.items if isinstance(block, Items) else block.rows)
+
+
+def is_outside(path: str) -> bool:
+    """Whether a path leads out of the working folder, so that its folders are private."""
+    return bool(_OUTSIDE.match(path))
 
 
 def printable(text: str) -> str:
@@ -168,6 +177,10 @@ def gate_list(gates: Sequence[GateOutcome], measures: Measures = RATES) -> Items
     gates = sorted(gates, key=lambda gate: gate.passed)
     texts = [_with_plain_name(gate, measures) for gate in gates]
     return Items(texts, ["passed" if gate.passed else "failed" for gate in gates])
+
+
+def note_list(notes: Sequence[str]) -> Items:
+    return Items(notes, ["note"] * len(notes))
 
 
 def _with_plain_name(gate: GateOutcome, measures: Measures) -> str:

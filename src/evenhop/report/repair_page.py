@@ -1,84 +1,107 @@
-"""The repair's page: what got worse and for whom, what improved, and then what remains."""
-
-from dataclasses import replace
+"""The repair's page: what it was, what got worse and for whom, what improved, and then what remains."""
 
 from evenhop.fixes.rule import Rule
 from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.comparison import ComparisonRecord
-from evenhop.report.audit_details import detail_sections
+from evenhop.report.audit_details import inputs_table
 from evenhop.report.comparison_page import CHANGE_FIGURES, change_cells, change_charts, overall_table, shift_list
-from evenhop.report.finding_sections import finding_sections, findings_list, notes_section, slices_section
+from evenhop.report.finding_sections import findings_list, headlines, other_roots
 from evenhop.report.glossary import with_definitions
-from evenhop.report.overall_section import overall_section
-from evenhop.report.page import Block, Chart, Items, Page, PageTable, Section, Text, folded, gate_list, hundredths
-from evenhop.report.repair_tables import changes_table, every_axis_table, fix_tables, thresholds_table
-from evenhop.report.wording.phrases import axis_title, gap_label
-from evenhop.report.wording.repair_outcome import Harm, harm_within, outcome, provenance
+from evenhop.report.page import (
+    Block,
+    Chart,
+    Items,
+    Page,
+    PageTable,
+    Section,
+    Text,
+    folded,
+    gate_list,
+    hundredths,
+    note_list,
+)
+from evenhop.report.repair_tables import fix_tables, gains_and_losses, thresholds_table
+from evenhop.report.wording.cautions import audit_cautions, rule_cautions
+from evenhop.report.wording.comparison import leading_changes
+from evenhop.report.wording.findings import roots
+from evenhop.report.wording.phrases import axis_title, gap_label, plural
+from evenhop.report.wording.repair_outcome import harm_within, outcome, what_it_was
 from evenhop.report.wording.rule import rule_of
 
-_MOST_HARMS = 3
 _GAPS = ("parity_mean", "opportunity_mean", "accuracy")
+_OWN_GROUPS = (
+    "The rule has groups of its own, which were cut on the nodes that it was fitted on. Their limits may differ from "
+    "those in the rest of this page, which are cut on the audited nodes."
+)
+_FULL_AUDIT = "Every rate and gap after the repair is in audit.json. An audit of predictions.csv draws them."
 
 
 def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
     before, comparison, rule = repair.before, repair.comparison, rule_of(repair)
-    sections = [Section("Gates", [gate_list(audit.gates or [])], brief=True)]
-    if comparison is not None:
-        sections += _worse_and_better(audit, repair, comparison)
-    sections += [
-        Section(
-            "The repair",
-            [
-                Text(provenance(audit, repair)),
-                Items(repair.notes),
-                thresholds_table(repair, rule),
-                changes_table(audit, repair, rule),
-                _gaps_table(audit, repair, rule),
-            ],
-            brief=True,
-        ),
-        Section("What remains", [Text(audit.verdict)], brief=True),
-        *finding_sections(audit),
-        slices_section(audit),
-        replace(overall_section(audit), brief=False),
-        notes_section(audit),
-        folded("Before and after", [] if comparison is None else _before_and_after(comparison)),
-        folded("Before the repair", [Text(before.verdict), findings_list(before.findings)]),
+    gates, cautions = gate_list(audit.gates), [*rule_cautions(repair), *audit_cautions(audit)]
+    losses = [] if comparison is None else [shift_list(comparison, "worse"), _losses_within(audit, before)]
+    first_axis, *other_axes = _axes(audit, comparison)
+    charts = [] if comparison is None else change_charts(comparison)[:1]
+    notes = [note for note in [*repair.notes, *audit.notes] if note not in cautions]
+    has_cuts = any(axis.grouping.ranges for axis in rule.axes) and any(fix.decides_by_group for fix in rule.fixes)
+    sections = [
+        Section("Gates", [gates]),
+        Section("Before you conclude", [Items(cautions)]),
+        Section("What got worse", losses),
+        Section("What improved", [] if comparison is None else [shift_list(comparison, "better")]),
+        Section("Who gains and who loses", [*charts, gains_and_losses(audit, repair, first_axis)]),
+        Section("What remains", [Text(audit.verdict), other_roots(audit)]),
+        folded("Gains and losses on the other axes", [gains_and_losses(audit, repair, axis) for axis in other_axes]),
         folded(
-            "The frontier and the rule" if repair.frontier else "The rule", [_frontier(repair, rule), *fix_tables(rule)]
+            "What remains, in full",
+            [findings_list(audit.findings), Items([each.text for each in audit.slices]), Text(_FULL_AUDIT)],
         ),
-        *detail_sections(audit),
+        folded(
+            "Before and after",
+            [_gaps_of_audits(audit, before)] if comparison is None else _before_and_after(comparison, rule),
+        ),
+        folded("Found before the repair", [headlines(before, roots(before.findings))]),
+        folded(
+            "The rule",
+            [
+                Text(_OWN_GROUPS if has_cuts else ""),
+                thresholds_table(repair, rule),
+                _frontier(repair, rule),
+                *fix_tables(rule),
+            ],
+        ),
+        folded(plural(len(notes), "more note"), [Items(notes)]),
+        folded("Inputs and settings", [inputs_table(audit)]),
     ]
-    lead, *more = outcome(audit, repair)
-    return with_definitions(Page(f"Repair of {audit.graph.name}", lead, sections, audit.warnings or [], more))
-
-
-def _gaps_table(audit: AuditRecord, repair: RepairRecord, rule: Rule) -> PageTable:
-    if repair.comparison is None:
-        return _gaps_of_audits(audit, repair.before)
-    return _gaps_compared(repair.comparison, rule) if rule.aim else PageTable("", [], [])
-
-
-def _worse_and_better(audit: AuditRecord, repair: RepairRecord, comparison: ComparisonRecord) -> list[Section]:
-    harms = harm_within(audit, repair.before)
-    first, rest = harms[:_MOST_HARMS], harms[_MOST_HARMS:]
-    unsaid = f"The page lists {len(rest)} more within such smaller groups." if rest else ""
-    return [
-        Section("What got worse", [shift_list(comparison, ["worse"]), _harm_list(first), Text(unsaid)], brief=True),
-        folded("More losses within smaller groups", [_harm_list(rest)]),
-        Section("What improved", [shift_list(comparison, ["better"])], brief=True),
-        Section("For whom", [every_axis_table(audit, repair.before)]),
+    count = sum(len(each.items) for each in losses)
+    summary = [
+        Text(f"The page lists {count} losses in all." if count > 1 else ""),
+        gates,
+        note_list(cautions),
+        Text(audit.verdict, "What remains"),
+        other_roots(audit),
     ]
+    title, lead = f"Repair of {audit.graph.name}", what_it_was(audit, repair)
+    return with_definitions(Page(title, lead, sections, audit.warnings, outcome(audit, repair), summary=summary))
 
 
-def _harm_list(harms: list[Harm]) -> Items:
+def _axes(audit: AuditRecord, comparison: ComparisonRecord | None) -> list[str]:
+    """That of the leading change comes first. Degree's tails are left out where its quantiles hold them."""
+    led = [each.axis for each in leading_changes(comparison)[:1] if each.axis] if comparison else []
+    tails, quantiles = ({group.name for group in audit.axes[name].groups} for name in ("degree", "degree_quantiles"))
+    names = ("degree_quantiles" if name == "degree" and tails <= quantiles else name for name in [*led, *audit.axes])
+    return list(dict.fromkeys(names))
+
+
+def _losses_within(audit: AuditRecord, before: AuditRecord) -> Items:
     """One that is not sure is "worse here": on these nodes."""
-    return Items([harm.text for harm in harms], ["worse" if harm.is_sure else "worse here" for harm in harms])
+    harms = harm_within(audit, before)
+    return Items([harm.text for harm in harms], ["worse" if harm.is_sure else "worse here" for harm in harms], shown=1)
 
 
-def _before_and_after(comparison: ComparisonRecord) -> list[Block]:
-    neither = shift_list(comparison, ["higher", "lower"])
-    return [neither, *change_charts(comparison), overall_table(comparison), _gaps_compared(comparison)]
+def _before_and_after(comparison: ComparisonRecord, rule: Rule) -> list[Block]:
+    neither = [shift_list(comparison, way) for way in ("higher", "lower")]
+    return [overall_table(comparison), _gaps_compared(comparison, rule), *neither]
 
 
 def _frontier(repair: RepairRecord, rule: Rule) -> Chart:
@@ -94,10 +117,10 @@ def _frontier(repair: RepairRecord, rule: Rule) -> Chart:
     return Chart(caption, "lines", points, {"x": gap_label(rule.aim or ""), "y": "Accuracy"})
 
 
-def _gaps_compared(comparison: ComparisonRecord, rule: Rule | None = None) -> PageTable:
-    """The changes in the gaps of the rule's own axes, or without a rule of all axes."""
-    axes = comparison.axes if rule is None else [axis.name for axis in rule.axes]
-    names = dict.fromkeys([*_GAPS, rule.aim] if rule is not None and rule.aim else _GAPS)
+def _gaps_compared(comparison: ComparisonRecord, rule: Rule) -> PageTable:
+    """The changes in the gaps of the rule's own axes."""
+    axes = [axis.name for axis in rule.axes]
+    names = dict.fromkeys([*_GAPS, rule.aim] if rule.aim else _GAPS)
     rows = [
         [
             axis_title(axis) if name == _GAPS[0] else "",

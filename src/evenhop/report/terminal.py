@@ -7,12 +7,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text as RichText
 
-from evenhop.report.page import Block, Definition, Items, Page, PageTable, ShellCommand, Text, printable
+from evenhop.report.page import Block, Definition, Items, Page, PageTable, ShellCommand, Text, has_content, printable
+
+_IN_PYTHON = "The rest is on the page, which .save('report.html') writes, and in .to_dict()."
 
 
-def show(page: Page, console: Console) -> None:
+def show(page: Page, console: Console, last_line: str = "") -> None:
+    """`last_line` says where the rest is, under a page's summary."""
     warnings = [_plain(f"Warning: {warning}", "yellow") for warning in page.warnings]
     console.print(_plain(page.title, "bold"), *warnings, *map(_plain, [page.lead, *page.lead_goes_on]), sep="\n")
+    if page.summary is not None:
+        for block in filter(has_content, [*page.summary, Definition(last_line)]):
+            _show_block(block, console)
+        return
     if page.definitions:
         console.print(_plain(" ".join(page.definitions), "dim"))
     for section in page.filled():
@@ -38,9 +45,9 @@ def _show_block(block: Block, console: Console) -> None:
         console.print(_table(block))
 
 
-def to_text(page: Page, width: int = 110) -> str:
+def to_text(page: Page, width: int = 110, last_line: str = _IN_PYTHON) -> str:
     text = io.StringIO()
-    show(page, Console(file=text, width=width, color_system=None, force_jupyter=False))
+    show(page, Console(file=text, width=width, color_system=None, force_jupyter=False), last_line)
     return text.getvalue()
 
 

@@ -16,6 +16,7 @@ from evenhop.stored.audit_parts import (
     with_defaults,
 )
 from evenhop.support.documents import require_format
+from evenhop.support.options import VerdictOptions
 
 
 def migrate_comparison(old: Document, source: str = "The comparison") -> Document:
@@ -29,6 +30,7 @@ def migrate_comparison(old: Document, source: str = "The comparison") -> Documen
         return new | {
             "format": COMPARISON_FORMAT,
             "task": task,
+            "tolerance": VerdictOptions().tolerance,
             "measures": (described_rates() if task == "classes" else {}) | means,
             "differences": _changes(old["differences"]),
             "axes": {name: _axis(axis) for name, axis in old["axes"].items()},

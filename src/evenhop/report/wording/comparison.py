@@ -1,10 +1,20 @@
 """A comparison's figures with their sentences."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from evenhop.audits.harm import GroupChange, groups_known_in_advance, largest_harm
+from msgspec import structs
+
+from evenhop.audits.harm import (
+    GroupChange,
+    PossibleLoss,
+    groups_known_in_advance,
+    is_minor,
+    largest_harm,
+    possible_losses,
+)
 from evenhop.measures.axes import is_homophily
 from evenhop.measures.measure import BALANCED_ACCURACY
 from evenhop.records.comparison import Change, ComparisonFigures, ComparisonRecord
@@ -21,6 +31,7 @@ from evenhop.report.wording.phrases import (
     plural,
     population_sentence,
 )
+from evenhop.report.wording.privacy import FEWEST_SHOWN
 from evenhop.report.wording.units import Unit
 from evenhop.support.options import GroupingOptions
 
@@ -41,6 +52,14 @@ class WordedChange(NamedTuple):
     change: Change
     text: str
     about: Literal["all", "group", "gap"]
+    measure: str
+    axis: str | None
+    is_minor: bool
+
+    @property
+    def subject(self) -> str:
+        """What changed, such as "Overall recall"."""
+        return self.text.rpartition(" went from ")[0]
 
     @property
     def brief(self) -> str:
@@ -62,7 +81,7 @@ def comparison_in_words(
     return extended(
         comparison,
         ComparisonRecord,
-        verdict=f"{_verdict(comparison)} {population_sentence(comparison.population)}",
+        verdict=_verdict(comparison),
         gates=[allowance_in_words(gate, partial(_members, comparison)) for gate in comparison.gates],
         warnings=[*warnings, *_warnings(comparison)],
         notes=[*_notes(comparison), *notes],
@@ -70,10 +89,16 @@ def comparison_in_words(
     )
 
 
+def with_tolerance(comparison: ComparisonRecord, tolerance: float) -> ComparisonRecord:
+    tolerant = structs.replace(comparison, tolerance=tolerance)
+    return structs.replace(tolerant, verdict=_verdict(tolerant))
+
+
 def shifts(comparison: ComparisonFigures) -> list[WordedChange]:
     """The changes beyond chance: harm first, and within that overall figures, then groups, then gaps.
 
-    The largest harm to a group that is known at decision time comes before them all.
+    The largest harm to a group that is known at decision time comes before them all. In each direction,
+    the minor changes come last.
     """
     harm = largest_harm(comparison)
     found = [] if harm is None else [_of_group(comparison, harm)]
@@ -81,7 +106,7 @@ def shifts(comparison: ComparisonFigures) -> list[WordedChange]:
     found += sorted(_group_shifts(comparison), key=_least_size, reverse=True)
     found += sorted(_gap_shifts(comparison), key=_least_size, reverse=True)
     order = {"worse": 0, "better": 1}
-    return sorted(dict.fromkeys(found), key=lambda each: order.get(each.change.shift or "", 2))
+    return sorted(dict.fromkeys(found), key=lambda each: (order.get(each.change.shift or "", 2), each.is_minor))
 
 
 def _least_size(shifted: WordedChange) -> float:
@@ -96,18 +121,12 @@ def _of_overall(comparison: ComparisonFigures) -> list[WordedChange]:
     """With the measures that say most first."""
     changes = overall_changes(comparison)
     names = dict.fromkeys([*(name for name in _HEADLINES if name in changes), *changes])
-    worded = []
-    for name in names:
-        what, unit = f"overall {comparison.measures[name].title}", Unit.of(name, comparison.measures)
-        worded.append(WordedChange(changes[name], _of_level(what, changes[name], unit), "all"))
-    return worded
+    return [_of_level(comparison, f"overall {comparison.measures[name].title}", name, changes[name]) for name in names]
 
 
 def _of_group(comparison: ComparisonFigures, found: GroupChange) -> WordedChange:
     what = f"{comparison.measures[found.measure].title} for {_members(comparison, found.axis, found.group)}"
-    return WordedChange(
-        found.change, _of_level(what, found.change, Unit.of(found.measure, comparison.measures)), "group"
-    )
+    return _of_level(comparison, what, found.measure, found.change, found.axis)
 
 
 def _group_shifts(comparison: ComparisonFigures) -> Iterator[WordedChange]:
@@ -140,12 +159,17 @@ def _gap_shifts(comparison: ComparisonFigures) -> Iterator[WordedChange]:
                 if about.is_ratio:
                     before, after = percent(change.before), percent(change.after)
                 what = f"by {axis_title(name)}, the {gap_title(gap, measures)}"
-                yield WordedChange(change, _went(what, before, after, change, unit), "gap")
+                minor = is_minor(comparison, about.measure, change, is_of_gap=True)
+                yield WordedChange(change, _went(what, before, after, change, unit), "gap", about.measure, name, minor)
 
 
-def _of_level(what: str, change: Change, unit: Unit) -> str:
+def _of_level(
+    comparison: ComparisonFigures, what: str, measure: str, change: Change, axis: str | None = None
+) -> WordedChange:
+    unit = Unit.of(measure, comparison.measures)
     before, after = (unit.level(rate, change.value) for rate in (change.before, change.after))
-    return _went(what, before, after, change, unit)
+    text, minor = _went(what, before, after, change, unit), is_minor(comparison, measure, change, is_of_gap=False)
+    return WordedChange(change, text, "group" if axis else "all", measure, axis, minor)
 
 
 def _went(what: str, before: str, after: str, change: Change, unit: Unit) -> str:
@@ -153,15 +177,43 @@ def _went(what: str, before: str, after: str, change: Change, unit: Unit) -> str
     return f"{capitalised(what)} went from {before} to {after} ({value}{unit.suffix}, 95% interval {low} to {high})."
 
 
-def _verdict(comparison: ComparisonFigures) -> str:
-    """The status, and then the first harm and the first gain, or else the leading measure."""
-    opening = _OPENINGS[comparison.status]
+def leading_changes(comparison: ComparisonFigures) -> list[WordedChange]:
+    """Those that the verdict quotes: the first harm and the first gain, or else the leading measure."""
     if comparison.status == "unchanged":
-        return " ".join([opening, *(each.text for each in _of_overall(comparison)[:1])])
-    sentences, found = [opening], shifts(comparison)
-    for way in ("worse", "better"):
-        sentences += [each.text for each in found if each.change.shift == way][:1]
-    return " ".join(sentences)
+        return _of_overall(comparison)[:1]
+    found = shifts(comparison)
+    return [first for way in ("worse", "better") for first in [each for each in found if each.change.shift == way][:1]]
+
+
+def _verdict(comparison: ComparisonFigures) -> str:
+    sentences = [_OPENINGS[comparison.status]]
+    for each in leading_changes(comparison):
+        sentences.append(f"{each.text} That is minor." if each.is_minor and each.change.shift else each.text)
+    if comparison.status == "unchanged":
+        sentences += _could_hide(comparison)
+    return " ".join([*sentences, population_sentence(comparison.population)])
+
+
+def _could_hide(comparison: ComparisonFigures) -> Iterator[str]:
+    def where(loss: PossibleLoss) -> str:
+        is_shown = min(loss.group.nodes.before, loss.group.nodes.after) >= FEWEST_SHOWN
+        whom = _members(comparison, loss.axis, loss.group.name) if is_shown else f"under {FEWEST_SHOWN} nodes"
+        return f"{comparison.measures[loss.measure].title} for {whom}"
+
+    losses, limit = possible_losses(comparison), 2 * comparison.tolerance
+    if not losses:
+        yield "No measure can show whether a group has lost."
+        return
+    are_shares = {comparison.measures[each.measure].is_share for each in losses}
+    amounts = {True: f"{100 * limit:g} points", False: f"{100 * limit:g}% of a figure"}
+    amount = joined([text for is_share, text in amounts.items() if is_share in are_shares], "or")
+    outcome = "ruled out" if all(each.share <= limit for each in losses) else "not ruled out"
+    yield f"A loss above {amount} to a group that is known at decision time is {outcome}."
+    if widest := max((each for each in losses if each.most < math.inf), key=lambda each: each.share, default=None):
+        size = Unit.of(widest.measure, comparison.measures).gap(widest.most)
+        yield f"One of up to {size} could hide in {where(widest)}."
+    if unjudged := next((each for each in losses if each.most == math.inf), None):
+        yield f"There are too few cases to judge {where(unjudged)}."
 
 
 def _warnings(comparison: ComparisonFigures) -> Iterator[str]:

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from evenhop.measures.axes import is_homophily, kind_of
 from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import Contrast, FindingFigures, QuotedGroup
-from evenhop.report.wording.phrases import beyond_chance, capitalised, group_phrase, members, percent
+from evenhop.report.wording.phrases import capitalised, group_phrase, members, percent
 from evenhop.report.wording.units import Unit
 
 _CLASS_MIX = {
-    "too_few_labels": "The labels are too few to say whether class mix explains it.",
-    "does_not_explain": "The labels that there are do not explain it by class mix.",
+    "too_few_labels": "The labels are too few to say whether nodes with the same true label are treated differently.",
+    "does_not_explain": "It shows in the decisions on all nodes, and not in the labelled ones alone.",
 }
 _NOTABLE_PART = 0.05
 F = TypeVar("F", bound=FindingFigures)
@@ -57,12 +57,13 @@ def failed_and_other(audit: AuditFigures, finding: FindingFigures) -> tuple[Quot
 
 
 def size(audit: AuditFigures, finding: FindingFigures) -> str:
-    return Unit.of(finding.contrast.measure, audit.measures).gap(finding.value)
+    unit = Unit.of(finding.contrast.measure, audit.measures)
+    return f"{unit.bare(finding.value, finding.high - finding.low)}{unit.suffix}"
 
 
 def likely_range(audit: AuditFigures, finding: FindingFigures, link: str = "to") -> str:
-    unit = Unit.of(finding.contrast.measure, audit.measures)
-    return f"{unit.bare(finding.low)} {link} {unit.bare(finding.high)}"
+    unit, width = Unit.of(finding.contrast.measure, audit.measures), finding.high - finding.low
+    return f"{unit.bare(finding.low, width)} {link} {unit.bare(finding.high, width)}"
 
 
 def headline(audit: AuditFigures, finding: FindingFigures) -> str:
@@ -76,20 +77,28 @@ def finding_text(audit: AuditFigures, finding: FindingFigures) -> str:
 
 
 def as_a_verdict(audit: AuditFigures, finding: FindingFigures) -> str:
-    """The finding as it opens an audit: who fares worse than whom, and what cannot explain that."""
-    contrast = finding.contrast
+    """The finding as it opens an audit: who fares worse than whom, and what the test of its axis shows."""
     if is_of_mean(audit, finding):
-        stratum, (_, other) = audit.measures[contrast.measure].stratum, failed_and_other(audit, finding)
+        _, other = failed_and_other(audit, finding)
         text = f"{headline(audit, finding)} than for {who(audit, finding.axis, other.group)}"
-        beyond = f"chance and their {stratum} explain" if stratum else "chance explains"
     else:
         text = _lower_than_for(audit, finding)
-        beyond = "chance explains" if contrast.class_mix == "too_few_labels" else "chance and class mix explain"
     text += f", by {size(audit, finding)} (very likely {likely_range(audit, finding)})."
     if finding.value <= 0:  # The group does worse only beside what is expected of it.
         text = f"{headline(audit, finding)}."
-    sure = beyond_chance(beyond, audit.settings.population, has_room_for_zero=finding.low <= 0 < finding.value)
-    return " ".join(filter(None, [text, sure, _of_class_mix(finding)]))
+    return " ".join(filter(None, [text, _beyond_chance(audit, finding), _of_class_mix(finding)]))
+
+
+def _beyond_chance(audit: AuditFigures, finding: FindingFigures) -> str:
+    """The test compares like with like, so it shows that the groups fare differently, and nothing of why."""
+    alike = audit.measures[finding.contrast.measure].stratum if is_of_mean(audit, finding) else "true label"
+    shown = "the groups differ by more than chance explains"
+    if alike and finding.contrast.class_mix != "too_few_labels":
+        shown += f", even among nodes with the same {alike}"
+    if not finding.low <= 0 < finding.value:
+        return f"{capitalised(shown)}."
+    where = "This one gap" if audit.settings.population == "this-graph" else "In another graph that gap"
+    return f"{where} could be nothing, but {shown}."
 
 
 def _of_class_mix(finding: FindingFigures) -> str:
@@ -143,14 +152,23 @@ def _headline_of_rate(audit: AuditFigures, finding: FindingFigures) -> str:
     return f"Nodes {whom} {harm}"
 
 
-def _is_of_false_alarms(audit: AuditFigures, contrast: Contrast) -> bool:
+def is_of_false_alarms(audit: AuditFigures, contrast: Contrast) -> bool:
     """Whether it compares the recall of the class that is not the positive one. Nobody "catches" those."""
     return contrast.measure == RECALL.name and audit.positive not in (None, contrast.name)
 
 
+def quoted_rates(audit: AuditFigures, contrast: Contrast) -> list[QuotedGroup]:
+    """The two rates as a reader gets them, the failed group's first. A negative class's recall becomes false alarms."""
+    rates = [contrast.lower, contrast.higher]
+    if not is_of_false_alarms(audit, contrast):
+        return rates
+    flagged = [(rate, rate.nodes - (rate.hits or 0)) for rate in rates]
+    return [structs.replace(rate, hits=hits, value=hits / rate.nodes) for rate, hits in flagged]
+
+
 def rate_title(audit: AuditFigures, contrast: Contrast) -> str:
-    if _is_of_false_alarms(audit, contrast):
-        return f"{contrast.name!r} cases left unflagged"
+    if is_of_false_alarms(audit, contrast):
+        return "false-alarm rate"
     if contrast.measure == ACCURACY.name:
         return "answers that are right"
     if contrast.measure == SELECTION_RATE.name:
@@ -164,17 +182,18 @@ def out_of(rate: QuotedGroup) -> str:
 
 def _two_rates(audit: AuditFigures, finding: FindingFigures) -> str:
     contrast = finding.contrast
-    lower, higher = contrast.lower, contrast.higher
-    confined = among(audit, finding)
-    recognises = "rightly leaves unflagged" if _is_of_false_alarms(audit, contrast) else "catches"
+    failed, other = quoted_rates(audit, contrast)
+    confined, rate = among(audit, finding), percent(failed.value)
     does, link = {
-        ACCURACY.name: (f"is right for {percent(lower.value)} of", "of"),
-        SELECTION_RATE.name: (f"predicts {contrast.name!r} for {percent(lower.value)} of", "of"),
-        RECALL.name: (f"{recognises} {percent(lower.value)} of {contrast.name!r} cases among", "among"),
+        ACCURACY.name: (f"is right for {rate} of", "of"),
+        SELECTION_RATE.name: (f"predicts {contrast.name!r} for {rate} of", "of"),
+        RECALL.name: (f"catches {rate} of {contrast.name!r} cases among", "among"),
     }[contrast.measure]
+    if is_of_false_alarms(audit, contrast):
+        does = f"has a false-alarm rate of {rate} on {contrast.name!r} cases among"
     opening = f"{capitalised(confined)}, the model {does} those" if confined else f"The model {does} nodes"
-    worse, better = (f"with {nodes_with(audit, finding.axis, rate.group)} ({out_of(rate)})" for rate in (lower, higher))
-    return f"{opening} {worse}, against {percent(higher.value)} {link} those {better}."
+    worse, better = (f"with {nodes_with(audit, finding.axis, each.group)} ({out_of(each)})" for each in (failed, other))
+    return f"{opening} {worse}, against {percent(other.value)} {link} those {better}."
 
 
 def _lower_than_for(audit: AuditFigures, finding: FindingFigures) -> str:
@@ -185,7 +204,7 @@ def _lower_than_for(audit: AuditFigures, finding: FindingFigures) -> str:
         SELECTION_RATE.name: f"predicts {contrast.name!r} less often",
         RECALL.name: f"catches {contrast.name!r} cases less often",
     }[contrast.measure]
-    if _is_of_false_alarms(audit, contrast):
+    if is_of_false_alarms(audit, contrast):
         does = f"wrongly flags {contrast.name!r} cases more often"
     confined = among(audit, finding)
     opening = f"{capitalised(confined)}, the model" if confined else "The model"

@@ -85,14 +85,6 @@ def members(axis: str, group: str, hops: float = 1, direction: str = "both") -> 
     return f"{'items' if axis == 'item_degree' else 'nodes'} with {group_phrase(axis, group, hops, direction)}"
 
 
-def beyond_chance(what_explains: str, population: Population | None, *, has_room_for_zero: bool) -> str:
-    """What a verdict says of the gap that it has just quoted. The test is of the whole axis, and of this graph."""
-    if not has_room_for_zero:
-        return f"That is more than {what_explains}."
-    where = "This one gap" if population == "this-graph" else "In another graph that gap"
-    return f"{where} could be nothing, but the results of these nodes' groups differ by more than {what_explains}."
-
-
 def population_sentence(population: Population | None) -> str:
     if population == "this-graph":
         return "The intervals are for the nodes of this graph."

@@ -27,6 +27,7 @@ def repair_in_words(account: Account) -> tuple[AuditRecord, list[str]]:
         by_construction=trade_off is not None and trade_off.by_construction,
         before=audit_in_words(account.before, graph, applied.before),
         changes=account.changes,
+        changes_by_axis=account.changes_by_axis,
         frontier=account.frontier,
         cross_validation=trade_off.cross_validation if trade_off else None,
         notes=list(dict.fromkeys(_notes(account))),

@@ -11,6 +11,12 @@ from evenhop.report.wording.findings import nodes_with
 from evenhop.report.wording.phrases import axis_title, in_points, joined, measure_title
 from evenhop.report.wording.rule import descriptions, rule_of
 
+_IN_PLAIN_WORDS = {
+    "even-out": "Even-out raises the bar for some groups and lowers it for others, to bring their rates together.",
+    "calibrate": "Calibrate corrects scores that run too high or too low.",
+    "lift": "Lift blends the model's scores with other evidence, such as features and neighbours' known labels.",
+}
+
 
 class Harm(NamedTuple):
     """An `audits.losses.Loss` as a sentence."""
@@ -43,10 +49,13 @@ def outcome(audit: AuditRecord, repair: RepairRecord) -> list[str]:
     return [harm, gain, *filter(None, [" ".join([*counted["neither"], *aims.values()])])]
 
 
-def provenance(audit: AuditRecord, repair: RepairRecord) -> str:
-    """What each fix does, what became of accuracy, and whether the gaps are evidence."""
+def what_it_was(audit: AuditRecord, repair: RepairRecord) -> str:
+    """What each fix does, how much it changed, and whether the gaps are evidence."""
     rule = rule_of(repair)
-    sentences = [each.summary for each in descriptions(rule)]
+    sentences = ["The repair leaves the model as it is, and adds a rule after it."]
+    for fix, description in zip(rule.fixes, descriptions(rule), strict=True):
+        sentences += filter(None, [_IN_PLAIN_WORDS.get(fix.name()), description.summary])
+    sentences.append(f"It changed {sum(each.changed for each in repair.changes):,} of {audit.audited:,} decisions.")
     if audit.accuracy is not None and repair.before.accuracy is not None:
         sentences.append(f"Accuracy went from {100 * repair.before.accuracy:.2f}% to {100 * audit.accuracy:.2f}%.")
     if repair.by_construction:
@@ -107,7 +116,7 @@ def _first_shifts(comparison: ComparisonRecord, way: str) -> list[str]:
     first: dict[str, str] = {}
     for each in shifts(comparison):
         if each.change.shift == way:
-            first.setdefault(each.about, each.brief)
+            first.setdefault(each.about, f"{each.brief} That is minor." if each.is_minor else each.brief)
     return [first[about] for about in ("group", "all") if about in first] or list(first.values())
 
 

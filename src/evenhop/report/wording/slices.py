@@ -4,17 +4,21 @@ from evenhop.graph.groups import range_name
 from evenhop.measures.measure import ACCURACY
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import Condition, SliceFigures
+from evenhop.report.wording.findings import is_of_false_alarms, quoted_rates
 from evenhop.report.wording.phrases import axis_title, group_phrase, in_points, joined, percent, points
 
 
 def slice_text(audit: AuditFigures, found: SliceFigures) -> str:
-    inside, outside = found.contrast.lower, found.contrast.higher
+    inside, outside = quoted_rates(audit, found.contrast)
     what = "is right for" if found.contrast.measure == ACCURACY.name else "recognises"
     of_what = "them" if found.contrast.measure == ACCURACY.name else f"those labelled {found.contrast.name!r}"
+    rate = f"{what} {percent(inside.value)} of {of_what}"
+    if is_of_false_alarms(audit, found.contrast):
+        rate = f"has a false-alarm rate of {percent(inside.value)} on {of_what}"
     who = joined([_condition(audit, each) for each in found.conditions])
     return (
         f"Nodes with {who} ({found.nodes:,} nodes). The model "
-        f"{what} {percent(inside.value)} of {of_what} ({inside.hits:,} of {inside.nodes:,} that were kept for this "
+        f"{rate} ({inside.hits:,} of {inside.nodes:,} that were kept for this "
         f"check), against {percent(outside.value)} elsewhere. The gap is {points(found.value)}, and very likely "
         f"between {in_points(found.low)} and {in_points(found.high)}."
     )
