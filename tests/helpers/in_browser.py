@@ -6,7 +6,7 @@ import pytest
 
 DESKTOP, PHONE = 1100, 375
 WIDTHS = pytest.mark.parametrize("width", [DESKTOP, PHONE])
-CUT_OFF = """() => [...document.querySelectorAll("td, th, svg text, code")].filter((each) => {
+CUT_OFF = """() => [...document.querySelectorAll("main :is(td, th, svg text, code)")].filter((each) => {
     const box = each.getBoundingClientRect(), frame = each.closest(".table, svg, .command").getBoundingClientRect();
     return box.width && (box.left < frame.left - 1 || box.right > Math.min(frame.right, innerWidth) + 1);
 }).map((each) => each.textContent)"""
