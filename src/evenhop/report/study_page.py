@@ -213,7 +213,8 @@ def _changes(grid: Grid, baseline: Label | None, low: float, high: float) -> lis
     points = [
         {"x": value, "series": each.method, "place": place} for each in grid.ranks for place, value in each.sp_changes
     ]
-    return [ranks, changes, Chart(f"ΔSP of every graph and seed{against}.", "strips", points, {"x": "ΔSP"})]
+    caption = f"ΔSP {span}{against}. Each tick is one graph and seed."
+    return [ranks, changes, Chart(caption, "strips", points, {"x": "ΔSP"})]
 
 
 def _change_row(change: ChangeUnderShift) -> list[str]:
