@@ -1,14 +1,20 @@
 """Does the audit name the cause, or the slice, that was planted?"""
 
 import os
-from collections import Counter
+import warnings
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
 from simulated import GROUP, audited, blind_predictions, edgeless
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 
 import evenhop
 from evenhop.audits.audit import audit
@@ -20,6 +26,10 @@ from evenhop.records.findings import FindingFigures
 STRENGTHS = {"miscalibrated": (1, 1.5, 2.5), "base_rate": (1.5, 2, 3), "weak_signal": (0.5, 0.3, 0.15)}
 """For the group: how much too low the model's log-odds are, how much lower the true ones, the share of signal left."""
 _SIGNAL, _BIAS = 2.5, -1
+GRAPHS = ("by class", "by place", "by features", "by class, with features that spread")
+"""Who links to whom. In all but the first, the features are smooth over the graph, beyond what the labels explain."""
+BLIND_MODELS = ("logistic", "boosted trees", "MLP")
+GRAPH_MODELS = ("neighbours' features", "neighbours' labels", "label propagation")
 
 
 def _drawn(chances: Array, random: np.random.Generator) -> Array:
@@ -100,6 +110,68 @@ def slice_found(drop: float, audits: int, random: np.random.Generator) -> tuple[
         found.append((bool(slices), any(is_planted)))
     anything, the_planted_one = np.mean(found, axis=0)
     return anything, the_planted_one
+
+
+def linked(kind: str, classes: int, nodes: int, random: np.random.Generator) -> Graph:
+    """Twelve features, and about eight neighbours for each node. Half of the nodes are for training."""
+    features, activity = random.standard_normal((nodes, 12)), random.lognormal(0, 0.7, nodes)
+    place = features[:, ::2] if kind == "by features" else random.standard_normal((nodes, 2))
+    if kind == "by place":
+        features += 1.5 * np.sin(place @ random.normal(0, 1.5, (2, 12)) + random.uniform(0, 7, 12))
+    terms = np.column_stack([features, features[:, 0] * features[:, 1], np.abs(features[:, 2])])
+    labels = _drawn(probabilities((terms - terms.mean(axis=0)) @ random.normal(0, 0.4, (14, classes))), random)
+    # Each edge is offered two ends, and mostly takes the second if the first is of another class.
+    sources = random.choice(nodes, 4 * nodes, p=activity / activity.sum())
+    if kind == "by class":
+        offered = random.integers(nodes, size=(2, len(sources)))
+    else:
+        offered = KDTree(place).query(place, 40)[1][sources, random.integers(1, 40, (2, len(sources)))]
+    targets = np.where((labels[offered[0]] != labels[sources]) & (random.random(len(sources)) < 0.8), *offered[::-1])
+    split = np.where(random.random(nodes) < 0.5, TRAIN, TEST).astype(np.int8)
+    graph = Graph.from_edges(sources, targets, labels=Categories.from_numbers(labels), split=split)
+    if kind.endswith("spread"):
+        features += graph.adjacency @ features / graph.degree().clip(1)[:, None] / 2
+    return replace(graph, features=features)
+
+
+def scores_of(model: str, graph: Graph) -> Array:
+    """From one of `BLIND_MODELS` or `GRAPH_MODELS`, none of which uses any of evenhop's code."""
+    x, labels, training = graph.features, graph.labels.codes, graph.split == TRAIN
+    mean = sparse.diags_array(1 / graph.degree().clip(1)) @ graph.adjacency
+    known = spread = np.eye(len(graph.classes))[labels] * training[:, None]
+    if model == "label propagation":
+        for _ in range(10):
+            spread = np.where(training[:, None], known, mean @ spread)
+        return (spread + 0.01) / (spread + 0.01).sum(axis=1, keepdims=True)
+    if model in GRAPH_MODELS:
+        x = np.hstack([x, mean @ (x if model == "neighbours' features" else known)])
+    learner = {
+        "boosted trees": HistGradientBoostingClassifier(max_depth=4, max_iter=30),
+        "MLP": MLPClassifier((32,), learning_rate_init=0.01, max_iter=30, random_state=0),
+    }.get(model, LogisticRegression())
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return learner.fit(x[training], labels[training]).predict_proba(x)
+
+
+def on_homophily(graph: Graph, scores: Array) -> FindingFigures | None:
+    findings = audit(
+        graph, Predictions(Categories(scores.argmax(axis=1), graph.classes), scores), AuditSettings()
+    ).findings
+    return next((each for each in findings if each.axis == "homophily"), None)
+
+
+def neighbours_named(kind: str, classes: int, graphs: int, random: np.random.Generator) -> Iterator[list[object]]:
+    """For each model, how many findings on homophily blame the neighbours: with all the features, and with half."""
+    causes: dict[tuple[str, int], list[bool]] = defaultdict(list)
+    for _ in range(graphs):
+        graph = linked(kind, classes, 3000, random)
+        for model in (*BLIND_MODELS, *GRAPH_MODELS):
+            scores = scores_of(model, graph)
+            for given in (12, 6):
+                if finding := on_homophily(replace(graph, features=graph.features[:, :given]), scores):
+                    causes[model, given].append(finding.cause == "misleading_neighbours")
+    for model in (*BLIND_MODELS, *GRAPH_MODELS):
+        yield [kind, classes, model, *(f"{sum(causes[model, n])} of {len(causes[model, n])}" for n in (12, 6))]
 
 
 def twitch_model(seed: int) -> tuple[Graph, Array]:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import write_rows
 from scipy.special import expit
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 import evenhop
 from evenhop.datasets.generated import planted_bias
-from evenhop.graph import TRAIN
-from evenhop.reduce.memory.blind_model import blind_predictions
 from evenhop.stats.confounding import standardised
 
 
@@ -154,28 +150,13 @@ def test_columns_that_do_not_overlap_cannot_be_told_apart(random):
     assert found["cause"] != "confounded" and "hardly overlap in age" in found["why"]
 
 
-def test_homophily_comes_last_and_is_set_beside_a_model_without_the_graph():
+def test_homophily_comes_last():
     graph = planted_bias(6000, 30_000)
     vote = graph.adjacency @ (graph.labels.codes - 0.5) > 0
     findings = evenhop.audit(graph, np.where(vote & (graph.degree() > 3), "yes", "no")).findings
     roots = [each for each in findings if each["folded_under"] is None]
-    blind = roots[-1]["evidence"]["blind_model"]
-    assert (roots[0]["axis"], roots[-1]["cause"]) == ("degree", "misleading_neighbours")
-    assert blind["model"] < 0.1 and blind["blind"] > 0.6 and "does better" in roots[-1]["why"]
-
-
-def test_the_blind_model_is_a_discriminant_analysis():
-    graph = planted_bias(3000, 9000)
-    training, others, labels = (
-        np.flatnonzero(graph.split == TRAIN),
-        np.flatnonzero(graph.split != TRAIN),
-        graph.labels.codes,
-    )
-    theirs = (
-        LinearDiscriminantAnalysis().fit(graph.features[training], labels[training]).predict(graph.features[others])
-    )
-    assert (blind_predictions(graph, labels, training, others) == theirs).mean() > 0.94
-    assert blind_predictions(replace(graph, features=None), labels, training, others) is None
+    assert (roots[0]["axis"], roots[-1]["axis"]) == ("degree", "homophily")
+    assert (roots[-1]["cause"], roots[-1]["evidence"]["obstacle"]) == ("unknown", "no_scores")
 
 
 def test_a_planted_slice_is_found_and_a_blind_model_seldom_has_one(random):

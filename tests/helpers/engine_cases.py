@@ -9,6 +9,7 @@ import pytest
 import task_samples
 
 import evenhop
+from evenhop.measures.axes import is_homophily
 
 
 def town(nodes=500, seed=0, classes=("no", "yes"), text_ids=False):
@@ -215,14 +216,12 @@ def as_files(given, folder, suffix="parquet"):
     return given | files
 
 
-def without_blind_model(document):
-    """As an engine on disk gives it. Its note must say so wherever memory has a blind model."""
+def without_homophily_causes(document):
+    """As an engine on disk gives it, which reads no features and so cannot tell if the scores follow the neighbours."""
     for audit in (document, document.get("repair", {}).get("before", {})):
-        audit["notes"] = [note for note in audit.get("notes", ()) if "one that ignores the graph" not in note]
-        audit.pop("needs_memory", None)
         for finding in audit.get("findings", ()):
-            if finding.get("cause") == "misleading_neighbours":
-                finding |= dict.fromkeys(("evidence", "why", "next"))
+            if is_homophily(finding["axis"]) and finding["evidence"]["obstacle"] not in ("no_scores", "no_features"):
+                finding |= dict.fromkeys(("cause", "evidence", "why", "next"))
     return document
 
 
@@ -256,9 +255,10 @@ def assert_keeps_the_contract(verb, in_memory, given, engine, folder):
         if verb == "repair":
             result.predictions.save(folder / f"{name}.csv")
     expected, found = (result.to_dict() for result in results)
-    if any(finding.get("evidence", {}).get("blind_model") for finding in expected.get("findings", ())):
-        assert found["needs_memory"] == ["blind_model"]
-    assert_agree(without_blind_model(found), without_blind_model(expected))
+    for finding in found.get("findings", ()):
+        if is_homophily(finding["axis"]) and finding["cause"]:
+            assert finding["evidence"]["obstacle"] in ("no_scores", "no_features", "needs_memory")
+    assert_agree(without_homophily_causes(found), without_homophily_causes(expected))
     if verb in ("audit", "repair"):
         files = (
             pd.read_csv(folder / f"{name}.csv").sort_values("id", ignore_index=True) for name in ("memory", engine)

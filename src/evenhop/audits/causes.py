@@ -1,4 +1,4 @@
-"""Why each gap exists: it is another column's in disguise, or else it is split into its parts."""
+"""Why each gap exists: it is another column's in disguise, it has parts, or the scores follow the neighbours."""
 
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -7,13 +7,15 @@ import numpy as np
 from msgspec import structs
 
 from evenhop.audits.divisions import DivisionTest
-from evenhop.graph import Array
-from evenhop.measures.axes import column_of
+from evenhop.graph import Array, Predictions
+from evenhop.measures.axes import column_of, is_homophily
 from evenhop.measures.cells import GROUP, Cells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL
 from evenhop.records.findings import CauseEvidence, FindingFigures, Obstacle, Part
+from evenhop.reduce.audited import Audited
 from evenhop.reduce.covariates import Covariates
+from evenhop.reduce.following import following
 from evenhop.stats import parts
 from evenhop.stats.confounding import standardised, survives_stratifying
 from evenhop.stats.contrasts import FoundContrast
@@ -46,6 +48,29 @@ def with_cause(
     values = (found.miscalibrated, found.base_rate, weak_signal)
     cause = "mixed" if found.largest is None else names[found.largest]
     return structs.replace(finding, cause=cause, parts=dict(zip(names, values, strict=True)))
+
+
+def with_homophily_causes(findings: list[FindingFigures], audited: Audited[Any]) -> list[FindingFigures]:
+    """The evidence is about the model, so all the findings on homophily share it."""
+    if not any(is_homophily(each.axis) for each in findings):
+        return findings
+    evidence = _of_neighbours(audited)
+    found = {"cause": "unknown" if evidence.obstacle else "misleading_neighbours", "evidence": evidence}
+    return [structs.replace(each, **found) if is_homophily(each.axis) else each for each in findings]
+
+
+def _of_neighbours(audited: Audited[Any]) -> CauseEvidence:
+    if not audited.model.scores:
+        return CauseEvidence(obstacle="no_scores")
+    if not audited.graph.has_features:
+        return CauseEvidence(obstacle="no_features")
+    graph, decisions = audited.graph.in_memory, audited.model.decisions
+    if graph is None or not isinstance(decisions, Predictions):
+        return CauseEvidence(obstacle="needs_memory")
+    if (found := following(graph, decisions, audited.is_audited)) is None:
+        return CauseEvidence(obstacle="few_labels")
+    correlation, counts = found
+    return CauseEvidence(obstacle=None if counts else "not_by_neighbours", follows_neighbours=correlation)
 
 
 def _confounding(test: DivisionTest, contrast: FoundContrast, covariates: Covariates[Any]) -> _Confounding:

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 from msgspec import UNSET, structs
 
-from evenhop.measures.axes import is_homophily
 from evenhop.measures.gaps import ALL_GAPS, WIDEST_GAPS, gap_of_column
 from evenhop.measures.measure import MEASURES
 from evenhop.records.findings import CauseEvidence, Contrast, FindingFigures, QuotedGroup
@@ -41,7 +40,7 @@ def make_finding(
         within=UNSET if within is None else within[0],
         group=UNSET if within is None else within[1],
         contrast=quoted_contrast(estimates, found, names, classes, outcome.class_mix),
-        cause="misleading_neighbours" if is_homophily(axis) else "unknown",
+        cause="unknown",
         parts=None,
         explained_by=None,
         evidence=CauseEvidence(),

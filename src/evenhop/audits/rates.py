@@ -1,13 +1,13 @@
 """The family of rates: a classifier's groups, gaps and findings, from the cells of its decisions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from msgspec import UNSET, structs
 
 from evenhop.audits import context, needs
-from evenhop.audits.causes import with_cause
+from evenhop.audits.causes import with_cause, with_homophily_causes
 from evenhop.audits.divisions import tests_of
 from evenhop.audits.family import AxisPart, FamilyFigures, estimate
 from evenhop.audits.findings import make_finding, with_one_interval
@@ -16,9 +16,7 @@ from evenhop.graph import TRAIN
 from evenhop.measures.axes import Axis, is_homophily
 from evenhop.measures.gaps import GapKind, gap_kinds, label_parity
 from evenhop.measures.measure import BALANCED_ACCURACY, RECALL, SELECTION_RATE, shown_measures
-from evenhop.records.audit import NeedsMemory
 from evenhop.records.document import share
-from evenhop.records.findings import BlindModel, CauseEvidence, FindingFigures
 from evenhop.records.groups import Breakdown, ClassRates, Estimate, Gap, Group, Intersection
 from evenhop.records.measures import RATES
 from evenhop.records.record import extended
@@ -46,8 +44,6 @@ def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance:
             finding, breakdown = with_one_interval(finding, breakdown, grouped.classes, grouped.positive)
             if not is_homophily(axis.name):
                 finding = with_cause(finding, test, covariates, random)
-            else:
-                finding = _with_blind_model(finding, audited, grouped)
             findings.append(finding)
 
         if within is not None:
@@ -67,13 +63,13 @@ def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance:
         "positive": None if audited.positive is None else audited.classes[audited.positive],
         "constant_accuracy": share(by_class.max(), by_class.sum()),
         "slices": slices or [],
-        "needs_memory": _needs_memory(audited, with_findings, has_slices=slices is not None) or UNSET,
+        "needs_memory": ["slices"] if slices is None else UNSET,
         "intersections": intersections,
         "map": context.accuracy_map(grouped),
         "shift": (shift := context.shift(grouped, audited)),
         "leaked": None if shift is None else _twins(audited),
     }
-    return FamilyFigures(RATES, overall, axes, findings, own_keys)
+    return FamilyFigures(RATES, overall, axes, with_homophily_causes(findings, audited), own_keys)
 
 
 def _breakdown(
@@ -125,22 +121,6 @@ def _gap(estimates: Estimates, kind: GapKind) -> Gap | None:
     return None if interval is None else Gap(*interval, *estimates.chance(kind))
 
 
-def _with_blind_model(finding: FindingFigures, audited: Audited[Any], grouped: ClassifierCells[Any]) -> FindingFigures:
-    """What matters about a finding on homophily: would a model that ignores the graph do better in its lower bin?"""
-    axis = grouped.axes[finding.axis]
-    in_bin = grouped.reducer.among(axis.key, [axis.groups.index(finding.contrast.lower.group)])
-    found = audited.model.against_blind_model(audited, in_bin)
-    return structs.replace(finding, evidence=CauseEvidence(blind_model=BlindModel(*found))) if found else finding
-
-
 def _twins(audited: Audited[Any]) -> int | None:
     assert audited.split is not None
     return audited.graph.twins(audited.is_audited, audited.graph.nodes.among(audited.split, [TRAIN]))
-
-
-def _needs_memory(audited: Audited[Any], with_findings: Collection[str], *, has_slices: bool) -> list[NeedsMemory]:
-    """The parts of the audit that had to be left out."""
-    left_out: list[NeedsMemory] = [] if has_slices else ["slices"]
-    if audited.model.lacks_blind_model and any(map(is_homophily, with_findings)):
-        left_out.append("blind_model")
-    return left_out

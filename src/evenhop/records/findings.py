@@ -10,7 +10,8 @@ from evenhop.records.trials import Avoidable, Trial
 
 Part = Literal["miscalibrated", "base_rate", "weak_signal"]
 Cause = Literal["confounded", "mixed", "unknown", "misleading_neighbours"] | Part
-Obstacle = Literal["no_scores", "few_labels", "decisions_not_by_score", "within_homophily"]
+_ByHomophily = Literal["no_features", "needs_memory", "not_by_neighbours"]
+Obstacle = Literal["no_scores", "few_labels", "decisions_not_by_score", "within_homophily", _ByHomophily]
 
 
 class QuotedGroup(Record, frozen=True):
@@ -47,17 +48,6 @@ class Contrast(Record, frozen=True):
     Otherwise null."""
 
 
-class BlindModel(Record, frozen=True):
-    """How a linear model that sees only the features, and no edges, does on a finding's worse-off group."""
-
-    nodes: Count
-    """The number of the group's labelled nodes that both models were judged on."""
-    model: Share
-    """The audited model's accuracy on them."""
-    blind: Share
-    """The linear model's accuracy on them."""
-
-
 class CauseEvidence(Record, frozen=True):
     """What a finding's cause rests on, or why it has none."""
 
@@ -72,11 +62,14 @@ class CauseEvidence(Record, frozen=True):
     """The columns in which the two groups hardly overlap, so that they cannot be checked."""
     obstacle: Obstacle | None = None
     """Why the cause is `unknown`. There are `no_scores` or `few_labels`; no one threshold gives the decisions
-    (`decisions_not_by_score`); or the finding lies within one bin of homophily (`within_homophily`). Null for any other
-    cause."""
-    blind_model: BlindModel | None = None
-    """For a finding on homophily, how a model that ignores the edges would do. Null on other axes, without numeric
-    features, and on DuckDB or Spark."""
+    (`decisions_not_by_score`); or the finding lies within one bin of homophily (`within_homophily`). On an axis of
+    homophily, there may also be `no_features`; the engine may not read them (`needs_memory`); or the scores were not
+    found to follow the neighbours (`not_by_neighbours`). Null for any other cause."""
+    follows_neighbours: Share | None = None
+    """For a finding on homophily, the partial correlation of the model's scores with the neighbours' classes and
+    features, given a node's own label, columns and degree, and the nodes two steps away. `misleading_neighbours` needs
+    0.15, and more than chance gives. Without one graph among the nodes, it is with local homophily, and needs 0.3.
+    Null on other axes, or if it could not be measured."""
 
 
 class FindingFigures(Estimate, frozen=True, kw_only=True):
@@ -106,7 +99,8 @@ class FindingFigures(Estimate, frozen=True, kw_only=True):
     """The measure and the two groups that the finding quotes."""
     cause: Cause | None
     """Why the gap exists. It is `confounded` by another column; or the largest of `parts`; or `mixed` if no part stands
-    out; or `misleading_neighbours` on an axis of homophily; or `unknown`. Null if none was sought, as for a mean."""
+    out; or `misleading_neighbours` on an axis of homophily, if the scores follow the neighbours; or `unknown`. Null if
+    none was sought, as for a mean."""
     parts: dict[Part, float] | None
     """How much of `value` comes from skewed scores (`miscalibrated`), from the class being rarer in one group
     (`base_rate`), and from scores that tell the classes apart less well (`weak_signal`). They add up to `value`, and

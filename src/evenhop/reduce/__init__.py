@@ -4,7 +4,7 @@
 - `reducer` says what an engine must do with a table: group its rows, and count and add within the groups.
 - On those stands what all engines share: who is `audited`, their `axes`, and the nodes `grouped` by those. A classifier
   gets `classifier_cells`, and `covariates` to explain a gap. Any other task gets `sums`. A `listing` is an export.
-- `memory` does it in NumPy, and `sql` in DuckDB or on Spark.
+- `memory` does it in NumPy, and `sql` in DuckDB or on Spark. `following` reads features, so it needs the first.
 """
 
 from typing import Any

@@ -122,6 +122,7 @@ class HeldGraph(ABC, Generic[C]):
     is_one_graph: bool
     """False where edges lead to things, or each node has its own time."""
     is_dated: bool
+    has_features: bool
     labels: Named[C]
     is_labelled: C
     """Whether a node's true class, number or set of labels is known."""
@@ -211,8 +212,6 @@ class HeldModel(ABC, Generic[C]):
     has_answer: C
     is_due: C | None = None
     """For a task that says by itself who is due an answer, as a ranking does."""
-    lacks_blind_model = False
-    """Whether there are features that this engine cannot read."""
 
     def __init__(self, graph: HeldGraph[C], answers: Answers | SqlAnswers) -> None:
         self.graph, self.has_further_columns = graph, bool(answers.columns)
@@ -259,10 +258,6 @@ class HeldModel(ABC, Generic[C]):
     @abstractmethod
     def listed_values(self) -> dict[str, Named[C] | C]:
         """Any `label` and `prediction` that are numbers or sets, for a listing."""
-
-    def against_blind_model(self, audited: Audited[C], in_bin: C) -> tuple[int, float, float] | None:
-        """The labelled nodes in a bin, and the accuracy there of this model and of one that sees only features."""
-        return None
 
     def users_metrics(
         self, functions: Mapping[str, Metric], is_audited: C, random: np.random.Generator

@@ -70,12 +70,5 @@ def _finding(finding: Document) -> Document:
 
 
 def without_a_cause() -> Document:
-    evidence: Document = {
-        "left": None,
-        "tied_with": [],
-        "shared_with": [],
-        "apart_from": [],
-        "obstacle": None,
-        "blind_model": None,
-    }
+    evidence: Document = {"left": None, "tied_with": [], "shared_with": [], "apart_from": [], "obstacle": None}
     return {"cause": None, "parts": None, "explained_by": None, "evidence": evidence, "why": None, "next": []}

@@ -2,5 +2,5 @@
 
 - `reducer` makes cells, `sums` adds up a measure's values, and `ranking` finds the AUC.
 - `probes` show how errors are linked, with `noise` and its compiled `smoothing`. `twins` finds leaked labels.
-- Only memory has a user's own `metrics`, and the `blind_model` that explains a gap by homophily.
+- Only memory has a user's own `metrics`.
 """

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhop.graph import TRAIN, Array, Categories, Graph, Predictions
+from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.graph.answers import Answers, Rankings, labelled_nodes
 from evenhop.graph.arrays import all_of, spread
 from evenhop.graph.label_sets import LabelSets
@@ -28,7 +28,6 @@ from evenhop.reduce.held import (
     Structure,
     split_key,
 )
-from evenhop.reduce.memory.blind_model import blind_predictions
 from evenhop.reduce.memory.metrics import Arguments, Metric, UsersMetrics
 from evenhop.reduce.memory.probes import Probes, sides_at
 from evenhop.reduce.memory.ranking import MemoryRanker
@@ -39,8 +38,6 @@ from evenhop.reduce.reducer import Drawn, Key, Named, Reducer
 from evenhop.reduce.sums import Summer
 from evenhop.support.errors import InputError
 from evenhop.support.options.tasks import form_of
-
-_MOST_BLIND_NODES = 20_000
 
 
 class MemoryGraph(HeldGraph[Array]):
@@ -53,6 +50,8 @@ class MemoryGraph(HeldGraph[Array]):
         self.things = None if view is None or view.things is None else len(view.things)
         self.is_one_graph, self.is_dated = view is None or view.is_one_graph, view is not None and view.is_dated
         self.labels, self.is_labelled, self.split = named(graph.labels), labelled_nodes(graph), split_key(graph.split)
+        columns = {name.casefold() for name in graph.feature_columns} - {"degree", "homophily"}
+        self.has_features = graph.features is not None or bool(columns)
         self.attributes = {
             name: named(column) if isinstance(column, Categories) else column
             for name, column in graph.attributes.items()
@@ -205,17 +204,6 @@ class MemoryModel(HeldModel[Array]):
             for name, each in values.items()
             if isinstance(each, LabelSets | np.ndarray)
         }
-
-    def against_blind_model(self, audited: Audited[Array], in_bin: Array) -> tuple[int, float, float] | None:
-        labels = audited.labels.codes
-        failed = np.flatnonzero(in_bin & audited.is_audited & (labels >= 0))
-        failed = failed[:: len(failed) // _MOST_BLIND_NODES + 1]
-        may_train = ~in_bin if audited.split is None else audited.split.codes == TRAIN
-        blind = blind_predictions(self._graph, labels, np.flatnonzero(may_train & (labels >= 0)), failed)
-        if blind is None or not len(failed):
-            return None
-        own, of_blind = (float((each == labels[failed]).mean()) for each in (audited.predicted.codes[failed], blind))
-        return len(failed), own, of_blind
 
     def users_metrics(
         self, functions: Mapping[str, Metric], is_audited: Array, random: np.random.Generator

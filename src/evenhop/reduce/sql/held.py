@@ -48,7 +48,7 @@ class DatabaseGraph(HeldGraph[Sql]):
         self.ids = Text(graph.ids) if graph.has_text_ids else graph.ids
         self.edges, self.things = self._structure.edges, None if edges is None else edges.things
         self.is_one_graph = self._structure.links is None or self._structure.links.is_one_graph
-        self.attribute_names = graph.attribute_names
+        self.attribute_names, self.has_features = graph.attribute_names, graph.has_features
         self.is_dated = edges is not None and edges.is_dated
         self.labels, self.split = named(graph.labels), split_key(graph.split)
         self.is_labelled = f"({graph.labels.codes} >= 0)" if target is None else _has_value(target)
@@ -141,7 +141,7 @@ class DatabaseModel(HeldModel[Sql]):
             answers.predicted,
         )
         self.decisions: SqlPredictions | None = None
-        self.own_split, self.lacks_blind_model = split_key(answers.split), graph.graph.has_features
+        self.own_split = split_key(answers.split)
         if isinstance(given, SqlPredictions):
             self.decisions, self.predicted = given, named(given.predicted)
             self.has_answer = f"({self.predicted.codes} >= 0)"

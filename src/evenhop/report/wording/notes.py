@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from evenhop.audits.constant_model import is_no_better_than_a_constant, labelled_classes, never_predicted
-from evenhop.measures.axes import ITEM_DEGREE, kind_of
+from evenhop.measures.axes import ITEM_DEGREE, column_of, is_homophily, kind_of
 from evenhop.measures.measure import BALANCED_ACCURACY
 from evenhop.records.audit import AuditFigures
 from evenhop.records.context import GraphSummary, ItemCounts, SettingsRecord
-from evenhop.records.groups import AuditedAxis, Gap, GroupCoverage
+from evenhop.records.groups import AuditedAxis, GroupCoverage
 from evenhop.records.measures import means_in
 from evenhop.report.wording.findings import who
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
@@ -17,15 +17,7 @@ from evenhop.support.errors import listing
 from evenhop.support.options import DecisionOptions, EngineOptions, GateOptions, GroupingOptions
 
 _NEAR_CONSTANT = 0.05
-_NOTABLE_PARITY = 0.05
-_NEEDS_MEMORY = {
-    "blind_model": (
-        f"The model was not compared with one that ignores the graph: that needs {EngineOptions.engine('memory')}."
-    ),
-    "slices": (
-        f"No slices were sought: with so many attributes and controls, that needs {EngineOptions.engine('memory')}."
-    ),
-}
+_NOTABLE_PARITY = _NOTABLE_SHIFT = 0.05
 _UNINFORMATIVE = {"one_group": "it has one group", "label_determines_it": "the label all but determines the group"}
 
 
@@ -62,12 +54,12 @@ def audit_notes(audit: AuditFigures) -> Iterator[str]:
     yield from _of_classifier(audit) if audit.classes else _of_other_task(audit)
     yield from _of_further_measures(audit)
     yield from _scope_notes(audit)
-    yield from (_NEEDS_MEMORY[each] for each in audit.needs_memory or ())
-    if audit.shift is not None and audit.shift.emd is not None:
-        yield (
-            f"Training and test homophily are {audit.shift.emd:.3f} apart (EMD); {audit.shift.barely_covered:,} test "
-            "nodes are in bins that training barely covers."
-        )
+    if "slices" in (audit.needs_memory or ()):
+        yield f"No slices were sought: with so many attributes or controls, it needs {EngineOptions.engine('memory')}."
+    if audit.shift is not None and (audit.shift.emd or 0) >= _NOTABLE_SHIFT:
+        yield f"Training and test homophily are {audit.shift.emd:.3f} apart (EMD)."
+    if audit.shift is not None and audit.shift.barely_covered:
+        yield f"Test nodes in bins of homophily that training barely covers: {audit.shift.barely_covered:,}."
     if audit.leaked:
         yield (
             f"Test nodes with the same neighbours and label as a training node, so easy to get right: {audit.leaked:,}."
@@ -83,6 +75,7 @@ def audit_notes(audit: AuditFigures) -> Iterator[str]:
         # With many types of edge, these would bury the rest.
         if kind_of(name) is None or axis.status == "gaps":
             yield from _axis_notes(audit, name, axis)
+    yield from _unequal_outcomes(audit)
     if audit.graph.edges is None:
         yield _independence(audit.settings)
 
@@ -191,11 +184,11 @@ def _axis_notes(audit: AuditFigures, name: str, axis: AuditedAxis) -> Iterator[s
         yield f"{by}: too small to judge, with under {least} {members}: {small_groups(small)}."
     if axis.undefined:
         yield f"{by}: unknown for {axis.undefined:,} audited nodes, which are listed outside the gaps."
-    if audit.classes and (parity := axis.gaps["parity_mean"]):
-        yield from _class_notes(audit, name, axis, parity)
+    if audit.classes and axis.gaps["parity_mean"]:
+        yield from _class_notes(audit, name, axis)
 
 
-def _class_notes(audit: AuditFigures, name: str, axis: AuditedAxis, parity: Gap) -> Iterator[str]:
+def _class_notes(audit: AuditFigures, name: str, axis: AuditedAxis) -> Iterator[str]:
     least, by = audit.settings.min_count, f"By {axis_title(name)}"
     if any(group.labelled for group in axis.groups):
         by_class = zip(*(group.classes for group in axis.groups if group.in_gaps), strict=True)
@@ -211,11 +204,19 @@ def _class_notes(audit: AuditFigures, name: str, axis: AuditedAxis, parity: Gap)
                 f"{by}: class {listing(others)} has {least} nodes in fewer than two groups. It is left out of the "
                 "opportunity gaps' values, and only widens their intervals."
             )
-    if axis.label_parity is not None and min(parity.value, axis.label_parity) >= _NOTABLE_PARITY:
-        if any(each.axis == name and each.contrast.class_mix for each in audit.findings):
-            return
-        yield (
-            f"{by}: outcomes differ by {points(parity.value)}, and the labels themselves by "
-            f"{points(axis.label_parity)}. Class mix and noise alone would give {points(parity.chance or 0)}: that "
-            "much is no finding about the model, but it is still unequal outcomes."
-        )
+
+
+def _unequal_outcomes(audit: AuditFigures) -> Iterator[str]:
+    """Once for each column that is known when the decision is made, unless a finding speaks of its class mix."""
+    said = {column_of(each.axis) for each in audit.findings if each.contrast.class_mix}
+    for name, axis in audit.axes.items():
+        parity, of_labels = axis.gaps.get("parity_mean"), axis.label_parity or 0
+        if is_homophily(name) or column_of(name) in said or (kind_of(name) and axis.status != "gaps"):
+            continue
+        if parity and min(parity.value, of_labels) >= _NOTABLE_PARITY:
+            said.add(column_of(name))
+            yield (
+                f"By {axis_title(name)}: outcomes differ by {points(parity.value)}, and the labels themselves by "
+                f"{points(of_labels)}. Class mix and noise alone would give {points(parity.chance or 0)}: that much is "
+                "no finding about the model, but it is still unequal outcomes."
+            )

@@ -54,7 +54,7 @@ class SqlAttributes(BaseAttributes[SqlColumn]):
         return None if self._source.feature_file else usual_columns(self._source, self, outputs, self._reading)
 
     def has_features(self, usual: tuple[str, ...] | None) -> bool:
-        """Whether a method would have any to train on. The options that choose them are checked."""
+        """Whether there are any but degree and homophily. The options that choose them are checked."""
         source, options = self._source, self._reading.options.values
         has_matrix, columns = usual is None, usual or ()
         if options.features is not None and self.are_named_by(options.features):
@@ -63,7 +63,8 @@ class SqlAttributes(BaseAttributes[SqlColumn]):
             has_matrix = bool(names) and not columns
         elif options.features is not None:
             has_matrix, columns = True, ()
-        return bool(kept_columns(columns, has_matrix, source.name, self, options)) or has_matrix
+        kept = kept_columns(columns, has_matrix, source.name, self, options)
+        return has_matrix or any(name.casefold() not in STRUCTURE_COLUMNS for name in kept)
 
     def shuffled_ids(self, names: Sequence[str]) -> list[str]:
         ids, rows = self._index.ids, self._table.rows
