@@ -19,8 +19,10 @@ ORANGE = "#D55E00"
 def at_both_widths(opened, tmp_path):
     def pages(result):
         result.save(tmp_path / "report.html")
+        page = opened(tmp_path / "report.html")
         for width in (DESKTOP, PHONE):
-            page = opened(tmp_path / "report.html", width)
+            page.set_viewport_size({"width": width, "height": 800})
+            page.locator("details").evaluate_all("(all) => all.forEach((each) => { each.open = false; })")
             yield page
             unfold(page)
             assert page.evaluate(CUT_OFF) == [] and page.evaluate("document.documentElement.scrollWidth") <= width

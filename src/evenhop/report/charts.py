@@ -83,7 +83,7 @@ def _intervals(
 
 def _contrast(base: alt.Chart, chart: Chart, x: list[str]) -> _Drawing:
     """Two rates and the gap between them, each with its figures written above it. All three bars start at 0."""
-    base = base.encode(y=alt.Y("place:O", axis=None), tooltip=[_tip("group", "Nodes"), _tip("figures", x[0])])
+    base = base.encode(y=alt.Y("place:O", axis=None), tooltip=[_tip("group", x[0]), _tip("figures", "Value")])
     ends = [0, 1, *(row[end] for row in chart.rows for end in ("low", "high") if end in row)]
     scale = alt.Scale(domain=[min(ends), max(ends)], nice=False)
     axis = alt.Axis(format=".0%", tickCount=5, grid=False, titleLimit=_WIDTH)
