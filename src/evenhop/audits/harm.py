@@ -48,9 +48,7 @@ def largest_harm(comparison: ComparisonFigures) -> GroupChange | None:
         for measure, change in group.measures.items()
         if change is not None and change.shift == "worse"
     ]
-    return max(
-        harms, key=lambda harm: abs(harm.change.value) / scale_of(comparison, harm.measure, harm.change), default=None
-    )
+    return max(harms, key=lambda it: abs(it.change.value) / scale_of(comparison, it.measure, it.change), default=None)
 
 
 def is_minor(comparison: ComparisonFigures, measure: str, change: Change, *, is_of_gap: bool) -> bool:

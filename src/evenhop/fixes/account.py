@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, UnsetType
 
 from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
@@ -59,9 +59,9 @@ def account_of(applied: Applied) -> Account:
         comparison=compare(graph, before, after, settings, probes),
         changes=_changes(applied, audited, applied.group, group_names(applied.rule.axes)),
         changes_by_axis=[
-            structs.replace(change, axis=name)
+            change
             for name, axis in make_axes(graph, audited.is_audited).items()
-            for change in _changes(applied, audited, axis.key, [*axis.groups, axis.undefined])
+            for change in _changes(applied, audited, axis.key, [*axis.groups, axis.undefined], name)
         ],
         frontier=frontier,
         sql=sql_of(applied),
@@ -69,7 +69,9 @@ def account_of(applied: Applied) -> Account:
     )
 
 
-def _changes(applied: Applied, audited: Audited[Any], group: Key[Any], names: Sequence[str]) -> list[ChangedDecisions]:
+def _changes(
+    applied: Applied, audited: Audited[Any], group: Key[Any], names: Sequence[str], axis: str | UnsetType = UNSET
+) -> list[ChangedDecisions]:
     """For each group, how many audited nodes' decisions changed, and in which way."""
     nodes = applied.graph.nodes
     after = recoded(nodes, applied.graph.model(applied.after).predicted, audited.classes)
@@ -83,7 +85,7 @@ def _changes(applied: Applied, audited: Audited[Any], group: Key[Any], names: Se
         masks["from_positive"] = changed & (old == audited.positive)
     totals = {key: cells.total(cells.nodes * mask, GROUP) for key, mask in masks.items()}
     return [
-        ChangedDecisions(name, **{key: int(total[code]) for key, total in totals.items()})
+        ChangedDecisions(name, axis=axis, **{key: int(total[code]) for key, total in totals.items()})
         for code, name in enumerate(names)
         if totals["nodes"][code]
     ]

@@ -13,7 +13,7 @@ from evenhop.report.finding_sections import (
 )
 from evenhop.report.glossary import with_definitions
 from evenhop.report.overall_section import how_well, overall_section
-from evenhop.report.page import Block, Items, Page, Section, ShellCommand, Text, gate_list, note_list
+from evenhop.report.page import Block, Items, Page, Section, ShellCommand, Text, gate_list
 from evenhop.report.repair_page import repair_page
 from evenhop.report.wording.cautions import audit_cautions
 
@@ -43,7 +43,7 @@ def _summary(audit: AuditRecord) -> list[Block]:
         *(ShellCommand(step.command or "") for step in steps),
         gate_list(audit.gates, audit.measures),
         other_roots(audit),
-        Items(slices, ["slice"] * len(slices)),
-        note_list(audit_cautions(audit)),
+        Items.tagged("slice", slices),
+        Items.tagged("note", audit_cautions(audit)),
         Text(how_well(audit)),
     ]

@@ -9,7 +9,6 @@ from evenhop.report.glossary import with_definitions
 from evenhop.report.group_blocks import with_rest
 from evenhop.report.page import (
     PLAIN_NUMBERS,
-    UNDEFINED,
     Block,
     Chart,
     Items,
@@ -22,7 +21,6 @@ from evenhop.report.page import (
     facts,
     folded,
     gate_list,
-    note_list,
 )
 from evenhop.report.wording.cautions import cautions_among
 from evenhop.report.wording.comparison import leading_changes, overall_changes, shifts
@@ -32,7 +30,7 @@ from evenhop.report.wording.units import Unit
 
 _MOST_SHIFTS = {"worse": 4, "better": 2, "higher": 1, "lower": 1}
 _OTHER_SIDE = {"higher": "lower", "lower": "higher"}
-CHANGE_FIGURES = ["Before", "After", "Change", "95% interval", "Beyond chance"]
+_CHANGE_FIGURES = ["Before", "After", "Change", "95% interval", "Beyond chance"]
 _HOW_TO_READ = (
     "A change is after minus before, in points for a share. Each interval holds the true change 95% of the time, so "
     "among many a few exclude 0 by chance. Only a change marked as beyond chance survives the correction for that.",
@@ -61,7 +59,7 @@ def comparison_page(comparison: ComparisonRecord) -> Page:
     summary = [
         gates,
         *(block for way in ("worse", "better") for block in _further_shifts(comparison, way)),
-        note_list(cautions_among(comparison.notes)),
+        Items.tagged("note", cautions_among(comparison.notes)),
     ]
     page = Page(_title(comparison), comparison.verdict, sections, comparison.warnings, summary=summary)
     return with_definitions(page, comparison.task)
@@ -90,23 +88,19 @@ def _further_shifts(comparison: ComparisonRecord, way: str) -> list[Block]:
 def overall_table(comparison: ComparisonRecord) -> PageTable:
     measures = comparison.measures
     rows = [
-        [capitalised(measures[name].title), *change_cells(change, Unit.of(name, measures))]
+        [capitalised(measures[name].title), *_change_cells(change, Unit.of(name, measures))]
         for name, change in overall_changes(comparison).items()
     ]
     nodes = f"{_sizes(comparison.audited)} audited nodes, {'paired' if comparison.paired else 'as independent samples'}"
     positive = "" if comparison.positive is None else f" The positive class is {comparison.positive!r}."
     return PageTable(
         f"{'With shares in percent' if means_in(measures) else 'In percent'}, over {nodes}.{positive}",
-        ["Measure", *CHANGE_FIGURES],
+        ["Measure", *_CHANGE_FIGURES],
         rows,
     )
 
 
-def change_cells(change: Change | None, unit: Unit | None = None) -> list[str]:
-    """The cells under `CHANGE_FIGURES`. The change is of a share, unless a unit says otherwise."""
-    if change is None:
-        return [UNDEFINED] * 4 + [""]
-    unit = unit or Unit(is_share=True)
+def _change_cells(change: Change, unit: Unit) -> list[str]:
     value, low, high = map(unit.signed, (change.value, change.low, change.high))
     before, after = (unit.bare(each, change.value) for each in (change.before, change.after))
     return [before, after, value, f"{low} to {high}", change.shift or ""]
@@ -162,7 +156,7 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
     measures, has_means = comparison.measures, bool(means_in(comparison.measures))
 
     def cells(measure: str, change: Change) -> list[str]:
-        return change_cells(change, Unit.of(measure, measures))
+        return _change_cells(change, Unit.of(measure, measures))
 
     by_group = []
     for group in _shown(axis):
@@ -185,19 +179,19 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
     return [
         PageTable(
             "Each group's means, with shares in percent." if has_means else "Each group's rates, in percent.",
-            ["Group", "Nodes", "Labelled", "Measure", *CHANGE_FIGURES],
+            ["Group", "Nodes", "Labelled", "Measure", *_CHANGE_FIGURES],
             by_group,
             labels=4,
         ),
         PageTable(
             "Gaps, in points for a share." if has_means else "Gaps in points, and ratios in percent.",
-            ["Gap", "Name in gates", *CHANGE_FIGURES],
+            ["Gap", "Name in gates", *_CHANGE_FIGURES],
             gaps,
             labels=2,
         ),
         PageTable(
             "The worst group, which may be another before and after. Shares are in percent.",
-            ["Measure", "Name in gates", *CHANGE_FIGURES[:-1]],
+            ["Measure", "Name in gates", *_CHANGE_FIGURES[:-1]],
             worst,
             labels=2,
         ),

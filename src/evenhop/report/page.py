@@ -66,6 +66,10 @@ class Items:
     shown: int | None = None
     """How many items stand in the open. A page folds the others under their count."""
 
+    @classmethod
+    def tagged(cls, tag: str, items: Sequence[str]) -> "Items":
+        return cls(items, [tag] * len(items))
+
 
 @dataclass(frozen=True)
 class PageTable:
@@ -177,10 +181,6 @@ def gate_list(gates: Sequence[GateOutcome], measures: Measures = RATES) -> Items
     gates = sorted(gates, key=lambda gate: gate.passed)
     texts = [_with_plain_name(gate, measures) for gate in gates]
     return Items(texts, ["passed" if gate.passed else "failed" for gate in gates])
-
-
-def note_list(notes: Sequence[str]) -> Items:
-    return Items(notes, ["note"] * len(notes))
 
 
 def _with_plain_name(gate: GateOutcome, measures: Measures) -> str:

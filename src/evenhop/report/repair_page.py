@@ -4,22 +4,10 @@ from evenhop.fixes.rule import Rule
 from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.comparison import ComparisonRecord
 from evenhop.report.audit_details import inputs_table
-from evenhop.report.comparison_page import CHANGE_FIGURES, change_cells, change_charts, overall_table, shift_list
+from evenhop.report.comparison_page import change_charts, overall_table, shift_list
 from evenhop.report.finding_sections import findings_list, headlines, other_roots
 from evenhop.report.glossary import with_definitions
-from evenhop.report.page import (
-    Block,
-    Chart,
-    Items,
-    Page,
-    PageTable,
-    Section,
-    Text,
-    folded,
-    gate_list,
-    hundredths,
-    note_list,
-)
+from evenhop.report.page import Block, Chart, Items, Page, PageTable, Section, Text, folded, gate_list, hundredths
 from evenhop.report.repair_tables import fix_tables, gains_and_losses, thresholds_table
 from evenhop.report.wording.cautions import audit_cautions, rule_cautions
 from evenhop.report.wording.comparison import leading_changes
@@ -39,45 +27,37 @@ _FULL_AUDIT = "Every rate and gap after the repair is in audit.json. An audit of
 def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
     before, comparison, rule = repair.before, repair.comparison, rule_of(repair)
     gates, cautions = gate_list(audit.gates), [*rule_cautions(repair), *audit_cautions(audit)]
-    losses = [] if comparison is None else [shift_list(comparison, "worse"), _losses_within(audit, before)]
-    first_axis, *other_axes = _axes(audit, comparison)
-    charts = [] if comparison is None else change_charts(comparison)[:1]
+    losses: list[Items] = []
+    gains: list[Block] = []
+    charts: list[Chart] = []
+    figures: list[Block] = [_gaps_of_audits(audit, before)]
+    if comparison is not None:
+        losses = [shift_list(comparison, "worse"), _losses_within(audit, before)]
+        gains, charts = [shift_list(comparison, "better")], change_charts(comparison)[:1]
+        figures += [overall_table(comparison), shift_list(comparison, "higher"), shift_list(comparison, "lower")]
+    first_table, *other_tables = (gains_and_losses(audit, repair, axis) for axis in _axes(audit, comparison))
     notes = [note for note in [*repair.notes, *audit.notes] if note not in cautions]
-    has_cuts = any(axis.grouping.ranges for axis in rule.axes) and any(fix.decides_by_group for fix in rule.fixes)
+    slices = Items([each.text for each in audit.slices])
     sections = [
         Section("Gates", [gates]),
         Section("Before you conclude", [Items(cautions)]),
         Section("What got worse", losses),
-        Section("What improved", [] if comparison is None else [shift_list(comparison, "better")]),
-        Section("Who gains and who loses", [*charts, gains_and_losses(audit, repair, first_axis)]),
+        Section("What improved", gains),
+        Section("Who gains and who loses", [*charts, first_table]),
         Section("What remains", [Text(audit.verdict), other_roots(audit)]),
-        folded("Gains and losses on the other axes", [gains_and_losses(audit, repair, axis) for axis in other_axes]),
-        folded(
-            "What remains, in full",
-            [findings_list(audit.findings), Items([each.text for each in audit.slices]), Text(_FULL_AUDIT)],
-        ),
-        folded(
-            "Before and after",
-            [_gaps_of_audits(audit, before)] if comparison is None else _before_and_after(comparison, rule),
-        ),
+        folded("Gains and losses on the other axes", other_tables),
+        folded("What remains, in full", [findings_list(audit.findings), slices, Text(_FULL_AUDIT)]),
+        folded("Before and after", figures),
         folded("Found before the repair", [headlines(before, roots(before.findings))]),
-        folded(
-            "The rule",
-            [
-                Text(_OWN_GROUPS if has_cuts else ""),
-                thresholds_table(repair, rule),
-                _frontier(repair, rule),
-                *fix_tables(rule),
-            ],
-        ),
+        folded("The rule", _rule_blocks(repair, rule)),
         folded(plural(len(notes), "more note"), [Items(notes)]),
         folded("Inputs and settings", [inputs_table(audit)]),
     ]
     count = sum(len(each.items) for each in losses)
-    summary = [
+    summary: list[Block] = [
         Text(f"The page lists {count} losses in all." if count > 1 else ""),
         gates,
-        note_list(cautions),
+        Items.tagged("note", cautions),
         Text(audit.verdict, "What remains"),
         other_roots(audit),
     ]
@@ -99,9 +79,10 @@ def _losses_within(audit: AuditRecord, before: AuditRecord) -> Items:
     return Items([harm.text for harm in harms], ["worse" if harm.is_sure else "worse here" for harm in harms], shown=1)
 
 
-def _before_and_after(comparison: ComparisonRecord, rule: Rule) -> list[Block]:
-    neither = [shift_list(comparison, way) for way in ("higher", "lower")]
-    return [overall_table(comparison), _gaps_compared(comparison, rule), *neither]
+def _rule_blocks(repair: RepairRecord, rule: Rule) -> list[Block]:
+    has_cuts = any(axis.grouping.ranges for axis in rule.axes) and any(fix.decides_by_group for fix in rule.fixes)
+    own_groups = Text(_OWN_GROUPS if has_cuts else "")
+    return [own_groups, thresholds_table(repair, rule), _frontier(repair, rule), *fix_tables(rule)]
 
 
 def _frontier(repair: RepairRecord, rule: Rule) -> Chart:
@@ -117,25 +98,7 @@ def _frontier(repair: RepairRecord, rule: Rule) -> Chart:
     return Chart(caption, "lines", points, {"x": gap_label(rule.aim or ""), "y": "Accuracy"})
 
 
-def _gaps_compared(comparison: ComparisonRecord, rule: Rule) -> PageTable:
-    """The changes in the gaps of the rule's own axes."""
-    axes = [axis.name for axis in rule.axes]
-    names = dict.fromkeys([*_GAPS, rule.aim] if rule.aim else _GAPS)
-    rows = [
-        [
-            axis_title(axis) if name == _GAPS[0] else "",
-            gap_label(name),
-            *change_cells(comparison.differences.get(f"{axis}.{name}")),
-        ]
-        for axis in axes
-        for name in names
-    ]
-    return PageTable("Gaps, in points.", ["Axis", "Gap", *CHANGE_FIGURES], rows, labels=2)
-
-
 def _gaps_of_audits(after: AuditRecord, before: AuditRecord) -> PageTable:
-    """For a repair that was stored without its comparison."""
-
     def value(audit: AuditRecord, axis: str, name: str) -> str:
         gap = audit.axes[axis].gaps[name]
         return hundredths(gap.value if gap else None)

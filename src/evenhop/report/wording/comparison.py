@@ -97,13 +97,13 @@ def with_tolerance(comparison: ComparisonRecord, tolerance: float) -> Comparison
 def shifts(comparison: ComparisonFigures) -> list[WordedChange]:
     """The changes beyond chance: harm first, and within that overall figures, then groups, then gaps.
 
-    The largest harm to a group that is known at decision time comes before them all. In each direction,
-    the minor changes come last.
+    The largest harm to a group that is known at decision time comes before them all, and homophily's
+    bins after the other groups. In each direction, the minor changes come last.
     """
     harm = largest_harm(comparison)
     found = [] if harm is None else [_of_group(comparison, harm)]
     found += [each for each in _of_overall(comparison) if each.change.shift]
-    found += sorted(_group_shifts(comparison), key=_least_size, reverse=True)
+    found += sorted(_group_shifts(comparison), key=lambda each: (is_homophily(each.axis), -_least_size(each)))
     found += sorted(_gap_shifts(comparison), key=_least_size, reverse=True)
     order = {"worse": 0, "better": 1}
     return sorted(dict.fromkeys(found), key=lambda each: (order.get(each.change.shift or "", 2), each.is_minor))
