@@ -34,7 +34,7 @@ class Audit(Report):
 
     @property
     def status(self) -> Status:
-        """ "gaps" if there is a finding, "clear" if large gaps are ruled out, and otherwise "undecided"."""
+        """ "gaps" if a finding is not minor, "clear" if large gaps are ruled out, and otherwise "undecided"."""
         return self._record.status
 
     @property

@@ -13,6 +13,7 @@ from evenhop.audits.compare_audits import compare_audits
 from evenhop.audits.comparison_gates import with_allowances
 from evenhop.audits.figure_names import require_gate_on_rate
 from evenhop.audits.gates import Gate
+from evenhop.fixes.trials import try_fixes
 from evenhop.measures.settings import Population
 from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import ComparisonFigures
@@ -23,7 +24,7 @@ from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
 from evenhop.report.wording.notes import audit_warnings
 from evenhop.report.wording.steps import Invocation
-from evenhop.sources import DecisionRule
+from evenhop.support.options import VerdictOptions
 from evenhop.support.warning import warn
 
 
@@ -38,17 +39,24 @@ def audit_answers(
     graph: HeldGraph[Any],
     answers: AnyAnswers,
     *,
-    metrics: Mapping[str, Metric],
-    deciding: DecisionRule,
-    gates: Sequence[Gate],
-    invocation: Invocation | None,
-    inputs: Mapping[str, str],
+    judging: VerdictOptions,
+    inputs: Mapping[str, Any],
+    metrics: Mapping[str, Metric] = {},
+    threshold: float | None = None,
+    gates: Sequence[Gate] = (),
+    invocation: Invocation | None = None,
 ) -> Audit:
     """`inputs` names the files that were read."""
-    decisions = graph.model(answers).decisions
-    figures = with_limits(audit(graph, answers, graph.settings, metrics=metrics, threshold=deciding.threshold), gates)
-    is_repairable = decisions is not None and not decisions.against_the_rest
-    record = audit_in_words(figures, graph, decisions, invocation if is_repairable else None)
+    figures = audit(
+        graph,
+        answers,
+        graph.settings,
+        metrics=metrics,
+        threshold=threshold,
+        tolerance=judging.tolerance,
+        try_fixes=None if judging.no_trials else try_fixes,
+    )
+    record = audit_in_words(with_limits(figures, gates), graph, graph.model(answers).decisions, invocation)
     return Audit(audit_document(record, inputs))
 
 

@@ -17,7 +17,7 @@ from evenhop.sources import DecisionRule, ExtraInputs, Options, task_of
 from evenhop.sources.input_files import inputs_of
 from evenhop.support.errors import listing
 from evenhop.support.files import is_url
-from evenhop.support.options import AuditOptions, RunOptions, commands
+from evenhop.support.options import AuditOptions, RunOptions, VerdictOptions, commands
 
 
 @function_of(commands.AUDIT)
@@ -25,7 +25,8 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
     """Find whom a model fails, how sure that is, and why.
 
     The nodes are divided into groups by degree, by local homophily and by each `sensitive` attribute, and the groups'
-    rates are compared. Where there is a split, only its test nodes are audited.
+    rates are compared. Where there is a split, only its test nodes are audited. Where there is a finding,
+    the fixes are tried on it, and only those that helped are advised.
 
     Returns:
         The verdict, the findings and every group's rates. A failed gate raises nothing: see `Audit.passed`.
@@ -52,6 +53,7 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
     """
     reading, settings, deciding = Options.of(options), AuditSettings.of(options), DecisionRule.of(options)
     own, extras, choice = AuditOptions.of(options), ExtraInputs.of(options), EngineChoice.of(options)
+    judging = VerdictOptions.of(options)
     source, functions, gates = look_up(graph), named_metrics(own.metrics), gates_of(options)
     has_further_measures = extras.measure is not None or bool(functions)
     refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=has_further_measures)
@@ -68,9 +70,10 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
             loaded,
             answers,
             metrics=own_metrics,
-            deciding=deciding,
+            threshold=deciding.threshold,
+            judging=judging,
             gates=gates,
-            invocation=invocation_of(graph, options | {"predictions": predictions}, loaded.count),
+            invocation=invocation_of(graph, options | {"predictions": predictions}, loaded),
             inputs=named_inputs(reading, predictions=predictions, truth=extras.truth),
         )
         # The report comes first: it must outlast a failed export, and the file may be meant for its folder.

@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from evenhop.measures.settings import AuditSettings
+from evenhop.reduce import HeldGraph
 from evenhop.report.wording.steps import Invocation
+from evenhop.sources.attributes import could_be_names
+from evenhop.sources.tables.table import name_key
 from evenhop.support.files import PathLike
-from evenhop.support.options import DecisionOptions, ModelOptions
+from evenhop.support.options import DecisionOptions, ModelOptions, NodeOptions
+from evenhop.support.options.kinds import as_names
 from evenhop.support.options.reading import READING
 
 _FILES = ("nodes", "edges", "split", "predictions")
@@ -21,22 +25,34 @@ _SHARED_WITH_A_REPAIR = {
 }
 
 
-def invocation_of(graph: object, options: Mapping[str, Any], nodes: int) -> Invocation | None:
+def invocation_of(graph: object, options: Mapping[str, Any], loaded: HeldGraph[Any]) -> Invocation | None:
     """None where an input is held in memory, which no command can name."""
     if not isinstance(graph, str | os.PathLike | None):
         return None
+    if (control := options.get("control")) is not None and not could_be_names(control):
+        return None
+    options = {**options, "drop": _with_measured(options, loaded)}
     arguments = [] if graph is None else [_from_here(graph)]
     for name, option in sorted(_SHARED_WITH_A_REPAIR.items()):
         if (given := options.get(name)) is None:
             continue
         value = option.checked(given)
         values = list(value) if isinstance(value, list | tuple) and name not in _FILES else [value]
-        is_for_each_node = option.typed_as is None or len(values) == nodes
+        is_for_each_node = option.typed_as is None or len(values) == loaded.count
         if is_for_each_node or not all(isinstance(each, str | os.PathLike | Real) for each in values):
             return None
         if values and values != [option.default]:
             arguments += option.words(_from_here(value) if name in _FILES else value)
     return Invocation(arguments)
+
+
+def _with_measured(options: Mapping[str, Any], loaded: HeldGraph[Any]) -> list[str]:
+    """The columns to drop. A trial reads no measured one, and a repair cannot be told which those are."""
+    measured, dropped = options.get("measure"), options.get("drop")
+    names = map(name_key, as_names(measured) if could_be_names(measured) else ())
+    features = {name_key(name): name for name in (loaded.in_memory.feature_columns if loaded.in_memory else ())}
+    own = () if dropped is None else NodeOptions.drop.checked(dropped)
+    return [*own, *(features[name] for name in names if name in features)]
 
 
 def _from_here(path: PathLike) -> str:

@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evenhop.api.audit_results import Audit
-from evenhop.api.audit_steps import audit_document
+from evenhop.api.audit_steps import audit_answers
 from evenhop.api.keywords import GraphLike
 from evenhop.api.options import require_training_extra
 from evenhop.api.prediction_table import PredictionTable
 from evenhop.api.public import announce, claim_out, function_of
-from evenhop.audits.audit import audit
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import TEST, Graph, Predictions
 from evenhop.graph.classes import choose_positive
@@ -24,13 +23,19 @@ from evenhop.graph.predictions import against_the_rest
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.document import Document
 from evenhop.reduce import hold
-from evenhop.report.wording.audit import audit_in_words
 from evenhop.sources import Options, read_graph
 from evenhop.sources.edge_choice import with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
-from evenhop.support.options import DecisionOptions, PredictOptions, RunOptions, TrainingOptions, commands
+from evenhop.support.options import (
+    DecisionOptions,
+    PredictOptions,
+    RunOptions,
+    TrainingOptions,
+    VerdictOptions,
+    commands,
+)
 from evenhop.support.outputs.folders import OutputFolder, claim_folder
 from evenhop.support.outputs.inputs import NO_INPUTS, InputFiles
 from evenhop.support.outputs.tables import claim_table
@@ -142,6 +147,7 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
     own, run, reading = TrainingOptions.of(options), RunOptions.of(options), Options.of(options)
     # The seed is that of training. An audit of the saved predictions must give the same figures without it.
     auditing = replace(AuditSettings.of(options), seed=RunOptions.seed.default)
+    judging = VerdictOptions.of(options)
     backbone, group, seed, positive = own.backbone, own.group, run.seed, DecisionOptions.of(options).positive
     settings = dict(own.settings or {}) | ({} if own.batch_size is None else {"batch_size": own.batch_size})
     Recipe.resolve(method, backbone, settings, None)
@@ -157,8 +163,6 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
         judged = replace(predictions, positive=named)
         if named is not None and len(loaded.classes) > 2:
             judged = against_the_rest(predictions, named)
-        held = hold(loaded, auditing)
-        figures = audit(held, judged, auditing)
     chosen = ", ".join(f"{name}={value}" for name, value in asdict(trained.network.settings).items())
     inputs = {
         "method": recipe.name,
@@ -168,7 +172,8 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
         "method settings": chosen,
     }
     files = inputs_of(graph, options)
-    audited = Audit(audit_document(audit_in_words(figures, held, judged), inputs))._made_from(files)
+    with showing(run.progress):
+        audited = audit_answers(hold(loaded, auditing), judged, judging=judging, inputs=inputs)._made_from(files)
     return Model(trained, (_table(loaded, predictions, files), audited))
 
 

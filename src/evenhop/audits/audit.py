@@ -1,7 +1,7 @@
 """The whole audit: a graph and a model's answers in, its figures out."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,20 +9,39 @@ from evenhop.audits.context import graph_summary, settings_record
 from evenhop.audits.coverage import MissingPredictions, overall_coverage
 from evenhop.audits.family import FamilyFigures, estimate
 from evenhop.audits.means import audit_means
+from evenhop.audits.minor import by_size, by_trials
 from evenhop.audits.rates import audit_rates
-from evenhop.audits.roots import fold_findings
+from evenhop.audits.roots import by_urgency, fold_findings
 from evenhop.audits.status import judged_axis, overall_status, why_uninformative
 from evenhop.graph import Graph
 from evenhop.measures.measure import COVERAGE
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.audit import AuditFigures
 from evenhop.records.context import Scope
-from evenhop.records.measures import RATES
+from evenhop.records.findings import FindingFigures
+from evenhop.records.measures import RATES, means_in
+from evenhop.records.trials import Trials
 from evenhop.reduce import AnyAnswers, HeldGraph, Metric, hold
 from evenhop.reduce.audited import Audited, Selected, select, select_classified
+from evenhop.reduce.axes import NodeAxis
 from evenhop.reduce.classifier_cells import ClassifierCells
 from evenhop.reduce.grouped import Grouped, LazyProbes
+from evenhop.support.options import VerdictOptions
 from evenhop.support.version import __version__
+
+
+class Found(NamedTuple):
+    """What an audit of a classifier has found, for fixes to be tried on."""
+
+    findings: Sequence[FindingFigures]
+    audited: Audited[Any]
+    axes: Mapping[str, NodeAxis[Any]]
+    design_effects: Mapping[str, float]
+    measured: Collection[str]
+    """The names of the further measures."""
+
+
+TryFixes = Callable[[Found], tuple[list[FindingFigures], Trials]]
 
 
 def audit(
@@ -33,6 +52,8 @@ def audit(
     *,
     metrics: Mapping[str, Metric] = {},
     threshold: float | None = None,
+    tolerance: float = VerdictOptions.tolerance.default,
+    try_fixes: TryFixes | None = None,
 ) -> AuditFigures:
     """Audits of the same nodes may share their `probes`, which are slow to make.
 
@@ -49,13 +70,31 @@ def audit(
         audited = select_classified(model, model.split, decisions.positive)
         grouped = ClassifierCells(audited, probes=probes)
         node_axes, threshold, top_k = grouped.axes, decisions.threshold, decisions.top_k
-        families.append(audit_rates(audited, grouped))
+        families.append(audit_rates(audited, grouped, tolerance))
     if decisions is None or model.has_further_columns or metrics:
-        families.append(audit_means(model, grouped, metrics))
+        families.append(audit_means(model, grouped, metrics, tolerance))
 
     measures = {name: about for family in families for name, about in family.measures.items()}
     overall = {name: figure for family in families for name, figure in family.overall.items()}
-    findings = [finding for family in families for finding in family.findings]
+    own_keys: dict[str, Any] = {key: [] for key in ("classes", "slices", "intersections", "map")}
+    own_keys |= dict.fromkeys(("positive", "constant_accuracy", "constant", "ranking", "shift", "leaked"))
+    own_keys |= {key: value for family in families for key, value in family.own_keys.items()}
+    sized = [
+        by_size(each, measures, tolerance, own_keys["positive"]) for family in families for each in family.findings
+    ]
+    findings = fold_findings(sized, measures)
+    if not isinstance(audited, Audited):
+        trials = Trials("other_task")
+    elif not families[0].findings:
+        trials = Trials("no_finding")
+    elif try_fixes is None:
+        trials = Trials("skipped")
+    else:
+        effects = {name: part.breakdown.design_effect or 1 for name, part in families[0].axes.items()}
+        findings, trials = try_fixes(Found(findings, audited, grouped.axes, effects, means_in(measures)))
+    findings = by_urgency([by_trials(each) for each in findings])
+
+    labelled = sum(group.labelled for group in families[0].axes["degree_quantiles"].breakdown.groups)
     missing, random = MissingPredictions(grouped, audited, node_axes), np.random.default_rng(settings.seed)
     axes, uninformative = {}, {}
     for name in families[0].axes:
@@ -64,28 +103,27 @@ def audit(
             parts,
             measures,
             settings.min_count,
-            has_finding=any(finding.axis == name for finding in findings),
+            findings=[finding for finding in findings if finding.axis == name],
+            room=(graph.count - labelled) / audited.nodes,
             uneven=missing.uneven(name, settings.min_count, random),
         )
         if reason := why_uninformative(axes[name], parts):
             uninformative[name] = reason
 
-    own_keys: dict[str, Any] = {key: [] for key in ("classes", "slices", "intersections", "map")}
-    own_keys |= dict.fromkeys(("positive", "constant_accuracy", "constant", "ranking", "shift", "leaked"))
-    own_keys |= {key: value for family in families for key, value in family.own_keys.items()}
     return AuditFigures(
         version=__version__,
         task=model.task,
         graph=graph_summary(graph),
         audited=audited.nodes,
-        labelled=sum(group.labelled for group in axes["degree_quantiles"].groups),
-        status=overall_status(axes, uninformative),
+        labelled=labelled,
+        status=overall_status(findings, axes, uninformative, tolerance),
         measures=measures | {COVERAGE: RATES[COVERAGE]},
         overall=overall | {COVERAGE: estimate(overall_coverage(audited))},
-        findings=fold_findings(findings, measures),
+        findings=findings,
+        trials=trials,
         axes=axes,
         uninformative=uninformative,
-        settings=settings_record(settings, threshold, top_k),
+        settings=settings_record(settings, threshold, top_k, tolerance),
         scope=Scope(
             due=audited.due,
             has_split=audited.split is not None,

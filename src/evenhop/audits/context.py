@@ -19,9 +19,11 @@ _BARELY_COVERED = 0.25
 """A bin's share of the training nodes, over its share of the audited ones."""
 
 
-def settings_record(settings: AuditSettings, threshold: float | None, top_k: int | None) -> SettingsRecord:
+def settings_record(
+    settings: AuditSettings, threshold: float | None, top_k: int | None, tolerance: float
+) -> SettingsRecord:
     given: dict[str, Any] = asdict(settings) | {"cuts": settings.cuts and list(settings.cuts)}
-    return SettingsRecord(**given, threshold=threshold, top_k=top_k)
+    return SettingsRecord(**given, threshold=threshold, top_k=top_k, tolerance=tolerance)
 
 
 def graph_summary(graph: HeldGraph[Any]) -> GraphSummary:

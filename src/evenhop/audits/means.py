@@ -15,7 +15,7 @@ from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.means import Mean, Sums
 from evenhop.measures.measure import COVERAGE
 from evenhop.records.context import ItemCounts
-from evenhop.records.measures import RATES, RULED_OUT, MeasureDescription
+from evenhop.records.measures import RATES, MeasureDescription
 from evenhop.reduce import HeldModel, Metric, UsersMetrics
 from evenhop.reduce.axes import cut_axis
 from evenhop.reduce.grouped import Grouped
@@ -24,14 +24,17 @@ from evenhop.reduce.sums import Division, Summer
 from evenhop.stats.means import GroupMeans
 from evenhop.stats.shuffled_means import permutation_test, run_axis_tests
 from evenhop.support.errors import InputError, listing
+from evenhop.support.options import VerdictOptions
 
-_SHARE_RULED_OUT = 0.2
-"""`clear` rules out a gap above this share of a measure's mean size, and in a share any above `RULED_OUT`."""
+_OF_THE_MEAN_SIZE = 2
+"""In a measure's own unit, a tolerance of 0.05 is a tenth of its mean size."""
 
 
-def audit_means(model: HeldModel[Any], grouped: Grouped[Any], metrics: Mapping[str, Metric]) -> FamilyFigures:
+def audit_means(
+    model: HeldModel[Any], grouped: Grouped[Any], metrics: Mapping[str, Metric], tolerance: float
+) -> FamilyFigures:
     of_nodes, items = model.summers(grouped.is_audited), model.items(grouped.is_audited)
-    measures = described_means(model, [*of_nodes, *(items.summers if items else ())])
+    measures = described_means(model, [*of_nodes, *(items.summers if items else ())], tolerance)
     taken = [*measures, *_names_of_rates(model)]
     metrics = {(f"metric:{name}" if name in taken else name): metric for name, metric in metrics.items()}
     _require_own_names([*measures, *metrics], model)
@@ -63,16 +66,18 @@ def by_item_degree(items: Items[Any], min_count: int) -> tuple[Axis, Division[An
     return axis, Division.of_items(reducer, axis, items.is_held_out, min_count)
 
 
-def described_means(model: HeldModel[Any], summers: Sequence[Summer[Any]]) -> dict[str, MeasureDescription]:
+def described_means(
+    model: HeldModel[Any], summers: Sequence[Summer[Any]], tolerance: float = VerdictOptions.tolerance.default
+) -> dict[str, MeasureDescription]:
     """Each measure's record, with the largest gap that `clear` allows in it."""
     _require_own_names([each.measure.name for each in summers], model)
     described = {}
     for summer in summers:
-        mean, tolerance = summer.measure, None
+        mean, ruled_out = summer.measure, None
         if mean.weight:
-            tolerance = min(_SHARE_RULED_OUT * summer.size(), RULED_OUT if mean.is_share else np.inf)
+            ruled_out = 2 * tolerance * min(_OF_THE_MEAN_SIZE * summer.size(), 1 if mean.is_share else np.inf)
         described[mean.name] = MeasureDescription(
-            mean.title, "mean", mean.better, mean.is_share, mean.stratum, tolerance
+            mean.title, "mean", mean.better, mean.is_share, mean.stratum, ruled_out
         )
     return described
 

@@ -1,6 +1,7 @@
 """The family of rates: a classifier's groups, gaps and findings, from the cells of its decisions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,27 +9,30 @@ from msgspec import UNSET, structs
 
 from evenhop.audits import context, needs
 from evenhop.audits.causes import with_cause, with_homophily_causes
-from evenhop.audits.divisions import tests_of
+from evenhop.audits.divisions import DivisionTest, tests_of
 from evenhop.audits.family import AxisPart, FamilyFigures, estimate
 from evenhop.audits.findings import make_finding, with_one_interval
+from evenhop.audits.minor import is_small_rate
 from evenhop.audits.slices import find_slices
 from evenhop.graph import TRAIN
 from evenhop.measures.axes import Axis, is_homophily
 from evenhop.measures.gaps import GapKind, gap_kinds, label_parity
 from evenhop.measures.measure import BALANCED_ACCURACY, RECALL, SELECTION_RATE, shown_measures
 from evenhop.records.document import share
+from evenhop.records.findings import FindingFigures
 from evenhop.records.groups import Breakdown, ClassRates, Estimate, Gap, Group, Intersection
-from evenhop.records.measures import RATES
+from evenhop.records.measures import described_rates
 from evenhop.records.record import extended
 from evenhop.reduce.audited import Audited
 from evenhop.reduce.classifier_cells import ClassifierCells
 from evenhop.reduce.covariates import Covariates
+from evenhop.stats.contrasts import weightier_contrast
 from evenhop.stats.estimates import Estimates
 from evenhop.stats.testing import Outcome
 
 
-def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance: float = 0.05) -> FamilyFigures:
-    seed = grouped.graph.settings.seed
+def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance: float) -> FamilyFigures:
+    seed, ruled_out = grouped.graph.settings.seed, 2 * tolerance
     random, covariates = np.random.default_rng(seed), Covariates(grouped, audited)
     axes, intersections, findings = {}, [], []
     for test in tests_of(grouped, seed):
@@ -40,8 +44,7 @@ def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance:
         breakdown = _breakdown(estimates, names, grouped.classes, test.outcome)
 
         if test.outcome is not None and test.outcome.failed:
-            finding = make_finding(axis.name, within, axis.groups, grouped.classes, estimates, test.outcome)
-            finding, breakdown = with_one_interval(finding, breakdown, grouped.classes, grouped.positive)
+            test, finding, breakdown = _finding(test, within, grouped, estimates, breakdown, tolerance)
             if not is_homophily(axis.name):
                 finding = with_cause(finding, test, covariates, random)
             findings.append(finding)
@@ -49,9 +52,10 @@ def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance:
         if within is not None:
             intersections.append(extended(breakdown, Intersection, axis=axis.name, within=within[0], group=within[1]))
             continue
-        unsettled = needs.unsettled_gaps(breakdown.gaps, breakdown.groups[: len(axis.groups)])
+        unsettled = needs.unsettled_gaps(breakdown.gaps, breakdown.groups[: len(axis.groups)], ruled_out)
         is_determined = needs.label_determines_group(estimates)
-        wanted = needs.labels_needed(estimates, names, grouped.classes) if unsettled and not is_determined else []
+        wants_labels = unsettled and not is_determined
+        wanted = needs.labels_needed(estimates, names, grouped.classes, ruled_out) if wants_labels else []
         axes[axis.name] = AxisPart(axis, breakdown, _rest(axis, grouped, random), unsettled, wanted, is_determined)
 
     whole = Estimates(grouped.overall(), random)
@@ -69,7 +73,31 @@ def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance:
         "shift": (shift := context.shift(grouped, audited)),
         "leaked": None if shift is None else _twins(audited),
     }
-    return FamilyFigures(RATES, overall, axes, with_homophily_causes(findings, audited), own_keys)
+    return FamilyFigures(described_rates(tolerance), overall, axes, with_homophily_causes(findings, audited), own_keys)
+
+
+def _finding(
+    test: DivisionTest,
+    within: tuple[str, str] | None,
+    grouped: ClassifierCells[Any],
+    estimates: Estimates,
+    breakdown: Breakdown,
+    tolerance: float,
+) -> tuple[DivisionTest, FindingFigures, Breakdown]:
+    """It quotes the clearest difference, unless that is minor and another is not."""
+    outcome, classes, positive = test.outcome, grouped.classes, grouped.positive
+    assert outcome is not None
+
+    def quoting(outcome: Outcome) -> tuple[DivisionTest, FindingFigures, Breakdown]:
+        finding = make_finding(test.axis, within, grouped.axes[test.axis].groups, classes, estimates, outcome)
+        return test._replace(outcome=outcome), *with_one_interval(finding, breakdown, classes, positive)
+
+    clearest = quoting(outcome)
+    if not is_small_rate(clearest[1], tolerance, None if positive is None else classes[positive]):
+        return clearest
+    effect = outcome.design_effect if grouped.graph.settings.allows_for_links else None
+    other = weightier_contrast(test.table, tolerance, effect or 1)
+    return clearest if other is None else quoting(replace(outcome, contrast=other, class_mix=None))
 
 
 def _breakdown(

@@ -17,10 +17,37 @@ def fold_findings(findings: Sequence[FindingFigures], measures: Measures) -> lis
     means = means_in(measures)
     of_rates = _by_cause([each for each in findings if each.contrast.measure not in means])
     of_means = _by_column([each for each in findings if each.contrast.measure in means], means)
+    return _in_a_row([*sorted(of_rates, key=_importance), *sorted(of_means, key=_importance)])
+
+
+def by_urgency(findings: Sequence[FindingFigures]) -> list[FindingFigures]:
+    """Folded findings, now that they have been tried: first what counts, and of that what can be fixed."""
+    clusters: dict[int, _Cluster] = {}
+    for place, each in enumerate(findings):
+        clusters.setdefault(place if each.folded_under is None else each.folded_under, []).append(each)
+    # A finding that counts must not hide under one that does not.
+    rooted = [sorted(cluster, key=_how_minor) for cluster in clusters.values()]
+    return _in_a_row(
+        sorted(rooted, key=lambda each: (_how_minor(each[0]), _is_hindsight(each[0]), not is_fixable(each[0])))
+    )
+
+
+def is_fixable(finding: FindingFigures) -> bool:
+    return finding.avoidable is not None and finding.avoidable.by is not None
+
+
+def _how_minor(finding: FindingFigures) -> int:
+    return (False, None, True).index(finding.minor)
+
+
+def _in_a_row(clusters: Sequence[_Cluster]) -> list[FindingFigures]:
     ordered: list[FindingFigures] = []
-    for root, *others in (*sorted(of_rates, key=_importance), *sorted(of_means, key=_importance)):
+    for root, *others in clusters:
         place = len(ordered)
-        ordered += [root, *(structs.replace(each, folded_under=place) for each in others)]
+        ordered += [
+            structs.replace(root, folded_under=None),
+            *(structs.replace(each, folded_under=place) for each in others),
+        ]
     return ordered
 
 

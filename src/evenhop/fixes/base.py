@@ -27,6 +27,8 @@ class Request:
     """`costs`, and the fixes' own, by keyword. None leaves the choice to the fix."""
     must_change: bool = False
     """Whether a fix is kept without showing a gain in cross-validation."""
+    most_nodes: int = 200_000
+    """The most that one model or linear program is fitted on."""
     cache: dict[str, Any] | None = None
     """Shared by the fits on one graph, for what a fix learns without the model."""
 

@@ -5,6 +5,8 @@ groups together.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -35,6 +37,7 @@ _SLOPE_RIDGE, _COMMON_RIDGE = 10, 0.5
 _LEAST_SLOPE = 0.02
 """Within a group, the order of the scores is kept."""
 _FOLDS, _MOST_NODES = 5, 200_000
+_FEW_NODES, _STEPS_OF_A_LOGIT = 2000, 32
 
 
 class GroupCalibration(Calibration, frozen=True):
@@ -58,11 +61,12 @@ class Calibrate(Rescoring, frozen=True, kw_only=True, tag="calibrate"):
     def learn(cls, before: Predictions, stage: Stage, request: Request, due: Array) -> tuple[Self, Array]:
         scores, validation, names = require_scores(before), stage.validation_rows(before), stage.group_names
         random = np.random.default_rng(request.settings.seed)
-        rows = sample(validation, _MOST_NODES, random)
+        rows = sample(validation, _MOST_NODES if len(before.classes) == 2 else request.most_nodes, random)
         start = Calibration.unfitted(scores[before.predicted.codes >= 0])
         logits, labels, group = centred(start.scaled(scores[rows]).T), stage.labels[rows], stage.group[rows]
-        ridge = _best_ridge(logits, labels, group, len(names), random)
-        slopes, biases = _slopes_and_biases(logits, labels, group, len(names), ridge)
+        cases = _Cases(logits, labels, group, np.ones(len(rows)))
+        ridge = _best_ridge(cases, len(names), random)
+        slopes, biases = _slopes_and_biases(cases.merged(), len(names), ridge)
         tables = zip(names, rounded(start.temperature / slopes), rounded(biases), strict=True)
         groups = [GroupCalibration(start.scores, temperature, tuple(bias), name) for name, temperature, bias in tables]
         fix = cls(groups=groups, validation_nodes=len(validation), groups_differ=ridge != _ALL_ALIKE, threshold=None)
@@ -110,63 +114,89 @@ class Calibrate(Rescoring, frozen=True, kw_only=True, tag="calibrate"):
         return np.array([[each.temperature] for each in self.groups]), np.array([each.bias for each in self.groups])
 
 
-def _best_ridge(logits: Array, labels: Array, group: Array, groups: int, random: np.random.Generator) -> float:
-    fold = stratified_folds(labels, _FOLDS, random)
+@dataclass(frozen=True, eq=False)
+class _Cases:
+    """What a calibration is fitted on. Each case stands for some `nodes`."""
+
+    logits: Array
+    """[class, case]"""
+    labels: Array
+    group: Array
+    nodes: Array
+
+    def __getitem__(self, chosen: Array) -> "_Cases":
+        return _Cases(self.logits[:, chosen], self.labels[chosen], self.group[chosen], self.nodes[chosen])
+
+    def merged(self) -> "_Cases":
+        """Of two classes, the many nodes of one group and label that have nearly one score become one case."""
+        if len(self.logits) != 2 or len(self.labels) <= _FEW_NODES:
+            return self
+        spread = min(float(self.logits[1].std()), 1) or 1
+        step = np.round(self.logits[1] / spread * _STEPS_OF_A_LOGIT).astype(np.int64)
+        keys = (step * (self.group.max() + 1) + self.group) * 2 + self.labels
+        _, first, case = np.unique(keys, return_index=True, return_inverse=True)
+        nodes = np.bincount(case, self.nodes)
+        means = np.array([np.bincount(case, self.nodes * row) / nodes for row in self.logits])
+        return _Cases(means, self.labels[first], self.group[first], nodes)
+
+    @cached_property
+    def pivot(self) -> Array:
+        """[class]: the logits of the nodes most in doubt. Slopes turn about it, so that they leave the biases alone."""
+        centre = np.average(self.logits, axis=1, weights=self.nodes)
+        (common,) = _fit(self, centre, 0, _ALL_ALIKE)
+        probabilities = np.exp(log_probabilities(common[0] * (self.logits - centre[:, None]) + common[1:, None]))
+        doubt = 1 - (probabilities**2).sum(axis=0)
+        return np.asarray(np.average(self.logits, axis=1, weights=self.nodes * (doubt + 1e-12)))
+
+
+def _best_ridge(cases: _Cases, groups: int, random: np.random.Generator) -> float:
+    fold = stratified_folds(cases.labels, _FOLDS, random)
+    parts = [(cases[fold != part].merged(), cases[fold == part].merged()) for part in range(_FOLDS)]
 
     def loss_when_held_out(ridge: float) -> float:
         total = 0.0
-        for part in range(_FOLDS):
-            held = fold == part
-            slopes, biases = _slopes_and_biases(logits[:, ~held], labels[~held], group[~held], groups, ridge)
-            calibrated = logits[:, held] * slopes[group[held]] + biases[group[held]].T
-            total += cross_entropies(calibrated, labels[held]).sum()
+        for others, held in parts:
+            slopes, biases = _slopes_and_biases(others, groups, ridge)
+            calibrated = held.logits * slopes[held.group] + biases[held.group].T
+            total += held.nodes @ cross_entropies(calibrated, held.labels)
         return total
 
     return min(_RIDGES, key=loss_when_held_out)
 
 
-def _slopes_and_biases(logits: Array, labels: Array, group: Array, groups: int, ridge: float) -> tuple[Array, Array]:
-    """The slopes, [group], and the biases, [group, class], that calibrate `logits[class, node]`."""
-    classes, nodes = logits.shape
-    no_groups = sparse.csr_array((0, nodes))
-
-    # Slopes turn about the logits of the nodes most in doubt, so that they leave the biases alone.
-    about_mean = logits - logits.mean(axis=1, keepdims=True)
-    (common,) = _fit(about_mean, labels, no_groups, ridge)
-    probabilities = np.exp(log_probabilities(common[0] * about_mean + common[1:, None]))
-    doubt = 1 - (probabilities**2).sum(axis=0)
-    pivot = np.average(logits, axis=1, weights=doubt + 1e-12)
-
+def _slopes_and_biases(cases: _Cases, groups: int, ridge: float) -> tuple[Array, Array]:
+    """The slopes, [group], and the biases, [group, class]."""
+    pivot = cases.pivot
     if ridge == _ALL_ALIKE:
-        (shared,) = _fit(logits - pivot[:, None], labels, no_groups, ridge)
-        own = np.zeros((groups, classes + 1))
+        (shared,) = _fit(cases, pivot, 0, ridge)
+        own = np.zeros((groups, len(shared)))
     else:
-        members = sparse.csr_array((np.ones(nodes), (group, np.arange(nodes))), shape=(groups, nodes))
-        found = _fit(logits - pivot[:, None], labels, members, ridge)
+        found = _fit(cases, pivot, groups, ridge)
         shared, own = found[0], found[1:]
     slopes = np.maximum(shared[0] + own[:, 0], _LEAST_SLOPE)
     biases = shared[1:] + own[:, 1:] - slopes[:, None] * pivot
     return slopes, centred(biases.T).T
 
 
-def _fit(logits: Array, labels: Array, members: sparse.csr_array, ridge: float) -> Array:
-    """A row for all nodes, and one for each group's departure from it. Each holds a slope, and then the biases.
-
-    `members[group, node]` marks each group's nodes.
-    """
-    everyone = sparse.vstack([sparse.csr_array(np.ones((1, len(labels)))), members], format="csr")
+def _fit(cases: _Cases, pivot: Array, groups: int, ridge: float) -> Array:
+    """A row for all nodes, and one for each of the `groups`' departure from it: a slope, and then the biases."""
+    logits, labels = cases.logits - pivot[:, None], cases.labels
+    members = sparse.csr_array(
+        np.vstack([np.ones(len(labels), bool), np.arange(groups)[:, None] == cases.group]), dtype=float
+    )
+    by_case = members.T.tocsr()
 
     def forward(parameters: Array) -> Array:
-        by_node = (everyone.T @ parameters).T
-        return np.asarray(by_node[0] * logits + by_node[1:])
+        own = (by_case @ parameters).T
+        return np.asarray(own[0] * logits + own[1:])
 
     def backward(errors: Array) -> Array:
-        return np.asarray(everyone @ np.vstack([(errors * logits).sum(axis=0), errors]).T)
+        return np.asarray(members @ np.vstack([(errors * logits).sum(axis=0), errors]).T)
 
-    prior = np.zeros((everyone.shape[0], len(logits) + 1))
+    prior = np.zeros((groups + 1, len(logits) + 1))
     prior[0, 0] = 1
-    prior[0, 1:] = centred(np.log(np.bincount(labels, minlength=len(logits)) + 1))
+    prior[0, 1:] = centred(np.log(np.bincount(labels, cases.nodes, minlength=len(logits)) + 1))
     ridges = np.full(prior.shape, float(ridge))
     ridges[:, 0] *= _SLOPE_RIDGE
     ridges[0] = _COMMON_RIDGE
-    return fit_logits(forward, backward, labels, prior, ridges, steps=300, precision=1e-9)
+    return fit_logits(forward, backward, labels, prior, ridges, nodes=cases.nodes, steps=300, precision=1e-9)

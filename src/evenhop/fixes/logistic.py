@@ -36,6 +36,7 @@ def fit_logits(
     prior: Array,
     ridge: Array | float,
     *,
+    nodes: Array | None = None,
     start: Array | None = None,
     steps: int = 100,
     precision: float = 1e-6,
@@ -43,29 +44,31 @@ def fit_logits(
     """The parameters that minimise Σ cross-entropy + Σ ridge (parameter − prior)² / 2, by L-BFGS.
 
     `forward` turns parameters, shaped as `prior`, into logits. `backward` is its transpose: it turns a gradient by the
-    logits into one by the parameters.
+    logits into one by the parameters. `nodes` says how many each label stands for, if not one.
     """
     from scipy.optimize import minimize
 
-    nodes = np.arange(len(labels))
+    places, total = np.arange(len(labels)), len(labels) if nodes is None else nodes.sum()
 
     def loss(flat: Array) -> tuple[float, Array]:
         parameters = flat.reshape(prior.shape)
         logs = log_probabilities(forward(parameters))
         away = parameters - prior
-        errors = np.exp(logs)
-        errors[labels, nodes] -= 1
-        value = (ridge * away**2).sum() / 2 - logs[labels, nodes].sum(dtype=float)
-        return value / len(nodes), (backward(errors) + ridge * away).ravel() / len(nodes)
+        errors, of_labels = np.exp(logs), logs[labels, places]
+        errors[labels, places] -= 1
+        if nodes is not None:
+            errors, of_labels = errors * nodes, of_labels * nodes
+        value = (ridge * away**2).sum() / 2 - of_labels.sum(dtype=float)
+        return value / total, (backward(errors) + ridge * away).ravel() / total
 
     first = (prior if start is None else start).ravel()
     result = minimize(loss, first, jac=True, method="L-BFGS-B", options={"maxiter": steps, "ftol": precision})
     return np.asarray(result.x.reshape(prior.shape))
 
 
-def most_nodes(classes: int) -> int:
+def most_nodes(classes: int, allowed: int) -> int:
     """How many nodes a fit takes. More add time, and little else, to models this small."""
-    return max(_MOST_LOGITS // classes, 10_000)
+    return min(max(_MOST_LOGITS // classes, 10_000), allowed)
 
 
 def sample(rows: Array, most: int, random: np.random.Generator) -> Array:

@@ -11,7 +11,7 @@ from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions
 
 FEWEST_LABELS = 20
-_RARE_SHARE = 1 / 3
+RARE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,7 +40,7 @@ class Stage:
         if self.positive is None:
             return None
         sizes = np.bincount(self.labels[self.labels >= 0], minlength=2)
-        return int(sizes.argmin()) if sizes.min() < _RARE_SHARE * sizes.sum() else None
+        return int(sizes.argmin()) if sizes.min() < RARE_SHARE * sizes.sum() else None
 
     def validation_rows(self, predictions: Predictions) -> Array:
         return np.flatnonzero((self.graph.split == VAL) & (self.labels >= 0) & (predictions.predicted.codes >= 0))

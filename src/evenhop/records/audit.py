@@ -12,10 +12,11 @@ from evenhop.records.groups import AuditedAxis, Estimate, Group, Intersection, S
 from evenhop.records.measures import MeasureDescription, leading_measure
 from evenhop.records.record import Count, Record, Share, require, require_set
 from evenhop.records.repair import RepairAccount
+from evenhop.records.trials import Trials
 from evenhop.support.options.tasks import TASKS, Form, form_of
 
 AUDIT_FORMAT = 3
-NeedsMemory = Literal["blind_model", "slices"]
+NeedsMemory = Literal["slices"]
 Uninformative = Literal["one_group", "label_determines_it"]
 
 
@@ -39,8 +40,8 @@ class AuditFigures(Record, frozen=True):
     labelled: Count
     """How many of the audited nodes have a label or a true value."""
     status: Status
-    """`gaps` if there is a finding. `clear` if degree, any `item_degree` and every attribute are clear, apart from
-    those in `uninformative`. Otherwise `undecided`."""
+    """`gaps` if a finding is not `minor`. `clear` if every finding is, and degree, any `item_degree` and every
+    attribute are clear, apart from those in `uninformative`. Otherwise `undecided`."""
     measures: dict[str, MeasureDescription]
     """What each measure is: the task's own, and then the columns in `--measure` and the functions in `metrics`."""
     overall: dict[str, Estimate | None]
@@ -78,8 +79,9 @@ class AuditFigures(Record, frozen=True):
     gates: Sequence[GateFigures]
     """The outcome of each `--fail-above` and `--fail-below`."""
     needs_memory: list[NeedsMemory] | UnsetType = UNSET
-    """The parts that DuckDB or Spark had to leave out: the `slices`, or a finding's `blind_model`. Absent if nothing
-    was left out."""
+    """The parts that DuckDB or Spark had to leave out: the `slices`. Absent if nothing was left out."""
+    trials: Trials = Trials("skipped")
+    """How the fixes were tried on the findings, or why they were not."""
 
     def __post_init__(self) -> None:
         require(self.task in ("measure", *TASKS), "`task` is unknown")
@@ -88,7 +90,8 @@ class AuditFigures(Record, frozen=True):
             require(self.positive in self.classes, "`positive` must be one of `classes`")
         else:
             require(self.positive is None, "`positive` needs two `classes`")
-        require((self.status == "gaps") == bool(self.findings), "`status` does not follow from `findings`")
+        counts = any(finding.minor is False for finding in self.findings)
+        require((self.status == "gaps") == counts, "`status` does not follow from `findings`")
 
     @property
     def positive_code(self) -> int | None:

@@ -100,6 +100,8 @@ class SettingsRecord(Record, frozen=True):
     population: Population | None
     """Whom the intervals speak of: the nodes of `this-graph`, or `other-graphs` like it, for which they allow for
     errors that linked nodes share. Null if that was not recorded: such intervals take the nodes as independent."""
+    tolerance: Share = 0.05
+    """A finding whose whole interval is under this is minor, and `clear` rules out a gap of twice as much."""
 
 
 class Scope(Record, frozen=True):

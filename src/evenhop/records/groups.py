@@ -200,13 +200,14 @@ class AuditedAxis(Breakdown, frozen=True):
     """The number of audited nodes that have no value on this axis. If there are any, they are the last of `groups`,
     which is called `undefined` or `missing`."""
     status: Status
-    """`gaps` if the axis, or one of its intersections, has a finding. `clear` if no gap is `unsettled`, and its
-    coverage is even. Otherwise `undecided`."""
+    """`gaps` if the axis, or one of its intersections, has a finding that is not `minor`. `clear` if every finding on
+    it is, no gap is `unsettled`, and its coverage is even. Otherwise `undecided`."""
     unsettled: list[str]
     """The gaps that may be above their measure's `tolerance`, or that leave out some group. A classifier's are
     `accuracy` and `opportunity_max`."""
     needs: list[Need]
-    """The further labels that would settle it. Empty unless it is `undecided` for want of a classifier's labels."""
+    """The further labels that would settle it. Empty unless it is `undecided` for want of a classifier's labels,
+    and the graph has enough nodes to give them."""
     worst: dict[str, Worst | None]
     """The worst group on each measure that has a better direction. Null where no group has the measure."""
     uneven_coverage: tuple[GroupCoverage, GroupCoverage] | None

@@ -6,9 +6,7 @@ from typing import Literal, NamedTuple
 from evenhop.measures.gaps import ALL_GAPS
 from evenhop.measures.measure import ACCURACY, BALANCED_ACCURACY, COVERAGE, MEASURES, RECALL, Direction
 from evenhop.records.record import NotNegative, Record
-
-RULED_OUT = 0.1
-"""`clear` rules out any larger gap in a share."""
+from evenhop.support.options import VerdictOptions
 
 
 class MeasureDescription(Record, frozen=True):
@@ -33,16 +31,21 @@ class MeasureDescription(Record, frozen=True):
 
 Measures = Mapping[str, MeasureDescription]
 
-RATES = {
-    name: MeasureDescription(
-        each.title, "rate", each.better, True, "true classes", RULED_OUT if each in (ACCURACY, RECALL) else None
-    )
-    for name, each in MEASURES.items()
-} | {
-    name: MeasureDescription(name.replace("_", " "), "rate", "higher", is_share=True, stratum=None, tolerance=None)
-    for name in (BALANCED_ACCURACY, COVERAGE)
-}
-"""The measures of a classifier."""
+
+def described_rates(tolerance: float) -> dict[str, MeasureDescription]:
+    """The measures of a classifier."""
+    return {
+        name: MeasureDescription(
+            each.title, "rate", each.better, True, "true classes", 2 * tolerance if each in (ACCURACY, RECALL) else None
+        )
+        for name, each in MEASURES.items()
+    } | {
+        name: MeasureDescription(name.replace("_", " "), "rate", "higher", is_share=True, stratum=None, tolerance=None)
+        for name in (BALANCED_ACCURACY, COVERAGE)
+    }
+
+
+RATES = described_rates(VerdictOptions.tolerance.default)
 
 
 class GapDescription(NamedTuple):

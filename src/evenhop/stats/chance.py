@@ -109,13 +109,18 @@ def shuffled(counts: Array, random: np.random.Generator, draws: int) -> Margins:
 
 @dataclass(frozen=True, eq=False)
 class IndependenceTest:
-    statistic: float
+    statistics: Array
     simulated: Array
-    """[draw]: the statistic after each shuffle."""
+    """[statistic, draw]: after each shuffle."""
 
     def p_value(self, design_effect: float = 1.0) -> float:
-        """Dividing by a design effect allows for dependent nodes, as in Rao and Scott's (1981) correction."""
-        return tail_probability(self.simulated, self.statistic / design_effect)
+        """Of the statistic that is furthest from its shuffles.
+
+        Dividing by a design effect allows for dependent nodes, as in Rao and Scott's (1981) correction.
+        """
+        centre, spread = self.simulated.mean(axis=1), self.simulated.std(axis=1).clip(min=1)
+        observed = (self.statistics / design_effect - centre) / spread
+        return tail_probability(((self.simulated.T - centre) / spread).max(axis=1), observed.max())
 
 
 def independence_test(strata: Array, draws: int, random: np.random.Generator) -> IndependenceTest:
@@ -123,24 +128,45 @@ def independence_test(strata: Array, draws: int, random: np.random.Generator) ->
 
     It is a permutation test of the sum of the strata's G². It stops early once enough shuffles are as extreme as the
     data for the test to be far from failing (Besag and Clifford, 1991).
+
+    Several classes thin the cells out, and G² then misses a class that one group is given more often whatever its
+    label. So the strata's pooled table is tested too, as by Mantel and Haenszel (1959).
     """
-    filled = [table[table.any(axis=1)][:, table.any(axis=0)] for table in strata if table.any()]
-    margins = [(table.sum(axis=1), table.sum(axis=0)) for table in filled]
-    statistic = sum(float(likelihood_ratio(table, *each)) for table, each in zip(filled, margins, strict=True))
-    by_stratum = np.empty((len(margins), 0))  # G², as [stratum, draw]
+    strata = strata[strata.any(axis=(1, 2))]
+    filled = [np.ix_(table.any(axis=1), table.any(axis=0)) for table in strata]
+    tables = [table[cells] for table, cells in zip(strata, filled, strict=True)]
+    margins = [(table.sum(axis=1), table.sum(axis=0)) for table in tables]
+    pools = 2 < len(strata) < _MANY_STRATA
+    statistics = [sum(float(likelihood_ratio(table, *each)) for table, each in zip(tables, margins, strict=True))]
+    if pools:
+        statistics.append(float(_pooled_distance(strata.sum(axis=0), strata)))
+    by_stratum, of_pooled = np.empty((len(margins), 0)), np.empty(0)  # The first is G², as [stratum, draw].
     for wanted_draws in (*_EARLY_STOPS, draws):
         new_draws = wanted_draws - by_stratum.shape[1]
-        more = np.empty((len(margins), new_draws))
+        more, pooled = np.empty((len(margins), new_draws)), np.zeros((new_draws * pools, *strata.shape[1:]))
         for stratum, (rows, columns) in enumerate(margins):
             if wanted_draws == draws and len(margins) >= _MANY_STRATA:
                 # Strata are shuffled apart, so the shuffles so far can be dealt again into many new sums.
                 more[stratum] = random.choice(by_stratum[stratum], new_draws)
-            else:
-                more[stratum] = likelihood_ratio(random_tables(rows, columns, new_draws, random), rows, columns)
-        by_stratum = np.hstack([by_stratum, more])
-        if tail_probability(by_stratum.sum(axis=0), statistic) * wanted_draws > _EXCEEDANCES_TO_STOP:
+                continue
+            drawn = random_tables(rows, columns, new_draws, random)
+            more[stratum] = likelihood_ratio(drawn, rows, columns)
+            if pools:
+                pooled[:, *filled[stratum]] += drawn
+        by_stratum, of_pooled = np.hstack([by_stratum, more]), np.append(of_pooled, _pooled_distance(pooled, strata))
+        test = IndependenceTest(np.array(statistics), np.array([by_stratum.sum(axis=0), of_pooled][: len(statistics)]))
+        if test.p_value() * wanted_draws > _EXCEEDANCES_TO_STOP:
             break
-    return IndependenceTest(statistic, by_stratum.sum(axis=0))
+    return test
+
+
+def _pooled_distance(pooled: Array, strata: Array) -> Array:
+    """Σ (observed − expected)² / variance over `pooled[..., group, prediction]`, with the moments of a shuffle."""
+    rows, columns = strata.sum(axis=2, keepdims=True), strata.sum(axis=1, keepdims=True)
+    nodes = rows.sum(axis=1, keepdims=True).astype(float)
+    expected = rows / nodes * columns
+    variance = (expected * (1 - rows / nodes) * (nodes - columns) / np.maximum(nodes - 1, 1)).sum(axis=0)
+    return np.asarray((np.square(pooled - expected.sum(axis=0)) / variance.clip(min=1e-9)).sum(axis=(-2, -1)))
 
 
 def holm(p_values: list[float], level: float) -> list[bool]:

@@ -8,11 +8,14 @@ from evenhop.graph import Array
 from evenhop.measures.cells import GroupCells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, Measure, Rates
+from evenhop.stats.intervals import GAP_LEVEL, count_pairs, critical_value, wilson
 
 _WEIGHT = {RECALL: 1.0, ACCURACY: 0.7, SELECTION_RATE: 0.7}
 """Class mix cannot touch a recall, so another rate is quoted only where its evidence is clearly stronger."""
 _OF_THE_NEGATIVE_CLASS = 0.75
 """Missed positives are what most readers care about."""
+LEAST_RATIO = 0.8
+"""Between two groups' rates of being flagged, as in the four-fifths rule."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,24 @@ def strongest_contrast(table: GroupCells) -> FoundContrast:
         unexplained = np.divide(observed - by_mix, observed, out=np.zeros(observed.shape), where=observed > 0)
         candidates.append(_largest(measure, weight * _z_scores(rates) * unexplained.clip(0, 1), table.positive))
     return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def weightier_contrast(table: GroupCells, tolerance: float, design_effect: float) -> FoundContrast | None:
+    """The strongest difference in a recall that is beyond chance by itself, and that is not minor.
+
+    The clearest difference is often a small one in the commonest class, and must not hide a large one in another.
+    """
+    rates = RECALL.rates(Margins.of_counts(table.counts() * table.large[:, None, None]), table.min_count)
+    z = critical_value(GAP_LEVEL, count_pairs(int(table.large.sum())) * rates.hits.shape[1])
+    is_weighty = _differences(rates.values) >= tolerance
+    if table.positive is not None:
+        negative = 1 - table.positive
+        totals = rates.totals[:, negative]
+        low, high = wilson(totals - rates.hits[:, negative], totals, design_effect=design_effect)
+        is_weighty[:, :, negative] |= high[:, None] < LEAST_RATIO * low[None]
+    scores = _z_scores(rates) / np.sqrt(design_effect)
+    evidence, contrast = _largest(RECALL, scores * (is_weighty & (scores > z)), table.positive)
+    return contrast if evidence > 0 else None
 
 
 def strongest_failure(table: GroupCells, group: int) -> FoundContrast | None:

@@ -22,8 +22,7 @@ from evenhop.support.options import DecisionOptions, GroupingOptions, RepairOpti
 from evenhop.support.options.auditing import FitOn, Gap
 from evenhop.support.percentages import points
 
-_MOST_SOLVED_NODES = 200_000
-_FOLDS = 5
+_FOLDS, _MOST_CHECKED_NODES = 5, 200_000
 _FRONTIER_STEPS = (1.0, 0.8, 0.6, 0.4, 0.25, 0.1, 0.0)
 _NOTABLE_MISS = 0.01
 _PRIOR_NODES, _SCALING_STEPS = 5, 100
@@ -167,7 +166,7 @@ class EvenOutFitter:
     def _program(self, rows: Array) -> LinearProgram:
         """The linear program on these nodes, or on a sample of each group that is large."""
         random = np.random.default_rng(self.audit.seed)
-        most = _MOST_SOLVED_NODES // self.constrained.sum()
+        most = self.request.most_nodes // self.constrained.sum()
         group = self.group[rows]
         members = [rows[group == code] for code in range(self.groups)]
         samples = [each if len(each) <= most else random.choice(each, most, replace=False) for each in members]
@@ -189,7 +188,7 @@ class EvenOutFitter:
         They come from the validation nodes, less any that cross-validation is holding out.
         """
         known = self._validation if self.fit_on == "decided" else rows[np.isin(rows, self._validation)]
-        known = known[:: len(known) // _MOST_SOLVED_NODES + 1]
+        known = known[:: len(known) // _MOST_CHECKED_NODES + 1]
         overall = _class_odds(self.probabilities[known], self.labels[known])
         members = [known[(self.group[known] == code) & self.constrained[code]] for code in range(self.groups)]
         by_group = [_class_odds(self.probabilities[each] * overall, self.labels[each]) for each in members]
@@ -232,7 +231,7 @@ class EvenOutFitter:
 
     def _cross_validation(self) -> CrossValidation:
         """The gap on the fitting nodes, when each is decided by a rule that was fitted without it."""
-        rows = np.random.default_rng(self.audit.seed).permutation(self.rows)[:_MOST_SOLVED_NODES]
+        rows = np.random.default_rng(self.audit.seed).permutation(self.rows)[:_MOST_CHECKED_NODES]
         rows = rows[np.argsort(self.group[rows], kind="stable")]
         fold, decided = np.arange(len(rows)) % _FOLDS, self.before.predicted.codes[rows]
         before = self._gap_of(rows, decided, self.labels[rows])

@@ -12,6 +12,7 @@ from evenhop.fixes.lift.features import columns_for_trees
 from evenhop.fixes.lift.records import Scaling
 from evenhop.graph import Array, Graph
 from evenhop.graph.encoding import Matrix
+from evenhop.support.compiling import compiled
 
 Columns = dict[str, Array]
 """Inputs by name, each [node]. A saved lift holds these names, so they must not change."""
@@ -29,12 +30,13 @@ class Evidence:
         self._per_link = 1 / np.maximum(self.links, 1)
         self._names = [*(f"feature {place}" for place in scaling.for_trees), "log marks"]
         self._own = columns_for_trees(features, scaling)
-        self._near = self._mean(self._own)
 
         # Two nodes are alike as their rows of the adjacency are, where a shared hub counts for little.
         self.rarity = np.sqrt(self._per_link)
-        of_neighbours = self._mean(np.column_stack([self.log_degree, self.log_degree**2, self._per_link, self.rarity]))
-        mean_log_degree, mean_square, mean_per_link, mean_rarity = of_neighbours.T
+        of_place = [self.log_degree, self.log_degree**2, self._per_link, self.rarity]
+        means = self._mean(np.column_stack([self._own, *of_place]))  # One pass over the edges gives them all.
+        self._near = np.ascontiguousarray(means[:, : -len(of_place)])
+        mean_log_degree, mean_square, mean_per_link, mean_rarity = means[:, -len(of_place) :].T.copy()
         self.row_length = np.sqrt(np.maximum(mean_rarity * self.links, 1e-9))
         self._place = {
             "log degree": self.log_degree,
@@ -78,12 +80,14 @@ class LabelView:
     """What each node passes on to its neighbours: the shares of its counts, and its counts by likeness."""
 
     @classmethod
-    def of(cls, evidence: Evidence, labels: Array, class_shares: Sequence[float]) -> LabelView:
-        """`labels` is -1 where a label is hidden."""
-        seen = (labels[:, None] == np.arange(len(class_shares))).astype(np.float32)
-        counts, alike = np.hsplit(evidence.adjacency @ np.hstack([seen, seen / evidence.row_length[:, None]]), 2)
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        onward = np.hstack([shares, alike * evidence.rarity[:, None]])
+    def of(cls, evidence: Evidence, labels: Array, class_shares: Sequence[float], rows: Array) -> LabelView:
+        """Only `rows` may be asked for. `labels` is -1 where a label is hidden."""
+        adjacency, classes = evidence.adjacency, len(class_shares)
+        is_near = np.zeros(len(labels), bool)
+        is_near[rows] = is_near[adjacency[rows].indices] = True
+        counts, onward = (np.zeros((len(labels), width), np.float32) for width in (classes, 2 * classes))
+        links = adjacency.indptr, adjacency.indices
+        _count_labels(np.flatnonzero(is_near), *links, labels, evidence.row_length, evidence.rarity, counts, onward)
         return cls(evidence, np.array(class_shares, np.float32)[:, None], counts, onward)
 
     def columns(self, rows: Array) -> Columns:
@@ -106,6 +110,25 @@ class LabelView:
         classes = class_names(len(usual))
         by_class = {name: column for what, table in tables.items() for name, column in named(what, classes, table)}
         return by_class | self.evidence.place(rows)
+
+
+@compiled(nogil=True)
+def _count_labels(
+    nodes: Array, starts: Array, ends: Array, labels: Array, lengths: Array, rarity: Array, counts: Array, onward: Array
+) -> None:
+    """Fill these nodes' rows of a view's `counts` and `onward`."""
+    classes, one = counts.shape[1], np.float32(1)
+    for node in nodes:
+        known = np.float32(0)
+        for other in ends[starts[node] : starts[node + 1]]:
+            label = labels[other]
+            if label >= 0:
+                known += one
+                counts[node, label] += one
+                onward[node, classes + label] += one / lengths[other]
+        for code in range(classes):
+            onward[node, code] = counts[node, code] / max(known, one)
+            onward[node, classes + code] *= rarity[node]
 
 
 def class_names(classes: int) -> list[str]:

@@ -18,7 +18,7 @@ from evenhop.fixes.lift.leaks import copies_of_the_label
 from evenhop.fixes.lift.linear import as_linear, logits_of, out_of_fold, tuned_linear
 from evenhop.fixes.lift.records import Expert, Learnt, LinearExpert, Source
 from evenhop.fixes.lift.trees import fit_trees, logits_of_trees
-from evenhop.fixes.logistic import centred, most_nodes, rounded, sample, stratified_folds
+from evenhop.fixes.logistic import centred, rounded, sample, stratified_folds
 from evenhop.graph import VAL, Array, Graph
 from evenhop.graph.encoding import Encoding, Matrix
 from evenhop.records.encoding import EncodingRecord
@@ -47,7 +47,7 @@ def halves(labels: Array, split: Array | None) -> Array:
 
 
 def learn_once(
-    graph: Graph, labels: Array, classes: int, random: np.random.Generator, cache: dict[str, Any] | None
+    graph: Graph, labels: Array, classes: int, most: int, random: np.random.Generator, cache: dict[str, Any] | None
 ) -> tuple[Learnt, Evidence, list[str]]:
     """What was learnt, the evidence, and the columns that were left out as copies of the label.
 
@@ -56,10 +56,10 @@ def learn_once(
     half, cache = halves(labels, graph.split), {} if cache is None else cache
     digest = hashlib.sha256(labels.tobytes() + half.tobytes()).digest()
     if "lift" not in cache or cache["lift"][0] != digest:
-        known = sample(np.flatnonzero(labels >= 0), most_nodes(classes), np.random.default_rng(0))
+        known = sample(np.flatnonzero(labels >= 0), most, np.random.default_rng(0))
         copies = copies_of_the_label(graph, labels, known)
         trusted = tuple(name for name in graph.feature_columns if name not in copies)
-        learnt, evidence = _learn(replace(graph, feature_columns=trusted), labels, half, classes, random)
+        learnt, evidence = _learn(replace(graph, feature_columns=trusted), labels, half, classes, most, random)
         cache["lift"] = digest, random.bit_generator.state, learnt, evidence, copies
     # The state is as learning left it, so that later draws are the same with the cache and without.
     _, random.bit_generator.state, learnt, evidence, copies = cache["lift"]
@@ -67,10 +67,9 @@ def learn_once(
 
 
 def _learn(
-    graph: Graph, labels: Array, half: Array, classes: int, random: np.random.Generator
+    graph: Graph, labels: Array, half: Array, classes: int, most: int, random: np.random.Generator
 ) -> tuple[Learnt, Evidence]:
     """Fit both experts. `labels` are all that may be used. Sensitive columns are left out of the features."""
-    most = most_nodes(classes)
     some = sample(np.flatnonzero(labels >= 0), most, random)
     unprotected = tuple(name for name in graph.feature_columns if name not in graph.sensitive)
     encoding = Encoding.learn(replace(graph, feature_columns=unprotected), some)
@@ -105,8 +104,8 @@ def sources_of(
     at_once = _VALUES_AT_ONCE // len(learnt.inputs)
     of_features = [_feature_logits(expert, evidence.features) for expert in learnt.experts]
     for own in np.unique(turn[rows]):
-        view = LabelView.of(evidence, np.where(turn == own, -1, labels), learnt.class_shares)
         due = rows[turn[rows] == own]
+        view = LabelView.of(evidence, np.where(turn == own, -1, labels), learnt.class_shares, due)
         # A validation node is scored by the expert that has not seen it, and any other by the mean of both.
         asked = [own] if own in (0, 1) else [0, 1]
         for block in np.array_split(due, len(due) // at_once + 1):
@@ -156,7 +155,8 @@ def _label_columns(
     fold[known] = stratified_folds(visible[known], _LABEL_FOLDS, random)
     columns: Columns = {}
     for own in np.unique(fold[rows]):
-        view, places = LabelView.of(evidence, np.where(fold == own, -1, visible), shares), fold[rows] == own
+        places = fold[rows] == own
+        view = LabelView.of(evidence, np.where(fold == own, -1, visible), shares, rows[places])
         for name, values in view.columns(rows[places]).items():
             columns.setdefault(name, np.zeros(len(rows), np.float32))[places] = values
     return columns

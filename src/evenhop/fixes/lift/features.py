@@ -42,7 +42,7 @@ def learn_scaling(matrix: Matrix, labels: Array, classes: int) -> Scaling:
 
 def scaled(matrix: Matrix, scaling: Scaling) -> Matrix:
     """The measures and then the marks. It is sparse if there are any marks."""
-    measures = _dense(matrix[:, np.array(scaling.measures, int)])
+    measures = _columns(matrix, scaling.measures)
     measures -= np.array(scaling.centres, np.float32)
     with np.errstate(over="ignore"):
         measures /= _LINEAR_WITHIN * np.array(scaling.spreads, np.float32)
@@ -62,7 +62,7 @@ def columns_for_trees(matrix: Matrix, scaling: Scaling) -> Array:
     marks = np.zeros(matrix.shape[0])
     if scaling.marks:
         marks = np.diff(sparse.csr_array(matrix[:, len(scaling.measures) :]).indptr)
-    return np.column_stack([_dense(matrix[:, np.array(scaling.for_trees, int)]), np.log1p(marks, dtype=np.float32)])
+    return np.column_stack([_columns(matrix, scaling.for_trees), np.log1p(marks, dtype=np.float32)])
 
 
 def _most_telling(matrix: Matrix, labels: Array, classes: int, measures: int) -> list[int]:
@@ -73,6 +73,12 @@ def _most_telling(matrix: Matrix, labels: Array, classes: int, measures: int) ->
     between = (sums**2 / np.maximum(members.sum(axis=1, keepdims=True), 1)).sum(axis=0)
     order = np.argsort(-between / np.maximum(values.var(axis=0), 1e-30), kind="stable")
     return sorted(order[:_MOST_FOR_TREES].tolist())
+
+
+def _columns(matrix: Matrix, places: list[int]) -> Array:
+    """A dense copy that keeps each node's values together, which indexing would not."""
+    chosen = np.array(places, int)
+    return matrix.take(chosen, axis=1) if isinstance(matrix, np.ndarray) else _dense(matrix[:, chosen])
 
 
 def _dense(matrix: Matrix) -> Array:

@@ -19,7 +19,6 @@ from evenhop.fixes.logistic import cross_entropies, most_nodes, sample, stratifi
 from evenhop.fixes.stage import Stage, margins
 from evenhop.graph import TEST, TRAIN, Array, Graph, Predictions
 from evenhop.graph.groups import attribute_groups
-from evenhop.measures.settings import AuditSettings
 
 _FOLDS = 5
 _ERRORS_FOR_BETTER_SCORES, _ERRORS_FOR_BETTER_DECISIONS = 2, 1
@@ -64,13 +63,14 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
     graph, classes, settings = stage.graph, len(before.classes), request.settings
     random = np.random.default_rng(settings.seed)
     graph.require_edges("A lift")
-    rows = sample(stage.validation_rows(before), most_nodes(classes), random)
+    most = most_nodes(classes, request.most_nodes)
+    rows = sample(stage.validation_rows(before), most, random)
     is_scored = before.predicted.codes >= 0
     calibrations = {
         name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], with_bias=False)
         for name, scores in scores_of_models(before, stage).items()
     }
-    learnt, evidence, copies = learn_once(graph, stage.labels, classes, random, request.cache)
+    learnt, evidence, copies = learn_once(graph, stage.labels, classes, most, random, request.cache)
     sources = LiftSources(learnt, calibrations, before, stage, evidence)
     rows, inputs = _gathered(sources, rows)
     chances = sources.model_probabilities()
@@ -83,7 +83,7 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
     fold = stratified_folds(labels, _FOLDS, random)
     validation = _Validation(labels, before.predicted.codes[rows], stage, before.has_queue)
     unguarded = blend_out_of_fold(inputs, labels, fold)
-    guard, logits = (None, unguarded) if is_shifted else _guard(unguarded, sources, rows, settings)
+    guard, logits = (None, unguarded) if is_shifted else _guard(unguarded, sources, rows, request)
     gains, is_twin = validation.gains(logits), _twins(graph, stage.labels, rows)
     fitted = LiftFit(
         training_nodes=int(((graph.split == TRAIN) & (stage.labels >= 0)).sum()),
@@ -117,9 +117,10 @@ def _gathered(sources: LiftSources, rows: Array) -> tuple[Array, BlendInputs]:
     return np.concatenate(blocks), BlendInputs(logits, np.hstack([part.gates for part in parts]))
 
 
-def _guard(logits: Array, sources: LiftSources, rows: Array, settings: AuditSettings) -> tuple[Guard, Array]:
+def _guard(logits: Array, sources: LiftSources, rows: Array, request: Request) -> tuple[Guard, Array]:
     """A guard of the groups that an audit would have, and the logits with it."""
-    stage, graph = sources.stage, sources.stage.graph
+    stage, graph, settings = sources.stage, sources.stage.graph, request.settings
+    bin_chances = sources.neighbourhood.bin_chances(rows)
     degree = graph.degree(settings.hops, settings.degree)[rows]
     columns = [(name, graph.attributes[name][rows]) for name in graph.sensitive]
     by_degree = settings.degree_groups(degree).assign(degree)
@@ -128,7 +129,8 @@ def _guard(logits: Array, sources: LiftSources, rows: Array, settings: AuditSett
     nodes = GuardNodes(
         labels=stage.labels[rows],
         before=sources.before.predicted.codes[rows],
-        bin_chances=sources.neighbourhood.bin_chances(rows),
+        # Bins that nobody is in are neither guarded nor tilted towards.
+        bin_chances=bin_chances * (request.options.get("guard") != "known"),
         low_tail=low_tail,
         other_groups=others,
         rare_class=stage.rare_class,

@@ -51,7 +51,7 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
     learnt: Learnt | UnsetType | None = UNSET
     """The sources' own weights and trees. Null whenever `blend` is. Absent from the copy in an audit, for its size."""
 
-    options: ClassVar[tuple[str, ...]] = ("reference",)
+    options: ClassVar[tuple[str, ...]] = ("reference", "guard")
     decides_by_group: ClassVar[bool] = False
     reads_neighbours: ClassVar[bool] = True
     needs_training_nodes: ClassVar[bool] = True

@@ -77,7 +77,7 @@ def _newton_steps(slopes: Array, curvatures: Array, leaf: Array) -> Array:
     return np.asarray(by_leaf(slopes) / (by_leaf(curvatures) + _RIDGE), np.float32)
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, nogil=True)
 def _grow(bins: Array, tried: Array, slopes: Array, curvatures: Array) -> tuple[Array, Array]:
     """For each level, the input and the cut that lower the loss most over all its leaves; and each node's leaf.
 

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from evenhop.measures.axes import is_of_edge_view
 from evenhop.records.audit import AuditFigures, AuditRecord
 from evenhop.records.findings import Finding, FindingFigures, Slice
 from evenhop.records.record import extended
@@ -28,18 +27,19 @@ def audit_in_words(
 ) -> AuditRecord:
     """The audit with its sentences. The graph and a classifier's `predictions` add what was remarked on reading.
 
-    With an `invocation`, next steps come with commands. `is_lifted` keeps a lift from being advised after one.
+    With an `invocation`, next steps come with commands.
     """
 
     def in_words(finding: FindingFigures) -> Finding:
-        to_repair = invocation if _a_rule_can_treat(finding, graph) else None
-        next_steps = steps(audit, finding, to_repair, is_lifted=is_lifted)
-        return extended(finding, Finding, text=finding_text(audit, finding), why=why(finding), next=next_steps)
+        next_steps = steps(audit, finding, invocation)
+        return extended(
+            finding, Finding, text=finding_text(audit, finding), why=why(finding, audit.positive), next=next_steps
+        )
 
     return extended(
         audit,
         AuditRecord,
-        verdict=f"{verdict(audit, is_lifted=is_lifted)} {population_sentence(audit.settings.population)}",
+        verdict=f"{verdict(audit)} {population_sentence(audit.settings.population)}",
         findings=[in_words(finding) for finding in audit.findings],
         slices=[extended(each, Slice, text=slice_text(audit, each)) for each in audit.slices],
         gates=[limit_in_words(gate, partial(who, audit), audit) for gate in audit.gates],
@@ -47,10 +47,3 @@ def audit_in_words(
         notes=[*audit_notes(audit), *(predictions.notes if predictions else ()), *graph.notes],
         inputs={},
     )
-
-
-def _a_rule_can_treat(finding: FindingFigures, graph: HeldGraph[Any]) -> bool:
-    """A rule goes by degree, homophily or an attribute, and looks at neighbours only in one graph among the nodes."""
-    if is_of_edge_view(finding.axis) or is_of_edge_view(finding.explained_by or ""):
-        return False
-    return graph.is_one_graph or finding.cause in ("miscalibrated", "base_rate")

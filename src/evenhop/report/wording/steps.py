@@ -1,25 +1,24 @@
-"""What to do about a finding, with commands that run as printed."""
+"""What to do about a finding, with commands that run as printed. A fix is offered only if it helped in its trial."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec import UNSET
 
-from evenhop.measures.axes import attribute_of, column_of
-from evenhop.measures.measure import SELECTION_RATE
+from evenhop.measures.axes import attribute_of
 from evenhop.records.audit import AuditFigures
-from evenhop.records.findings import FindingFigures, Obstacle, Part, Step
-from evenhop.report.wording.phrases import axis_title
+from evenhop.records.findings import FindingFigures, Step
+from evenhop.records.trials import Trial
+from evenhop.report.wording.trials import nothing_helped, offer, untried
+from evenhop.support.options import RepairOptions, RunOptions
 
-_TO_BRING: dict[Obstacle, str] = {
-    "no_scores": "Audit again with the model's scores, as a column `score_<class>` for each class, to learn why.",
-    "few_labels": "Label more nodes of both groups, chosen at random, and audit again.",
-    "decisions_not_by_score": "See the audit of the model's own decisions, before any rule changed them.",
-    "within_homophily": "Treat it with the finding on local homophily, or on the attribute, and audit again.",
-}
-_AFTER_A_LIFT = Step("Collect better features for these nodes, or have a person review them.")
-_NOTABLE_PART = 0.25
+_FOLDERS = {"calibrate": "calibrated", "lift": "lifted", "even-out": "evened-out"}
+_NEW_EVIDENCE = (
+    "What would be new evidence: features that tell these nodes' classes apart, more labels around them, or review by "
+    "a person."
+)
 
 
 @dataclass(frozen=True)
@@ -32,58 +31,33 @@ class Invocation:
         return shlex.join(["evenhop", verb, *self.arguments, *more])
 
 
-def steps(
-    audit: AuditFigures, finding: FindingFigures, invocation: Invocation | None = None, *, is_lifted: bool = False
-) -> list[Step]:
-    """What to do about a finding. The first step is the one to take.
-
-    Without an invocation, or scores for a repair to use, no step has a command.
-    """
-    if finding.cause is None:
-        return []
-    if not audit.scope.has_scores:
-        invocation = None
-    if finding.cause == "confounded":
-        other = finding.explained_by or ""
-        root = next((each for each in audit.findings if _is_about(each, other)), None)
-        first = Step(f"Treat the gap by {axis_title(other)}, and audit again.")
-        return [first, *(steps(audit, root, invocation, is_lifted=is_lifted) if root else [])]
-    if finding.cause == "misleading_neighbours":
-        blend = _lift("Blend in the evidence that does not come from neighbours.", invocation)
-        return [_AFTER_A_LIFT if is_lifted else blend]
-    if not finding.parts:
-        return [Step(_TO_BRING[finding.evidence.obstacle or "few_labels"])]
-    parts = sorted(finding.parts.items(), key=lambda each: -each[1])
-    notable = _NOTABLE_PART * finding.value
-    chosen = [parts[0][0], *(part for part, value in parts[1:] if value >= notable)]
-    return [step for part in chosen for step in _steps_for(part, finding, invocation, is_lifted=is_lifted)]
+def steps(audit: AuditFigures, finding: FindingFigures, invocation: Invocation | None = None) -> list[Step]:
+    """The first is the one to take. Without an invocation, none has a command."""
+    helpful = sorted(
+        (each for each in finding.trials if each.helps), key=lambda each: (bool(each.aim), -each.group.value)
+    )
+    offers = [Step(offer(each), UNSET if invocation is None else _command(each, invocation), each) for each in helpful]
+    if finding.avoidable is None:
+        return [Step(untried(audit, finding)), *offers]
+    if finding.avoidable.by is None:
+        return [Step(f"{nothing_helped(finding)} {_NEW_EVIDENCE}"), *offers]
+    return offers
 
 
-def _steps_for(part: Part, finding: FindingFigures, invocation: Invocation | None, *, is_lifted: bool) -> list[Step]:
-    """The fix for one part of a gap."""
-    axis = "degree_quantiles" if finding.axis == "degree" else attribute_of(finding.axis) or finding.axis
-    if part == "miscalibrated":
-        text = "Recalibrate the scores in each group."
-        return [_step(text, invocation, "--fix", "calibrate", "--axis", axis, "--out", "calibrated")]
-    if part == "base_rate":
-        text = "Decide whether to even out the groups, at the price of more errors overall. Retraining will not help."
-        gap = "parity" if finding.contrast.measure == SELECTION_RATE.name else "opportunity"
-        return [_step(text, invocation, "--axis", axis, "--gap", gap, "--out", "evened-out")]
-    if is_lifted:
-        return [_AFTER_A_LIFT]
-    return [
-        _lift("Give the model the evidence that it left unused.", invocation),
-        Step("If that gains little, collect better features for these nodes, or have a person review them."),
-    ]
+def _command(trial: Trial, invocation: Invocation) -> str:
+    flags, folder = RepairOptions.fix.words(trial.fix), _FOLDERS[trial.fix]
+    if names := [_as_typed(axis) for axis in trial.axes]:
+        flags += RepairOptions.axis.words(names)
+        folder = "-".join([folder, "by", *re.findall(r"[^\W_]+", " ".join(names).removesuffix("_quantiles"))])
+    if trial.aim is not None:
+        flags += RepairOptions.gap.words(trial.aim)
+    if trial.guard is not None:
+        flags += RepairOptions.guard.words(trial.guard)
+        folder += "-further"
+    return invocation.command("repair", *flags, *RunOptions.out.words(folder))
 
 
-def _is_about(finding: FindingFigures, axis: str) -> bool:
-    return column_of(finding.axis) == axis and finding.within is UNSET and finding.cause != "confounded"
-
-
-def _lift(text: str, invocation: Invocation | None) -> Step:
-    return _step(text, invocation, "--fix", "lift", "--out", "lifted")
-
-
-def _step(text: str, invocation: Invocation | None, *flags: str) -> Step:
-    return Step(text, UNSET if invocation is None else invocation.command("repair", *flags))
+def _as_typed(axis: str) -> str:
+    """A column needs its prefix only where it is called as an axis of structure is."""
+    column = attribute_of(axis)
+    return axis if column in (None, "degree", "degree_quantiles", "homophily") else str(column)

@@ -13,6 +13,7 @@ Population = Literal["this-graph", "other-graphs"]
 GateOn = Literal["value", "interval"]
 Gap = Literal["parity", "opportunity", "false-positive"]
 FitOn = Literal["held-out", "decided"]
+Guarded = Literal["all", "known"]
 
 
 def _degrees(option: Option[Any], cuts: Any) -> tuple[int, ...]:
@@ -172,6 +173,11 @@ class RepairOptions(OptionGroup):
         of_numbers=True,
         in_python='Or a mapping, such as `{"fraud": 20}`.',
         flag="--cost",
+    )
+    guard: Option[Guarded | None] = choice(
+        "Which groups a lift keeps from losing: by default all, or only those known when a decision is made. That may "
+        "gain more, and cost the nodes that are unlike their neighbours.",
+        get_args(Guarded),
     )
     reference: Option[Any] = unchecked("For a lift, a second model's scores, such as one that ignores the graph.")
     rule: Option[Any] = unchecked("Apply this rule.json in place of fitting one.", in_python="Or `Repair.rule`.")

@@ -67,7 +67,7 @@ TRAIN = Command(
     example="my-graph --method degfair --seed 1 --set epochs=100 --out run",
     takes=(
         TrainingOptions, DecisionOptions.positive, ModelOptions.population, RunOptions.seed, RunOptions.progress,
-        *READING, GroupingOptions,
+        VerdictOptions, *READING, GroupingOptions,
     ),
     out="A folder for the model, predictions.csv, audit.json and report.html.",
     requires=(RunOptions.out,),

@@ -1,0 +1,121 @@
+"""What a fix's decisions do for a finding, against the model's own on the same nodes."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhop.fixes.trials.weights import ErrorWeights
+from evenhop.graph import Array
+from evenhop.measures.measure import RECALL, SELECTION_RATE
+from evenhop.records.trials import Avoidable, Fall, Trial
+from evenhop.stats.falls import PairedShares
+from evenhop.support.options.auditing import Gap, Guarded
+
+_LEFT_OF_A_CLOSED_GAP = 0.5
+_BELOW, _ABOVE = 0.04, 0.01
+"""How often a group's true gain may lie on each side of its interval. The lower end decides, so it gets the most."""
+
+
+class Attempt(NamedTuple):
+    """A fix, as the flags of `repair` name it."""
+
+    fix: str
+    axes: tuple[str, ...] = ()
+    aim: Gap | None = None
+    guard: Guarded | None = None
+
+
+class Outcomes(NamedTuple):
+    """The nodes that judge an attempt. Their classes are numbered as the audit's are."""
+
+    rows: Array
+    labels: Array
+    before: Array
+    after: Array
+
+
+class Quoted(NamedTuple):
+    """A finding's two groups, as masks of all nodes, and its rate."""
+
+    lower: Array
+    higher: Array
+    unlike_neighbours: Array
+    measure: str
+    column: int
+    design_effect: float
+
+
+def judged(
+    quoted: Quoted, attempts: dict[Attempt, Outcomes], weights: ErrorWeights, positive: int | None
+) -> list[Trial]:
+    """Those of the attempts that could be judged, which takes a label in the failed group."""
+    choices = sum(attempt.aim is None and (each.before != each.after).any() for attempt, each in attempts.items())
+
+    def fall(shares: PairedShares, below: float = 0.025, above: float = 0.025) -> Fall:
+        error = math.sqrt(shares.variance * quoted.design_effect)
+        low, high = (shares.fall + NormalDist().inv_cdf(level) * error for level in (below, 1 - above))
+        return Fall(shares.before, shares.after, shares.fall, low, high)
+
+    trials = []
+    for attempt, outcomes in attempts.items():
+        lower, higher = quoted.lower[outcomes.rows], quoted.higher[outcomes.rows]
+        of_group, of_other, of_all = (_errors(outcomes, weights, each) for each in (lower, higher, np.True_))
+        of_unlike = _errors(outcomes, weights, quoted.unlike_neighbours[outcomes.rows])
+        lower_rate, higher_rate = (_rate(quoted, outcomes, each) for each in (lower, higher))
+        if of_group is None or of_all is None or lower_rate is None or higher_rate is None:
+            continue
+        group, gap = fall(of_group, _BELOW / max(choices, 1), _ABOVE), fall(higher_rate.minus(lower_rate))
+        if attempt.aim is None:
+            helps = group.low > 0 and of_all.fall >= 0
+        else:
+            helps = gap.low > 0 and abs(gap.after) <= _LEFT_OF_A_CLOSED_GAP * gap.before
+        missed, false_alarms = (
+            (None, None) if positive is None else (_wrong(outcomes, c) for c in (positive, 1 - positive))
+        )
+        trials.append(
+            Trial(
+                *attempt,
+                changed=int((outcomes.before != outcomes.after).sum()),
+                helps=helps,
+                group=group,
+                other_group=of_other and fall(of_other),
+                gap=gap,
+                overall=fall(of_all),
+                unlike_neighbours=of_unlike and fall(of_unlike),
+                missed=missed and fall(missed),
+                false_alarms=false_alarms and fall(false_alarms),
+            )
+        )
+    return trials
+
+
+def avoidable(trials: Sequence[Trial]) -> Avoidable | None:
+    """Even-out only moves errors, so it has no part in this."""
+    if not (free := [each for each in trials if each.aim is None]):
+        return None
+    if helpful := [each for each in free if each.helps]:
+        best = max(helpful, key=lambda each: each.group.value)
+        return Avoidable(best.group.value, best.group.low, min(best.group.high, 1), best.fix)
+    return Avoidable(0, 0, min(max(0, *(each.group.high for each in free)), free[0].group.before), None)
+
+
+def _errors(outcomes: Outcomes, weights: ErrorWeights, members: Array) -> PairedShares | None:
+    was, now = outcomes.before != outcomes.labels, outcomes.after != outcomes.labels
+    found, other = (PairedShares.of(was, now, each[outcomes.labels] * members) for each in weights)
+    if found is None or other is None:
+        return None
+    return found._replace(variance=found.variance + (other.fall - found.fall) ** 2)
+
+
+def _wrong(outcomes: Outcomes, label: int) -> PairedShares | None:
+    return PairedShares.of(outcomes.before != label, outcomes.after != label, (outcomes.labels == label) * 1.0)
+
+
+def _rate(quoted: Quoted, outcomes: Outcomes, members: Array) -> PairedShares | None:
+    wanted = quoted.column if quoted.measure == SELECTION_RATE.name else outcomes.labels
+    if quoted.measure == RECALL.name:
+        members = members & (outcomes.labels == quoted.column)
+    return PairedShares.of(outcomes.before == wanted, outcomes.after == wanted, members * 1.0)

@@ -1,0 +1,50 @@
+"""What a miss and a false alarm count. Whoever flags from a true chance of t on holds them to cost 1 − t and t."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhop.fixes.calibration import Calibration
+from evenhop.fixes.operating_point import as_the_model_decides, class_weights
+from evenhop.fixes.stage import RARE_SHARE
+from evenhop.graph import TRAIN, Array, Graph, Predictions
+from evenhop.graph.columns import position_of
+from evenhop.stats.falls import log_odds_at_cut
+from evenhop.stats.intervals import Z
+
+
+class ErrorWeights(NamedTuple):
+    """By the node's true class, in the audit's numbering."""
+
+    by_class: Array
+    if_higher: Array
+    """As they would be one standard error away."""
+
+
+def error_weights(graph: Graph, given: Predictions, classes: Sequence[str], failed: Sequence[Array]) -> ErrorWeights:
+    """A threshold on probabilities is taken at its word, unless the labels around it say that it stands for another.
+
+    The `failed` groups' scores may be the very ones that are skewed, so the others alone may bear the threshold out.
+    Without a threshold errors count alike, unless the model leans towards a rare class.
+    """
+    if len(classes) != 2 or len(given.classes) != 2:
+        return ErrorWeights(np.ones(len(classes)), np.ones(len(classes)))
+    labels = graph.labels.recoded(given.classes).codes
+    rows = np.flatnonzero((given.predicted.codes >= 0) & (labels >= 0) & (graph.split != TRAIN))
+    rarer = int(np.bincount(labels[rows], minlength=2).argmin())
+    margins, is_rarer = as_the_model_decides(given, None, rarer).decision_score[rows], labels[rows] == rarer
+
+    log_odds, error = log_odds_at_cut(margins, is_rarer)
+    if given.are_probabilities or not given.has_queue:
+        as_stated = class_weights(given, Calibration.for_margins(None, 2), None)
+        stated = float(np.log(as_stated[1 - rarer] / as_stated[rarer]))
+        majorities = [~members[rows] for members in failed if members[rows].mean() < 0.5]
+        cuts = [(log_odds, error), *(log_odds_at_cut(margins[each], is_rarer[each]) for each in majorities)]
+        is_borne_out = min(cut - Z * off for cut, off in cuts) <= stated <= max(cut + Z * off for cut, off in cuts)
+        leans = is_rarer.mean() < RARE_SHARE and log_odds < 0
+        if is_borne_out or not (given.has_queue or leans):
+            log_odds, error = stated, 0
+    # They add up to 2, as equal ones do.
+    signs = np.where(np.arange(2) == position_of(given.classes[rarer], classes), -1, 1)
+    return ErrorWeights(1 + signs * np.tanh(log_odds / 2), 1 + signs * np.tanh((log_odds + error) / 2))
