@@ -39,6 +39,7 @@ from evenhop.records import (
     split,
     study,
     theorem,
+    trials,
     written,
 )
 from evenhop.records.document import FIRST_KEYS
@@ -88,7 +89,10 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         findings.Contrast: "Contrast",
         findings.QuotedGroup: "Quoted group",
         findings.CauseEvidence: "Evidence",
-        findings.BlindModel: "Model without edges",
+        trials.Avoidable: "Avoidable errors",
+        trials.Trial: "Trial",
+        trials.Fall: "Fall",
+        trials.Trials: "Trials of an audit",
         findings.Step: "Next step",
         findings.Slice: "Slice",
         findings.Condition: "Condition",

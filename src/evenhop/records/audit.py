@@ -16,7 +16,6 @@ from evenhop.records.trials import Trials
 from evenhop.support.options.tasks import TASKS, Form, form_of
 
 AUDIT_FORMAT = 3
-NeedsMemory = Literal["slices"]
 Uninformative = Literal["one_group", "label_determines_it"]
 
 
@@ -78,8 +77,8 @@ class AuditFigures(Record, frozen=True):
     """Which nodes were due a prediction, and what was known about them."""
     gates: Sequence[GateFigures]
     """The outcome of each `--fail-above` and `--fail-below`."""
-    needs_memory: list[NeedsMemory] | UnsetType = UNSET
-    """The parts that DuckDB or Spark had to leave out: the `slices`. Absent if nothing was left out."""
+    needs_memory: list[str] | UnsetType = UNSET
+    """The parts that DuckDB or Spark had to leave out, such as the `slices`. Absent if nothing was left out."""
     trials: Trials = Trials("skipped")
     """How the fixes were tried on the findings, or why they were not."""
 
