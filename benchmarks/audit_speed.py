@@ -1,6 +1,6 @@
 """The audit and the repair: beside NetworkX with Fairlearn, as the graph grows, and from the shell.
 
-python benchmarks/audit_speed.py [peer] [scaling] [wide] [shell] [repair]
+python benchmarks/audit_speed.py [peer] [scaling] [wide] [shell] [trials] [repair]
 """
 
 import statistics
@@ -19,6 +19,7 @@ from timing import interleaved_medians, run_tables, seconds
 import evenhop
 from evenhop.datasets.generated import planted_bias
 from evenhop.fixes.fitting import fit_even_out
+from evenhop.graph import SPLIT_NAMES
 from evenhop.measures.settings import AuditSettings
 from evenhop.sources import DecisionRule, Options, read_graph_and_models
 
@@ -109,7 +110,7 @@ def shell() -> Iterator[list[object]]:
         evenhop.export(
             replace(graph, attributes={**graph.attributes, "score": graph.features[:, 0].astype(float)}), out=folder
         )
-        audit = ("audit", folder, "--threshold", 1.25)
+        audit = ("audit", folder, "--threshold", 1.25, "--no-trials")
         lines = {
             "--help": ("--help",),
             "audit": audit,
@@ -117,6 +118,27 @@ def shell() -> Iterator[list[object]]:
         }
         for name, line in lines.items():
             yield [name, f"{statistics.median(command(*line) for _ in range(7)):.2f}"]
+
+
+def trials() -> Iterator[list[object]]:
+    """Whole commands on Parquet files with 16 features. The model is failing by degree, and a lift helps."""
+    import pandas as pd
+
+    for edges, has_split in ((10**6, True), (10**6, False), (10**7, True), (10**7, False)):
+        graph = planted_bias(edges // 10, edges)
+        nodes = pd.DataFrame(graph.features).add_prefix("x").rename_axis("id").reset_index()
+        nodes["score"] = 1 / (1 + np.exp(3 - 2.5 * nodes.x0 - nodes.x1))
+        nodes["label"], nodes["region"] = graph.labels.codes, graph.attributes["region"].codes
+        if has_split:
+            nodes["split"] = np.take(SPLIT_NAMES, graph.split)
+        with tempfile.TemporaryDirectory() as folder:
+            nodes.to_parquet(Path(folder, "nodes.parquet"))
+            pairs = pd.DataFrame(np.column_stack(graph.edge_list()), columns=["source", "target"])
+            pairs.to_parquet(Path(folder, "edges.parquet"))
+            audit = ("audit", folder, "--threshold", 0.5, "--sensitive", "region")
+            rounds = [(command(*audit, "--no-trials"), command(*audit)) for _ in range(3)]
+        without, tried = np.median(rounds, axis=0)
+        yield [f"{edges:,}", "yes" if has_split else "no", f"{without:.1f}", f"{tried:.1f}", f"{tried / without:.2f}×"]
 
 
 def repair() -> Iterator[list[object]]:
@@ -140,6 +162,7 @@ if __name__ == "__main__":
             "scaling": (["1M edges, s", "10M edges, s", "Ratio"], scaling),
             "wide": (["Gap", "2 by 2, s", "40 by 50, s", "Ratio"], wide),
             "shell": (["Command", "Seconds"], shell),
+            "trials": (["Edges", "Split", "--no-trials, s", "With trials, s", "Ratio"], trials),
             "repair": (["10M nodes", "Fit and apply, s", "With both audits and the frontier, s"], repair),
         }
     )

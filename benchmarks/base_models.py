@@ -36,7 +36,9 @@ def scores_of(name: str, graph: Graph, model: str, seed: int) -> Array:
     """Trained once, and kept in CACHE."""
     path = CACHE / f"{name.replace(':', '-')}-{model}-{seed}.npy"
     if not path.exists():
-        table = evenhop.train(graph, model, settings={"epochs": 200}, seed=seed, progress=False).predictions
+        table = evenhop.train(
+            graph, model, settings={"epochs": 200}, seed=seed, progress=False, no_trials=True
+        ).predictions
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, np.column_stack([table[f"score_{each}"] for each in graph.classes]))
     return np.load(path)

@@ -65,7 +65,7 @@ def audited(folder: str, options: dict[str, Any]) -> Run:
     with tempfile.TemporaryDirectory() as spill, showing():
         tempfile.tempdir, most = spill, Watcher(lambda: size_of(Path(spill)))
         start = time.perf_counter()
-        audit = evenhop.audit(folder, threshold=0.5, **options).to_dict()
+        audit = evenhop.audit(folder, threshold=0.5, no_trials=True, **options).to_dict()
         return Run(time.perf_counter() - start, peak_gigabytes(), audit, {"disk": most.value / 1e9})
 
 
@@ -104,7 +104,7 @@ def on_spark(folder: str, kill_after: float | None) -> Run:
 
     heap, start = Watcher(live_heap, every=60), time.perf_counter()
     with showing():
-        audit = evenhop.audit(**tables, threshold=0.5).to_dict()
+        audit = evenhop.audit(**tables, threshold=0.5, no_trials=True).to_dict()
     took = time.perf_counter() - start
     context = spark.sparkContext
     with urllib.request.urlopen(f"{context.uiWebUrl}/api/v1/applications/{context.applicationId}/allexecutors") as page:
@@ -165,7 +165,18 @@ def against_the_bare_query(database: str, engines: dict[str, list[str]], rounds:
     for lean in (0.05, 0):
         with tempfile.TemporaryDirectory() as folder:
             write_graph(folder, EDGES or 10**7, lean=lean)
-            audit = ["-m", "evenhop", "audit", folder, "--threshold", "0.5", "--out", f"{folder}/audit", "--force"]
+            audit = [
+                "-m",
+                "evenhop",
+                "audit",
+                folder,
+                "--threshold",
+                "0.5",
+                "--no-trials",
+                "--out",
+                f"{folder}/audit",
+                "--force",
+            ]
             commands = {"bare": [bare_query.__file__, database, folder]}
             commands |= {name: [*audit, *flags] for name, flags in engines.items()}
             times: dict[str, list[float]] = {name: [] for name in commands}

@@ -87,7 +87,7 @@ def gcn_coverage(name: str, audits: int, random: np.random.Generator) -> tuple[f
     graph, found = evenhop.load(name), []
     for seed in range(audits):
         if seed % 100 == 0:
-            table = evenhop.train(graph, "gcn", seed=seed, progress=False).predictions
+            table = evenhop.train(graph, "gcn", seed=seed, progress=False, no_trials=True).predictions
             predicted = np.array([graph.classes.index(each) for each in table["prediction"]])
             trained = replace(graph, split=np.array([SPLIT_NAMES.index(each) for each in table["split"]], np.int8))
             community = np.empty(graph.nodes, int)

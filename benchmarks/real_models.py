@@ -36,7 +36,7 @@ def graph_of(name: str) -> Graph:
 def _gcn(graph: Graph, is_known: Array, seed: int) -> Array:
     known_part = np.where(np.random.default_rng(seed).random(graph.nodes) < 0.8, TRAIN, VAL)
     graph = replace(graph, split=np.where(is_known, known_part, TEST).astype(np.int8))
-    table = evenhop.train(graph, "gcn", settings={"epochs": 200}, seed=seed, progress=False).predictions
+    table = evenhop.train(graph, "gcn", settings={"epochs": 200}, seed=seed, progress=False, no_trials=True).predictions
     return np.column_stack([table[f"score_{each}"] for each in graph.classes])
 
 

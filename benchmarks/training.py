@@ -87,7 +87,7 @@ def figures(dataset: str, method: str, seeds: int, **settings: object) -> np.nda
     """Means over seeds of accuracy, the attribute's parity gap and the share of the rarer prediction, in percent."""
     graph, rows = evenhop.load(dataset), []
     for seed in range(seeds):
-        model = evenhop.train(graph, method, settings=settings, seed=seed, progress=False)
+        model = evenhop.train(graph, method, settings=settings, seed=seed, progress=False, no_trials=True)
         share = (model.predictions["prediction"] == graph.classes[0]).mean()
         rows.append(
             [model.audit.accuracy, model.audit.gap(f"{graph.sensitive[0]}.parity_max")["value"], min(share, 1 - share)]

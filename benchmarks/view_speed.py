@@ -93,7 +93,7 @@ def cost(keywords: Keywords) -> tuple[float, float]:
     evenhop.audit(**with_edges("classes", {})(5000))
     neighbour_means(np.zeros(2, np.int32), np.zeros(0, np.int32), np.zeros((1, 8), np.int32), 0)
     before = restart_peak()
-    return seconds(lambda: evenhop.audit(**keywords)), peak_gigabytes() - before
+    return seconds(lambda: evenhop.audit(**keywords, no_trials=True)), peak_gigabytes() - before
 
 
 def compared(name: str, first: Keywords, second: Keywords) -> list[str]:

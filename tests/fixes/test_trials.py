@@ -98,29 +98,19 @@ def test_a_measured_column_is_no_evidence_and_the_command_drops_it(drawn, tmp_pa
     assert measured["tried"] == without["tried"] and "--drop loss" in measured["command"]
 
 
-def test_homophily_counts_when_a_fix_helps_and_keeps_an_untried_audit_undecided():
-    drawn = Blocks(nodes=12_000, degree=30, liking=1.5, signal=1.5).draw(np.random.default_rng(0))
-    is_yes = drawn.graph.labels.codes == 1
-    share = drawn.graph.adjacency @ is_yes / np.maximum(drawn.graph.degree(), 1)
-    options = {"threshold": 0.5, "tolerance": 0.45}
-    tried, untried = (evenhop.audit(drawn.graph, share, no_trials=skip, **options) for skip in (False, True))
-    assert (tried.status, by_homophily(tried)["minor"], by_homophily(tried)["avoidable"]["by"]) == (
-        "gaps",
-        False,
-        "lift",
-    )
-    assert (untried.status, by_homophily(untried)["minor"], by_homophily(untried)["avoidable"]) == (
-        "undecided",
-        None,
-        None,
-    )
-    assert "--no-trials" in untried.verdict
+def test_homophily_counts_when_a_fix_helps():
+    drawn = Blocks(degree=30, liking=1.5, signal=1.5).draw(np.random.default_rng(0))
+    share = drawn.graph.adjacency @ drawn.graph.labels.codes / np.maximum(drawn.graph.degree(), 1)
+    result = evenhop.audit(drawn.graph, share, threshold=0.5)
+    assert (by_homophily(result)["minor"], by_homophily(result)["avoidable"]["by"]) == (False, "lift")
+    assert result.to_dict()["axes"]["homophily"]["status"] == result.status == "gaps"
 
 
-def test_the_best_possible_model_can_be_clear_though_its_gap_by_homophily_is_wide():
+def test_the_best_possible_model_is_clear_despite_its_gap_by_homophily_but_only_once_that_was_tried():
     best = Blocks(nodes=20_000, degree=4, liking=1.5, signal=1.5).draw(np.random.default_rng(0))
-    result = evenhop.audit(best.graph, best.posterior)
-    assert result.status == "clear" and by_homophily(result)["low"] > 0.05 and "and no fix helped" in result.verdict
+    tried, untried = (evenhop.audit(best.graph, best.posterior, no_trials=skip) for skip in (False, True))
+    assert tried.status == "clear" and by_homophily(tried)["low"] > 0.05 and "and no fix helped" in tried.verdict
+    assert (untried.status, by_homophily(untried)["minor"]) == ("undecided", None) and "--no-trials" in untried.verdict
 
 
 def test_the_verdict_leads_with_what_can_be_fixed_and_then_what_cannot():
