@@ -133,12 +133,13 @@ def test_a_minor_finding_gets_no_card(at_both_widths):
 
 def test_each_term_in_sight_is_explained_in_sight(at_both_widths):
     document = evenhop.audit(*biased()).to_dict()
-    document["findings"][0]["next"] = [{"text": "It cuts their weighted errors."}]
     document["notes"] = ["They are 0.2 apart (EMD)."]
     for page in at_both_widths(evenhop.Audit(document)):
         card = page.locator(".card").first.inner_text()
         assert all(each in card for each in ("Skewed scores run", "Base rates are", "Weaker signal means"))
-        assert "Weighted errors are the share of wrong answers" in card and "AUC is the" in page.inner_text("main")
+        assert all(each in page.inner_text("body") for each in ("Weighted errors are the share of", "AUC is the"))
+        tried = page.locator("details", has_text="The fixes that were tried")
+        assert tried.locator("table").count() and not tried.locator("table:visible").count()
         page.get_by_text("Before you conclude").click()
         assert "earth mover's distance" in page.inner_text("details[open]")
 

@@ -10,12 +10,14 @@ from evenhop.report.finding_sections import (
     notes_section,
     other_roots,
     slices_section,
+    trials_section,
 )
 from evenhop.report.glossary import with_definitions
 from evenhop.report.overall_section import how_well, overall_section
 from evenhop.report.page import Block, Items, Page, Section, ShellCommand, Text, gate_list
 from evenhop.report.repair_page import repair_page
 from evenhop.report.wording.cautions import audit_cautions
+from evenhop.report.wording.verdict import leading_finding
 
 
 def audit_page(audit: AuditRecord) -> Page:
@@ -27,6 +29,7 @@ def audit_page(audit: AuditRecord) -> Page:
         slices_section(audit),
         overall_section(audit),
         more_findings_section(audit),
+        trials_section(audit),
         notes_section(audit),
         *detail_sections(audit),
     ]
@@ -35,12 +38,12 @@ def audit_page(audit: AuditRecord) -> Page:
 
 
 def _summary(audit: AuditRecord) -> list[Block]:
-    """The verdict ends with the first finding's first step, so that step's command follows it."""
-    steps = [step for first in audit.findings[:1] if not first.minor for step in first.next[:1]]
+    first = leading_finding(audit.findings)
+    command = first.next[0].command if first and first.next else ""
     # Without a gap to report, the slices are all that speaks against the model.
     slices = [] if audit.status == "gaps" else [each.text for each in audit.slices]
     return [
-        *(ShellCommand(step.command or "") for step in steps),
+        ShellCommand(command or ""),
         gate_list(audit.gates, audit.measures),
         other_roots(audit),
         Items.tagged("slice", slices),

@@ -8,6 +8,7 @@ from evenhop.records.findings import Finding
 from evenhop.report.audit_details import row_of
 from evenhop.report.group_blocks import group_chart
 from evenhop.report.page import Block, Chart, Items, Link, PageTable, Section, ShellCommand, Text, bounds_of, folded
+from evenhop.report.trial_table import trial_table
 from evenhop.report.wording.causes import PART_TITLES
 from evenhop.report.wording.findings import (
     among,
@@ -22,6 +23,7 @@ from evenhop.report.wording.findings import (
     size,
 )
 from evenhop.report.wording.phrases import capitalised, percent, plural, points
+from evenhop.report.wording.verdict import leading_finding
 
 MOST_CARDS = 3
 _MOST_TITLES = 3
@@ -47,9 +49,15 @@ def more_findings_section(audit: AuditRecord) -> Section:
     return folded(f"More findings: {len(rest)}", [block for finding in rest for block in _in_full(audit, finding)])
 
 
+def trials_section(audit: AuditRecord) -> Section:
+    tried = [each for each in audit.findings if each.trials]
+    blocks = [block for each in tried for block in (Text(f"{headline(audit, each)}.", "For"), trial_table(audit, each))]
+    return folded("The fixes that were tried", blocks)
+
+
 def other_roots(audit: AuditRecord) -> Items:
     """A line for each root finding but the one that the verdict opens with."""
-    others = roots(audit.findings)[1 if audit.status == "gaps" else 0 :]
+    others = [each for each in roots(audit.findings) if each is not leading_finding(audit.findings)]
     return replace(headlines(audit, others), tags=["minor" if each.minor else "also" for each in others])
 
 
