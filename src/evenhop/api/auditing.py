@@ -5,7 +5,7 @@ from typing import Any
 from evenhop.api import node_export
 from evenhop.api.audit_results import Audit
 from evenhop.api.audit_steps import audit_answers, refuse_unknown_gates
-from evenhop.api.invocation import invocation_of
+from evenhop.api.invocation import columns_to_drop, invocation_of
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import gates_of, named_inputs
 from evenhop.api.public import claim_out, function_of
@@ -66,6 +66,7 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
         if functions and not own_metrics:
             engine.warn(f"The metrics {listing(functions)} were left out: Python functions need the memory engine.")
         loaded, (answers,) = engine.read_answers(deciding)
+        of_a_repair = options | {"predictions": predictions, "drop": columns_to_drop(options, loaded)}
         result = audit_answers(
             loaded,
             answers,
@@ -73,7 +74,7 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
             threshold=deciding.threshold,
             judging=judging,
             gates=gates,
-            invocation=invocation_of(graph, options | {"predictions": predictions}, loaded),
+            invocation=invocation_of(graph, of_a_repair, loaded.count),
             inputs=named_inputs(reading, predictions=predictions, truth=extras.truth),
         )
         # The report comes first: it must outlast a failed export, and the file may be meant for its folder.

@@ -25,20 +25,19 @@ _SHARED_WITH_A_REPAIR = {
 }
 
 
-def invocation_of(graph: object, options: Mapping[str, Any], loaded: HeldGraph[Any]) -> Invocation | None:
+def invocation_of(graph: object, options: Mapping[str, Any], nodes: int) -> Invocation | None:
     """None where an input is held in memory, which no command can name."""
     if not isinstance(graph, str | os.PathLike | None):
         return None
     if (control := options.get("control")) is not None and not could_be_names(control):
         return None
-    options = {**options, "drop": _with_measured(options, loaded)}
     arguments = [] if graph is None else [_from_here(graph)]
     for name, option in sorted(_SHARED_WITH_A_REPAIR.items()):
         if (given := options.get(name)) is None:
             continue
         value = option.checked(given)
         values = list(value) if isinstance(value, list | tuple) and name not in _FILES else [value]
-        is_for_each_node = option.typed_as is None or len(values) == loaded.count
+        is_for_each_node = option.typed_as is None or len(values) == nodes
         if is_for_each_node or not all(isinstance(each, str | os.PathLike | Real) for each in values):
             return None
         if values and values != [option.default]:
@@ -46,8 +45,8 @@ def invocation_of(graph: object, options: Mapping[str, Any], loaded: HeldGraph[A
     return Invocation(arguments)
 
 
-def _with_measured(options: Mapping[str, Any], loaded: HeldGraph[Any]) -> list[str]:
-    """The columns to drop. A trial reads no measured one, and a repair cannot be told which those are."""
+def columns_to_drop(options: Mapping[str, Any], loaded: HeldGraph[Any]) -> list[str]:
+    """With the measured ones: a trial reads none of them, and a repair cannot be told which they are."""
     measured, dropped = options.get("measure"), options.get("drop")
     names = map(name_key, as_names(measured) if could_be_names(measured) else ())
     features = {name_key(name): name for name in (loaded.in_memory.feature_columns if loaded.in_memory else ())}

@@ -1,7 +1,6 @@
 """Running a command: one call of its function, and then what a terminal shows of the result."""
 
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import evenhop
@@ -63,7 +62,5 @@ def _suggest_audit(model: "evenhop.Model", options: dict[str, Any]) -> None:
     from evenhop.api.invocation import invocation_of
 
     of_audit = options | {"predictions": Path(options["out"], "predictions.csv"), "seed": None}
-    # The graph is gone by now. Training measures no column, so its size is all that the command depends on.
-    loaded: Any = SimpleNamespace(count=len(model.predictions), in_memory=None)
-    if model.audit.findings and (invocation := invocation_of(options.get("graph"), of_audit, loaded)):
+    if model.audit.findings and (invocation := invocation_of(options.get("graph"), of_audit, len(model.predictions))):
         say(f"For the commands that fix its findings, audit the saved predictions:\n  {invocation.command('audit')}")

@@ -62,7 +62,10 @@ def other_roots(audit: AuditRecord) -> Items:
 
 
 def _on_cards(audit: AuditRecord) -> list[Finding]:
-    return [each for each in roots(audit.findings) if not each.minor][:MOST_CARDS]
+    first = leading_finding(audit.findings)
+    return sorted((each for each in roots(audit.findings) if not each.minor), key=lambda each: each is not first)[
+        :MOST_CARDS
+    ]
 
 
 def headlines(audit: AuditRecord, findings: Sequence[Finding]) -> Items:

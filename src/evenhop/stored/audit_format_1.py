@@ -40,7 +40,9 @@ def migrate(old: Document) -> Document:
         "overall": _with_cases(old["overall"], old["axes"]["degree_quantiles"]["groups"], positive),
         "axes": {name: _axis(axis, positive) for name, axis in old["axes"].items()},
         "intersections": [_breakdown(each, positive) for each in as_list(old["intersections"])],
-        "findings": [_with_contrast(with_defaults(each, cases=None)) for each in as_list(old["findings"])],
+        "findings": [
+            _with_contrast(audit_format_2.untried(with_defaults(each, cases=None))) for each in as_list(old["findings"])
+        ],
         "slices": [_with_contrast(each) for each in as_list(old["slices"])],
     }
     _drop_twins(new, new["overall"], ("accuracy", "balanced_accuracy"))
@@ -57,7 +59,9 @@ def _axis(old: Document, positive: int | None) -> Document:
     return new | {
         "rest": None if old.get("rest") is None else _group(old["rest"], positive),
         "worst": each_with_defaults(old["worst"], cases=None),
-        "unsettled": [] if old["status"] == "clear" else unsettled_gaps(record.gaps, compared),
+        "unsettled": []
+        if old["status"] == "clear"
+        else unsettled_gaps(record.gaps, compared, 2 * audit_format_2.TOLERANCE),
     }
 
 

@@ -1,7 +1,8 @@
 """The audit of means had a shape of its own: format 2. It lacked all that only a classifier fills."""
 
 from evenhop.records.audit import AUDIT_FORMAT
-from evenhop.records.document import Document
+from evenhop.records.document import Document, to_document
+from evenhop.records.trials import Trials
 from evenhop.stored.audit_parts import (
     as_list,
     described_means,
@@ -11,12 +12,15 @@ from evenhop.stored.audit_parts import (
     with_defaults,
 )
 
+TOLERANCE = 0.05
+"""`clear` ruled out twice as much before there was a choice."""
+
 
 def migrate(old: Document) -> Document:
     return with_later_keys(old) | {
         "measures": described_means(old["measures"]),
         "overall": each_with_defaults(old["overall"], cases=None),
-        "findings": [_finding(each) for each in as_list(old["findings"])],
+        "findings": [untried(_finding(each)) for each in as_list(old["findings"])],
         "axes": {name: _axis(axis) for name, axis in old["axes"].items()},
         **{key: [] for key in ("classes", "slices", "intersections", "map")},
         **dict.fromkeys(("positive", "constant_accuracy", "shift", "leaked")),
@@ -28,7 +32,8 @@ def with_later_keys(old: Document) -> Document:
     return with_defaults(old, inputs={}) | {
         "format": AUDIT_FORMAT,
         # Intervals allowed for linked errors before there was a choice.
-        "settings": with_defaults(old["settings"], population="other-graphs"),
+        "settings": with_defaults(old["settings"], population="other-graphs", tolerance=TOLERANCE),
+        "trials": to_document(Trials("skipped")),
         "scope": with_defaults(old["scope"], coverage=_coverage(old)),
         "gates": [migrate_gate(gate) for gate in as_list(old["gates"])],
         "notes": notes_without_warnings(old),
@@ -67,6 +72,11 @@ def _finding(finding: Document) -> Document:
         "harmed": None,
         **without_a_cause(),
     }
+
+
+def untried(finding: Document) -> Document:
+    """Every finding counted, and no fix was tried."""
+    return finding | {"minor": False, "avoidable": None, "trials": []}
 
 
 def without_a_cause() -> Document:

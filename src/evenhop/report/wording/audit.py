@@ -22,8 +22,6 @@ def audit_in_words(
     graph: HeldGraph[Any],
     predictions: AnyPredictions | None,
     invocation: Invocation | None = None,
-    *,
-    is_lifted: bool = False,
 ) -> AuditRecord:
     """The audit with its sentences. The graph and a classifier's `predictions` add what was remarked on reading.
 

@@ -34,8 +34,7 @@ def repair_in_words(account: Account) -> tuple[AuditRecord, list[str]]:
         comparison=comparison_in_words(account.comparison),
         thresholds=_thresholds(applied) or UNSET,
     )
-    is_lifted = any(fix.reads_neighbours for fix in rule.fixes)
-    after = audit_in_words(account.after, graph, applied.after, is_lifted=is_lifted)
+    after = audit_in_words(account.after, graph, applied.after)
     doubts = list(_warnings(account))
     notes = [note for note in after.notes if note not in doubts]
     return structs.replace(after, repair=repair, warnings=[*doubts, *after.warnings], notes=notes), doubts
