@@ -80,7 +80,6 @@ class Fix(Record, frozen=True, kw_only=True, tag_field="fix"):
     options: ClassVar[tuple[str, ...]] = ()
     """The keywords of `repair` that are its own."""
     decides_by_group: ClassVar[bool] = True
-    reads_neighbours: ClassVar[bool] = False
     keeps_scores: ClassVar[bool] = False
     """Whether it changes only decisions, so that a later fix would undo it."""
 

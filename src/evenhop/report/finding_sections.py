@@ -23,6 +23,7 @@ from evenhop.report.wording.findings import (
     size,
 )
 from evenhop.report.wording.phrases import capitalised, percent, plural, points
+from evenhop.report.wording.trials import why_set_aside
 from evenhop.report.wording.verdict import leading_finding
 
 MOST_CARDS = 3
@@ -57,7 +58,9 @@ def trials_section(audit: AuditRecord) -> Section:
 
 def other_roots(audit: AuditRecord) -> Items:
     """A line for each root finding but the one that the verdict opens with."""
-    others = [each for each in roots(audit.findings) if each is not leading_finding(audit.findings)]
+    first = leading_finding(audit.findings)
+    # Without one, the verdict names them all.
+    others = [each for each in roots(audit.findings) if first is not None and each is not first]
     return replace(headlines(audit, others), tags=["minor" if each.minor else "also" for each in others])
 
 
@@ -69,9 +72,11 @@ def _on_cards(audit: AuditRecord) -> list[Finding]:
 
 
 def headlines(audit: AuditRecord, findings: Sequence[Finding]) -> Items:
-    return Items(
-        [headline(audit, each) + (f", by {size(audit, each)}." if each.value > 0 else ".") for each in findings]
-    )
+    def line(finding: Finding) -> str:
+        amount = f", by {size(audit, finding)}" if finding.value > 0 else ""
+        return f"{headline(audit, finding)}{amount}. {why_set_aside(audit, finding) if finding.minor else ''}".strip()
+
+    return Items([line(each) for each in findings])
 
 
 def findings_list(findings: Sequence[Finding]) -> Items:

@@ -53,7 +53,6 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
 
     options: ClassVar[tuple[str, ...]] = ("reference", "guard")
     decides_by_group: ClassVar[bool] = False
-    reads_neighbours: ClassVar[bool] = True
     needs_training_nodes: ClassVar[bool] = True
     keeps_rare_class: ClassVar[bool] = True
 

@@ -1,10 +1,12 @@
 """What the fixes did when they were tried, and why they could not be."""
 
+from collections.abc import Iterator
+
 from evenhop.measures.axes import attribute_of, is_homophily
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures
 from evenhop.records.trials import Fall, Trial, Untried
-from evenhop.report.wording.phrases import axis_title, capitalised, in_points, joined, percent, points
+from evenhop.report.wording.phrases import axis_title, in_points, joined, points
 from evenhop.support.options import ColumnOptions, DecisionOptions, EngineOptions, RepairOptions, VerdictOptions
 
 _UNTRIED: dict[Untried, str] = {
@@ -19,6 +21,7 @@ _UNTRIED: dict[Untried, str] = {
     "no_labels_to_fit": "That needs the scores of a few hundred labelled nodes that are marked `val`.",
     "no_labels_to_judge": "That needs labels on more of the audited nodes.",
 }
+_HINDSIGHT = "Even the best possible model has such a gap"
 _PAST = {"calibrate": "recalibrating", "lift": "adding the graph's unused evidence"}
 
 
@@ -62,19 +65,31 @@ def offer(trial: Trial) -> str:
     else:
         action = f"As a trade, even out the groups by {by}"
         sentences = [f"{action}. In a trial, the gap {_with_range(trial.gap, 'narrowed')}."]
-    price = [f"weighted errors over all nodes {_moved(trial.overall)}"]
-    if trial.other_group is not None and trial.other_group.high < 0:
-        price.append(f"those of the other group {_moved(trial.other_group)}")
-    if trial.unlike_neighbours is not None and trial.unlike_neighbours.high < 0:
-        price.append(f"those of nodes that are unlike their neighbours {_moved(trial.unlike_neighbours)}")
-    if trial.missed is not None and trial.missed.high < 0:
-        price.append(f"the share of positives that are missed rose to {percent(trial.missed.after)}")
-    if trial.false_alarms is not None and trial.false_alarms.high < 0:
-        price.append(f"the false-alarm rate rose to {percent(trial.false_alarms.after)}")
-    sentences.append(f"{capitalised(joined(price))}.")
+    sentences.append(f"Over all nodes, weighted errors {_moved(trial.overall)}.")
+    if price := list(_price(trial)):
+        sentences.append(f"The price: {joined(price)}.")
     if attributes := [name for axis in trial.axes if (name := attribute_of(axis))]:
         sentences.append(f"It uses {joined(attributes)} in each decision, which is unlawful in some fields.")
     return " ".join(sentences)
+
+
+def _price(trial: Trial) -> Iterator[str]:
+    """What surely got worse."""
+    figures = {
+        "the other group's errors": trial.other_group,
+        "the errors of nodes that are unlike their neighbours": trial.unlike_neighbours,
+        "the share of all positives that are missed": trial.missed,
+        "the overall false-alarm rate": trial.false_alarms,
+    }
+    return (f"{title} {_moved(fall)}" for title, fall in figures.items() if fall is not None and fall.high < 0)
+
+
+def why_set_aside(audit: AuditFigures, finding: FindingFigures) -> str:
+    """Of a wide gap by homophily that does not count. Empty for any other finding."""
+    if finding.minor is None:
+        return f"{_HINDSIGHT}, so only a fix can show a fault. {untried(audit, finding)}"
+    is_wide = finding.high >= audit.settings.tolerance and finding.avoidable is not None
+    return f"{_HINDSIGHT}, and no fix helped." if finding.minor and is_wide else ""
 
 
 def _moved(fall: Fall, down: str = "fell", up: str = "rose") -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evenhop.audits.roots import is_fixable
 from evenhop.audits.status import deciding_axes
-from evenhop.measures.axes import column_of, is_homophily
+from evenhop.measures.axes import column_of
 from evenhop.measures.gaps import ACCURACY_GAP
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures
@@ -14,13 +14,12 @@ from evenhop.report.wording.findings import F, as_a_verdict, headline, likely_ra
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_title, joined, other_findings, plural, points
 from evenhop.report.wording.privacy import shown_needs, small_groups
 from evenhop.report.wording.steps import steps
-from evenhop.report.wording.trials import untried
+from evenhop.report.wording.trials import why_set_aside
 from evenhop.report.wording.units import Unit
 from evenhop.support.options import VerdictOptions
 
 _MOST_NEEDS, _MOST_MEANS = 3, 2
 _NEARLY_WIDEST, _SELDOM = 0.95, 0.005
-_HINDSIGHT = "Even the best possible model has such a gap"
 
 
 def verdict(audit: AuditFigures) -> str:
@@ -77,11 +76,7 @@ def _in_short(audit: AuditFigures, finding: FindingFigures) -> str:
 def _set_aside(audit: AuditFigures, finding: FindingFigures) -> str:
     """A finding that does not make the status `gaps`."""
     found = f"{_in_short(audit, finding)} (very likely {likely_range(audit, finding)})"
-    if finding.minor is None:
-        return f"Not judged: {found}. {_HINDSIGHT}, so only a fix can show a fault. {untried(audit, finding)}"
-    if is_homophily(finding.axis) and finding.avoidable is not None and not is_fixable(finding):
-        return f"Minor: {found}. {_HINDSIGHT}, and no fix helped."
-    return f"Minor: {found}."
+    return f"{'Minor' if finding.minor else 'Not judged'}: {found}. {why_set_aside(audit, finding)}".strip()
 
 
 def _most_unlikely(audit: AuditFigures) -> tuple[str, str, Gap] | None:
