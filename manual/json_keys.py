@@ -179,6 +179,7 @@ _HOLDS: dict[tuple[RecordType, str], RecordType] = {
 """What is written under a key that is read as a plain object."""
 
 _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
+    trials.Trials: {"weights": "class"},
     audit.AuditRecord: {
         "axes": (AXES,),
         "uninformative": (AXES,),

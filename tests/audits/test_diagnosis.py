@@ -98,8 +98,8 @@ def test_without_scores_or_labels_the_cause_is_unknown_and_says_what_to_bring(ra
     by_own_rule = decided.assign(prediction=(nodes.score > np.where(nodes.region == "south", 0.9, 0.3)).astype(int))
     cases = {
         "scores": first(decided.drop(columns="score"), threshold=None),
-        "Label more": first(nodes.assign(label=nodes.label.where(nodes.id < 15))),
-        "before any rule": first(by_own_rule, threshold=None),
+        "labels on more": first(nodes.assign(label=nodes.label.where(nodes.id < 15))),
+        "do not follow from the scores": first(by_own_rule, threshold=None),
     }
     for words, found in cases.items():
         assert (found["cause"], found["parts"]) == ("unknown", None) and words in found["next"][0]["text"]
@@ -142,7 +142,7 @@ def test_a_confounded_finding_is_folded_under_its_root(random):
     findings = evenhop.audit(nodes=tracked(random, 0.85), threshold=0.5, sensitive=["region", "age"]).findings
     assert [each["axis"] for each in findings if each["folded_under"] is None] == ["attribute:age"]
     region = next(each for each in findings if each["axis"] == "attribute:region")
-    assert region["explained_by"] == "attribute:age" and region["next"][1:] == findings[0]["next"]
+    assert region["explained_by"] == "attribute:age" and region["next"][0]["tried"]["axes"] == ["attribute:age"]
 
 
 def test_columns_that_do_not_overlap_cannot_be_told_apart(random):
@@ -186,14 +186,15 @@ def test_the_next_command_runs_as_printed_with_the_users_own_flags(cli, random):
     nodes.assign(split=random.choice(["val", "test"], len(nodes))).to_csv("my nodes.csv", index=False, sep=";")
     flags = ["--nodes", "my nodes.csv", "--sensitive", "sales region", "--score-column", "risk", "--id-column", "user"]
     audit = cli("audit --threshold 0.4 --cuts 0 5 --json --out out --fail-below recall=0.1", *flags).json
-    program, *arguments = shlex.split(audit["findings"][0]["next"][0]["command"])
+    program, *arguments = shlex.split(audit["findings"][0]["next"][-1]["command"])
     repaired = cli("", *arguments, "--json").json
     assert program == "evenhop" and repaired["repair"]["before"]["axes"] == audit["axes"]
     assert repaired["axes"]["attribute:sales region"]["gaps"]["recall"]["value"] < audit["findings"][0]["value"] / 2
 
 
 def test_inputs_in_memory_get_advice_without_a_command(random):
-    assert first(people(random, skew=1.5))["next"] == [{"text": "Recalibrate the scores in each group."}]
+    step = first(people(random, skew=1.5))["next"][0]
+    assert step["text"].startswith("Recalibrate the scores by region.") and "command" not in step
 
 
 @pytest.mark.parametrize("file", ["out/nodes.csv", "a'[b].parquet"])

@@ -78,7 +78,9 @@ def test_labels_that_explain_a_gap_in_decisions_remove_it():
 
 
 def test_an_undecided_audit_says_which_labels_would_settle_it():
-    result = audit(people(6000, positives=0.02, false_alarms=(0.01, 0.01)))
+    labelled = people(6000, positives=0.02, false_alarms=(0.01, 0.01)).assign(split="test")
+    others = people(300_000, labelled=0).assign(id=lambda each: each.id + 6000)
+    result = audit(pd.concat([labelled, others]))
     needs = result.to_dict()["axes"]["attribute:region"]["needs"]
     assert result.status == "undecided" and "more of class 'yes'" in result.verdict
     assert {(need["group"], need["class"]) for need in needs} == {("north", "yes"), ("south", "yes")}

@@ -37,11 +37,10 @@ def test_lift_raises_the_worst_groups_and_lowers_none():
     assert "Most of that comes from each node's own features" in words(lifted())
 
 
-def test_a_lift_is_advised_before_it_and_not_after():
-    by_homophily = next(finding for finding in lifted().before.findings if finding["axis"] == "homophily")
-    assert by_homophily["next"][0]["text"].startswith("Blend in the evidence")
-    assert "Next: collect better features" in lifted().verdict
-    assert not any("evidence" in step["text"] for finding in lifted().findings for step in finding["next"])
+def test_the_audits_within_a_repair_try_nothing_and_promise_nothing():
+    for audit in (lifted(), lifted().before):
+        assert audit.findings and all(each["avoidable"] is None for each in audit.findings)
+        assert audit.to_dict()["trials"]["untried"] == "skipped"
 
 
 @pytest.mark.parametrize("point", [{"threshold": 0.5}, {"top_k": 800}, {"costs": {1: 1.5}}], ids=str)

@@ -249,7 +249,7 @@ def assert_keeps_the_contract(verb, in_memory, given, engine, folder):
     """`engine` on `given` agrees with memory on `in_memory`: in the result, and in any file of nodes."""
     results = []
     for name, keywords in (("memory", in_memory), (engine, given)):
-        export = {"export_nodes": folder / f"{name}.csv"} if verb == "audit" else {}
+        export = {"export_nodes": folder / f"{name}.csv", "no_trials": True} if verb == "audit" else {}
         result = getattr(evenhop, verb)(**keywords, **export, engine=name)
         results.append(result)
         if verb == "repair":

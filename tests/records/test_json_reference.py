@@ -125,7 +125,7 @@ def test_every_link_leads_to_one_section_and_every_section_is_linked():
     [("extra", 1), ("graph.extra", 1), ("axes.degree.gaps.extra", None), ("audited", None), ("status", "fine")],
 )
 def test_these_tests_notice_what_the_reference_lacks(path, value):
-    inner = document = evenhop.load_audit(STORED / "remedy").to_dict()
+    inner = document = as_opened(STORED / "remedy" / "audit.json")
     *above, key = path.split(".")
     for name in above:
         inner = inner[name]
@@ -135,7 +135,7 @@ def test_these_tests_notice_what_the_reference_lacks(path, value):
 
 
 def as_opened(file):
-    """The reference describes today's formats, to which older files are brought."""
+    """The reference describes today's formats, to which older files are brought. They keep one key that is gone."""
     document = json.loads(file.read_text(encoding="utf-8"))
     doors = {
         "audit": lambda: evenhop.load_audit(file).to_dict(),
@@ -144,7 +144,8 @@ def as_opened(file):
         "rule": lambda: open_rule(file).to_dict(),
         "study": lambda: read_summary(file)[0],
     }
-    return json.loads(json.dumps(doors.get(document["kind"], lambda: document)()))
+    opened = json.dumps(doors.get(document["kind"], lambda: document)())
+    return json.loads(opened, object_hook=lambda table: {key: table[key] for key in table if key != "blind_model"})
 
 
 def test_the_stored_samples():

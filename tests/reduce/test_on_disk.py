@@ -60,7 +60,7 @@ def test_a_tight_limit_changes_nothing(tmp_path, quick, monkeypatch):
 
 
 def test_the_order_of_the_rows_changes_nothing_in_memory_either():
-    given = cases.classifier(text_ids=True) | {"sensitive": "region", "features": []}
+    given = cases.classifier(text_ids=True) | {"sensitive": "region", "features": [], "no_trials": True}
     shuffled = given | {name: given[name].sample(frac=1, random_state=5) for name in ("nodes", "edges", "predictions")}
     audit = evenhop.audit(**given).to_dict()
     assert audit["axes"]["attribute:region"]["design_effect"] + audit["axes"]["homophily"]["design_effect"] > 2

@@ -99,7 +99,7 @@ def test_many_strata_give_the_chi_square_tail():
     random = np.random.default_rng(0)
     strata = random.multinomial(4000, [0.25] * 4, 12).reshape(12, 2, 2)
     strata[0] += np.array([[80, -80], [-80, 80]])
-    simulated = independence_test(strata, 20_000, random).simulated
+    (simulated,) = independence_test(strata, 20_000, random).simulated
     assert len(simulated) == 20_000
     assert np.quantile(simulated, 0.99) == pytest.approx(stats.chi2(12).ppf(0.99), rel=0.05)
 

@@ -176,7 +176,7 @@ def test_a_full_disk_at_any_write_gives_one_message_and_keeps_the_old_result(mad
         for status in each_fault(work, "full", old):
             statuses.append(status)
             assert contents("out") == {0: new, 3: old}[status] and not litter()
-    messages = [line for line in Path("errors").read_text().splitlines() if line and not line.startswith("Report")]
+    messages = [line for line in Path("errors").read_text().splitlines() if line and not line.startswith("The full")]
     assert messages == ["evenhop: [Errno 28] No space left on device: 'out'"] * statuses.count(3) != []
 
 

@@ -78,7 +78,7 @@ def _test_slice(
         value=value,
         low=low,
         high=high,
-        p_value=test.p_value(estimates.of(contrast.measure).effects.of_gap[contrast.column]),
+        p_value=test.p_value_if_linked(estimates.of(contrast.measure).effects.of_gap[contrast.column]),
         contrast=quoted_contrast(estimates, contrast, ("inside", "outside"), classes),
     )
 

@@ -39,11 +39,11 @@ def audit_page(audit: AuditRecord) -> Page:
 
 def _summary(audit: AuditRecord) -> list[Block]:
     first = leading_finding(audit.findings)
-    command = first.next[0].command if first and first.next else ""
+    command = next((step.command for step in first.next if step.command), "") if first else ""
     # Without a gap to report, the slices are all that speaks against the model.
     slices = [] if audit.status == "gaps" else [each.text for each in audit.slices]
     return [
-        ShellCommand(command or ""),
+        ShellCommand(command),
         gate_list(audit.gates, audit.measures),
         other_roots(audit),
         Items.tagged("slice", slices),

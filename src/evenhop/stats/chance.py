@@ -113,14 +113,15 @@ class IndependenceTest:
     simulated: Array
     """[statistic, draw]: after each shuffle."""
 
-    def p_value(self, design_effect: float = 1.0) -> float:
-        """Of the statistic that is furthest from its shuffles.
-
-        Dividing by a design effect allows for dependent nodes, as in Rao and Scott's (1981) correction.
-        """
+    def p_value(self) -> float:
+        """Of the statistic that is furthest from its shuffles."""
         centre, spread = self.simulated.mean(axis=1), self.simulated.std(axis=1).clip(min=1)
-        observed = (self.statistics / design_effect - centre) / spread
+        observed = (self.statistics - centre) / spread
         return tail_probability(((self.simulated.T - centre) / spread).max(axis=1), observed.max())
+
+    def p_value_if_linked(self, design_effect: float) -> float:
+        """Of G² over its design effect, as in Rao and Scott's (1981) correction. Links inflate a pooled table more."""
+        return tail_probability(self.simulated[0], self.statistics[0] / design_effect)
 
 
 def independence_test(strata: Array, draws: int, random: np.random.Generator) -> IndependenceTest:

@@ -88,7 +88,7 @@ def _run_family(
         place: design_effect_of_test(with_links(place) if has_failed else tables[place], given_label=given_label)
         for place, has_failed in zip(tests, failed, strict=True)
     }
-    robust = holm([test.p_value(effects[place] or math.inf) for place, (test, _) in tests.items()], level)
+    robust = holm([test.p_value_if_linked(effects[place] or math.inf) for place, (test, _) in tests.items()], level)
 
     outcomes: list[Outcome | None] = [None] * len(tables)
     strongest = strongest_contrast if given_label else strongest_in_decisions

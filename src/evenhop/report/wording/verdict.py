@@ -14,7 +14,7 @@ from evenhop.report.wording.findings import F, as_a_verdict, headline, likely_ra
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_title, joined, other_findings, plural, points
 from evenhop.report.wording.privacy import shown_needs, small_groups
 from evenhop.report.wording.steps import steps
-from evenhop.report.wording.trials import why_set_aside
+from evenhop.report.wording.trials import nothing_helped, why_set_aside
 from evenhop.report.wording.units import Unit
 from evenhop.support.options import VerdictOptions
 
@@ -55,9 +55,12 @@ def leading_finding(findings: Sequence[F]) -> F | None:
 def _of_gaps(audit: AuditFigures) -> Iterator[str]:
     first = leading_finding(audit.findings)
     assert first is not None
-    advice = steps(audit, first)[0].text
+    advice, *trades = (step.text for step in steps(audit, first))
     yield as_a_verdict(audit, first)
-    yield f"Next: {advice[:1].lower()}{advice[1:]}" if is_fixable(first) else advice
+    if is_fixable(first):
+        yield f"Next: {advice[:1].lower()}{advice[1:]}"
+    else:
+        yield from (nothing_helped(first), trades[0]) if trades and first.avoidable else (advice, *trades[:1])
     others = [each for each in roots(audit.findings) if each is not first]
     unreached = [each for each in others if each.minor is False and each.avoidable and not is_fixable(each)]
     if unreached:
