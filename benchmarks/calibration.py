@@ -179,6 +179,11 @@ def causes(audits: int, random: Random) -> Rows:
             yield [classes, cause, strength, *shares(found[0].get(cause, 0), found[0].get("mixed", 0), wrong)]
 
 
+def neighbours(audits: int, random: Random) -> Rows:
+    for kind, classes in itertools.product(("by class", "by features", "by place"), (2, 4)):
+        yield from planted_causes.neighbours_named(kind, classes, audits // 100, random)
+
+
 def two_causes(audits: int, random: Random) -> Rows:
     for classes, pair in itertools.product((2, 5), itertools.combinations(PARTS_OF_A_GAP, 2)):
         yield [classes, " and ".join(pair), *shares(planted_causes.both_show(pair, classes, audits // 5, random))]
@@ -216,6 +221,7 @@ PARTS: dict[Callable[[int, Random], Rows], list[str]] = {
     fair: ["Nodes", "Positives", "Labelled", "Clear"],
     compare: ["Models", "Any change claimed", "A gate at 0 fails", "Coverage"],
     causes: ["Classes", "Planted", "Strength", "Right", "Mixed", "Wrong, at worst"],
+    neighbours: ["Edges", "Classes", "Model", "Named, with all features", "With half"],
     two_causes: ["Classes", "Planted", "Both show"],
     confounding: ["Tracking", "Confounded, no effect of its own", "Confounded, with one"],
     slices: ["Drop, points", "Any slice", "The planted one"],

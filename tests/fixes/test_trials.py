@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from posteriors import Blocks
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 import evenhop
 from evenhop.cli import main
@@ -186,7 +186,9 @@ def test_a_rare_class_gets_a_larger_sample(drawn, monkeypatch):
     ).all()
 
 
-@pytest.mark.parametrize(("scale", "cut"), [(lambda p: p, 0.2), (lambda p: p**3, 0.2**3), (lambda p: 900 * p, 180)])
+@pytest.mark.parametrize(
+    ("scale", "cut"), [(lambda p: p, 0.2), (lambda p: p**3, 0.2**3), (lambda p: 900 * p, 180), (logit, logit(0.2))]
+)
 def test_errors_are_weighted_by_the_true_chance_at_the_threshold(scale, cut):
     best = Blocks(nodes=10_000).draw(np.random.default_rng(2))
     weights = evenhop.audit(best.graph, scale(best.posterior[:, 1]), threshold=cut).to_dict()["trials"]["weights"]

@@ -23,7 +23,7 @@ class ErrorWeights(NamedTuple):
 
 
 def error_weights(graph: Graph, given: Predictions, classes: Sequence[str], failed: Sequence[Array]) -> ErrorWeights:
-    """A threshold on probabilities is taken at its word, unless the labels around it say that it stands for another.
+    """A threshold is taken at its word, unless the labels around it say that it stands for another.
 
     The `failed` groups' scores may be the very ones that are skewed, so the others alone may bear the threshold out.
     Without a threshold errors count alike, unless the model leans towards a rare class.
@@ -36,15 +36,14 @@ def error_weights(graph: Graph, given: Predictions, classes: Sequence[str], fail
     margins, is_rarer = as_the_model_decides(given, None, rarer).decision_score[rows], labels[rows] == rarer
 
     log_odds, error = log_odds_at_cut(margins, is_rarer)
-    if given.are_probabilities or not given.has_queue:
-        as_stated = class_weights(given, Calibration.for_margins(None, 2), None)
-        stated = float(np.log(as_stated[1 - rarer] / as_stated[rarer]))
-        majorities = [~members[rows] for members in failed if members[rows].mean() < 0.5]
-        cuts = [(log_odds, error), *(log_odds_at_cut(margins[each], is_rarer[each]) for each in majorities)]
-        is_borne_out = min(cut - Z * off for cut, off in cuts) <= stated <= max(cut + Z * off for cut, off in cuts)
-        leans = is_rarer.mean() < RARE_SHARE and log_odds < 0
-        if is_borne_out or not (given.has_queue or leans):
-            log_odds, error = stated, 0
+    as_stated = class_weights(given, Calibration.for_margins(None if given.are_probabilities else 1, 2), None)
+    stated = float(np.log(as_stated[1 - rarer] / as_stated[rarer]))
+    majorities = [~members[rows] for members in failed if members[rows].mean() < 0.5]
+    cuts = [(log_odds, error), *(log_odds_at_cut(margins[each], is_rarer[each]) for each in majorities)]
+    is_borne_out = min(cut - Z * off for cut, off in cuts) <= stated <= max(cut + Z * off for cut, off in cuts)
+    leans = is_rarer.mean() < RARE_SHARE and log_odds < 0
+    if is_borne_out or not (given.has_queue or leans):
+        log_odds, error = stated, 0
     # They add up to 2, as equal ones do.
     signs = np.where(np.arange(2) == position_of(given.classes[rarer], classes), -1, 1)
     return ErrorWeights(1 + signs * np.tanh(log_odds / 2), 1 + signs * np.tanh((log_odds + error) / 2))

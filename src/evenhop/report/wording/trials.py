@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evenhop.measures.axes import attribute_of, is_homophily
+from evenhop.measures.axes import attribute_of
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures
 from evenhop.records.trials import Fall, Trial, Untried
@@ -31,11 +31,11 @@ def untried(audit: AuditFigures, finding: FindingFigures) -> str:
         why = _UNTRIED["other_task"]
     elif reason is not None:
         why = _UNTRIED[reason]
-    elif is_homophily(finding.axis):
-        why = "Only a lift can reach it, which needs labels, and one graph whose edges join the nodes."
+    elif finding.trials:
+        why = "The others had too few labels to learn from."
     else:
-        why = "None can treat these groups, or they have too few labels."
-    return f"No fix was tried, so none is promised. {why}"
+        why = f"These groups lack labels, or a repair refuses them: {RepairOptions.fix('lift')} would say why."
+    return f"No fix{' but a trade' * bool(finding.trials)} was tried, so none is promised. {why}"
 
 
 def nothing_helped(finding: FindingFigures) -> str:
