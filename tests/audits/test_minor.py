@@ -35,6 +35,17 @@ def test_two_points_are_minor_and_still_reported():
     assert result.to_dict()["axes"]["attribute:region"]["status"] == "clear"
 
 
+@pytest.mark.parametrize(("more_missed", "status"), [(0.015, "clear"), (0.06, "gaps")])
+def test_a_minor_gap_seen_again_in_a_small_bin_counts_only_if_it_is_larger_there(more_missed, status):
+    table = exactly((0.88, 0.86), (0.12, 0.12), 40_000, 40_000)
+    table.loc[table.id % 21 < 2, "homophily"] = 0.1
+    caught = table.index[(table.homophily == 0.1) & (table.region == "south") & (table.label + table.prediction == 2)]
+    table.loc[caught[: round(more_missed * 3800)], "prediction"] = 0
+    result = audit(table)
+    (within,) = (each for each in result.findings if each.get("group") == "0–0.2")
+    assert within["high"] > 0.05 and result.status == status
+
+
 @pytest.mark.parametrize(("tolerance", "status"), [(0.01, "gaps"), (0.05, "gaps"), (0.1, "clear")])
 def test_the_tolerance_moves_both_limits(tolerance, status):
     result = audit(exactly((0.9, 0.83), (0.1, 0.1)), tolerance=tolerance)

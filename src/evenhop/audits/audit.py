@@ -9,7 +9,7 @@ from evenhop.audits.context import graph_summary, settings_record
 from evenhop.audits.coverage import MissingPredictions, overall_coverage
 from evenhop.audits.family import FamilyFigures, estimate
 from evenhop.audits.means import audit_means
-from evenhop.audits.minor import by_size, by_trials
+from evenhop.audits.minor import by_size, by_their_roots, by_trials
 from evenhop.audits.rates import audit_rates
 from evenhop.audits.roots import by_urgency, fold_findings
 from evenhop.audits.status import judged_axis, overall_status, why_uninformative
@@ -82,7 +82,7 @@ def audit(
     sized = [
         by_size(each, measures, tolerance, own_keys["positive"]) for family in families for each in family.findings
     ]
-    findings = fold_findings(sized, measures)
+    findings = by_their_roots(fold_findings(sized, measures), tolerance, own_keys["positive"])
     if not isinstance(audited, Audited):
         trials = Trials("other_task")
     elif not families[0].findings:

@@ -46,6 +46,8 @@ class Quoted(NamedTuple):
     measure: str
     column: int
     design_effect: float
+    looks: int
+    """How many findings share one risk of a false gain. A root has its own."""
 
 
 def judged(
@@ -67,7 +69,10 @@ def judged(
         lower_rate, higher_rate = (_rate(quoted, outcomes, each) for each in (lower, higher))
         if of_group is None or of_all is None or lower_rate is None or higher_rate is None:
             continue
-        group, gap = fall(of_group, _BELOW / max(choices, 1), _ABOVE), fall(higher_rate.minus(lower_rate))
+        group, gap = (
+            fall(of_group, _BELOW / max(choices, 1) / quoted.looks, _ABOVE),
+            fall(higher_rate.minus(lower_rate)),
+        )
         if attempt.aim is None:
             helps = group.low > 0 and of_all.fall >= 0
         else:
@@ -107,7 +112,12 @@ def _errors(outcomes: Outcomes, weights: ErrorWeights, members: Array) -> Paired
     found, other = (PairedShares.of(was, now, each[outcomes.labels] * members) for each in weights)
     if found is None or other is None:
         return None
-    return found._replace(variance=found.variance + (other.fall - found.fall) ** 2)
+    variance = found.variance
+    if len(weights.by_class) == 2:
+        # Unflagging a few nodes may cost no miss by luck. So no less is taken than if each had the threshold's chance.
+        total = (weights.by_class[outcomes.labels] * members).sum()
+        variance = max(variance, ((was != now) & members).sum() * weights.by_class.prod() / total**2)
+    return found._replace(variance=float(variance + (other.fall - found.fall) ** 2))
 
 
 def _wrong(outcomes: Outcomes, label: int) -> PairedShares | None:
