@@ -60,12 +60,12 @@ class Encoding:
             start = stop
         return range(0)
 
-    def apply(self, graph: Graph) -> tuple[Matrix, list[str]]:
-        """The matrix, [node, `width`], and notes on what had to be made up."""
+    def apply(self, graph: Graph, *, may_be_dense: bool = False) -> tuple[Matrix, list[str]]:
+        """The matrix, [node, `width`], and notes on what had to be made up. Only a table of numbers `may_be_dense`."""
         if self.matrix_means is not None:
             matrix, filled = self._given_matrix(graph, np.array(self.matrix_means))
         elif any(map(_width_of, self.columns)):
-            matrix, filled = self._table(graph)
+            matrix, filled = self._table(graph, may_be_dense)
         else:
             return np.ones((graph.nodes, 1), np.float32), ["There are no features: the model saw only the edges."]
         notes = []
@@ -90,9 +90,9 @@ class Encoding:
             matrix.data[missing] = means[matrix.indices[missing]]
         return matrix, int(missing.sum())
 
-    def _table(self, graph: Graph) -> tuple[Matrix, int]:
+    def _table(self, graph: Graph, may_be_dense: bool) -> tuple[Matrix, int]:
         """The table's columns encoded side by side, and how many numbers were missing."""
-        blocks, filled = [], 0
+        blocks, filled = list[Matrix](), 0
         for column in self.columns:
             values = graph.attributes[graph.attribute_name(column["name"])]
             if "categories" in column:
@@ -102,7 +102,10 @@ class Encoding:
             else:
                 blocks.append(_standardised(values, column["name"], column["mean"], column["scale"]))
                 filled += int((~np.isfinite(values)).sum())
-        return sparse.hstack(blocks, format="csr", dtype=np.float32), filled
+        if may_be_dense and all(isinstance(block, np.ndarray) for block in blocks):
+            return np.hstack(blocks), filled
+        by_column = sparse.hstack([sparse.csc_array(block) for block in blocks], format="csc", dtype=np.float32)
+        return by_column.tocsr(), filled
 
 
 def _means_of_finite(matrix: Matrix) -> list[float]:
@@ -140,7 +143,7 @@ def _one_hot(values: Categories) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows)), (rows, values.codes[rows])), shape=(len(values), len(values.names)))
 
 
-def _standardised(values: Array, name: str, mean: float, scale: float) -> sparse.csr_array:
+def _standardised(values: Array, name: str, mean: float, scale: float) -> Array:
     """[node, 1], with 0, the mean, for a missing value."""
     with np.errstate(over="ignore"):
         scaled = np.where(np.isfinite(values), (values - mean) / scale, 0)
@@ -149,7 +152,7 @@ def _standardised(values: Array, name: str, mean: float, scale: float) -> sparse
             f"The column {name!r} is too far from the `mean` and `scale` of the model's `encoding` "
             f"({mean:g} and {scale:g}) to compute with. Check its values, and model.json."
         )
-    return sparse.csr_array(scaled[:, None])
+    return scaled.astype(np.float32)[:, None]
 
 
 def _refuse_spoilt_numbers(name: str, values: Categories) -> None:

@@ -34,7 +34,7 @@ _TREES_START = 0.5
 
 
 def evidence_of(graph: Graph, learnt: Learnt) -> Evidence:
-    features = learnt.encoding.to_encoding().apply(graph)[0]
+    features = learnt.encoding.to_encoding().apply(graph, may_be_dense=True)[0]
     return Evidence(graph, scaled(features, learnt.scaling), learnt.scaling)
 
 
@@ -73,7 +73,7 @@ def _learn(
     some = sample(np.flatnonzero(labels >= 0), most, random)
     unprotected = tuple(name for name in graph.feature_columns if name not in graph.sensitive)
     encoding = Encoding.learn(replace(graph, feature_columns=unprotected), some)
-    features = encoding.apply(graph)[0]
+    features = encoding.apply(graph, may_be_dense=True)[0]
     scaling = learn_scaling(features[some], labels[some], classes)
     evidence = Evidence(graph, scaled(features, scaling), scaling)
     del features

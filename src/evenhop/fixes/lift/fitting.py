@@ -143,13 +143,16 @@ def _guard(logits: Array, sources: LiftSources, rows: Array, request: Request) -
 
 def _twins(graph: Graph, labels: Array, rows: Array) -> Array:
     """Whether another labelled node has the very same neighbours. One shared neighbour is too common to count."""
-    known = np.flatnonzero(labels >= 0)
+    links, ends = np.diff(graph.adjacency.indptr), graph.adjacency.indices
+    # A twin has as many neighbours and the same first one, which few nodes have.
+    keys = links.astype(np.int64) * graph.nodes + np.append(ends, 0)[graph.adjacency.indptr[:-1]]
+    known = np.flatnonzero((labels >= 0) & np.isin(keys, keys[rows]))
     # Equal sums of random numbers are, all but surely, sums over the same neighbours.
     marks = np.random.default_rng(0).integers(2**40, size=graph.nodes)
     sums = np.zeros(graph.nodes, np.int64)
     sums[known] = graph.adjacency[known].astype(np.int64) @ marks
     values, times = np.unique(sums[known], return_counts=True)
-    return np.asarray(np.isin(sums[rows], values[times > 1]) & (np.diff(graph.adjacency.indptr)[rows] > 1))
+    return np.asarray(np.isin(sums[rows], values[times > 1]) & (links[rows] > 1))
 
 
 def _is_sure(gains: Array, standard_errors: float) -> bool:
