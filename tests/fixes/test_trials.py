@@ -150,6 +150,13 @@ def test_on_disk_nothing_is_tried(drawn, tmp_path, monkeypatch):
     assert result.to_dict()["trials"]["untried"] == "needs_memory" and "--engine memory" in result.verdict
 
 
+def test_trials_that_would_pass_the_memory_limit_are_left_out(drawn, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("evenhop.reduce.engines.bytes_needed", lambda *given: 700 * 2**20)
+    result = evenhop.audit(**write(drawn, skewed(drawn)), threshold=0.5, memory_limit="1GB")
+    assert result.to_dict()["trials"]["untried"] == "needs_memory" and "DuckDB" not in str(result.to_dict()["notes"])
+
+
 def test_a_fix_with_a_handful_of_labels_does_not_make_a_finding_minor():
     best = Blocks(parts=(0.3, 0.008, 0.692)).draw(np.random.default_rng(0))
     result = evenhop.audit(best.graph, best.posterior)

@@ -1,6 +1,7 @@
 """From answers that have been read to an audit or a comparison: figures, gates, words and warnings."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec import structs
@@ -41,12 +42,13 @@ def audit_answers(
     *,
     judging: VerdictOptions,
     inputs: Mapping[str, Any],
+    has_room: bool = True,
     metrics: Mapping[str, Metric] = {},
     threshold: float | None = None,
     gates: Sequence[Gate] = (),
     invocation: Invocation | None = None,
 ) -> Audit:
-    """`inputs` names the files that were read."""
+    """`inputs` names the files that were read. `has_room` says whether the trials fit in memory."""
     figures = audit(
         graph,
         answers,
@@ -54,7 +56,7 @@ def audit_answers(
         metrics=metrics,
         threshold=threshold,
         tolerance=judging.tolerance,
-        try_fixes=None if judging.no_trials else try_fixes,
+        try_fixes=None if judging.no_trials else partial(try_fixes, has_room=has_room),
     )
     record = audit_in_words(with_limits(figures, gates), graph, graph.model(answers).decisions, invocation)
     return Audit(audit_document(record, inputs))

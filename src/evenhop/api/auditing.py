@@ -59,12 +59,14 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
     refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=has_further_measures)
     inputs = inputs_of(graph, options, predictions, extras.truth)
     export = None if own.export_nodes is None else node_export.check_export(own.export_nodes, inputs)
+    job = Job(source, reading, settings, [predictions], extras)
 
     def work(engine: Engine) -> Audit:
         replaces = is_url(export) and node_export.check_url(export, engine, RunOptions.of(options).force)
         own_metrics = functions if engine.runs_python else {}
         if functions and not own_metrics:
             engine.warn(f"The metrics {listing(functions)} were left out: Python functions need the memory engine.")
+        has_room = engine.runs_python and not judging.no_trials and choice.has_room_for_trials(job)
         loaded, (answers,) = engine.read_answers(deciding)
         of_a_repair = options | {"predictions": predictions, "drop": columns_to_drop(options, loaded)}
         result = audit_answers(
@@ -73,6 +75,7 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
             metrics=own_metrics,
             threshold=deciding.threshold,
             judging=judging,
+            has_room=has_room,
             gates=gates,
             invocation=invocation_of(graph, of_a_repair, loaded.count),
             inputs=named_inputs(reading, predictions=predictions, truth=extras.truth),
@@ -84,4 +87,4 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
         return result
 
     with claim_out(options) as publish:
-        return choice.run(Job(source, reading, settings, [predictions], extras), work)
+        return choice.run(job, work)

@@ -159,6 +159,14 @@ class EngineChoice(EngineOptions):
         engine.warn(f"{obstacle} So it is done in memory.")
         return work(engine)
 
+    def has_room_for_trials(self, job: Job) -> bool:
+        """A lift takes about as much memory again as the audit does."""
+        room = self._room() // 2
+        return bytes_needed(job.graph, job.options, job.others, room) <= room
+
+    def _room(self) -> int:
+        return self.memory_limit or int(_USABLE_SHARE * free_bytes())
+
     def _require_room(self, reason: str, job: Job) -> None:
         """Work in memory must keep to a stated limit too."""
         limit = self.memory_limit
@@ -176,7 +184,7 @@ class EngineChoice(EngineOptions):
             return self.engine
         if job.in_spark or self.spark_master is not None:
             return "spark"
-        room = self.memory_limit or int(_USABLE_SHARE * free_bytes())
+        room = self._room()
         if (needed := bytes_needed(job.graph, job.options, job.others, room)) <= room:
             return "memory"
         there_is = f"{in_words(room)} is free" if self.memory_limit is None else f"the limit is {in_words(room)}"

@@ -153,7 +153,7 @@ def independence_test(strata: Array, draws: int, random: np.random.Generator) ->
             drawn = random_tables(rows, columns, new_draws, random)
             more[stratum] = likelihood_ratio(drawn, rows, columns)
             if pools:
-                pooled[:, *filled[stratum]] += drawn
+                pooled[:, filled[stratum][0], filled[stratum][1]] += drawn
         by_stratum, of_pooled = np.hstack([by_stratum, more]), np.append(of_pooled, _pooled_distance(pooled, strata))
         test = IndependenceTest(np.array(statistics), np.array([by_stratum.sum(axis=0), of_pooled][: len(statistics)]))
         if test.p_value() * wanted_draws > _EXCEEDANCES_TO_STOP:

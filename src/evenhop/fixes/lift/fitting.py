@@ -143,10 +143,10 @@ def _guard(logits: Array, sources: LiftSources, rows: Array, request: Request) -
 
 def _twins(graph: Graph, labels: Array, rows: Array) -> Array:
     """Whether another labelled node has the very same neighbours. One shared neighbour is too common to count."""
-    links, ends = np.diff(graph.adjacency.indptr), graph.adjacency.indices
-    # A twin has as many neighbours and the same first one, which few nodes have.
-    keys = links.astype(np.int64) * graph.nodes + np.append(ends, 0)[graph.adjacency.indptr[:-1]]
-    known = np.flatnonzero((labels >= 0) & np.isin(keys, keys[rows]))
+    links, first = np.diff(graph.adjacency.indptr), np.full(graph.nodes, -1)
+    # A twin has the same first neighbour, which few nodes have.
+    first[links > 0] = graph.adjacency.indices[graph.adjacency.indptr[:-1][links > 0]]
+    known = np.flatnonzero((labels >= 0) & np.isin(first, first[rows], kind="table"))
     # Equal sums of random numbers are, all but surely, sums over the same neighbours.
     marks = np.random.default_rng(0).integers(2**40, size=graph.nodes)
     sums = np.zeros(graph.nodes, np.int64)

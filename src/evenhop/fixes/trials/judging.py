@@ -64,7 +64,7 @@ def judged(
     trials = []
     for attempt, outcomes in attempts.items():
         lower, higher = quoted.lower[outcomes.rows], quoted.higher[outcomes.rows]
-        of_group, of_other, of_all = (_errors(outcomes, weights, each) for each in (lower, higher, np.True_))
+        of_group, of_other, of_all = (_errors(outcomes, weights, each) for each in (lower, higher, np.ones_like(lower)))
         of_unlike = _errors(outcomes, weights, quoted.unlike_neighbours[outcomes.rows])
         lower_rate, higher_rate = (_rate(quoted, outcomes, each) for each in (lower, higher))
         if of_group is None or of_all is None or lower_rate is None or higher_rate is None:

@@ -39,7 +39,7 @@ _LABELS_TO_RULE_OUT = 100
 """A fix that had fewer to learn from shows nothing by failing."""
 
 
-def try_fixes(found: Found) -> tuple[list[FindingFigures], Trials]:
+def try_fixes(found: Found, *, has_room: bool) -> tuple[list[FindingFigures], Trials]:
     """The findings with their `trials` and what is `avoidable`, and how they were tried."""
     findings, audited = list(found.findings), found.audited
     graph, given, settings = audited.graph.in_memory, audited.model.decisions, audited.graph.settings
@@ -47,7 +47,7 @@ def try_fixes(found: Found) -> tuple[list[FindingFigures], Trials]:
         return findings, Trials("no_scores")
     if given.against_the_rest:
         return findings, Trials("against_the_rest")
-    if graph is None:
+    if graph is None or not has_room:
         return findings, Trials("needs_memory")
     assert isinstance(given, Predictions)
     with stage("Trying the fixes"):

@@ -12,7 +12,7 @@ from evenhop.support.options import ColumnOptions, DecisionOptions, EngineOption
 _UNTRIED: dict[Untried, str] = {
     "skipped": f"An audit tries them, unless it is given {VerdictOptions.no_trials}.",
     "other_task": "The fixes are for a classifier's decisions.",
-    "needs_memory": f"That needs {EngineOptions.engine('memory')}, on a part of the graph if need be.",
+    "needs_memory": f"That needs {EngineOptions.engine('memory')} with room for twice the graph, or else a part of it.",
     "against_the_rest": f"That needs an audit of all the classes, without {DecisionOptions.positive}.",
     "no_scores": (
         f"That needs the model's scores: a column `score_<class>` for each class, or {ColumnOptions.score_column}."
