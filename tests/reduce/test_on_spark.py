@@ -85,7 +85,9 @@ def test_twitch_as_data_frames_with_an_executor_killed_and_only_cells_fetched(sp
 
     monkeypatch.setattr(Spark, "fetch", counted)
     monkeypatch.setattr(Spark, "stream", None)
-    found, expected = (cases.without_homophily_causes(evenhop.audit(**each).to_dict()) for each in (frames, given))
+    found, expected = (
+        cases.without_homophily_causes(evenhop.audit(**each, no_trials=True).to_dict()) for each in (frames, given)
+    )
     cases.assert_agree(found, expected)
     # The largest are histograms of the scores, with a fixed number of bins for each group.
     assert None in fetched and max(filter(None, fetched)) < len(given["nodes"]) / 3

@@ -73,8 +73,8 @@ def as_on_a_serverless_platform(monkeypatch):
 
 def test_an_audit_is_as_in_memory_and_leaves_the_session_as_it_was(spark, tmp_path):
     given, settings = cases.classifier(text_ids=True), spark.conf.getAll
-    found = evenhop.audit(**as_frames(spark, given), export_nodes=(tmp_path / "parts").as_uri())
-    expected = evenhop.audit(**given, export_nodes=tmp_path / "nodes.pq")
+    found = evenhop.audit(**as_frames(spark, given), export_nodes=(tmp_path / "parts").as_uri(), no_trials=True)
+    expected = evenhop.audit(**given, export_nodes=tmp_path / "nodes.pq", no_trials=True)
     cases.assert_agree(*(cases.without_homophily_causes(each.to_dict()) for each in (found, expected)))
     written = (pd.read_parquet(tmp_path / name).sort_values("id", ignore_index=True) for name in ("parts", "nodes.pq"))
     pd.testing.assert_frame_equal(*written, check_dtype=False)

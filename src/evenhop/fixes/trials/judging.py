@@ -47,7 +47,7 @@ class Quoted(NamedTuple):
     column: int
     design_effect: float
     looks: int
-    """How many findings share one risk of a false gain. A root has its own."""
+    """How many findings share one risk of a false gain."""
 
 
 def judged(

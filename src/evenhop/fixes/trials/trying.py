@@ -190,5 +190,5 @@ def _quoted(finding: FindingFigures, found: Found) -> Quoted:
         measure=contrast.measure,
         column=0 if contrast.name is None else found.audited.classes.index(contrast.name),
         design_effect=found.design_effects[finding.axis] if settings.allows_for_links else 1,
-        looks=1 if finding.folded_under is None else len(found.findings),
+        looks=max(sum(map(_is_known_root, found.findings)), 1) if finding.folded_under is None else len(found.findings),
     )
