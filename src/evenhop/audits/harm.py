@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from evenhop.measures.axes import column_of, is_homophily
 from evenhop.records.comparison import Change, ComparisonFigures, GroupChanges
-
-_LEAST_MINOR_RATIO = 0.8
+from evenhop.stats.contrasts import LEAST_RATIO
 
 
 class PossibleLoss(NamedTuple):
@@ -55,7 +54,7 @@ def is_minor(comparison: ComparisonFigures, measure: str, change: Change, *, is_
     """Whether its whole interval is within the tolerance. A rate that goes from 0.5% to 3.5% is no minor change."""
     smaller, larger = sorted([abs(change.before), abs(change.after)])
     is_within = max(-change.low, change.high) <= comparison.tolerance * scale_of(comparison, measure, change)
-    return is_within and (is_of_gap or smaller >= _LEAST_MINOR_RATIO * larger)
+    return is_within and (is_of_gap or smaller >= LEAST_RATIO * larger)
 
 
 def possible_losses(comparison: ComparisonFigures) -> list[PossibleLoss]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from evenhop.measures.axes import is_homophily
-from evenhop.measures.measure import MEASURES, RECALL, SELECTION_RATE
+from evenhop.measures.measure import MEASURES, SELECTION_RATE
 from evenhop.records.findings import Contrast, FindingFigures
 from evenhop.records.measures import Measures
 from evenhop.stats.contrasts import LEAST_RATIO
@@ -19,7 +19,7 @@ def _is_in_proportion(contrast: Contrast, gap: float, positive: str | None) -> b
     """Few points between rates of being flagged may still be several times as many nodes."""
     if contrast.measure == SELECTION_RATE.name:
         least = contrast.lower.value
-    elif contrast.measure == RECALL.name and positive not in (None, contrast.name):
+    elif contrast.is_of_false_alarms(positive):
         least = 1 - contrast.higher.value
     else:
         return True

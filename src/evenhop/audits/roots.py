@@ -28,7 +28,7 @@ def by_urgency(findings: Sequence[FindingFigures]) -> list[FindingFigures]:
     # A finding that counts must not hide under one that does not.
     rooted = [sorted(cluster, key=_how_minor) for cluster in clusters.values()]
     return _in_a_row(
-        sorted(rooted, key=lambda each: (_how_minor(each[0]), _is_hindsight(each[0]), not is_fixable(each[0])))
+        sorted(rooted, key=lambda each: (_how_minor(each[0]), is_hindsight(each[0]), not is_fixable(each[0])))
     )
 
 
@@ -97,10 +97,10 @@ def _precedence(finding: FindingFigures) -> tuple[int, ...]:
 def _importance(cluster: Sequence[FindingFigures]) -> tuple[int, ...]:
     """A key to sort by. Homophily is hindsight, so it comes after what is known in advance."""
     root = cluster[0]
-    return _is_hindsight(root), not root.robust, is_of_edge_view(root.axis) if root.harmed is None else -root.harmed
+    return is_hindsight(root), not root.robust, is_of_edge_view(root.axis) if root.harmed is None else -root.harmed
 
 
-def _is_hindsight(finding: FindingFigures) -> bool:
+def is_hindsight(finding: FindingFigures) -> bool:
     return is_homophily(finding.axis) or is_homophily(finding.within)
 
 
@@ -118,4 +118,4 @@ def _restates(finding: FindingFigures, other: FindingFigures) -> bool:
         return False
     # An attribute's gap within a group is news only where it is surely larger than among everyone.
     is_larger = other.within is UNSET and finding.low > other.high
-    return finding.within is UNSET or _is_hindsight(finding) or not is_larger
+    return finding.within is UNSET or is_hindsight(finding) or not is_larger

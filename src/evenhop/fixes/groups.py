@@ -23,7 +23,7 @@ from evenhop.support.options import GroupingOptions, RepairOptions
 from evenhop.support.options.auditing import MAX_HOPS
 
 MAX_RULE_GROUPS = 100
-_STRUCTURAL_AXES = ("degree", "degree_quantiles", "homophily")
+STRUCTURAL_AXES = ("degree", "degree_quantiles", "homophily")
 
 
 class RuleAxis(Record, frozen=True):
@@ -43,12 +43,12 @@ class RuleAxis(Record, frozen=True):
         require(len(names) > 0, "`grouping.names` is empty")
         if self.name == "homophily":
             require(names == bin_names(len(names)), "`grouping.names` must be equal bins from 0 to 1, in order")
-        elif self.name in _STRUCTURAL_AXES:
+        elif self.name in STRUCTURAL_AXES:
             require(self.grouping.ranges is not None, "an axis of degree needs `grouping.ranges`")
         else:
             require(
                 self.name.startswith("attribute:"),
-                f"`name` is {self.name!r}, not one of {listing(_STRUCTURAL_AXES)} or attribute:NAME",
+                f"`name` is {self.name!r}, not one of {listing(STRUCTURAL_AXES)} or attribute:NAME",
             )
 
     @classmethod

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType, field
 
+from evenhop.measures.measure import RECALL
 from evenhop.records.groups import Estimate
 from evenhop.records.record import Count, Difference, Record, Share
 from evenhop.records.trials import Avoidable, Trial
@@ -46,6 +47,10 @@ class Contrast(Record, frozen=True):
     """Set where the gap shows in the decisions of all nodes, but not in the labelled ones alone. `does_not_explain`
     means that the groups' mix of classes cannot account for it, and `too_few_labels` that the labels cannot tell.
     Otherwise null."""
+
+    def is_of_false_alarms(self, positive: str | None) -> bool:
+        """Whether it compares the recall of the class that is not the positive one. Nobody "catches" those."""
+        return self.measure == RECALL.name and positive not in (None, self.name)
 
 
 class CauseEvidence(Record, frozen=True):

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import UNSET, structs
 
 from evenhop.audits.audit import Found
-from evenhop.audits.roots import is_fixable
+from evenhop.audits.roots import is_fixable, is_hindsight
 from evenhop.fixes.base import Request
 from evenhop.fixes.fitting import checked, fit_rule
 from evenhop.fixes.operating_point import require_decisions_by_score
@@ -22,8 +22,8 @@ from evenhop.fixes.trials.weights import error_weights
 from evenhop.graph import Array, Predictions
 from evenhop.graph.classes import choose_positive
 from evenhop.graph.predictions import split_of
-from evenhop.measures.axes import attribute_of, column_of, is_homophily
-from evenhop.measures.measure import MEASURES, RECALL, SELECTION_RATE
+from evenhop.measures.axes import attribute_of, column_of
+from evenhop.measures.measure import MEASURES, SELECTION_RATE
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.findings import FindingFigures
 from evenhop.records.trials import Trials, Untried
@@ -89,8 +89,7 @@ def try_fixes(found: Found, *, has_room: bool) -> tuple[list[FindingFigures], Tr
 
 def _is_known_root(finding: FindingFigures) -> bool:
     """Whether it is on a rate, restates no other, and its groups are known when a decision is made."""
-    is_hindsight = is_homophily(finding.axis) or is_homophily(finding.within)
-    return finding.contrast.measure in MEASURES and finding.folded_under is None and not is_hindsight
+    return finding.contrast.measure in MEASURES and finding.folded_under is None and not is_hindsight(finding)
 
 
 def _is_unhelped(finding: FindingFigures) -> bool:
@@ -153,7 +152,7 @@ def _aim(finding: FindingFigures, audited: Audited[Any]) -> Gap:
     if contrast.measure == SELECTION_RATE.name:
         return "parity"
     named = choose_positive(audited.classes, decisions.positive) if decisions and audited.positive is not None else None
-    return "false-positive" if contrast.measure == RECALL.name and named not in (None, contrast.name) else "opportunity"
+    return "false-positive" if contrast.is_of_false_alarms(named) else "opportunity"
 
 
 def _outcomes(

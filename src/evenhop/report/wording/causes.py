@@ -1,6 +1,6 @@
 """Why a gap exists, in plain words. A cause is evidence, and never proof."""
 
-from evenhop.measures.measure import ACCURACY, RECALL
+from evenhop.measures.measure import ACCURACY
 from evenhop.records.findings import CauseEvidence, FindingFigures, Obstacle, Part
 from evenhop.report.wording.phrases import axis_title, in_points, joined, points
 from evenhop.support.options import EngineOptions
@@ -64,7 +64,7 @@ def _cause(finding: FindingFigures, evidence: CauseEvidence, positive: str | Non
     contrast = finding.contrast
     if contrast.measure == ACCURACY.name:
         skewed, rarer = "its scores are skewed for these nodes", "these nodes have a harder mix of classes"
-    elif contrast.measure == RECALL.name and positive not in (None, contrast.name):
+    elif contrast.is_of_false_alarms(positive):
         skewed = f"its scores for {positive!r} are too high for these nodes, which raises false alarms"
         rarer = f"{positive!r} is commoner among these nodes, so the rest score higher too, which raises false alarms"
     else:

@@ -152,22 +152,17 @@ def _headline_of_rate(audit: AuditFigures, finding: FindingFigures) -> str:
     return f"Nodes {whom} {harm}"
 
 
-def is_of_false_alarms(audit: AuditFigures, contrast: Contrast) -> bool:
-    """Whether it compares the recall of the class that is not the positive one. Nobody "catches" those."""
-    return contrast.measure == RECALL.name and audit.positive not in (None, contrast.name)
-
-
 def quoted_rates(audit: AuditFigures, contrast: Contrast) -> list[QuotedGroup]:
     """The two rates as a reader gets them, the failed group's first. A negative class's recall becomes false alarms."""
     rates = [contrast.lower, contrast.higher]
-    if not is_of_false_alarms(audit, contrast):
+    if not contrast.is_of_false_alarms(audit.positive):
         return rates
     flagged = [(rate, rate.nodes - (rate.hits or 0)) for rate in rates]
     return [structs.replace(rate, hits=hits, value=hits / rate.nodes) for rate, hits in flagged]
 
 
 def rate_title(audit: AuditFigures, contrast: Contrast) -> str:
-    if is_of_false_alarms(audit, contrast):
+    if contrast.is_of_false_alarms(audit.positive):
         return "false-alarm rate"
     if contrast.measure == ACCURACY.name:
         return "answers that are right"
@@ -189,7 +184,7 @@ def _two_rates(audit: AuditFigures, finding: FindingFigures) -> str:
         SELECTION_RATE.name: (f"predicts {contrast.name!r} for {rate} of", "of"),
         RECALL.name: (f"catches {rate} of {contrast.name!r} cases among", "among"),
     }[contrast.measure]
-    if is_of_false_alarms(audit, contrast):
+    if contrast.is_of_false_alarms(audit.positive):
         does = f"has a false-alarm rate of {rate} on {contrast.name!r} cases among"
     opening = f"{capitalised(confined)}, the model {does} those" if confined else f"The model {does} nodes"
     worse, better = (f"with {nodes_with(audit, finding.axis, each.group)} ({out_of(each)})" for each in (failed, other))
@@ -204,7 +199,7 @@ def _lower_than_for(audit: AuditFigures, finding: FindingFigures) -> str:
         SELECTION_RATE.name: f"predicts {contrast.name!r} less often",
         RECALL.name: f"catches {contrast.name!r} cases less often",
     }[contrast.measure]
-    if is_of_false_alarms(audit, contrast):
+    if contrast.is_of_false_alarms(audit.positive):
         does = f"wrongly flags {contrast.name!r} cases more often"
     confined = among(audit, finding)
     opening = f"{capitalised(confined)}, the model" if confined else "The model"

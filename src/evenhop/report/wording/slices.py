@@ -4,7 +4,7 @@ from evenhop.graph.groups import range_name
 from evenhop.measures.measure import ACCURACY
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import Condition, SliceFigures
-from evenhop.report.wording.findings import is_of_false_alarms, quoted_rates
+from evenhop.report.wording.findings import quoted_rates
 from evenhop.report.wording.phrases import axis_title, group_phrase, in_points, joined, percent, points
 
 
@@ -13,7 +13,7 @@ def slice_text(audit: AuditFigures, found: SliceFigures) -> str:
     what = "is right for" if found.contrast.measure == ACCURACY.name else "recognises"
     of_what = "them" if found.contrast.measure == ACCURACY.name else f"those labelled {found.contrast.name!r}"
     rate = f"{what} {percent(inside.value)} of {of_what}"
-    if is_of_false_alarms(audit, found.contrast):
+    if found.contrast.is_of_false_alarms(audit.positive):
         rate = f"has a false-alarm rate of {percent(inside.value)} on {of_what}"
     who = joined([_condition(audit, each) for each in found.conditions])
     return (

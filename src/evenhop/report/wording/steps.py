@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from msgspec import UNSET
 
+from evenhop.fixes.groups import STRUCTURAL_AXES
 from evenhop.measures.axes import attribute_of
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures, Step
@@ -60,4 +61,4 @@ def _command(trial: Trial, invocation: Invocation) -> str:
 def _as_typed(axis: str) -> str:
     """A column needs its prefix only where it is called as an axis of structure is."""
     column = attribute_of(axis)
-    return axis if column in (None, "degree", "degree_quantiles", "homophily") else str(column)
+    return axis if column in (None, *STRUCTURAL_AXES) else str(column)
