@@ -8,6 +8,7 @@ import numpy as np
 from evenhop.audits.context import graph_summary, settings_record
 from evenhop.audits.coverage import MissingPredictions, overall_coverage
 from evenhop.audits.family import FamilyFigures, estimate
+from evenhop.audits.labelling import labelling_of
 from evenhop.audits.means import audit_means
 from evenhop.audits.minor import by_size, by_their_roots, by_trials
 from evenhop.audits.rates import audit_rates
@@ -26,6 +27,7 @@ from evenhop.reduce.audited import Audited, Selected, select, select_classified
 from evenhop.reduce.axes import NodeAxis
 from evenhop.reduce.classifier_cells import ClassifierCells
 from evenhop.reduce.grouped import Grouped, LazyProbes
+from evenhop.reduce.weighing import Weighing
 from evenhop.support.options import VerdictOptions
 from evenhop.support.version import __version__
 
@@ -39,6 +41,7 @@ class Found(NamedTuple):
     design_effects: Mapping[str, float]
     measured: Collection[str]
     """The names of the further measures."""
+    weighing: Weighing[Any]
 
 
 TryFixes = Callable[[Found], tuple[list[FindingFigures], Trials]]
@@ -49,13 +52,14 @@ def audit(
     answers: AnyAnswers,
     settings: AuditSettings,
     probes: LazyProbes[Any] | None = None,
+    weighing: Weighing[Any] | None = None,
     *,
     metrics: Mapping[str, Metric] = {},
     threshold: float | None = None,
     tolerance: float = VerdictOptions.tolerance.default,
     try_fixes: TryFixes | None = None,
 ) -> AuditFigures:
-    """Audits of the same nodes may share their `probes`, which are slow to make.
+    """Audits of the same nodes may share their `probes`, which are slow to make, and their `weighing`.
 
     `threshold` is only recorded, for answers that do not carry their own as a classifier's do.
     """
@@ -64,11 +68,11 @@ def audit(
     audited: Selected[Any]
     if (decisions := model.decisions) is None:
         audited = select(model, model.split)
-        grouped = Grouped(audited, probes)
+        grouped = Grouped(audited, probes, weighing)
         node_axes, top_k = grouped.axes_with_values, None
     else:
         audited = select_classified(model, model.split, decisions.positive)
-        grouped = ClassifierCells(audited, probes=probes)
+        grouped = ClassifierCells(audited, probes, weighing)
         node_axes, threshold, top_k = grouped.axes, decisions.threshold, decisions.top_k
         families.append(audit_rates(audited, grouped, tolerance))
     if decisions is None or model.has_further_columns or metrics:
@@ -91,12 +95,14 @@ def audit(
         trials = Trials("skipped")
     else:
         effects = {name: part.breakdown.design_effect or 1 for name, part in families[0].axes.items()}
-        findings, trials = try_fixes(Found(findings, audited, grouped.axes, effects, means_in(measures)))
+        findings, trials = try_fixes(
+            Found(findings, audited, grouped.axes, effects, means_in(measures), grouped.weighing)
+        )
     findings = by_urgency([by_trials(each) for each in findings])
 
     labelled = sum(group.labelled for group in families[0].axes["degree_quantiles"].breakdown.groups)
     missing, random = MissingPredictions(grouped, audited, node_axes), np.random.default_rng(settings.seed)
-    axes, uninformative = {}, {}
+    axes, uninformative, labelling = {}, {}, labelling_of(grouped)
     for name in families[0].axes:
         parts = [family.axes[name] for family in families if name in family.axes]
         axes[name] = judged_axis(
@@ -106,6 +112,7 @@ def audit(
             findings=[finding for finding in findings if finding.axis == name],
             room=(graph.count - labelled) / audited.nodes,
             uneven=missing.uneven(name, settings.min_count, random),
+            doubts_labels=labelling.is_in_doubt,
         )
         if reason := why_uninformative(axes[name], parts):
             uninformative[name] = reason
@@ -132,5 +139,6 @@ def audit(
             coverage=missing.coverage(),
         ),
         gates=[],
+        labelling=labelling,
         **own_keys,
     )

@@ -13,12 +13,13 @@ from evenhop.audits.gates import (
     least_covered,
     names_coverage,
     rests_on_positives,
+    unless_doubted,
     unless_lacking,
 )
 from evenhop.measures.gaps import OPPORTUNITY_MEAN
 from evenhop.measures.measure import COVERAGE, RECALL
 from evenhop.records.audit import AuditFigures
-from evenhop.records.groups import Gap, PositiveCounts
+from evenhop.records.groups import Gap
 from evenhop.stats.intervals import Interval
 
 _RARE = 0.1
@@ -30,7 +31,7 @@ def with_limits(audit: AuditFigures, gates: Sequence[Gate]) -> AuditFigures:
     lacking = lacking_predictions(audit.scope.coverage)
     if floors := [each for each in outcomes if names_coverage(each.gap)]:
         lacking = None if all(each.passed for each in floors) else least_covered(audit.scope.coverage)
-    return structs.replace(audit, gates=unless_lacking(outcomes, lacking))
+    return structs.replace(audit, gates=unless_lacking(unless_doubted(outcomes, audit.labelling), lacking))
 
 
 def find_gap(audit: AuditFigures, path: str) -> Gap | None:
@@ -66,5 +67,7 @@ def _gauge(gate: Gate, audit: AuditFigures) -> Gauge:
 
 
 def _has_a_rare_class(audit: AuditFigures) -> bool:
-    positive = audit.positive_code
-    return positive is not None and PositiveCounts.of(audit.all_groups, positive).positives < _RARE * audit.labelled
+    if audit.positive_code is None:
+        return False
+    sizes = [sum(group.classes[code].size for group in audit.all_groups) for code in range(2)]
+    return sizes[audit.positive_code] < _RARE * sum(sizes)

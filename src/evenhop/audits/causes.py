@@ -12,6 +12,7 @@ from evenhop.measures.axes import column_of, is_homophily
 from evenhop.measures.cells import GROUP, Cells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL
+from evenhop.measures.weights import Weighed
 from evenhop.records.findings import CauseEvidence, FindingFigures, Obstacle, Part
 from evenhop.reduce.audited import Audited
 from evenhop.reduce.covariates import Covariates
@@ -83,14 +84,14 @@ def _confounding(test: DivisionTest, contrast: FoundContrast, covariates: Covari
         cells = covariates.cells([own, other], test.axis, test.within)
         # A missing value is a stratum like any other.
         strata = np.where(cells.keys[other] < 0, cells.sizes[other], cells.keys[other])
-        hits, totals = _rates_by(cells, contrast, cells.keys[GROUP], strata)
+        hits, totals = _rates_by(cells, test, cells.keys[GROUP], strata)
         within = standardised(hits[pair], totals[pair])
         if not within.overlaps:
             apart_from.append(other)
         elif within.is_explained:
             of_groups = covariates.coarse(other)
             coarse = np.append(of_groups, of_groups.max(initial=0) + 1)[strata]
-            if survives_stratifying(*_rates_by(cells, contrast, cells.keys[own], coarse)):
+            if survives_stratifying(*_rates_by(cells, test, cells.keys[own], coarse)):
                 adjusted_gaps[other] = within.adjusted_gap
             else:
                 tied_with.append(other)
@@ -103,16 +104,23 @@ def _confounding(test: DivisionTest, contrast: FoundContrast, covariates: Covari
     return _Confounding(None, evidence)
 
 
-def _rates_by(cells: Cells, contrast: FoundContrast, rows: Array, columns: Array) -> tuple[Array, Array]:
+def _rates_by(cells: Cells, test: DivisionTest, rows: Array, columns: Array) -> tuple[Array, Array]:
     """The hits and the totals of the contrast's rate, as [row, column]. `rows` and `columns` give each cell's codes."""
+    assert test.outcome is not None and test.outcome.contrast is not None
+    contrast = test.outcome.contrast
     shape = (max(rows.max(), contrast.lower, contrast.higher) + 1, columns.max() + 1)
     crossed = replace(
         cells,
         keys={**cells.keys, GROUP: np.where(rows < 0, -1, rows * shape[1] + columns)},
         sizes={**cells.sizes, GROUP: shape[0] * shape[1]},
     )
-    rates = contrast.measure.rates(Margins.of_cells(crossed, cells.nodes[:, None]), 1)
-    return rates.hits[0, :, contrast.column].reshape(shape), rates.totals[0, :, contrast.column].reshape(shape)
+    if test.table.sampling is None:
+        rates = contrast.measure.rates(Margins.of_cells(crossed, cells.nodes[:, None]), 1)
+        hits, totals = rates.hits[0], rates.totals[0]
+    else:
+        rates = Weighed(crossed, test.table.sampling).rates(contrast.measure, 1)
+        hits, totals = rates.effective(rates.pooled)
+    return hits[:, contrast.column].reshape(shape), totals[:, contrast.column].reshape(shape)
 
 
 def _parts(

@@ -14,6 +14,7 @@ from evenhop.audits.changes import (
     independent_change,
 )
 from evenhop.audits.coverage import MissingPredictions, overall_coverage
+from evenhop.audits.labelling import labelling_of
 from evenhop.audits.paired_means import PairedMeans
 from evenhop.audits.paired_rates import PairedRates
 from evenhop.graph import Graph
@@ -27,6 +28,7 @@ from evenhop.reduce.audited import Audited, Selected, select, select_classified
 from evenhop.reduce.classifier_cells import ClassifierCells
 from evenhop.reduce.grouped import Grouped, LazyProbes
 from evenhop.reduce.reducer import Key
+from evenhop.reduce.weighing import Weighing
 from evenhop.stats.worst import change_of_worst
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ComparisonOptions, DecisionOptions
@@ -42,6 +44,7 @@ def compare(
     after: AnyAnswers,
     settings: AuditSettings,
     probes: LazyProbes[Any] | None = None,
+    weighing: Weighing[Any] | None = None,
 ) -> ComparisonFigures:
     """The paired comparison, on the audited nodes that both models answer for."""
     graph = hold(graph, settings)
@@ -51,11 +54,12 @@ def compare(
     classes, positive = [], None
     if old_model.decisions is None or new_model.decisions is None:
         old, new = select(old_model, split), select(new_model, split)
-        grouped = Grouped(_in_common(new, old), probes)
+        shared = _in_common(new, old)
+        grouped = Grouped(shared, probes, weighing, replace(old, is_audited=shared.is_audited))
     else:
         old, new = _audited_alike(old_model, new_model, split)
         both = _in_common(new, old)
-        grouped = ClassifierCells(both, other=replace(old, is_audited=both.is_audited), probes=probes)
+        grouped = ClassifierCells(both, probes, weighing, replace(old, is_audited=both.is_audited))
         families.append(PairedRates(grouped, settings.seed))
         classes, positive = list(new.classes), None if new.positive is None else new.classes[new.positive]
     if not families or new_model.has_further_columns:
@@ -90,6 +94,7 @@ def compare(
         population=settings.population,
         min_count=settings.min_count,
         coverage=Coverages(*(MissingPredictions(grouped, each, node_axes).coverage() for each in (old, new))),
+        labelling=labelling_of(grouped),
     )
 
 

@@ -50,7 +50,7 @@ class _Side:
     def figures(self, stored: Mapping[str, Estimate | None], groups: Sequence[Group]) -> _Figures:
         """Those of some groups together."""
         figures = {name: interval_of(each, sum(group.nodes for group in groups)) for name, each in stored.items()}
-        if self.population == "this-graph" and self.audit.classes:
+        if self.population == "this-graph" and self.audit.classes and not self.audit.has_weights:
             # An interval that was made for other graphs would hide a real fall in this one.
             figures |= counted_rates(groups, self.audit.positive_code)
         return figures
@@ -103,6 +103,7 @@ def compare_audits(before: AuditFigures, after: AuditFigures, population: Popula
         population=population,
         min_count=min_count,
         coverage=Coverages(before.scope.coverage, after.scope.coverage),
+        labelling=(before if before.doubts_labels and not after.doubts_labels else after).labelling,
     )
 
 

@@ -15,6 +15,7 @@ from evenhop.audits.gates import (
     lacking_predictions,
     names_coverage,
     rests_on_positives,
+    unless_doubted,
     unless_lacking,
 )
 from evenhop.audits.harm import groups_known_in_advance
@@ -47,6 +48,7 @@ def with_allowances(comparison: ComparisonFigures, gates: Sequence[Gate]) -> Com
         shows_harm = named.of == "each_group" and named.better and named.measure != COVERAGE
         if shows_harm and not outcome.passed and not outcome.reason:
             comparison = _marked_worse(comparison, outcome, named.measure)
+    outcomes = unless_doubted(outcomes, comparison.labelling)
     return replace(comparison, gates=unless_lacking(outcomes, _lacking(comparison, outcomes)))
 
 

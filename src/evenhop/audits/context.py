@@ -50,11 +50,12 @@ def accuracy_map(grouped: ClassifierCells[Any]) -> list[MapCell]:
     keys = ("degree_quantiles", "homophily")
     cells = grouped.cells(*keys)
     label = cells.keys[LABEL]
-    nodes = cells.total(cells.nodes * (label < len(grouped.classes)), *keys)
-    correct = cells.total(cells.nodes * (label == cells.keys[PREDICTION]), *keys)
+    is_counted = (label < len(grouped.classes)) & (grouped.weighing.design != "unknown")
+    nodes, mass = (cells.total(each * is_counted, *keys) for each in (cells.nodes, cells.mass))
+    correct = cells.total(cells.mass * (label == cells.keys[PREDICTION]), *keys)
     degrees, bins = (grouped.axes[key].groups for key in keys)
     return [
-        MapCell(degree, homophily, int(nodes[row, column]), share(correct[row, column], nodes[row, column]))
+        MapCell(degree, homophily, int(nodes[row, column]), share(correct[row, column], mass[row, column]))
         for row, degree in enumerate(degrees)
         for column, homophily in enumerate(bins)
     ]

@@ -84,7 +84,8 @@ def quoted_contrast(
     rates = estimates.of(found.measure).rates
     hits, totals = rates.hits[:, found.column].tolist(), rates.totals[:, found.column].tolist()
     lower, higher = (
-        QuotedGroup(names[g], hits[g], totals[g], hits[g] / totals[g], None) for g in (found.lower, found.higher)
+        QuotedGroup(names[g], round(hits[g]), round(totals[g]), hits[g] / totals[g], None)
+        for g in (found.lower, found.higher)
     )
     of_class = classes[found.column] if found.measure.by_class else None
     return Contrast(found.measure.name, of_class, lower, higher, class_mix)

@@ -10,6 +10,7 @@ from msgspec import structs
 from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, MEASURES
 from evenhop.records.gates import EACH_GROUP, GateFigures, GateReason, overshoot
 from evenhop.records.groups import Coverage
+from evenhop.records.labelling import Labelling
 from evenhop.stats.intervals import Interval
 from evenhop.support.errors import InputError
 from evenhop.support.options import GateOptions
@@ -143,6 +144,19 @@ def unless_lacking(gates: Iterable[GateFigures], lacking: Coverage | None) -> li
     return [
         structs.replace(gate, compared=None, passed=False, reason="missing_predictions", coverage=lacking)
         if gate.passed and lacking is not None and not names_coverage(gate.gap)
+        else gate
+        for gate in gates
+    ]
+
+
+def unless_doubted(gates: Iterable[GateFigures], labelling: Labelling | None) -> list[GateFigures]:
+    """Labels that stand for too little leave figures undefined. Weights that do not fit leave every figure in doubt."""
+    if labelling is None or not labelling.is_in_doubt:
+        return list(gates)
+    return [
+        structs.replace(gate, compared=None, passed=False, reason="labels_not_random")
+        if gate.reason == "undefined"
+        or (gate.passed and labelling.design == "weighted" and not names_coverage(gate.gap))
         else gate
         for gate in gates
     ]

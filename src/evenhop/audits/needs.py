@@ -41,7 +41,8 @@ def labels_needed(estimates: Estimates, names: Sequence[str], classes: Sequence[
     """
     recall = estimates.of(RECALL)
     # These are [group, class], without the nodes for which the axis is undefined.
-    nodes, hits, labelled = estimates.margins.predicted[:-1], recall.rates.hits[:-1], recall.rates.totals[:-1]
+    nodes, counted = estimates.margins.predicted[:-1], estimates.margins.labelled[:-1]
+    hits, labelled = (each[:-1] for each in recall.rates.effective(recall.rates.pooled))
     cells = np.outer(nodes.any(axis=1), labelled.any(axis=0) | nodes.any(axis=0))
     if cells.any(axis=1).sum() < 2 or not ruled_out:
         return []
@@ -54,7 +55,7 @@ def labels_needed(estimates: Estimates, names: Sequence[str], classes: Sequence[
         # The groups look some way apart, so bounding the gap takes more than it would if they were level.
         missing = np.where(cells & (labelled == labelled[cells].min()), labelled, 0)
     return [
-        Need(names[group], classes[label], int(labelled[group, label]), _rounded_up(missing[group, label]))
+        Need(names[group], classes[label], int(counted[group, label]), _rounded_up(missing[group, label]))
         for group, label in np.argwhere(missing > 0)
     ]
 
@@ -63,10 +64,15 @@ def can_be_met(needs: Sequence[Need], groups: Sequence[Group], room: float) -> b
     """Whether the graph has so many nodes of each group and class. It has `room` more for each audited one."""
     by_name = {group.name: group for group in groups}
     return all(
-        need.more <= room * group.nodes * (need.labelled + 1) / (group.labelled + len(group.classes))
+        need.more <= room * group.nodes * _share_of_class(group, need.name)
         for need in needs
         if (group := by_name[need.group])
     )
+
+
+def _share_of_class(group: Group, name: str) -> float:
+    sizes = {each.name: each.size + 1 for each in group.classes}
+    return sizes[name] / sum(sizes.values())
 
 
 def _rounded_up(count: float) -> int:

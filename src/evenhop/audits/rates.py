@@ -18,6 +18,7 @@ from evenhop.graph import TRAIN
 from evenhop.measures.axes import Axis, is_homophily
 from evenhop.measures.gaps import GapKind, gap_kinds, label_parity
 from evenhop.measures.measure import BALANCED_ACCURACY, RECALL, SELECTION_RATE, shown_measures
+from evenhop.measures.weights import label_sums
 from evenhop.records.document import share
 from evenhop.records.findings import FindingFigures
 from evenhop.records.groups import Breakdown, ClassRates, Estimate, Gap, Group, Intersection
@@ -60,7 +61,7 @@ def audit_rates(audited: Audited[Any], grouped: ClassifierCells[Any], tolerance:
 
     whole = Estimates(grouped.overall(), random)
     overall = _rates(whole, 0) | {BALANCED_ACCURACY: estimate(whole.balanced_accuracy())}
-    by_class, with_findings = whole.margins.labelled[0], {finding.axis for finding in findings}
+    by_class, with_findings = whole.of(RECALL).rates.totals[0], {finding.axis for finding in findings}
     slices = find_slices(grouped, covariates, with_findings, random)
     own_keys = {
         "classes": list(audited.classes),
@@ -108,7 +109,7 @@ def _breakdown(
     return Breakdown(
         groups=[_group(estimates, code, name, classes) for code, name in enumerate(names)],
         gaps={kind.name: _gap(estimates, kind) for kind in gap_kinds(table.positive is not None)},
-        label_parity=label_parity(table.counts()[:-1], table.min_count),
+        label_parity=label_parity(label_sums(table)[:-1], table.min_count),
         p_value=outcome.p_value if outcome else None,
         design_effect=effect,
         effective_nodes=round(outcome.nodes / effect) if outcome and effect else None,
@@ -123,16 +124,21 @@ def _rest(axis: Axis, grouped: ClassifierCells[Any], random: np.random.Generator
 
 def _group(estimates: Estimates, code: int, name: str, classes: Sequence[str]) -> Group:
     chosen, recalled = estimates.of(SELECTION_RATE).rates, estimates.of(RECALL).rates
-    nodes, labelled = int(chosen.totals[code, 0]), recalled.totals[code].tolist()
-    by_class = zip(classes, labelled, chosen.hits[code].tolist(), recalled.hits[code].tolist(), strict=True)
+    labelled, sizes = estimates.margins.labelled[code].tolist(), recalled.totals[code].tolist()
     return Group(
         name=name,
-        nodes=nodes,
+        nodes=int(estimates.margins.predicted[code].sum()),
         labelled=sum(labelled),
         in_gaps=bool(estimates.table.large[code]),
         classes=[
-            ClassRates(label, members, share(predicted, nodes), share(correct, members))
-            for label, members, predicted, correct in by_class
+            ClassRates(
+                label,
+                labelled[column],
+                share(chosen.hits[code, column], chosen.totals[code, column]),
+                share(recalled.hits[code, column], sizes[column]),
+                UNSET if estimates.weighed is None else sizes[column],
+            )
+            for column, label in enumerate(classes)
         ],
         measures=_rates(estimates, code),
         expected={},

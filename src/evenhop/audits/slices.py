@@ -10,6 +10,7 @@ from evenhop.graph import Array
 from evenhop.graph.groups import Grouping
 from evenhop.measures.axes import column_of
 from evenhop.measures.cells import HALF, LABEL, Cells
+from evenhop.measures.weights import counts_to_test
 from evenhop.records.findings import Condition, SliceFigures
 from evenhop.reduce.classifier_cells import ClassifierCells
 from evenhop.reduce.covariates import Covariates
@@ -29,6 +30,8 @@ def find_slices(
     random: np.random.Generator,
 ) -> list[SliceFigures] | None:
     """The slices that fail their test, or None where a database has too many combinations of columns to hand over."""
+    if grouped.weighing.design == "unknown":
+        return []
     columns = covariates.columns
     try:
         everyone = covariates.cells([*columns, HALF])
@@ -68,7 +71,7 @@ def _test_slice(
     if contrast is None:
         return None
     estimates = Estimates(table, random)
-    counts = table.counts()[:2, :-1]
+    counts = counts_to_test(table)[:2, :-1]
     right, labelled = np.einsum("gcc->cg", counts), counts.sum(axis=2).T  # [class, inside and outside]
     test = independence_test(np.stack([right, labelled - right], axis=-1), _DRAWS, random)
     value, low, high, _ = estimates.contrast(contrast.measure, contrast.column, contrast.higher, contrast.lower)

@@ -25,6 +25,7 @@ def judged_axis(
     findings: Sequence[FindingFigures],
     room: float,
     uneven: tuple[GroupCoverage, GroupCoverage] | None,
+    doubts_labels: bool,
 ) -> AuditedAxis:
     """One axis in the measures of all families.
 
@@ -37,9 +38,11 @@ def judged_axis(
     unsettled = [name for part in parts for name in part.unsettled]
     status = _by_findings(findings)
     judges_nothing = all(measures[name].tolerance is None for name in groups[0].measures)
-    if status == "clear" and (unsettled or uneven or judges_nothing):
+    if status == "clear" and (unsettled or uneven or judges_nothing or doubts_labels):
         status = "undecided"
-    lacks_labels = status != "gaps" and not uneven and not any(each.minor is None for each in findings)
+    lacks_labels = (
+        status != "gaps" and not uneven and not doubts_labels and not any(each.minor is None for each in findings)
+    )
     return extended(
         first.breakdown,
         AuditedAxis,

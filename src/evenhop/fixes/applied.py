@@ -128,8 +128,9 @@ def _scored_class(graph: HeldGraph[Any], given: AnyPredictions) -> int | None:
         return given.classes.index(name)
     nodes = graph.nodes
     is_usable = nodes.everyone if graph.split is None else nodes.among(graph.split, [TRAIN, VAL])
-    labelled = nodes.counts(is_usable, recoded(nodes, graph.labels, given.classes))
-    return rarer_of(labelled[:2], nodes.counts(nodes.everyone, graph.model(given).predicted)[:2])
+    labels = recoded(nodes, graph.labels, given.classes)
+    usable = nodes.derive(lambda label, is_usable: np.where(is_usable, label, -1), 2, labels, nodes.flag(is_usable))
+    return rarer_of(nodes.counts(nodes.everyone, usable, graph.model(given).predicted))
 
 
 def _group(rule: Rule, graph: HeldGraph[Any], decisions: ByFormulas[Any]) -> Key[Any]:

@@ -67,3 +67,9 @@ def places_within(group: Array, *keys: Array) -> Array:
     """As `ranks`, counted anew in each group."""
     sizes = np.bincount(group)
     return np.asarray(ranks(group, *keys) - (sizes.cumsum() - sizes)[group])
+
+
+def quotient(numerators: Array | float, denominators: Array | float) -> Array:
+    """It is 0 where the denominator is."""
+    shape = np.broadcast_shapes(np.shape(numerators), np.shape(denominators))
+    return np.asarray(np.divide(numerators, denominators, out=np.zeros(shape), where=np.not_equal(denominators, 0)))

@@ -11,6 +11,7 @@ from evenhop.support.options import DecisionOptions
 
 MAX_CLASSES = 100
 SUM_TOLERANCE = 0.05
+_ENOUGH_TO_BE_LOPSIDED = 20
 _NEGATIVE_AND_POSITIVE = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("negative", "positive"))
 
 
@@ -29,13 +30,21 @@ def choose_positive(classes: Sequence[str], named: str | None) -> str | None:
 
 
 def rarer_class(labels: Array, predicted: Array) -> int:
-    """The code of the rarer of two classes, by the labels, or by the predictions if there are none. A tie gives 1."""
-    return rarer_of(*(np.array([(codes == 0).sum(), (codes == 1).sum()]) for codes in (labels, predicted)))
+    """The code of the rarer of two classes. A tie gives 1."""
+    return rarer_of(
+        np.array([[((labels == own) & (predicted == code)).sum() for code in (0, 1, -1)] for own in (0, 1, -1)])
+    )
 
 
-def rarer_of(labelled: Array, predicted: Array) -> int:
-    """As `rarer_class`, from each class's counts."""
-    first, second = labelled if labelled.any() else predicted
+def rarer_of(counts: Array) -> int:
+    """From [label, prediction], where the third of each is none. It goes by the labels, if they can say.
+
+    Labels that go mostly to one decision, as a review queue's do, would make the rare class look common.
+    """
+    labelled, decided = counts[:2, :2].sum(axis=0), counts[:, :2].sum(axis=0)
+    shares = labelled / np.maximum(decided, 1)
+    are_lopsided = decided.min() * shares.max() >= _ENOUGH_TO_BE_LOPSIDED and shares.max() >= 2 * shares.min()
+    first, second = counts[:2].sum(axis=1) if counts[:2].any() and not are_lopsided else decided
     return int(second <= first)
 
 

@@ -49,6 +49,8 @@ class Graph:
             for a node in none of them. It is None if the graph has no split.
         target (numpy.ndarray | None): Shape `[nodes]`. With `task="number"`, each node's true number, or NaN if that
             is unknown. It is None for a graph with classes.
+        sample_weights (numpy.ndarray | None): Shape `[nodes]`. How many nodes each labelled one stands for, or NaN
+            where that was not given. It is None if no weights were.
 
     Examples:
         A triangle of a, b and c, with d attached to c:
@@ -111,9 +113,12 @@ class Graph:
     task: str = "classes"
     """`classes`, `number`, `labels` or `ranking`. Only for the first does `labels` hold any."""
     target: Array | LabelSets | None = None
+    sample_weights: Array | None = None
+    sample_weight_column: str | None = None
 
     def __post_init__(self) -> None:
         per_node = {"labels": self.labels, "target": self.target, "split": self.split, **self.attributes}
+        per_node["sample_weights"] = self.sample_weights
         for what, column in per_node.items():
             if column is not None and len(column) != self.nodes:
                 raise InputError(f"{what} has {len(column):,} values for {self.nodes:,} nodes.")

@@ -34,10 +34,18 @@ class Cells:
     """[row]: how many nodes have that combination."""
     sides: Array
     """[row, probe]: the sum of the nodes' sides, ±1, of each random division of the graph. See `ProbeLevels`."""
+    weights: Array | None = None
+    """[2, row]: the sums of the nodes' sample weights and of their squares. None where every label counts once."""
 
     def where(self, rows: Array) -> Cells:
         keys = {name: codes[rows] for name, codes in self.keys.items()}
-        return Cells(keys, self.sizes, self.nodes[rows], self.sides[rows])
+        weights = None if self.weights is None else self.weights[:, rows]
+        return Cells(keys, self.sizes, self.nodes[rows], self.sides[rows], weights)
+
+    @property
+    def mass(self) -> Array:
+        """[row]: what its labels count in a rate."""
+        return self.nodes if self.weights is None else np.asarray(self.weights[0])
 
     def total(self, weights: Array, *keys: str) -> Array:
         """`weights[row, ...]` summed to `[code of each key, ...]`. Rows that lack a key are left out."""
@@ -89,6 +97,18 @@ class AucSums:
 
 
 @dataclass(frozen=True, eq=False)
+class Sampling:
+    """What weighted cells need to know of all the audited nodes. The mappings go by the key of a model's prediction."""
+
+    stands_for_all: bool
+    """Whether they are whom the labels stand for, so that a selection rate may count each of them once."""
+    average: Mapping[str, Array]
+    """[2, decision]: the mean weight of a label, and its mean square."""
+    is_unseen: Mapping[str, Array]
+    """[decision]: whether it has nodes that no label stands for."""
+
+
+@dataclass(frozen=True, eq=False)
 class GroupCells:
     """The cells of one division of the audited nodes into groups, under the key `GROUP`."""
 
@@ -102,6 +122,8 @@ class GroupCells:
     """None without edges, and where the table speaks of this graph alone."""
     ranking: AucSums | None
     """None without scores for a positive class."""
+    sampling: Sampling | None = None
+    """None where every label counts once."""
 
     def counts(self) -> Array:
         """[group, label, prediction]"""
@@ -131,6 +153,8 @@ class ScoreBins:
     """
     threshold: float | None
     """The log-odds from which a node gets the class, where the user's rule names any."""
+    unit: Array | float = 1.0
+    """With sample weights, `counts` are their sums, and this is the weight of one label in each."""
 
 
 def count_tensor(group: Array, labels: Array, predicted: Array, groups: int, classes: int) -> Array:

@@ -63,15 +63,19 @@ class Margins:
         )
 
 
-def observed_and_probed(table: GroupCells, prediction: str = PREDICTION) -> tuple[Margins, Margins]:
-    """A model's margins, and the same with each node counted as its side of each probe."""
+def observed_and_probed(table: GroupCells, prediction: str, effective_labels: Array | None) -> tuple[Margins, Margins]:
+    """A model's margins, and the same with each node counted as its side of each probe. Only the AUC is weighted.
+
+    `effective_labels` is [group, class], and None without weights.
+    """
     observed = Margins.of_counts(table.cells.counts(GROUP, LABEL, prediction))
     probed = Margins.of_cells(table.cells, table.cells.sides, prediction)
     if table.ranking is None:
         return observed, probed
     model = int(prediction != PREDICTION)
     area = np.nan_to_num(table.ranking.area[model])[:, None]
-    trials = _equivalent_trials(area, table.ranking.covariance[model, model][:, None], observed.labelled)
+    labelled = observed.labelled if effective_labels is None else effective_labels
+    trials = _equivalent_trials(area, table.ranking.covariance[model, model][:, None], labelled)
     mean_side = probed.labelled.sum(-1, keepdims=True) / np.maximum(observed.labelled.sum(-1, keepdims=True), 1)
     influence = table.ranking.sides[model][..., None]
     return (

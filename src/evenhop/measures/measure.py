@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
 from evenhop.measures.margins import Margins
 
 Direction = Literal["higher", "lower"]
@@ -105,12 +106,18 @@ class Rates:
     totals: Array
     cases: Array
     judged: Array
+    units: Array | None = None
+    """[2, group, column]: where `hits` and `totals` are sums of sample weights, the weight of one hit and of one miss."""
 
     @cached_property
     def values(self) -> Array:
         """[group, column]: the rates, with 0 where there is no node."""
-        shares: Array = self.hits / np.maximum(self.totals, 1)
-        return shares
+        return quotient(self.hits, self.totals)
+
+    def effective(self, at: Array) -> tuple[Array, Array]:
+        """The hits and totals of an unweighted sample that would be as sure, if the true rates were `at`."""
+        unit = 1 if self.units is None else (1 - at) * self.units[0] + at * self.units[1]
+        return self.hits / unit, self.totals / unit
 
     @cached_property
     def comparable(self) -> Array:
@@ -120,8 +127,7 @@ class Rates:
     @property
     def pooled(self) -> Array:
         """Each column's rate over the judged groups."""
-        shares: Array = (self.hits * self.judged).sum(axis=0) / np.maximum((self.totals * self.judged).sum(axis=0), 1)
-        return shares
+        return quotient((self.hits * self.judged).sum(axis=0), (self.totals * self.judged).sum(axis=0))
 
 
 def _over_classes(values: Array) -> Array:

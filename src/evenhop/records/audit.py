@@ -9,6 +9,7 @@ from evenhop.records.context import GraphSummary, ItemCounts, MapCell, Scope, Se
 from evenhop.records.findings import Finding, FindingFigures, Slice, SliceFigures
 from evenhop.records.gates import GateFigures, GateOutcome
 from evenhop.records.groups import AuditedAxis, Estimate, Group, Intersection, Status
+from evenhop.records.labelling import Labelling
 from evenhop.records.measures import MeasureDescription, leading_measure
 from evenhop.records.record import Count, Record, Share, require, require_set
 from evenhop.records.repair import RepairAccount
@@ -81,6 +82,8 @@ class AuditFigures(Record, frozen=True):
     """The parts that DuckDB or Spark had to leave out, such as the `slices`. Absent if nothing was left out."""
     trials: Trials = Trials("skipped")
     """How the fixes were tried on the findings, or why they were not."""
+    labelling: Labelling | None = None
+    """How the labels came about. Null if that was not recorded: every label then counted once."""
 
     def __post_init__(self) -> None:
         require(self.task in ("measure", *TASKS), "`task` is unknown")
@@ -95,6 +98,14 @@ class AuditFigures(Record, frozen=True):
     @property
     def positive_code(self) -> int | None:
         return None if self.positive is None else self.classes.index(self.positive)
+
+    @property
+    def has_weights(self) -> bool:
+        return self.labelling is not None and self.labelling.has_weights
+
+    @property
+    def doubts_labels(self) -> bool:
+        return self.labelling is not None and self.labelling.is_in_doubt
 
     @property
     def all_groups(self) -> list[Group]:

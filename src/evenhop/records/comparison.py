@@ -7,6 +7,7 @@ from evenhop.measures.measure import COVERAGE
 from evenhop.measures.settings import Population
 from evenhop.records.gates import GateFigures, GateOutcome
 from evenhop.records.groups import Coverage
+from evenhop.records.labelling import Labelling
 from evenhop.records.measures import MeasureDescription
 from evenhop.records.record import Count, Record, Share, require, require_rising
 from evenhop.support.options import VerdictOptions
@@ -145,6 +146,9 @@ class ComparisonFigures(Record, frozen=True):
     tolerance: Share = VerdictOptions().tolerance
     """`--tolerance`: a change whose whole interval is within it is called minor. It affects only the words. A repair's
     comparison has the default, as has one that was stored without it."""
+    labelling: Labelling | None = None
+    """How the labels came about, which may follow either model. Its shares are by the new model's decisions. Of two
+    audits it is the new one's, unless only the old one's is in doubt. Null if it was not recorded."""
 
     def __post_init__(self) -> None:
         named = [name for axis in self.axes.values() for group in axis.every_group for name in group.measures]

@@ -22,7 +22,7 @@ class QuotedGroup(Record, frozen=True):
     """The group's name. In a slice, it is `inside` or `outside`."""
     hits: Count | None
     """The nodes that are predicted rightly or, for `selection_rate`, that are predicted as the class. Null for a
-    mean."""
+    mean. With sample weights, it and `nodes` are rounded estimates."""
     nodes: Count
     """The nodes that the figure is taken over. For `recall`, they are the group's nodes of the class."""
     value: float

@@ -5,7 +5,9 @@ from typing import Literal
 from evenhop.records.groups import Coverage
 from evenhop.records.record import Record, require
 
-GateReason = Literal["undefined", "positives_left_out", "too_few_positives", "too_few_nodes", "missing_predictions"]
+GateReason = Literal[
+    "undefined", "positives_left_out", "too_few_positives", "too_few_nodes", "missing_predictions", "labels_not_random"
+]
 EACH_GROUP, WORST = "each_group", "worst_"
 
 
@@ -33,7 +35,8 @@ class GateFigures(Record, frozen=True):
     reason: GateReason | None
     """Why the gate failed for want of evidence. The figure is `undefined`; or some group has too few nodes of the
     positive class (`positives_left_out`); or that class is too rare for the figure to say much (`too_few_positives`);
-    or there are `too_few_nodes` of any class; or some group has `missing_predictions`. Otherwise null."""
+    or there are `too_few_nodes` of any class; or some group has `missing_predictions`; or the labels do not stand for
+    the audited nodes (`labels_not_random`), as `labelling.doubt` explains. Otherwise null."""
     axis: str | None
     """The axis of `group`. Null whenever that is."""
     group: str | None

@@ -63,6 +63,14 @@ class ClassRates(Record, frozen=True):
     """The share of all the group's nodes that are predicted as this class. Null for an empty group."""
     recall: Share | None
     """The share of the nodes with this label that are predicted so. Null if there are none."""
+    weight: NotNegative | UnsetType = UNSET
+    """The sum of those nodes' sample weights: about how many audited nodes they stand for. It is 0 if that cannot be
+    known. Absent where every label counts once."""
+
+    @property
+    def size(self) -> float:
+        """What the recall is a share of."""
+        return self.labelled if self.weight is UNSET else self.weight
 
 
 class Group(Record, frozen=True):
@@ -91,17 +99,17 @@ class Group(Record, frozen=True):
 
     def correct(self, code: int) -> int:
         """The number of nodes of a class that are predicted so. `code` is its position in `classes`."""
-        return round((self.classes[code].recall or 0) * self.classes[code].labelled)
+        return round((self.classes[code].recall or 0) * self.classes[code].size)
 
     def predicted(self, code: int) -> int:
         return round((self.classes[code].predicted_rate or 0) * self.nodes)
 
     def false_alarms(self, positive: int) -> int:
-        return self.classes[1 - positive].labelled - self.correct(1 - positive)
+        return round(self.classes[1 - positive].size) - self.correct(1 - positive)
 
 
 class PositiveCounts(NamedTuple):
-    """How the positive class fares in some groups together, as numbers of nodes."""
+    """How the positive class fares in some groups together, as numbers of nodes. With weights they are estimates."""
 
     positives: int
     caught: int
@@ -111,7 +119,7 @@ class PositiveCounts(NamedTuple):
     @classmethod
     def of(cls, groups: Sequence[Group], positive: int) -> "PositiveCounts":
         return cls(
-            sum(group.classes[positive].labelled for group in groups),
+            round(sum(group.classes[positive].size for group in groups)),
             sum(group.correct(positive) for group in groups),
             sum(group.false_alarms(positive) for group in groups),
             sum(group.predicted(positive) for group in groups),

@@ -4,6 +4,7 @@
 - `reducer` says what an engine must do with a table: group its rows, and count and add within the groups.
 - On those stands what all engines share: who is `audited`, their `axes`, and the nodes `grouped` by those. A classifier
   gets `classifier_cells`, and `covariates` to explain a gap. Any other task gets `sums`. A `listing` is an export.
+- `weighing` says what each label stands for, from the `labelled_shares` of the model's decisions and scores.
 - `memory` does it in NumPy, and `sql` in DuckDB or on Spark. `following` reads features, so it needs the first.
 """
 
@@ -12,7 +13,7 @@ from typing import Any
 from evenhop.graph import Graph
 from evenhop.measures.settings import AuditSettings
 from evenhop.reduce.held import AnyAnswers, AnyPredictions, HeldGraph, HeldModel
-from evenhop.reduce.memory.held import MemoryGraph, groups_on_axes
+from evenhop.reduce.memory.held import MemoryGraph, groups_on_axes, weighing_among
 from evenhop.reduce.memory.macro_averages import macro_auc, macro_f1
 from evenhop.reduce.memory.metrics import Metric, UsersMetrics, named_metrics
 
@@ -28,6 +29,7 @@ __all__ = [
     "macro_auc",
     "macro_f1",
     "named_metrics",
+    "weighing_among",
 ]
 
 

@@ -21,6 +21,7 @@ from evenhop.support.options import ModelOptions, TaskOptions
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Selected(Generic[C]):
     graph: HeldGraph[C]
+    model: HeldModel[C]
     is_audited: C
     nodes: int
     is_due: C
@@ -32,6 +33,11 @@ class Selected(Generic[C]):
     def coverage(self) -> float:
         return self.nodes / self.due
 
+    def score(self) -> C | None:
+        """What a labeller could have gone by, beside a decision: here, a predicted number."""
+        predicted = self.model.listed_values().get("prediction") if self.graph.task == "number" else None
+        return None if isinstance(predicted, Named) else predicted
+
     def shared_with(self, other: Selected[C]) -> Self:
         """With only the nodes that both audit."""
         both = self.graph.nodes.all_of(self.is_audited, other.is_audited)
@@ -42,7 +48,6 @@ class Selected(Generic[C]):
 class Audited(Selected[C]):
     """A classifier's audited nodes. `labels` and `predicted` are places in `classes`."""
 
-    model: HeldModel[C]
     classes: tuple[str, ...]
     labels: Key[C]
     predicted: Key[C]
@@ -77,7 +82,13 @@ def select(model: HeldModel[C], split: Key[C] | None) -> Selected[C]:
     if not audited:
         raise nobody_to_audit(has_split=split is not None)
     return Selected(
-        graph=graph, is_audited=is_audited, nodes=audited, is_due=is_due, due=missing + audited, split=split
+        graph=graph,
+        model=model,
+        is_audited=is_audited,
+        nodes=audited,
+        is_due=is_due,
+        due=missing + audited,
+        split=split,
     )
 
 
@@ -95,13 +106,18 @@ def select_classified(
         classes = distinct_values([*graph.classes, *decisions.classes, *other_classes], keeps_zeros)
         labels = recoded(nodes, graph.labels, classes)
     predicted, selected = recoded(nodes, model.predicted, classes), select(model, split)
-    audited = Audited(**vars(selected), model=model, classes=classes, labels=labels, predicted=predicted)
+    audited = Audited(**vars(selected), classes=classes, labels=labels, predicted=predicted)
     if len(classes) != 2:
         return audited
     if (named := choose_positive(classes, positive)) is not None:
         return replace(audited, positive=classes.index(named))
-    counts = nodes.counts(audited.is_audited, labels, predicted)
-    return replace(audited, positive=rarer_of(counts.sum(axis=1)[:2], counts.sum(axis=0)[:2]), positive_is_assumed=True)
+    counts = nodes.counts(audited.is_audited, labels, predicted)[:, :2]
+    if graph.sample_weights is not None:
+        by_class = nodes.derive(
+            lambda label, counts: np.where(counts, label, -1), 2, labels, nodes.flag(audited.is_audited)
+        )
+        counts = np.column_stack([nodes.totals(by_class, graph.sample_weights)[0] * [1, 1, 0], np.zeros(3)])
+    return replace(audited, positive=rarer_of(counts), positive_is_assumed=True)
 
 
 def recoded(reducer: Reducer[C], column: Named[C], names: Sequence[str]) -> Key[C]:

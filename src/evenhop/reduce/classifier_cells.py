@@ -15,15 +15,18 @@ from evenhop.measures.cells import (
     Cells,
     GroupCells,
     ProbeLevels,
+    Sampling,
 )
 from evenhop.reduce.audited import Audited
 from evenhop.reduce.grouped import Grouped, LazyProbes
 from evenhop.reduce.grouping import group_by
 from evenhop.reduce.reducer import C, Drawn, Key
+from evenhop.reduce.weighing import Weighing
 
 Within = tuple[str, int]
 """An axis and one of its groups."""
 CROSSED_WITH_ATTRIBUTES = ("homophily", "degree")
+_NEGLIGIBLE = 0.01
 _EVERYONE = ""
 """Among the axes of AUCs, the one with a single group."""
 
@@ -32,10 +35,14 @@ class ClassifierCells(Grouped[C]):
     """The audited nodes are reduced once, by all axes together. The table of each axis is a sum of those cells."""
 
     def __init__(
-        self, audited: Audited[C], *, other: Audited[C] | None = None, probes: LazyProbes[C] | None = None
+        self,
+        audited: Audited[C],
+        probes: LazyProbes[C] | None = None,
+        weighing: Weighing[C] | None = None,
+        other: Audited[C] | None = None,
     ) -> None:
-        """`other` is a second model on the same nodes."""
-        super().__init__(audited, probes)
+        super().__init__(audited, probes, weighing, other)
+        self.weights = self.weighing.weights
         self.classes, self.positive = audited.classes, audited.positive
         models = {PREDICTION: audited} if other is None else {PREDICTION: audited, OTHER_PREDICTION: other}
         labels = self.reducer.recode(audited.labels, np.arange(len(self.classes) + 1), len(self.classes) + 1)
@@ -43,7 +50,23 @@ class ClassifierCells(Grouped[C]):
         self._cells: dict[tuple[str, ...], Cells] = {}
         self._aucs: dict[tuple[str, str | None], AucSums] = {}
         scores = [score for model in models.values() if (score := model.score()) is not None]
-        self._ranker = self.graph.ranker(scores, audited, self.drawn) if len(scores) == len(models) else None
+        has_scores = len(scores) == len(models)
+        self._ranker = self.graph.ranker(scores, audited, self.drawn, self.weights) if has_scores else None
+        self.sampling = None if self.weights is None else self._sampling(list(models))
+
+    def _sampling(self, predictions: list[str]) -> Sampling:
+        cells, nodes, is_seen = self.cells("degree"), self.reducer, self.weighing.is_seen
+        assert cells.weights is not None
+        of_labels = np.column_stack([cells.nodes * (cells.keys[LABEL] < len(self.classes)), *cells.weights])
+        average, is_unseen = {}, {}
+        for key in predictions:
+            sums = cells.total(of_labels, key).T
+            sums[:, sums[0] == 0] = sums.sum(axis=1, keepdims=True)
+            average[key], is_unseen[key] = sums[1:] / sums[0].clip(1), np.zeros(len(self.classes), bool)
+            if is_seen is not None:
+                unseen, seen, _ = nodes.counts(self.is_audited, nodes.flag(is_seen), self.outcomes[key])[:, :-1]
+                is_unseen[key] = unseen > _NEGLIGIBLE * (unseen + seen)
+        return Sampling(self.weighing.stands_for_all, average, is_unseen)
 
     def _take_sides(self, probes: Drawn[C]) -> None:
         super()._take_sides(probes)
@@ -56,7 +79,7 @@ class ClassifierCells(Grouped[C]):
             axes = tuple(keys)
         if axes not in self._cells:
             wanted = {name: keys[name] for name in axes} | self.outcomes
-            self._cells[axes] = self.reducer.cells(wanted, self.is_audited, self.drawn)
+            self._cells[axes] = self.reducer.cells(wanted, self.is_audited, self.drawn, weights=self.weights)
         return self._cells[axes]
 
     def overall(self) -> GroupCells:
@@ -91,8 +114,9 @@ class ClassifierCells(Grouped[C]):
         nodes = self.reducer
         inside, audited = nodes.flag(is_inside), nodes.flag(self.is_audited)
         group = nodes.derive(lambda inside, audited: np.where(audited, 1 - inside, -1), 3, inside, audited)
-        cells = nodes.cells(self.outcomes | {GROUP: group}, nodes.all_of(self.is_audited, is_counted), self.drawn)
-        return GroupCells(cells, np.array([True, True, False]), self.min_count, self.positive, self.links(group), None)
+        where, large = nodes.all_of(self.is_audited, is_counted), np.array([True, True, False])
+        cells = nodes.cells(self.outcomes | {GROUP: group}, where, self.drawn, weights=self.weights)
+        return GroupCells(cells, large, self.min_count, self.positive, self.links(group), None, self.sampling)
 
     def _auc(self, axis: str, outer: str | None, groups: slice) -> AucSums | None:
         """The first call for an axis, and the first for one within another, each rank the nodes for all such calls."""
@@ -132,6 +156,6 @@ class ClassifierCells(Grouped[C]):
         """`cells` added up by `group`, a code for each cell."""
         outcomes = {key: cells.keys[key] for key in self.outcomes}
         cells = replace(cells, keys=outcomes | {GROUP: group}, sizes={**cells.sizes, GROUP: groups}).where(group >= 0)
-        cells = group_by(cells.keys, cells.sizes, cells.sides, cells.nodes)
+        cells = group_by(cells.keys, cells.sizes, cells.sides, cells.nodes, cells.weights)
         large = np.append(cells.counts(GROUP)[:-1] >= self.min_count, False)
-        return GroupCells(cells, large, self.min_count, self.positive, links, auc)
+        return GroupCells(cells, large, self.min_count, self.positive, links, auc, self.sampling)

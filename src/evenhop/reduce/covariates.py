@@ -9,6 +9,7 @@ from typing import Generic
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
 from evenhop.graph.columns import position_of
 from evenhop.graph.distribution import Distribution
 from evenhop.graph.groups import Grouping, quantiles
@@ -81,7 +82,8 @@ class Covariates(Generic[C]):
         keys = self._grouped.outcomes | {name: self._half if name == HALF else self.columns[name].key for name in names}
         if axis is not None:
             keys[GROUP] = self._grouped.axes[axis].key
-        return self._nodes.cells(keys, self._audited_within(within), most=_MOST_CELLS if axis is None else None)
+        most = _MOST_CELLS if axis is None else None
+        return self._nodes.cells(keys, self._audited_within(within), most=most, weights=self._grouped.weights)
 
     def slice_table(self, conditions: Mapping[str, Array]) -> GroupCells:
         """Inside and outside a slice, on the second half. Each condition is a mask of one covariate's groups."""
@@ -107,14 +109,16 @@ class Covariates(Generic[C]):
         nodes, margin = audited.model.margin(columns[label] or 0, is_counted)
         of_class = nodes.all_of(is_counted, nodes.among(audited.labels, [label]))
         edges = _bin_edges([nodes.distribution(margin, where, are_many=True) for where in (is_counted, of_class)])
-        counts = nodes.counts(
-            is_counted,
+        keys = (
             nodes.flag(nodes.among(group, groups[1:])),
             nodes.search(edges[1:-1], margin),
             nodes.derive(lambda own: np.where(own < 0, 2, own == label), 3, audited.labels),
             nodes.flag(nodes.among(audited.predicted, [label])),
         )
-        return ScoreBins(edges, counts[:-1, :-1, :-1, :-1], self._threshold(label))
+        if (weights := self._grouped.weights) is None:
+            return ScoreBins(edges, nodes.counts(is_counted, *keys)[:-1, :-1, :-1, :-1], self._threshold(label))
+        sums, squares = nodes.weighted_counts(is_counted, weights, *keys)[:, :-1, :-1, :-1, :-1]
+        return ScoreBins(edges, sums, self._threshold(label), np.where(sums > 0, quotient(squares, sums), 1))
 
     def _threshold(self, label: int) -> float | None:
         """See `ScoreBins.threshold`."""

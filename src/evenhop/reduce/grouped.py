@@ -13,6 +13,7 @@ from evenhop.measures.cells import ProbeLevels
 from evenhop.reduce.audited import Selected
 from evenhop.reduce.axes import NodeAxis, by_value, make_axes
 from evenhop.reduce.reducer import C, Drawn, Key, Named
+from evenhop.reduce.weighing import Weighing, weigh
 
 LazyProbes = Callable[[], Drawn[C] | None]
 """It draws the probes when they are first needed, and gives None for a graph without edges."""
@@ -28,12 +29,22 @@ class CoverageCounts(NamedTuple):
 
 
 class Grouped(Generic[C]):
-    def __init__(self, audited: Selected[C], probes: LazyProbes[C] | None = None) -> None:
-        """`probes` are those of another audit of the same nodes. For other graphs, they are `drawn` at once."""
+    def __init__(
+        self,
+        audited: Selected[C],
+        probes: LazyProbes[C] | None = None,
+        weighing: Weighing[C] | None = None,
+        other: Selected[C] | None = None,
+    ) -> None:
+        """`other` is a second model on the same nodes.
+
+        `probes` and `weighing` are those of another audit of them. For other graphs, the probes are `drawn` at once.
+        """
         self.graph, self.reducer, self.is_audited = audited.graph, audited.graph.nodes, audited.is_audited
         self.nodes, self.min_count = audited.nodes, self.graph.settings.min_count
         # The function must not hold on to `self`, and with it to every column.
         self.axes = axes = make_axes(self.graph, audited.is_audited)
+        self.weighing = weighing or weigh([audited] if other is None else [audited, other], lambda: axes)
         self.probes = probes or cache(lambda: _draw_probes(audited, axes))
         self.drawn = self.probes() if self.graph.settings.allows_for_links else None
 

@@ -13,8 +13,14 @@ _DENSE_KEYS = 1 << 22
 """Up to so many combinations, an array with a place for each is faster than a sort."""
 
 
-def group_by(columns: Mapping[str, Array], sizes: Mapping[str, int], sides: Array, nodes: Array | None = None) -> Cells:
-    """The count of nodes, and the sum of their `sides`, for each combination of codes that occurs in `columns`.
+def group_by(
+    columns: Mapping[str, Array],
+    sizes: Mapping[str, int],
+    sides: Array,
+    nodes: Array | None = None,
+    weights: Array | None = None,
+) -> Cells:
+    """The count of nodes, and the sums of `sides` and `weights`, for each combination of codes that occurs.
 
     Each row is one node, or stands for as many as `nodes` says.
     """
@@ -26,6 +32,7 @@ def group_by(columns: Mapping[str, Array], sizes: Mapping[str, int], sides: Arra
         sizes={key: sizes[key] for key in columns},
         nodes=np.bincount(cell, nodes, cells).astype(np.int64),
         sides=_sum_by_cell(sides, cell, cells),
+        weights=None if weights is None else np.array([np.bincount(cell, each, cells) for each in weights], float),
     )
 
 

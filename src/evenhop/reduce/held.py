@@ -127,6 +127,8 @@ class HeldGraph(ABC, Generic[C]):
     is_labelled: C
     """Whether a node's true class, number or set of labels is known."""
     split: Key[C] | None
+    sample_weights: C | None
+    """As the user gave them. Count by `Grouped.weighing`, which also covers labels that came without any."""
     attributes: Mapping[str, Named[C] | C]
     """At least those that an option or a rule names."""
     attribute_names: Sequence[str]
@@ -138,7 +140,7 @@ class HeldGraph(ABC, Generic[C]):
         self.settings = settings
         self.name, self.task, self.classes = graph.name, graph.task, graph.classes
         self.sensitive, self.controls = graph.sensitive, graph.controls
-        self.notes, self.warnings = graph.notes, graph.warnings
+        self.notes, self.warnings, self.sample_weight_column = graph.notes, graph.warnings, graph.sample_weight_column
         self.has_target, self.labels_are_texts = graph.target is not None, graph.labels_are_texts
 
     @abstractmethod
@@ -180,7 +182,7 @@ class HeldGraph(ABC, Generic[C]):
         """`divisions` are the codes of the groups that will be compared."""
 
     @abstractmethod
-    def ranker(self, scores: Sequence[C], audited: Audited[C], probes: Drawn[C] | None) -> Ranker[C]:
+    def ranker(self, scores: Sequence[C], audited: Audited[C], probes: Drawn[C] | None, weights: C | None) -> Ranker[C]:
         """`scores` has a column for each of the models, higher for the positive class."""
 
     @abstractmethod
@@ -238,6 +240,10 @@ class HeldModel(ABC, Generic[C]):
     @abstractmethod
     def positive_score(self, column: int, is_audited: C) -> C:
         """Of two classes, a score that is higher for the one in this column."""
+
+    @abstractmethod
+    def top_score(self) -> C:
+        """The highest of a classifier's scores."""
 
     @abstractmethod
     def margin(self, column: int, where: C) -> tuple[Reducer[C], C]:

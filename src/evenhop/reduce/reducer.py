@@ -69,12 +69,21 @@ class Reducer(ABC, Generic[C]):
         """1 where the mask is true, and 0 elsewhere."""
 
     @abstractmethod
+    def product(self, factors: Iterable[tuple[Key[C], Array]], where: C, numbers: C | None = None) -> C:
+        """Each row's number times one factor for each key, and 0 outside `where`. The last factor is for -1."""
+
+    @abstractmethod
     def distribution(self, numbers: C, where: C, *, are_many: bool = False) -> Distribution:
         """`are_many` says that it is no use to look for few different values."""
 
     @abstractmethod
     def cells(
-        self, keys: Mapping[str, Key[C]], where: C, probes: Drawn[C] | None = None, most: int | None = None
+        self,
+        keys: Mapping[str, Key[C]],
+        where: C,
+        probes: Drawn[C] | None = None,
+        most: int | None = None,
+        weights: C | None = None,
     ) -> Cells:
         """With `probes`, only audited nodes may count. A database hands over no more than the `most` cells."""
 
@@ -96,6 +105,13 @@ class Reducer(ABC, Generic[C]):
         counts = np.zeros([key.size + 1 for key in keys], np.int64)
         counts[tuple(cells.keys.values())] = cells.nodes
         return counts
+
+    def weighted_counts(self, where: C, weights: C, *keys: Key[C]) -> Array:
+        """As `counts`, after a first axis for the sum of the weights and the sum of their squares."""
+        cells = self.cells({str(place): key for place, key in enumerate(keys)}, where, weights=weights)
+        sums = np.zeros([2, *(key.size + 1 for key in keys)])
+        sums[:, *cells.keys.values()] = cells.weights
+        return sums
 
     def recode(self, key: Key[C], new_codes: Array, size: int) -> Key[C]:
         """`new_codes` has one for each code, and last one for -1."""

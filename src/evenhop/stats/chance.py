@@ -81,30 +81,24 @@ def tail_probability(simulated: Array, observed: float) -> float:
     return float((1 + (simulated >= observed - _TIE * max(1, abs(observed))).sum()) / (1 + len(simulated)))
 
 
-def shuffled(counts: Array, random: np.random.Generator, draws: int) -> Margins:
+def shuffled(counts: Array, random: np.random.Generator, draws: int, scale: Array | None = None) -> Margins:
     """The margins of `counts[group, label, prediction]`, with the groups shuffled within each label.
 
-    Those that a shuffle can change are [draw, group, class].
+    They are [draw, group, class]. `scale` is what a node weighs in each cell.
     """
-    observed = Margins.of_counts(counts)
     groups, _, classes = counts.shape
     # The draws lie side by side in memory, where sums over the few groups and classes are fastest.
-    with_label, without_label, correct = np.zeros((3, groups, classes, draws), np.int64).transpose(0, 3, 1, 2)
+    labelled, with_label, without_label, correct = np.zeros((4, groups, classes, draws)).transpose(0, 3, 1, 2)
     for label in np.flatnonzero(counts.sum(axis=(0, 2))):
         tables = random_tables(counts[:, label].sum(axis=1), counts[:, label].sum(axis=0), draws, random)
+        tables = tables if scale is None else tables * scale[:, label]
         if label < classes:
             with_label += tables
-            correct[:, :, label] = tables[:, :, label]
+            labelled[:, :, label], correct[:, :, label] = tables.sum(axis=2), tables[:, :, label]
         else:
             without_label += tables
-    return Margins(
-        labelled=observed.labelled,
-        predicted=with_label + without_label,
-        predicted_with_label=with_label,
-        correct=correct,
-        ranked_right=observed.ranked_right,
-        ranked=observed.ranked,
-    )
+    unranked = np.zeros((groups, 1))
+    return Margins(labelled, with_label + without_label, with_label, correct, unranked, unranked)
 
 
 @dataclass(frozen=True, eq=False)

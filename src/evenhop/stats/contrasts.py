@@ -1,14 +1,16 @@
 """Which two groups, and which rate, speak most against a model that ignores the groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
 from evenhop.measures.cells import GroupCells
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import ACCURACY, RECALL, SELECTION_RATE, Measure, Rates
-from evenhop.stats.intervals import GAP_LEVEL, count_pairs, critical_value, wilson
+from evenhop.measures.weights import label_sums, rates_in
+from evenhop.stats.intervals import GAP_LEVEL, count_pairs, critical_value, rate_limits
 
 _WEIGHT = {RECALL: 1.0, ACCURACY: 0.7, SELECTION_RATE: 0.7}
 """Class mix cannot touch a recall, so another rate is quoted only where its evidence is clearly stronger."""
@@ -34,11 +36,10 @@ def strongest_contrast(table: GroupCells) -> FoundContrast:
 
     Each difference counts only for the share of it that the groups' mixes of classes do not explain.
     """
-    counts = table.counts() * table.large[:, None, None]
-    blind = Margins.of_counts(_as_if_blind(counts))
+    blind = Margins.of_counts(_as_if_blind(label_sums(table) * table.large[:, None, None]))
     candidates = []
     for measure, weight in _WEIGHT.items():
-        rates = measure.rates(Margins.of_counts(counts), table.min_count)
+        rates = _in_large_groups(table, measure)
         observed = _differences(rates.values)
         by_mix = _differences(measure.rates(blind, table.min_count).values)
         unexplained = np.divide(observed - by_mix, observed, out=np.zeros(observed.shape), where=observed > 0)
@@ -51,13 +52,12 @@ def weightier_contrast(table: GroupCells, tolerance: float, design_effect: float
 
     The clearest difference is often a small one in the commonest class, and must not hide a large one in another.
     """
-    rates = RECALL.rates(Margins.of_counts(table.counts() * table.large[:, None, None]), table.min_count)
+    rates = _in_large_groups(table, RECALL)
     z = critical_value(GAP_LEVEL, count_pairs(int(table.large.sum())) * rates.hits.shape[1])
     is_weighty = _differences(rates.values) >= tolerance
     if table.positive is not None:
         negative = 1 - table.positive
-        totals = rates.totals[:, negative]
-        low, high = wilson(totals - rates.hits[:, negative], totals, design_effect=design_effect)
+        high, low = (1 - each[:, negative] for each in rate_limits(rates, design_effect=design_effect))
         is_weighty[:, :, negative] |= high[:, None] < LEAST_RATIO * low[None]
     scores = _z_scores(rates) / np.sqrt(design_effect)
     evidence, contrast = _largest(RECALL, scores * (is_weighty & (scores > z)), table.positive)
@@ -66,10 +66,9 @@ def weightier_contrast(table: GroupCells, tolerance: float, design_effect: float
 
 def strongest_failure(table: GroupCells, group: int) -> FoundContrast | None:
     """The strongest contrast in which this group is right less often than another, if there is one."""
-    margins = Margins.of_counts(table.counts())
     is_lower = np.arange(len(table.large))[:, None] == group
     candidates = [
-        _largest(measure, _WEIGHT[measure] * _z_scores(measure.rates(margins, 1)) * is_lower, table.positive)
+        _largest(measure, _WEIGHT[measure] * _z_scores(rates_in(table, measure, 1)) * is_lower, table.positive)
         for measure in (RECALL, ACCURACY)
     ]
     evidence, contrast = max(candidates, key=lambda candidate: candidate[0])
@@ -78,8 +77,12 @@ def strongest_failure(table: GroupCells, group: int) -> FoundContrast | None:
 
 def strongest_in_decisions(table: GroupCells) -> FoundContrast:
     """The strongest contrast in selection rates, which needs no label."""
-    rates = SELECTION_RATE.rates(Margins.of_counts(table.counts() * table.large[:, None, None]), table.min_count)
-    return _largest(SELECTION_RATE, _z_scores(rates), table.positive)[1]
+    return _largest(SELECTION_RATE, _z_scores(_in_large_groups(table, SELECTION_RATE)), table.positive)[1]
+
+
+def _in_large_groups(table: GroupCells, measure: Measure) -> Rates:
+    rates, large = rates_in(table, measure, table.min_count), table.large[:, None]
+    return replace(rates, hits=rates.hits * large, totals=rates.totals * large)
 
 
 def _largest(measure: Measure, evidence: Array, positive: int | None) -> tuple[float, FoundContrast]:
@@ -100,7 +103,7 @@ def _as_if_blind(counts: Array) -> Array:
     with_label = counts[:, :-1]
     members, decisions = with_label.sum(axis=2), with_label.sum(axis=0)
     expected = np.zeros(counts.shape)
-    expected[:, :-1] = members[..., None] * decisions / np.maximum(decisions.sum(axis=1, keepdims=True), 1)
+    expected[:, :-1] = quotient(members[..., None] * decisions, decisions.sum(axis=1, keepdims=True))
     expected[members.sum(axis=1) == 0, -1] = decisions.sum(axis=0)
     return expected
 
@@ -112,7 +115,7 @@ def _differences(values: Array) -> Array:
 
 def _z_scores(rates: Rates) -> Array:
     """[higher group, lower group, column]: the root of G² for each pair's 2×2 table, and 0 the other way round."""
-    hits, totals = rates.hits, rates.totals
+    hits, totals = rates.effective(quotient(rates.hits.sum(axis=0), rates.totals.sum(axis=0)))
     apart = _log_likelihood(hits, totals)
     together = _log_likelihood(hits[:, None] + hits[None], totals[:, None] + totals[None])
     statistic = 2 * (apart[:, None] + apart[None] - together)
@@ -121,5 +124,5 @@ def _z_scores(rates: Rates) -> Array:
 
 def _log_likelihood(hits: Array, totals: Array) -> Array:
     """The binomial log-likelihood, at the rate `hits / totals`."""
-    misses, sizes = totals - hits, np.maximum(totals, 1)
-    return np.asarray(hits * np.log(np.maximum(hits, 1) / sizes) + misses * np.log(np.maximum(misses, 1) / sizes))
+    counts = np.array([hits, totals - hits])
+    return np.asarray((counts * np.log(np.where(counts > 0, quotient(counts, totals), 1))).sum(axis=0))

@@ -9,10 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
 from evenhop.measures.cells import PREDICTION, GroupCells
 from evenhop.measures.gaps import GapKind
 from evenhop.measures.margins import Margins, observed_and_probed, of_each_label
 from evenhop.measures.measure import RECALL, Measure, Rates
+from evenhop.measures.weights import Weighed
 from evenhop.stats.chance import affordable_draws, shuffled, tail_probability
 from evenhop.stats.dependence import DesignEffects, Residuals, design_effects
 from evenhop.stats.intervals import (
@@ -21,7 +23,7 @@ from evenhop.stats.intervals import (
     Z,
     count_pairs,
     pair_bounds,
-    rate_interval,
+    rate_limits,
     ratio_bounds,
     resampling_errors,
     weighted_mean,
@@ -45,7 +47,9 @@ class Estimates:
 
     def __init__(self, table: GroupCells, random: np.random.Generator, prediction: str = PREDICTION) -> None:
         self.table, self._random = table, random
-        self.margins, self._probed = observed_and_probed(table, prediction)
+        self.weighed = weighed = Weighed.of(table, prediction)
+        self.margins, self._probed = observed_and_probed(table, prediction, weighed and weighed.effective_labels)
+        """They count nodes, whatever their weights."""
         self._by_label = of_each_label(table.cells, prediction)
         self._draws = affordable_draws(self.margins.predicted.size)
         self._measured: dict[Measure, MeasureEstimates] = {}
@@ -64,6 +68,9 @@ class Estimates:
                 totals=rates.totals,
                 sides=np.broadcast_to(measure.totals(self._probed), on_sides.shape),
             )
+            # Links are measured on the labels as they are: weights shift a rate's log-odds, and leave their variance.
+            if self.weighed and measure.of_decisions:
+                rates = self.weighed.rates(measure, self.table.min_count, self.table.large)
             self._measured[measure] = MeasureEstimates(rates, residuals, design_effects(self.table, residuals))
         return self._measured[measure]
 
@@ -78,9 +85,14 @@ class Estimates:
     def rate(self, measure: Measure, group: int) -> Interval | None:
         """One group's rate with its Wilson interval, or None if its denominator is 0."""
         measured = self.of(measure)
-        cell = (group, self._column(measure))
-        rate = rate_interval(measured.rates.hits[cell], measured.rates.totals[cell], Z, measured.effects.of_group[cell])
-        return rate and rate._replace(cases=int(measured.rates.cases[cell]))
+        return self._rates(measured.rates, group, measured.effects.of_group)[self._column(measure)]
+
+    @staticmethod
+    def _rates(rates: Rates, group: int, design_effect: Array | float = 1.0) -> list[Interval | None]:
+        """One for each column."""
+        columns = (rates.totals, rates.values, *rate_limits(rates, Z, design_effect), rates.cases.astype(int))
+        rows = zip(*(each[group].tolist() for each in columns), strict=True)
+        return [Interval(*figures) if total else None for total, *figures in rows]
 
     def contrast(self, measure: Measure, column: int, higher: int, lower: int) -> Interval:
         """One group's rate minus another's. It allows for the pair's having been picked among all pairs."""
@@ -90,8 +102,7 @@ class Estimates:
         return Interval(value, float(lows[higher, lower, column]), float(highs[higher, lower, column]), cases)
 
     def mean_recall(self, group: int) -> Interval | None:
-        rates = self.of(RECALL).rates
-        return mean_recall(list(map(rate_interval, rates.hits[group], rates.totals[group])))
+        return mean_recall(self._rates(self.of(RECALL).rates, group))
 
     def balanced_accuracy(self) -> Interval | None:
         """The mean recall in a table with one group. Where errors are linked, the classes' may move together."""
@@ -130,8 +141,10 @@ class Estimates:
         counted = rates.cases[:, rates.comparable][rates.judged[:, rates.comparable]]
         return 0 if self._a_group_lacks_the_rate(kind) else int(counted.min())
 
-    def chance(self, kind: GapKind) -> tuple[float, float]:
+    def chance(self, kind: GapKind) -> tuple[float, float] | tuple[None, None]:
         """The gap's mean for a model that ignores the groups, and how often it would be as bad as this one."""
+        if self.weighed and self.weighed.is_unknown and not kind.measure.columns_add_up:
+            return None, None
         rates = self.compared(kind)
         by_chance = kind.of(rates, self._by_chance(kind.measure))
         sign = -1 if kind.is_ratio else 1  # A ratio is worse when it is lower.
@@ -144,14 +157,19 @@ class Estimates:
             pooled = replace(rates, judged=self._filled_cells(rates)).pooled
             if measure.of_decisions:
                 hits, totals = measure.hits(self._shuffled), measure.totals(self._shuffled)
-                self._chance[measure] = np.where(totals > 0, hits / np.maximum(totals, 1), pooled)
+                self._chance[measure] = np.where(totals > 0, quotient(hits, totals), pooled)
             else:
                 self._chance[measure] = (pooled + self.errors(measure)).clip(0, 1)
         return self._chance[measure]
 
     @cached_property
     def _shuffled(self) -> Margins:
-        return shuffled(self.table.counts() * self.table.large[:, None, None], self._random, self._draws)
+        counts, scale = self.table.counts(), None
+        if self.weighed and self.weighed.is_unknown:
+            counts = np.pad(counts.sum(axis=1, keepdims=True), ((0, 0), (counts.shape[2], 0), (0, 0)))
+        elif self.weighed:
+            counts, scale = self.weighed.as_counts, self.weighed.scale
+        return shuffled(counts * self.table.large[:, None, None], self._random, self._draws, scale)
 
     def _gap_bounds(self, kind: GapKind, rates: Rates) -> tuple[float, float]:
         if kind.is_ratio:

@@ -54,6 +54,30 @@ def rate_interval(hits: float, total: float, z: float = Z, design_effect: float 
     return Interval(float(hits / total), float(low), float(high), round(float(total)))
 
 
+def rate_limits(rates: Rates, z: float = Z, design_effect: Array | float = 1.0) -> tuple[Array, Array]:
+    """Wilson's limits of each rate, as [group, column].
+
+    With weights, a miss may stand for fifty nodes and a hit for one. The limits are then those of the labels' own
+    split, with its odds times the ratio of the two weights, as for two Poisson counts of unequal exposure.
+    """
+    if rates.units is None:
+        return wilson(rates.hits, rates.totals, z, design_effect)
+    low, high = wilson(*_in_labels(rates), z, design_effect)
+    return _weighted(low, rates.units), _weighted(high, rates.units)
+
+
+def _in_labels(rates: Rates) -> tuple[Array, Array]:
+    """The effective numbers of hits and of all labels."""
+    assert rates.units is not None
+    hits = rates.hits / rates.units[0]
+    return hits, hits + (rates.totals - rates.hits).clip(0) / rates.units[1]
+
+
+def _weighted(shares: Array, units: Array) -> Array:
+    """From the hits' shares of the labels to their shares of the weight."""
+    return np.asarray(shares * units[0] / (shares * units[0] + (1 - shares) * units[1]))
+
+
 def difference(first: Interval, second: Interval) -> Interval:
     """`first - second`, of independent samples, by MOVER (Zou and Donner, 2008).
 
@@ -84,7 +108,7 @@ def pair_bounds(rates: Rates, design_effects: Array, comparisons: float) -> tupl
     rate = rates.values
 
     def reach(z: float) -> tuple[Array, Array]:
-        low, high = wilson(rates.hits, rates.totals, z, design_effects)
+        low, high = rate_limits(rates, z, design_effects)
         return rate - low, high - rate
 
     differences = rate[:, None] - rate[None]
@@ -99,17 +123,21 @@ def resampling_errors(rates: Rates, draws: int, random: np.random.Generator, *, 
 
     The rates are smoothed first, which keeps a 0 from looking certain. Columns that add up to 1 are drawn together.
     """
-    totals = np.maximum(rates.totals.round().astype(np.int64), 1)
+    hits, totals = (rates.hits, rates.totals) if rates.units is None else _in_labels(rates)
+    units = np.ones((2, *hits.shape)) if rates.units is None else rates.units
+    sizes = np.maximum((hits.sum(axis=1, keepdims=True) if columns_add_up else totals).round().astype(np.int64), 1)
     if columns_add_up:
-        smoothed = rates.hits + PSEUDO_COUNT * 2 / max(rates.hits.shape[1], 2)
+        smoothed = hits + PSEUDO_COUNT * 2 / max(hits.shape[1], 2)
         smoothed /= smoothed.sum(axis=1, keepdims=True)
-        drawn = random.multinomial(totals[:, 0], smoothed, size=(draws, len(totals)))
-    else:
-        smoothed = (rates.hits + PSEUDO_COUNT) / (rates.totals + 2 * PSEUDO_COUNT)
-        # Drawn cell by cell, because NumPy sets up its sampler anew whenever the parameters change.
-        drawn = np.moveaxis(random.binomial(totals[..., None], smoothed[..., None], (*totals.shape, draws)), -1, 0)
-    errors: Array = drawn / totals - smoothed
-    return errors
+        drawn = random.multinomial(sizes[:, 0], smoothed, size=(draws, len(sizes)))
+        seen, true = (each * units[0] / (each * units[0]).sum(axis=-1, keepdims=True) for each in (drawn, smoothed))
+        return np.asarray(seen - true)
+    smoothed = (hits + PSEUDO_COUNT) / (totals + 2 * PSEUDO_COUNT)
+    # Drawn cell by cell, because NumPy sets up its sampler anew whenever the parameters change.
+    drawn = np.moveaxis(random.binomial(sizes[..., None], smoothed[..., None], (*sizes.shape, draws)), -1, 0)
+    if rates.units is None:
+        return np.asarray(drawn / sizes - smoothed)
+    return np.asarray(_weighted(drawn / sizes, units) - _weighted(smoothed, units))
 
 
 def ratio_bounds(rates: Rates, design_effects: Array) -> tuple[float, float]:
@@ -120,16 +148,15 @@ def ratio_bounds(rates: Rates, design_effects: Array) -> tuple[float, float]:
 
         (p q + √((p q)² − u (2p − u) · l (2q − l))) / (l (2q − l)).
     """
-    hits, totals = rates.hits[rates.judged], rates.totals[rates.judged]
-    effects = np.broadcast_to(design_effects, rates.judged.shape)[rates.judged]
-    rate = hits / totals
-    low, high = wilson(hits, totals, critical_value(GAP_LEVEL, count_pairs(len(hits))), effects)
+    rate = rates.values[rates.judged]
+    limits = rate_limits(rates, critical_value(GAP_LEVEL, count_pairs(len(rate))), design_effects)
+    low, high = (each[rates.judged] for each in limits)
 
     products = np.outer(rate, rate)
     high_terms, low_terms = high * (2 * rate - high), low * (2 * rate - low)
     numerators = products + np.sqrt(np.maximum(products**2 - np.outer(high_terms, low_terms), 0))
     upper = np.divide(numerators, low_terms, out=np.full(products.shape, np.inf), where=low_terms > 0)
-    upper_of_pairs = upper[~np.eye(len(hits), dtype=bool)]
+    upper_of_pairs = upper[~np.eye(len(rate), dtype=bool)]
 
     # The low limit of p / q is 1 over the high limit of q / p.
     largest = upper_of_pairs.max()

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.cells import OTHER_PREDICTION, PREDICTION, GroupCells
+from evenhop.graph.arrays import quotient
+from evenhop.measures.cells import GROUP, OTHER_PREDICTION, PREDICTION, GroupCells
 from evenhop.measures.gaps import GapKind
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import RECALL, Measure, Rates
@@ -109,9 +110,17 @@ class PairedEstimates:
         It is the normal approximation to a Poisson bootstrap. The two AUCs move by DeLong's covariance.
         """
         cells, ranking = self.table.cells, self.table.ranking
-        moves = self._random.standard_normal((len(cells.nodes), draws)) * np.sqrt(cells.nodes)[:, None]
-        before = Margins.of_cells(cells, moves, OTHER_PREDICTION)
-        after = Margins.of_cells(cells, moves, PREDICTION)
+        normal = self._random.standard_normal((len(cells.nodes), draws))
+
+        def moved(prediction: str) -> Margins:
+            of_nodes = Margins.of_cells(cells, normal * np.sqrt(cells.nodes)[:, None], prediction)
+            if self.after.weighed is None or cells.weights is None:
+                return of_nodes
+            weighted = Margins.of_cells(cells, normal * np.sqrt(cells.weights[1])[:, None], prediction)
+            counts_nodes = self.after.weighed.counts_nodes[:, None]
+            return replace(weighted, predicted=np.where(counts_nodes, of_nodes.predicted, weighted.predicted))
+
+        before, after = moved(OTHER_PREDICTION), moved(PREDICTION)
         if ranking is None:
             return before, after
         by_group = [self._random.multivariate_normal([0, 0], each, draws) for each in ranking.covariance.T]
@@ -130,7 +139,7 @@ class PairedEstimates:
         before, after = self.before.of(measure), self.after.of(measure)
         moved_before, moved_after = self._resampled
         # The denominators differ between the models only for precision and the AUC.
-        size_before, size_after = np.maximum(before.rates.totals, 1), np.maximum(after.rates.totals, 1)
+        size_before, size_after = (np.where(each.rates.totals > 0, each.rates.totals, 1) for each in (before, after))
         size = (size_before + size_after) / 2
         of_before = measure.residuals(moved_before, before.rates) / size_before
         of_after = measure.residuals(moved_after, after.rates) / size_after
@@ -148,12 +157,28 @@ class PairedEstimates:
         unseen = self._random.standard_normal((2, *size.shape, len(of_before))).transpose(0, 3, 1, 2)
         unseen *= np.sqrt(PSEUDO_COUNT) / np.minimum(size_before, size_after)
         wider = max(before.effects, after.effects, key=lambda each: each.of_gap.sum())
+        step, of_any, of_changed = after.rates.values - before.rates.values, np.ones(1), np.ones(1)
+        if before.rates.units is not None and after.rates.units is not None:
+            units = np.concatenate([before.rates.units, after.rates.units])
+            of_any = units.max(axis=0)
+            of_changed = np.minimum(np.maximum(self._unit_of_changed(), units.min(axis=0)), of_any)
+            # A heavy label that both models decide alike moves the change too, through its denominator.
+            unseen[1] *= np.hypot(1, step * of_any / of_changed)
         return _Errors(
-            of_mean=wider.widen((of_before + of_after) / 2 + unseen[0], self._random),
-            of_change=of_after - of_before + unseen[1],
-            effects=design_effects(self.table, residuals_of_change),
-            variance_if_equal=variance + np.square(after.rates.values - before.rates.values) / size,
+            of_mean=wider.widen((of_before + of_after) / 2 + unseen[0] * of_any, self._random),
+            of_change=of_after - of_before + unseen[1] * of_changed,
+            effects=wider if self.table.sampling else design_effects(self.table, residuals_of_change),
+            variance_if_equal=variance + np.square(step) * of_changed / size,
         )
+
+    def _unit_of_changed(self) -> Array:
+        """[group, 1]: the weight of a label among the nodes that the models decide apart, in the heavier direction."""
+        cells = self.table.cells
+        assert cells.weights is not None
+        changed = cells.keys[PREDICTION] != cells.keys[OTHER_PREDICTION]
+        of_changed = np.column_stack([cells.nodes, *cells.weights]) * changed[:, None]
+        nodes, sums, squares = np.moveaxis(cells.total(of_changed, GROUP, PREDICTION), -1, 0)
+        return np.asarray(np.where(sums > 0, quotient(squares, sums), nodes).max(axis=1, keepdims=True))
 
 
 def _around(value: float, margin: float, cases: int) -> Interval:

@@ -44,7 +44,7 @@ class Parts:
 
 def has_enough_labels(bins: ScoreBins, least: int) -> bool:
     """Whether each group has `least` labels of the class, and as many of the others."""
-    return bool((bins.counts.sum(axis=(1, 3))[:, :2] >= least).all())
+    return bool(((bins.counts / bins.unit).sum(axis=(1, 3))[:, :2] >= least).all())
 
 
 def follows_the_score(bins: ScoreBins) -> bool:
@@ -97,7 +97,8 @@ def _parts(rates: Array) -> Parts:
 
 def _decisions_by_step(bins: ScoreBins, random: np.random.Generator) -> tuple[Array, Array]:
     """The nodes, [draw, group, truth], and those that get the class at each step, [step, draw, group, truth]."""
-    drawn = np.concatenate([bins.counts[None], random.poisson(bins.counts, (_DRAWS, *bins.counts.shape))])
+    resampled = random.poisson(bins.counts / bins.unit, (_DRAWS, *bins.counts.shape)) * bins.unit
+    drawn = np.concatenate([bins.counts[None], resampled])
     counts = drawn.sum(axis=-1).astype(float)  # [draw, group, bin, truth]
     nodes, by_truth = counts.sum(axis=-1), counts.sum(axis=2)
     chosen = drawn[..., 1].sum(axis=2)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.graph.arrays import all_of
+from evenhop.graph.arrays import all_of, quotient
 from evenhop.measures.cells import LABEL, PREDICTION, Cells
 
 Conditions = Mapping[str, Array]
@@ -34,11 +34,14 @@ class SliceSearch:
         """`cells` are of labelled nodes. The groups of an `ordered` key are ranges, so a slice takes a run of them."""
         self._cells, self._keys, self._ordered, self._fewest = cells, keys, ordered, fewest
         label = cells.keys[LABEL]
-        wrong = cells.nodes * (label != cells.keys[PREDICTION])
-        error_rate = (np.bincount(label, wrong) / np.maximum(np.bincount(label, cells.nodes), 1))[label]
+        is_wrong, mass = label != cells.keys[PREDICTION], cells.mass
+        error_rate = quotient(np.bincount(label, mass * is_wrong), np.bincount(label, mass))[label]
         # For each cell: its errors beyond those of its class, and their binomial variance.
-        self._excess = wrong - cells.nodes * error_rate
-        self._variance = cells.nodes * error_rate * (1 - error_rate)
+        self._excess = mass * is_wrong - mass * error_rate
+        self._variance = mass * error_rate * (1 - error_rate)
+        if cells.weights is not None:
+            squares = np.bincount(label, cells.weights[1] * np.square(is_wrong - error_rate))
+            self._variance = mass * quotient(squares, np.bincount(label, mass))[label]
 
     def best(self, is_news: Callable[[Conditions], bool]) -> list[Conditions]:
         """The slices that are worth testing and share few nodes, the most telling first."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.measures.cells import GroupCells
+from evenhop.measures.weights import counts_to_test
 from evenhop.stats.chance import holm, independence_test
 from evenhop.stats.class_mix import ClassMix, class_mix
 from evenhop.stats.contrasts import FoundContrast, strongest_contrast, strongest_in_decisions
@@ -49,8 +50,8 @@ def run_tests(
     difference there stands unless the labels explain it.
     """
     with_labels = _run_family(tables, with_links, level, random, given_label=True)
-    labelled = [table.counts()[table.large, :-1].any() for table in tables]
-    unlabelled = [table.counts()[table.large, -1].any() for table in tables]
+    labelled = [counts_to_test(table)[table.large, :-1].any() for table in tables]
+    unlabelled = [table.counts()[table.large, -1].any() and _counts_nodes(table) for table in tables]
     if not any(unlabelled):
         return with_labels
     level_for_decisions = level * _SHARE_FOR_DECISIONS if any(labelled) else level
@@ -59,6 +60,10 @@ def run_tests(
         _combined(table, first, second) if has_unlabelled else first
         for table, first, second, has_unlabelled in zip(tables, with_labels, of_decisions, unlabelled, strict=True)
     ]
+
+
+def _counts_nodes(table: GroupCells) -> bool:
+    return table.sampling is None or table.sampling.stands_for_all
 
 
 def _combined(table: GroupCells, with_labels: Outcome | None, of_decisions: Outcome | None) -> Outcome | None:
@@ -79,7 +84,7 @@ def _run_family(
     draws = max(_FEWEST_DRAWS, math.ceil(3 * len(tables) / level))
     tests = {}
     for place, table in enumerate(tables):
-        by_label = table.counts()[table.large].swapaxes(0, 1)
+        by_label = (counts_to_test(table) if given_label else table.counts())[table.large].swapaxes(0, 1)
         strata = by_label[:-1] if given_label else by_label.sum(axis=0, keepdims=True)
         if table.large.sum() >= 2 and strata.any():
             tests[place] = (independence_test(strata, draws, random), int(strata.sum()))

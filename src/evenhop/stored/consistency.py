@@ -9,7 +9,7 @@ import numpy as np
 from evenhop.audits.counts import counted_rates, margins_of
 from evenhop.measures.axes import ITEM_DEGREE, has_only_tails
 from evenhop.measures.gaps import ALL_GAPS, GAPS
-from evenhop.measures.measure import ACCURACY, BALANCED_ACCURACY, COVERAGE
+from evenhop.measures.measure import ACCURACY, BALANCED_ACCURACY, COVERAGE, RECALL
 from evenhop.records.audit import AuditRecord
 from evenhop.records.groups import SMALL_GROUPS, AuditedAxis, Breakdown, Estimate, Group
 from evenhop.records.measures import gaps_in, means_in
@@ -117,7 +117,7 @@ def _of_totals(audit: AuditRecord, path: str, groups: Sequence[Group]) -> Iterat
         # A user's metric need not be a mean, and has no tolerance.
         if audit.measures[name].tolerance is not None and name in groups[0].measures:
             parts = [figure for group in groups if (figure := group.measures.get(name))]
-            if not _is_mean(audit.overall.get(name), parts):
+            if not _is_mean(audit.overall.get(name), parts, audit.has_weights):
                 differing.append(name)
     yield from ((f"overall.{name}", f"{path}.groups") for name in differing)
 
@@ -125,8 +125,23 @@ def _of_totals(audit: AuditRecord, path: str, groups: Sequence[Group]) -> Iterat
 def _differing(stored: Mapping[str, Estimate | None], groups: Sequence[Group], audit: AuditRecord) -> list[str]:
     """The stored rates that the groups' counts do not give, or whose intervals are not those of a share."""
     counted = {name: rate and rate.value for name, rate in counted_rates(groups, audit.positive_code).items()}
+    if audit.has_weights:
+        counted = _weighted_rates(groups, audit.positive_code)
     wrong = [name for name, value in counted.items() if name in stored and not _agree(_value(stored[name]), value)]
     return wrong + [name for name, rate in stored.items() if audit.measures[name].family == "rate" and _exceeds(rate)]
+
+
+def _weighted_rates(groups: Sequence[Group], positive: int | None) -> dict[str, float | None]:
+    """The accuracy and any recall, unless the labels of some group do not stand for it."""
+    sizes = np.array([[each.size for each in group.classes] for group in groups])
+    if (
+        any(each.labelled and not each.size for group in groups for each in group.classes)
+        or not sizes.any(axis=0).all()
+    ):
+        return {}
+    correct = (sizes * [[each.recall or 0 for each in group.classes] for group in groups]).sum(axis=0)
+    of_positives = {} if positive is None else {RECALL.name: correct[positive] / sizes[:, positive].sum()}
+    return {ACCURACY.name: correct.sum() / sizes.sum(), **of_positives}
 
 
 def _exceeds(share: Estimate | None) -> bool:
@@ -143,6 +158,12 @@ def _of_gaps_in_rates(audit: AuditRecord, path: str, axis: AuditedAxis) -> Itera
     margins, large = margins_of(axis.groups), np.array([group.in_gaps for group in axis.groups])
     for name, kind in ALL_GAPS.items():
         if (gap := axis.gaps.get(name)) is None:
+            continue
+        if audit.has_weights:
+            of_groups = [each.value for group in axis.groups if (each := group.measures.get(name))]
+            differences = [first - second for first, second in product(of_groups, repeat=2)]
+            if _exceeds(gap) or (differences and not any(_agree(gap.value, each) for each in differences)):
+                yield f"{path}.gaps.{name}", f"{path}.groups"
             continue
         rates = kind.measure.rates(margins, math.ceil(audit.settings.min_count), large)
         compared = [kind.compared(rates, large, audit.positive_code)]
@@ -175,10 +196,10 @@ def _of_worst(path: str, axis: AuditedAxis) -> Iterator[_Fault]:
                 yield f"{path}.worst.{name}", f"{path}.groups"
 
 
-def _is_mean(whole: Estimate | None, parts: Sequence[Estimate]) -> bool:
+def _is_mean(whole: Estimate | None, parts: Sequence[Estimate], has_weights: bool) -> bool:
     if whole is None or not parts:
         return whole is None and not parts
     values, scale = [each.value for each in parts], _scale(parts)
-    if all(each.cases for each in parts):
+    if all(each.cases for each in parts) and not has_weights:
         return _agree(whole.value, float(np.average(values, weights=[each.cases or 0 for each in parts])), scale)
     return _agree(whole.value, float(np.clip(whole.value, min(values), max(values))), scale)

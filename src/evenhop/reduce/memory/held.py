@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -36,6 +36,7 @@ from evenhop.reduce.memory.sums import MemorySummer
 from evenhop.reduce.memory.twins import twins_in_training
 from evenhop.reduce.reducer import Drawn, Key, Named, Reducer
 from evenhop.reduce.sums import Summer
+from evenhop.reduce.weighing import Weighing, weigh
 from evenhop.support.errors import InputError
 from evenhop.support.options.tasks import form_of
 
@@ -50,6 +51,7 @@ class MemoryGraph(HeldGraph[Array]):
         self.things = None if view is None or view.things is None else len(view.things)
         self.is_one_graph, self.is_dated = view is None or view.is_one_graph, view is not None and view.is_dated
         self.labels, self.is_labelled, self.split = named(graph.labels), labelled_nodes(graph), split_key(graph.split)
+        self.sample_weights = graph.sample_weights
         columns = {name.casefold() for name in graph.feature_columns} - {"degree", "homophily"}
         self.has_features = graph.features is not None or bool(columns)
         self.attributes = {
@@ -103,10 +105,14 @@ class MemoryGraph(HeldGraph[Array]):
     def draw_probes(self, is_audited: Array, divisions: Sequence[Array], random: np.random.Generator) -> Probes:
         return Probes(self.graph, np.flatnonzero(is_audited), divisions, random)
 
-    def ranker(self, scores: Sequence[Array], audited: Audited[Array], probes: Drawn[Array] | None) -> MemoryRanker:
+    def ranker(
+        self, scores: Sequence[Array], audited: Audited[Array], probes: Drawn[Array] | None, weights: Array | None
+    ) -> MemoryRanker:
         rows = np.flatnonzero(audited.is_audited & (audited.labels.codes >= 0))
-        is_positive = audited.labels.codes[rows] == audited.positive
-        return MemoryRanker(rows, [score[rows] for score in scores], is_positive, sides_at(probes, rows))
+        is_positive, of_rows = audited.labels.codes[rows] == audited.positive, [score[rows] for score in scores]
+        return MemoryRanker(
+            rows, of_rows, is_positive, sides_at(probes, rows), None if weights is None else weights[rows]
+        )
 
     def twins(self, is_audited: Array, is_training: Array) -> int | None:
         return twins_in_training(self.graph, is_audited, is_training)
@@ -128,6 +134,14 @@ def groups_on_axes(graph: Graph, is_audited: Array, settings: AuditSettings) -> 
         name: Categories(axis.defined(held.nodes).codes, axis.groups)
         for name, axis in make_axes(held, is_audited).items()
     }
+
+
+def weighing_among(graph: Graph, given: Predictions, is_counted: Array, settings: AuditSettings) -> Weighing[Array]:
+    """What the labelled ones of some nodes stand for among them. Each of those nodes must have a decision."""
+    held = MemoryGraph(graph, settings)
+    audited = select_classified(held.model(given), None, given.positive)
+    counted = replace(audited, is_audited=is_counted, nodes=int(is_counted.sum()))
+    return weigh([counted], partial(make_axes, held, is_counted))
 
 
 class MemoryModel(HeldModel[Array]):
@@ -166,6 +180,9 @@ class MemoryModel(HeldModel[Array]):
         own, other = self._scores[:, column], self._scores[:, 1 - column]
         # Of two probabilities, the difference would round very small ones into ties.
         return own if (np.abs(own + other - 1)[is_audited] <= ADDS_UP).all() else own - other
+
+    def top_score(self) -> Array:
+        return np.asarray(self._scores.max(axis=1))
 
     def margin(self, column: int, where: Array) -> tuple[Reducer[Array], Array]:
         rows = np.flatnonzero(where)

@@ -15,10 +15,12 @@ _BLOCK = 1 << 16
 class MemoryRanker:
     """Sorts each model's scores once, for all the divisions of an audit."""
 
-    def __init__(self, rows: Array, scores: Sequence[Array], is_positive: Array, sides: Array) -> None:
+    def __init__(
+        self, rows: Array, scores: Sequence[Array], is_positive: Array, sides: Array, weights: Array | None = None
+    ) -> None:
         """`rows` are the labelled, audited nodes, and the other arrays are of those alone."""
         self._rows, self._orders = rows, [np.argsort(score) for score in scores]
-        self._scores, self._is_positive, self._sides = scores, is_positive, sides
+        self._scores, self._is_positive, self._sides, self._weights = scores, is_positive, sides, weights
 
     def within(self, divisions: Sequence[Key[Array]]) -> list[AucSums]:
         return [self._within(key.codes[self._rows].astype(np.int64), key.size) for key in divisions]
@@ -27,7 +29,8 @@ class MemoryRanker:
         areas, influences = np.empty((len(self._scores), groups)), np.zeros((len(self._scores), len(group)))
         for model, (order, score) in enumerate(zip(self._orders, self._scores, strict=True)):
             for code, rows in enumerate(_rows_of_each_group(order, group, groups)):
-                areas[model, code], influences[model, rows] = _area_and_influences(score[rows], self._is_positive[rows])
+                nodes = score[rows], self._is_positive[rows], None if self._weights is None else self._weights[rows]
+                areas[model, code], influences[model, rows] = _area_and_influences(*nodes)
         covariance = [[np.bincount(group + 1, a * b, groups + 1)[1:] for b in influences] for a in influences]
         sides = [self._on_sides(influence, group, groups) for influence in influences]
         return AucSums(areas, np.array(covariance), np.array(sides))
@@ -51,26 +54,29 @@ def _rows_of_each_group(order: Array, group: Array, groups: int) -> list[Array]:
     return parts[1 : groups + 1]  # The first part is of code -1.
 
 
-def _area_and_influences(rising: Array, is_positive: Array) -> tuple[float, Array]:
+def _area_and_influences(rising: Array, is_positive: Array, weights: Array | None = None) -> tuple[float, Array]:
     """The AUC of scores in rising order, and each node's influence on it.
 
     A node's placement is the share of the other class that it is ranked rightly against, with ties counted half. Its
-    influence is its placement less the AUC, over the size of its own class.
+    influence is its placement less the AUC, times its own share of its class.
     """
     positives, negatives = rising[is_positive], rising[~is_positive]
     influences = np.zeros(len(rising))
     if not len(positives) or not len(negatives):
         return np.nan, influences
-    above = _share_below(negatives, positives)
-    area = float(above.mean())
-    influences[is_positive] = (above - area) / len(positives)
-    influences[~is_positive] = (1 - _share_below(positives, negatives) - area) / len(negatives)
+    weights = np.ones(len(rising)) if weights is None else weights
+    of_positives, of_negatives = weights[is_positive], weights[~is_positive]
+    above, below = _share_below(negatives, of_negatives, positives), _share_below(positives, of_positives, negatives)
+    area = float(np.average(above, weights=of_positives))
+    influences[is_positive] = (above - area) * of_positives / of_positives.sum()
+    influences[~is_positive] = (1 - below - area) * of_negatives / of_negatives.sum()
     return area, influences
 
 
-def _share_below(rising: Array, values: Array) -> Array:
-    """For each of `values`, the share of `rising` that lies below it, with ties counted half."""
-    return (rising.searchsorted(values, "left") + rising.searchsorted(values, "right")) / (2 * len(rising))
+def _share_below(rising: Array, weights: Array, values: Array) -> Array:
+    """For each of `values`, the weighted share of `rising` that lies below it, with ties counted half."""
+    up_to = np.append(0, weights.cumsum())
+    return np.asarray(sum(up_to[rising.searchsorted(values, side)] for side in ("left", "right")) / (2 * up_to[-1]))
 
 
 def auc(score: Array, is_positive: Array) -> float | None:

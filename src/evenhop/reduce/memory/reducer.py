@@ -39,15 +39,27 @@ class MemoryReducer(Reducer[Array]):
     def flag(self, mask: Array) -> Key[Array]:
         return Key(mask.view(np.int8), 2)
 
+    def product(self, factors: Iterable[tuple[Key[Array], Array]], where: Array, numbers: Array | None = None) -> Array:
+        product = np.where(where, 1.0 if numbers is None else numbers, 0.0)
+        for key, by_code in factors:
+            product *= by_code.take(key.codes)
+        return product
+
     def distribution(self, numbers: Array, where: Array, *, are_many: bool = False) -> Distribution:
         return distribution_of(numbers[where])
 
     def cells(
-        self, keys: Mapping[str, Key[Array]], where: Array, probes: Drawn[Array] | None = None, most: int | None = None
+        self,
+        keys: Mapping[str, Key[Array]],
+        where: Array,
+        probes: Drawn[Array] | None = None,
+        most: int | None = None,
+        weights: Array | None = None,
     ) -> Cells:
         rows = np.flatnonzero(where)
         columns = {name: key.codes[rows] for name, key in keys.items()}
-        return group_by(columns, {name: key.size for name, key in keys.items()}, sides_at(probes, rows))
+        powers = None if weights is None else np.array([own := weights[rows], own * own])
+        return group_by(columns, {name: key.size for name, key in keys.items()}, sides_at(probes, rows), None, powers)
 
     def totals(self, key: Key[Array], *numbers: Array) -> Array:
         code = np.where(key.codes < 0, key.size, key.codes)

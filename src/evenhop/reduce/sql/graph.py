@@ -98,6 +98,8 @@ class SqlGraph:
     labels: SqlCategories
     target: Sql | SqlSets | None = None
     split: Sql | None = None
+    sample_weights: Sql | None = None
+    sample_weight_column: str | None = None
     attributes: Mapping[str, SqlColumn] = field(default_factory=dict)
     """Only those that an option or a rule names."""
     attribute_names: tuple[str, ...] = ()

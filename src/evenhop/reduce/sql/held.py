@@ -52,6 +52,7 @@ class DatabaseGraph(HeldGraph[Sql]):
         self.is_dated = edges is not None and edges.is_dated
         self.labels, self.split = named(graph.labels), split_key(graph.split)
         self.is_labelled = f"({graph.labels.codes} >= 0)" if target is None else _has_value(target)
+        self.sample_weights = graph.sample_weights
         self.attributes = {
             name: named(column) if isinstance(column, SqlCategories) else column
             for name, column in graph.attributes.items()
@@ -108,12 +109,12 @@ class DatabaseGraph(HeldGraph[Sql]):
     def draw_probes(self, is_audited: Sql, divisions: Sequence[Sql], random: np.random.Generator) -> Drawn[Sql]:
         return SqlProbes(self.graph, self._structure, is_audited, divisions, random)
 
-    def ranker(self, scores: Sequence[Sql], audited: Audited[Sql], probes: Drawn[Sql] | None) -> SqlRanker:
+    def ranker(
+        self, scores: Sequence[Sql], audited: Audited[Sql], probes: Drawn[Sql] | None, weights: Sql | None
+    ) -> SqlRanker:
         label = audited.labels.codes
-        is_counted = f"{audited.is_audited} AND {label} >= 0"
-        return SqlRanker(
-            self.graph.nodes, audited.nodes, scores, is_counted, f"{label} = {audited.positive}", sides_of(probes)
-        )
+        is_counted, is_positive = f"{audited.is_audited} AND {label} >= 0", f"{label} = {audited.positive}"
+        return SqlRanker(self.graph.nodes, audited.nodes, scores, is_counted, is_positive, sides_of(probes), weights)
 
     def twins(self, is_audited: Sql, is_training: Sql) -> int | None:
         if (signature := self._structure.signature) is None:
@@ -168,6 +169,9 @@ class DatabaseModel(HeldModel[Sql]):
         own, other = self.scores[column], self.scores[1 - column]
         (uneven,) = self._rows.totals(count_of(f"abs({own} + {other} - 1) > {literal(ADDS_UP)}"), where=is_audited)
         return f"({own} - {other})" if uneven else own
+
+    def top_score(self) -> Sql:
+        return greatest(self.scores)
 
     def margin(self, column: int, where: Sql) -> tuple[Reducer[Sql], Sql]:
         assert self.decisions is not None

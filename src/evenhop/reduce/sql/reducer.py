@@ -48,18 +48,28 @@ class SqlReducer(Reducer[Sql]):
     def flag(self, mask: Sql) -> Key[Sql]:
         return Key(f"if({mask}, 1, 0)", 2)
 
+    def product(self, factors: Iterable[tuple[Key[Sql], Array]], where: Sql, numbers: Sql | None = None) -> Sql:
+        terms = [numbers or "1e0", *(lookup(by_code, key.codes) for key, by_code in factors)]
+        return self.rows.keep(f"if({where}, {' * '.join(terms)}, 0e0)")[0]
+
     def distribution(self, numbers: Sql, where: Sql, *, are_many: bool = False) -> Distribution:
         return (ordering.ManyValues if are_many else ordering.distribution)(self.rows, numbers, where)
 
     def cells(
-        self, keys: Mapping[str, Key[Sql]], where: Sql, probes: Drawn[Sql] | None = None, most: int | None = None
+        self,
+        keys: Mapping[str, Key[Sql]],
+        where: Sql,
+        probes: Drawn[Sql] | None = None,
+        most: int | None = None,
+        weights: Sql | None = None,
     ) -> Cells:
-        found = sum_by(
-            self.rows, [key.codes for key in keys.values()], ["1"], where, sides_of(probes), signed=1, most=most
-        )
+        columns = ["1"] if weights is None else ["1", weights, f"{weights} * {weights}"]
+        codes = [key.codes for key in keys.values()]
+        found = sum_by(self.rows, codes, columns, where, sides_of(probes), signed=1, most=most)
         sizes = {name: key.size for name, key in keys.items()}
         nodes, sides = found.totals[0].astype(np.int64), found.on_sides[0].astype(np.int64)
-        return Cells(dict(zip(keys, found.keys, strict=True)), sizes, nodes, sides)
+        powers = None if weights is None else found.totals[1:]
+        return Cells(dict(zip(keys, found.keys, strict=True)), sizes, nodes, sides, powers)
 
     def totals(self, key: Key[Sql], *numbers: Sql) -> Array:
         return sum_by(self.rows, [key.codes], numbers, self.everyone).dense(key.size + 1)[0]

@@ -60,6 +60,9 @@ class NodeOptions(OptionGroup):
     )
     missing: Option[tuple[str, ...]] = names("Values of attributes that mean no value, such as NA or -999.")
     unlabelled: Option[str | None] = text("The label that means no label, such as -1. With `none`, each is a class.")
+    unlabelled_as: Option[str | None] = text(
+        "The class of every node that has no label, as when only chargebacks are recorded."
+    )
     classes: Option[tuple[str, ...]] = names(
         "The class of each entry in a vector of scores, or in one-hot labels.",
         in_python="For scikit-learn, `model.classes_`.",
@@ -87,6 +90,9 @@ class ColumnOptions(OptionGroup):
     id_column: Option[str | None] = text("The nodes' ids. By default `id`; `none` goes by row number.")
     label_column: Option[str | None] = text("The true labels. By default `label`; `none` if there are no labels.")
     split_column: Option[str | None] = text("Says train, val or test. By default `split`; `none` ignores it.")
+    sample_weight_column: Option[str | None] = text(
+        "How many nodes each labelled one stands for: 1 over its chance of getting a label."
+    )
     source_column: Option[str | None] = text("One end of each edge. By default `source`.")
     target_column: Option[str | None] = text("The other end. By default `target`.")
     edge_type_column: Option[str | None] = text("The edges' types. Each gets its own degree and homophily.")
