@@ -107,7 +107,7 @@ class Rates:
     cases: Array
     judged: Array
     units: Array | None = None
-    """[2, group, column]: where `hits` and `totals` are sums of sample weights, the weight of one hit and of one miss."""
+    """[2, group, column]: where `hits` and `totals` are sums of sample weights, that of one hit and of one miss."""
 
     @cached_property
     def values(self) -> Array:

@@ -202,7 +202,7 @@ class _Labels(Generic[C]):
         return found
 
     def _unless_seen(self, doubt: Doubt, unseen: Sequence[Array], also: Sequence[Array] = ()) -> Weighing[C] | None:
-        """The design `unknown`, if no label stands for the other nodes of these decisions: [decision] for each model."""
+        """The design `unknown`, if no label stands for the other nodes of each model's `unseen` decisions."""
         if not any(each.any() for each in unseen):
             return None
         unseen = [first | second for first, second in zip(unseen, also or unseen, strict=True)]

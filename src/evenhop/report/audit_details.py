@@ -134,7 +134,8 @@ def _gap_rows(audit: AuditRecord, axis: str, breakdown: Breakdown, names: Iterab
             name = gap_of_column(MEASURES[contrast.measure], column, audit.positive_code).name
             title = rate_title(audit, contrast)
             levels = [
-                f"{percent(each.value)} ({out_of(each)}) for {each.group}" for each in quoted_rates(audit, contrast)
+                f"{percent(each.value)} ({out_of(audit, each)}) for {each.group}"
+                for each in quoted_rates(audit, contrast)
             ]
         between = f"{capitalised(title)}: {' against '.join(levels)}"
         gap, quoted = breakdown.gaps.get(name), (finding.value, finding.low, finding.high)

@@ -25,6 +25,7 @@ def audit_page(audit: AuditRecord) -> Page:
         return repair_page(audit, audit.repair)
     sections = [
         Section("Gates", [gate_list(audit.gates, audit.measures)]),
+        Section("Which nodes to label next", [_sample_command(audit)]),
         *finding_sections(audit),
         slices_section(audit),
         overall_section(audit),
@@ -37,6 +38,10 @@ def audit_page(audit: AuditRecord) -> Page:
     return with_definitions(page, audit.task)
 
 
+def _sample_command(audit: AuditRecord) -> ShellCommand:
+    return ShellCommand((audit.labelling and audit.labelling.command) or "")
+
+
 def _summary(audit: AuditRecord) -> list[Block]:
     first = leading_finding(audit.findings)
     command = next((step.command for step in first.next if step.command), "") if first else ""
@@ -44,6 +49,7 @@ def _summary(audit: AuditRecord) -> list[Block]:
     slices = [] if audit.status == "gaps" else [each.text for each in audit.slices]
     return [
         ShellCommand(command),
+        _sample_command(audit),
         gate_list(audit.gates, audit.measures),
         other_roots(audit),
         Items.tagged("slice", slices),

@@ -134,7 +134,7 @@ def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, PageTa
     title, confined = capitalised(rate_title(audit, contrast)), among(audit, finding)
     rates = [(nodes_with(audit, finding.axis, rate.group), rate) for rate in quoted_rates(audit, contrast)]
     bars: list[dict[str, object]] = [
-        {"group": name, "figures": f"{percent(rate.value)} ({out_of(rate)})", "value": rate.value}
+        {"group": name, "figures": f"{percent(rate.value)} ({out_of(audit, rate)})", "value": rate.value}
         for name, rate in rates
     ]
     bars.append({"group": "Gap", "figures": f"{gap} ({likely_range(audit, finding)})", **bounds_of(finding)})
@@ -144,7 +144,7 @@ def _quoted_figures(audit: AuditRecord, finding: Finding) -> tuple[Chart, PageTa
         [bar | {"place": place} for place, bar in enumerate(bars)],
         {"x": [title, confined] if confined else [title]},
     )
-    rows = [[name, percent(rate.value), out_of(rate)] for name, rate in rates]
+    rows = [[name, percent(rate.value), out_of(audit, rate)] for name, rate in rates]
     rows += [["Gap", gap, ""], ["95% interval", likely_range(audit, finding), ""]]
     rows += [[f"From {PART_TITLES[part]}", points(value), ""] for part, value in (finding.parts or {}).items()]
     return chart, PageTable(f"{title} {confined}".strip() + ".", ["Nodes with", "Rate", "Count"], rows)

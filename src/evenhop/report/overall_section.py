@@ -49,6 +49,8 @@ def how_well(audit: AuditRecord) -> str:
         figure, about = audit.overall.get(audit.lead), audit.measures[audit.lead]
         return f"Overall {about.title} is {Unit(about.is_share).level(figure.value)}." if figure else ""
     positives, caught, false_alarms, flagged = PositiveCounts.of(audit.all_groups, positive)
+    if audit.has_weights:
+        return _as_estimated(audit)
     text = (
         f"The model flags {flagged:,} of {audit.audited:,} nodes as {audit.positive!r}. It catches {caught:,} of the "
         f"{positives:,} labelled so, and raises {plural(false_alarms, 'false alarm')}"
@@ -56,6 +58,23 @@ def how_well(audit: AuditRecord) -> str:
     if not caught + false_alarms:
         return f"{text}."
     return f"{text}: {percent(caught / (caught + false_alarms))} of the flags that have a label are right."
+
+
+def _as_estimated(audit: AuditRecord) -> str:
+    def figure(name: str) -> str:
+        found = audit.overall[name]
+        return (
+            ""
+            if found is None
+            else f"{percent(found.value)} (very likely {percent(found.low)} to {percent(found.high)})"
+        )
+
+    sentences = [f"The model flags {figure('selection_rate').partition(' ')[0]} of the nodes as {audit.positive!r}."]
+    if recall := figure("recall"):
+        sentences.append(f"It catches an estimated {recall} of those that are.")
+    if precision := figure("precision"):
+        sentences.append(f"Of its flags, {precision} are right.")
+    return " ".join(sentences)
 
 
 def _by_group(audit: AuditRecord, positive: int | None) -> PageTable:
@@ -68,6 +87,14 @@ def _by_group(audit: AuditRecord, positive: int | None) -> PageTable:
             return [count(group.nodes), *of_means]
         caught = f"{count(group.correct(positive))} of {count(group.classes[positive].labelled)}"
         recall, precision = (figure_cell(audit, group, name) for name in ("recall", "precision"))
+        if audit.has_weights:
+            return [
+                count(group.labelled),
+                recall,
+                figure_cell(audit, group, "false_positive_rate"),
+                precision,
+                *of_means,
+            ]
         return [caught, recall, count(group.false_alarms(positive)), precision, *of_means]
 
     rows = []
@@ -76,5 +103,7 @@ def _by_group(audit: AuditRecord, positive: int | None) -> PageTable:
         if (name == "degree" or attribute_of(name) is not None) and len(groups) <= _MOST_GROUPS:
             rows += [[axis_title(name) if group is groups[0] else "", group.name, *cells(group)] for group in groups]
     first = ["Nodes"] if positive is None else ["Caught", "Recall", "False alarms", "Precision"]
+    if positive is not None and audit.has_weights:
+        first = ["Labels", "Recall", "False-positive rate", "Precision"]
     header = ["By", "Group", *first, *(heading(audit, name) for name in means)]
     return PageTable(caption(audit), header, rows if means or positive is not None else [], labels=2)

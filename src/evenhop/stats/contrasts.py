@@ -14,6 +14,8 @@ from evenhop.stats.intervals import GAP_LEVEL, count_pairs, critical_value, rate
 
 _WEIGHT = {RECALL: 1.0, ACCURACY: 0.7, SELECTION_RATE: 0.7}
 """Class mix cannot touch a recall, so another rate is quoted only where its evidence is clearly stronger."""
+_WEIGHT_WITH_WEIGHTS = _WEIGHT | {SELECTION_RATE: 0.01}
+"""A selection rate then rests on far more nodes than the test that failed, and would always be the one quoted."""
 _OF_THE_NEGATIVE_CLASS = 0.75
 """Missed positives are what most readers care about."""
 LEAST_RATIO = 0.8
@@ -38,7 +40,7 @@ def strongest_contrast(table: GroupCells) -> FoundContrast:
     """
     blind = Margins.of_counts(_as_if_blind(label_sums(table) * table.large[:, None, None]))
     candidates = []
-    for measure, weight in _WEIGHT.items():
+    for measure, weight in (_WEIGHT if table.sampling is None else _WEIGHT_WITH_WEIGHTS).items():
         rates = _in_large_groups(table, measure)
         observed = _differences(rates.values)
         by_mix = _differences(measure.rates(blind, table.min_count).values)

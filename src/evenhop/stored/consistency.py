@@ -124,9 +124,10 @@ def _of_totals(audit: AuditRecord, path: str, groups: Sequence[Group]) -> Iterat
 
 def _differing(stored: Mapping[str, Estimate | None], groups: Sequence[Group], audit: AuditRecord) -> list[str]:
     """The stored rates that the groups' counts do not give, or whose intervals are not those of a share."""
-    counted = {name: rate and rate.value for name, rate in counted_rates(groups, audit.positive_code).items()}
     if audit.has_weights:
         counted = _weighted_rates(groups, audit.positive_code)
+    else:
+        counted = {name: rate and rate.value for name, rate in counted_rates(groups, audit.positive_code).items()}
     wrong = [name for name, value in counted.items() if name in stored and not _agree(_value(stored[name]), value)]
     return wrong + [name for name, rate in stored.items() if audit.measures[name].family == "rate" and _exceeds(rate)]
 

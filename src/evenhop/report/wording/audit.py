@@ -10,6 +10,7 @@ from evenhop.reduce import AnyPredictions, HeldGraph
 from evenhop.report.wording.causes import why
 from evenhop.report.wording.findings import finding_text, who
 from evenhop.report.wording.gates import limit_in_words
+from evenhop.report.wording.labelling import labelling_sentence, ways_out, with_command
 from evenhop.report.wording.notes import audit_notes, audit_warnings
 from evenhop.report.wording.phrases import population_sentence
 from evenhop.report.wording.slices import slice_text
@@ -34,10 +35,17 @@ def audit_in_words(
             finding, Finding, text=finding_text(audit, finding), why=why(finding, audit.positive), next=next_steps
         )
 
+    sentences = [
+        labelling_sentence(audit.labelling, audit.positive),
+        verdict(audit),
+        *ways_out(audit),
+        population_sentence(audit.settings.population),
+    ]
     return extended(
         audit,
         AuditRecord,
-        verdict=f"{verdict(audit)} {population_sentence(audit.settings.population)}",
+        verdict=" ".join(filter(None, sentences)),
+        labelling=with_command(audit, invocation),
         findings=[in_words(finding) for finding in audit.findings],
         slices=[extended(each, Slice, text=slice_text(audit, each)) for each in audit.slices],
         gates=[limit_in_words(gate, partial(who, audit), audit) for gate in audit.gates],

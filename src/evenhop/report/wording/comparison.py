@@ -21,6 +21,7 @@ from evenhop.records.comparison import Change, ComparisonFigures, ComparisonReco
 from evenhop.records.measures import describe_gap, gaps_in, means_in
 from evenhop.records.record import extended
 from evenhop.report.wording.gates import allowance_in_words
+from evenhop.report.wording.labelling import labelling_sentence
 from evenhop.report.wording.phrases import (
     axis_title,
     capitalised,
@@ -186,12 +187,12 @@ def leading_changes(comparison: ComparisonFigures) -> list[WordedChange]:
 
 
 def _verdict(comparison: ComparisonFigures) -> str:
-    sentences = [_OPENINGS[comparison.status]]
+    sentences = [labelling_sentence(comparison.labelling, comparison.positive), _OPENINGS[comparison.status]]
     for each in leading_changes(comparison):
         sentences.append(f"{each.text} That is minor." if each.is_minor and each.change.shift else each.text)
     if comparison.status == "unchanged":
         sentences += _could_hide(comparison)
-    return " ".join([*sentences, population_sentence(comparison.population)])
+    return " ".join([*sentences, population_sentence(comparison.population)]).strip()
 
 
 def _could_hide(comparison: ComparisonFigures) -> Iterator[str]:
@@ -201,7 +202,7 @@ def _could_hide(comparison: ComparisonFigures) -> Iterator[str]:
         return f"{comparison.measures[loss.measure].title} for {whom}"
 
     losses, limit = possible_losses(comparison), 2 * comparison.tolerance
-    if not losses:
+    if not losses or (comparison.labelling and comparison.labelling.is_in_doubt):
         yield "No measure can show whether a group has lost."
         return
     are_shares = {comparison.measures[each.measure].is_share for each in losses}

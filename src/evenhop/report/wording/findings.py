@@ -157,8 +157,7 @@ def quoted_rates(audit: AuditFigures, contrast: Contrast) -> list[QuotedGroup]:
     rates = [contrast.lower, contrast.higher]
     if not contrast.is_of_false_alarms(audit.positive):
         return rates
-    flagged = [(rate, rate.nodes - (rate.hits or 0)) for rate in rates]
-    return [structs.replace(rate, hits=hits, value=hits / rate.nodes) for rate, hits in flagged]
+    return [structs.replace(rate, hits=rate.nodes - (rate.hits or 0), value=1 - rate.value) for rate in rates]
 
 
 def rate_title(audit: AuditFigures, contrast: Contrast) -> str:
@@ -171,8 +170,8 @@ def rate_title(audit: AuditFigures, contrast: Contrast) -> str:
     return f"{contrast.name!r} cases caught"
 
 
-def out_of(rate: QuotedGroup) -> str:
-    return f"{rate.hits:,} of {rate.nodes:,}"
+def out_of(audit: AuditFigures, rate: QuotedGroup) -> str:
+    return f"{'about ' * audit.has_weights}{rate.hits:,} of {rate.nodes:,}"
 
 
 def _two_rates(audit: AuditFigures, finding: FindingFigures) -> str:
@@ -187,7 +186,9 @@ def _two_rates(audit: AuditFigures, finding: FindingFigures) -> str:
     if contrast.is_of_false_alarms(audit.positive):
         does = f"has a false-alarm rate of {rate} on {contrast.name!r} cases among"
     opening = f"{capitalised(confined)}, the model {does} those" if confined else f"The model {does} nodes"
-    worse, better = (f"with {nodes_with(audit, finding.axis, each.group)} ({out_of(each)})" for each in (failed, other))
+    worse, better = (
+        f"with {nodes_with(audit, finding.axis, each.group)} ({out_of(audit, each)})" for each in (failed, other)
+    )
     return f"{opening} {worse}, against {percent(other.value)} {link} those {better}."
 
 

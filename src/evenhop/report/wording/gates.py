@@ -11,6 +11,7 @@ _REASONS = {
     "positives_left_out": "the groups have too few labels of the positive class to judge it",
     "too_few_positives": "there are too few labels of the positive class to rule out a figure far past that",
     "too_few_nodes": "it rests on too few nodes to rule out a figure far past that",
+    "labels_not_random": "it cannot be judged: the labels do not stand for all the audited nodes",
 }
 
 

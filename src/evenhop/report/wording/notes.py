@@ -10,6 +10,7 @@ from evenhop.records.context import GraphSummary, ItemCounts, SettingsRecord
 from evenhop.records.groups import AuditedAxis, GroupCoverage
 from evenhop.records.measures import means_in
 from evenhop.report.wording.findings import who
+from evenhop.report.wording.labelling import bounds_in_words
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
 from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.units import Unit
@@ -53,6 +54,7 @@ def _independence(settings: SettingsRecord) -> str:
 def audit_notes(audit: AuditFigures) -> Iterator[str]:
     yield from _of_classifier(audit) if audit.classes else _of_other_task(audit)
     yield from _of_further_measures(audit)
+    yield from _of_weights(audit)
     yield from _scope_notes(audit)
     if "slices" in (audit.needs_memory or ()):
         yield f"No slices were sought: with so many attributes or controls, it needs {EngineOptions.engine('memory')}."
@@ -96,7 +98,9 @@ def homophily_notes(graph: GraphSummary) -> Iterator[str]:
 
 def _of_classifier(audit: AuditFigures) -> Iterator[str]:
     balanced = audit.overall[BALANCED_ACCURACY]
-    if audit.accuracy is None or audit.constant_accuracy is None or balanced is None:
+    if audit.labelled and audit.accuracy is None:
+        yield from filter(None, [bounds_in_words(audit)])
+    elif audit.accuracy is None or audit.constant_accuracy is None or balanced is None:
         yield "No audited node has a label, so only parity is judged, and class mix cannot be told from bias."
     else:
         yield (
@@ -111,7 +115,7 @@ def _of_classifier(audit: AuditFigures) -> Iterator[str]:
                 f"Balanced accuracy is {percent(balanced.value)}, close to or under a constant "
                 f"predictor's {percent(1 / classes)}. Small gaps say little about a model that weak."
             )
-        if audit.labelled < audit.audited:
+        if audit.labelled < audit.audited and not audit.has_weights:
             yield (
                 f"Audited nodes without a label: {audit.audited - audit.labelled:,}. They count in how often each "
                 "class is predicted, and in no other rate."
@@ -156,6 +160,17 @@ def _of_further_measures(audit: AuditFigures) -> Iterator[str]:
         yield "A metric gets intervals and no test, so it makes no finding."
 
 
+def _of_weights(audit: AuditFigures) -> Iterator[str]:
+    if audit.labelling is None or (effective := audit.labelling.effective_labels) is None:
+        return
+    yield (
+        f"With their weights, the {audit.labelled:,} labels are worth about {effective:,.0f} equal ones, and the "
+        "counts that rest on them are estimates."
+    )
+    if "homophily" in audit.axes and audit.labelled < audit.audited:
+        yield "Local homophily counts each labelled neighbour once, so it leans towards the nodes that get labels."
+
+
 def _scope_notes(audit: AuditFigures) -> Iterator[str]:
     scope = audit.scope
     if not scope.has_split and audit.task != "measure" and not audit.ranking:
@@ -190,7 +205,7 @@ def _axis_notes(audit: AuditFigures, name: str, axis: AuditedAxis) -> Iterator[s
 
 def _class_notes(audit: AuditFigures, name: str, axis: AuditedAxis) -> Iterator[str]:
     least, by = audit.settings.min_count, f"By {axis_title(name)}"
-    if any(group.labelled for group in axis.groups):
+    if any(group.measures["accuracy"] for group in axis.groups):
         by_class = zip(*(group.classes for group in axis.groups if group.in_gaps), strict=True)
         # The classes that fewer than two groups have enough labels of.
         thin = [cells[0].name for cells in by_class if sum(cell.labelled >= least for cell in cells) < 2]

@@ -4,7 +4,7 @@ from evenhop.graph.groups import range_name
 from evenhop.measures.measure import ACCURACY
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import Condition, SliceFigures
-from evenhop.report.wording.findings import quoted_rates
+from evenhop.report.wording.findings import out_of, quoted_rates
 from evenhop.report.wording.phrases import axis_title, group_phrase, in_points, joined, percent, points
 
 
@@ -18,7 +18,7 @@ def slice_text(audit: AuditFigures, found: SliceFigures) -> str:
     who = joined([_condition(audit, each) for each in found.conditions])
     return (
         f"Nodes with {who} ({found.nodes:,} nodes). The model "
-        f"{rate} ({inside.hits:,} of {inside.nodes:,} that were kept for this "
+        f"{rate} ({out_of(audit, inside)} that were kept for this "
         f"check), against {percent(outside.value)} elsewhere. The gap is {points(found.value)}, and very likely "
         f"between {in_points(found.low)} and {in_points(found.high)}."
     )

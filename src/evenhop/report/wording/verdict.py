@@ -32,6 +32,8 @@ def verdict(audit: AuditFigures) -> str:
         opening = f"{found} was found, and one above {_tolerances(audit, deciding)} is ruled out by {axes}."
         hidden = _could_hide(audit, deciding if audit.findings else [*deciding, "homophily"]) if audit.classes else ""
         sentences = [opening, hidden]
+    elif audit.doubts_labels:
+        sentences = ["Undecided: a gap of any size could hide."]
     else:
         undecided = [name for name in deciding if audit.axes[name].status == "undecided"]
         sentences = [
