@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evenhop.api.repair_results import Repair
     from evenhop.api.repairing import repair
     from evenhop.api.results import Report
+    from evenhop.api.sampling import Sample, sample
     from evenhop.api.shifting import Rewiring, ShiftedSplit, Split, rewire, split, theorem
     from evenhop.api.studies import Study, list_runs, load_study, stress, study
     from evenhop.api.training import Model, load_model, predict, train
@@ -40,6 +41,7 @@ _HOMES = {
     "api.repair_results": ("Repair",),
     "api.repairing": ("repair",),
     "api.results": ("Report",),
+    "api.sampling": ("Sample", "sample"),
     "api.shifting": ("Rewiring", "ShiftedSplit", "Split", "rewire", "split", "theorem"),
     "api.studies": ("Study", "list_runs", "load_study", "stress", "study"),
     "api.training": ("Model", "load_model", "predict", "train"),
@@ -49,9 +51,9 @@ _HOMES = {
 
 __all__ = [
     "Audit", "Comparison", "Graph", "InputError", "Measure", "Model", "PredictionTable", "Repair", "Report", "Rewiring",
-    "ShiftedSplit", "Split", "Study", "TrainingError", "__version__", "audit", "compare", "demo", "export", "inspect",
-    "list_datasets", "list_runs", "load", "load_audit", "load_model", "load_study", "predict", "repair", "rewire",
-    "split", "stress", "study", "theorem", "to_pyg", "train",
+    "Sample", "ShiftedSplit", "Split", "Study", "TrainingError", "__version__", "audit", "compare", "demo", "export",
+    "inspect", "list_datasets", "list_runs", "load", "load_audit", "load_model", "load_study", "predict", "repair",
+    "rewire", "sample", "split", "stress", "study", "theorem", "to_pyg", "train",
 ]  # fmt: skip
 
 

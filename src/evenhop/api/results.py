@@ -16,6 +16,7 @@ from evenhop.report.documents import to_latex, to_markdown
 from evenhop.report.graph_pages import datasets_page, inspection_page, rewiring_page, split_page, theorem_page
 from evenhop.report.notebook import framed
 from evenhop.report.page import Page
+from evenhop.report.sample_page import sample_page
 from evenhop.report.study_page import runs_page, study_page
 from evenhop.report.terminal import to_text
 from evenhop.support.files import PathLike, strict_json, write_json, write_text
@@ -29,6 +30,7 @@ _PAGES: dict[str, Callable[[Document], Page]] = {
     "inspection": inspection_page,
     "plan": runs_page,
     "rewiring": rewiring_page,
+    "sample": sample_page,
     "split": split_page,
     "study": study_page,
     "theorem": theorem_page,

@@ -8,7 +8,7 @@ from evenhop.cli.output import CRASHED, DONE, GATE_FAILED, present
 from evenhop.support.files import check_output_file, is_url
 from evenhop.support.options import AuditOptions, RunOptions
 from evenhop.support.options.command import Command, require_given
-from evenhop.support.options.commands import DATASETS, DEMO, SPLIT, TRAIN
+from evenhop.support.options.commands import DATASETS, DEMO, SAMPLE, SPLIT, TRAIN
 from evenhop.support.options.config import with_config
 from evenhop.support.progress import say, showing
 from evenhop.support.spelling import with_flags
@@ -44,7 +44,9 @@ def run(command: Command, typed: dict[str, Any]) -> int:
 def _show(command: Command, result: "evenhop.Report", options: dict[str, Any]) -> None:
     if not options.get("json"):
         present(result._page(), "" if "out" in options else _THE_REST)
-    if "out" in options and not options.get("list"):
+    if command is SAMPLE:
+        say(f"\nThe nodes to label: {options['out']}")
+    elif "out" in options and not options.get("list"):
         out = Path(options["out"])
         say(f"\nThe full report: {out.with_suffix('.html') if command is SPLIT else out / 'report.html'}")
 

@@ -13,6 +13,7 @@ from evenhop.support.options.auditing import (
     GroupingOptions,
     ModelOptions,
     RepairOptions,
+    SampleOptions,
     TaskOptions,
     VerdictOptions,
 )
@@ -24,6 +25,6 @@ from evenhop.support.options.training import PredictOptions, RunnerOptions, Stre
 __all__ = [
     "OUTPUT_PATH", "AuditOptions", "ColumnOptions", "ComparisonOptions", "DecisionOptions", "EdgeOptions",
     "EngineOptions", "GateOptions", "GraphOptions", "GroupingOptions", "ModelOptions", "NodeOptions", "PredictOptions",
-    "RepairOptions", "RewiringOptions", "RunOptions", "RunnerOptions", "SplitOptions", "StressOptions", "StudyOptions",
-    "TaskOptions", "TextOptions", "TheoremOptions", "TrainingOptions", "VerdictOptions",
+    "RepairOptions", "RewiringOptions", "RunOptions", "RunnerOptions", "SampleOptions", "SplitOptions", "StressOptions",
+    "StudyOptions", "TaskOptions", "TextOptions", "TheoremOptions", "TrainingOptions", "VerdictOptions",
 ]  # fmt: skip

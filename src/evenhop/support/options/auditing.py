@@ -151,6 +151,10 @@ class ComparisonOptions(OptionGroup):
     )
 
 
+class SampleOptions(OptionGroup):
+    budget: Option[int] = whole("How many nodes you can label: at least 100, or all that lack a label.", 1, 2**62)
+
+
 class RepairOptions(OptionGroup):
     fix: Option[tuple[str, ...]] = texts(
         "; ".join(f"{name} {does}" for name, (_, does) in FIXES.items())

@@ -9,6 +9,7 @@ from evenhop.support.options.auditing import (
     GroupingOptions,
     ModelOptions,
     RepairOptions,
+    SampleOptions,
     TaskOptions,
     VerdictOptions,
 )
@@ -46,6 +47,14 @@ AUDIT = Command(
     ),
     out="A folder for audit.json and report.html.",
 )  # fmt: skip
+SAMPLE = Command(
+    name="sample",
+    summary="Say which nodes to label next, so that few labels give a true recall and its gaps.",
+    example="my-graph --predictions predictions.csv --budget 500 --out to-label.csv",
+    takes=(SampleOptions, VerdictOptions.tolerance, *_JUDGING),
+    out="A .csv file for the columns id and sample_weight.",
+    requires=(SampleOptions.budget, RunOptions.out),
+)
 COMPARE = Command(
     name="compare",
     summary="Is the new model better than the old one, and for whom?",
@@ -145,7 +154,8 @@ DATASETS = Command(
 COMMANDS = {
     command.name: command
     for command in (
-        DEMO, INSPECT, AUDIT, COMPARE, REPAIR, TRAIN, PREDICT, EXPORT, SPLIT, REWIRE, THEOREM, STRESS, STUDY, DATASETS
+        DEMO, INSPECT, AUDIT, SAMPLE, COMPARE, REPAIR, TRAIN, PREDICT, EXPORT, SPLIT, REWIRE, THEOREM, STRESS, STUDY,
+        DATASETS,
     )
 }  # fmt: skip
 LOAD = Command(name="load", takes=READING)

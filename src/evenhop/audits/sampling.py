@@ -1,0 +1,107 @@
+"""Which audited nodes to label next."""
+
+from functools import cached_property
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.graph.arrays import places_within
+from evenhop.graph.classes import probabilities
+from evenhop.graph.columns import position_of
+from evenhop.reduce import HeldModel
+from evenhop.reduce.audited import Audited, select, select_classified
+from evenhop.reduce.axes import make_axes
+from evenhop.reduce.hashing import draws, new_salts, scrambled
+from evenhop.reduce.weighing import weigh
+from evenhop.stats import allocation
+from evenhop.support.errors import InputError
+from evenhop.support.options import SampleOptions
+
+FEWEST = 100
+_TRUST_IN_DECISIONS, _TRUST_IN_SCORES = 0.6, 0.9
+
+
+class Plan:
+    """Its arrays have a row for each audited node, in the order of the ids, so that no figure depends on the file's."""
+
+    def __init__(self, model: HeldModel[Array]) -> None:
+        held, decisions = model.graph, model.decisions
+        assert held.in_memory is not None
+        self.graph, self.model = held.in_memory, model
+        self.audited = audited = (
+            select(model, model.split)
+            if decisions is None
+            else select_classified(model, model.split, decisions.positive)
+        )
+        by_id = np.argsort(self.graph.id_ranks)
+        self.rows = rows = by_id[audited.is_audited[by_id]]
+        self.is_open = ~model.is_labelled[rows]
+        self.unlabelled = int(self.is_open.sum())
+        axes = make_axes(held, audited.is_audited)
+        self.weighing = weigh([audited], lambda: axes)
+        self.axes = {}
+        for name, axis in axes.items():
+            groups = axis.defined(held.nodes).codes[rows]
+            if (name == "degree" or axis.attribute) and len(present := np.unique(groups[groups >= 0])) > 1:
+                self.axes[name] = np.where(groups < 0, -1, present.searchsorted(groups))
+        self.everyone = np.zeros(len(rows), np.int64)
+        self.score = self.everyone if (score := audited.score()) is None else score[rows]
+        self.predicted, classes = self.everyone, 1
+        if isinstance(audited, Audited):
+            self.predicted, classes = audited.predicted.codes[rows], len(audited.classes)
+        self.is_hit = self.predicted[:, None] == np.arange(classes)
+
+    def strata(self, budget: int) -> Array:
+        """[unlabelled node]"""
+        keys = [each[self.is_open] for each in (self.predicted, *self.axes.values(), self.score)]
+        return allocation.strata(allocation.inclusion(self.shares, budget), keys)
+
+    def draw(self, budget: int, seed: int) -> tuple[Array, Array]:
+        """The rows of one node from each stratum, shuffled, and the sizes of their strata."""
+        self._require_budget(budget)
+        strata, rows = self.strata(budget), self.rows[self.is_open]
+        # A second round with the same seed must not inherit the first one's luck.
+        lot, place = new_salts(np.random.default_rng([seed, self.unlabelled]), 2)
+        tokens = scrambled(self.graph.id_ranks[rows])
+        drawn = np.flatnonzero(places_within(strata, draws(tokens, lot)) == 0)
+        drawn = drawn[np.argsort(draws(tokens[drawn], place))]
+        return rows[drawn], np.bincount(strata)[strata[drawn]]
+
+    def _require_budget(self, budget: int) -> None:
+        option, fewest = SampleOptions.budget, min(FEWEST, self.unlabelled)
+        if not self.unlabelled:
+            raise InputError(
+                f"All {len(self.rows):,} audited nodes have a label, so there is none to draw. For narrower intervals, "
+                "give predictions for more nodes, and mark them as `test` if there is a split."
+            )
+        if budget > self.unlabelled:
+            raise InputError(
+                f"{option} is {budget:,}, and only {self.unlabelled:,} of the {len(self.rows):,} audited nodes have no "
+                f"label. Pass {option(self.unlabelled)} to label them all."
+            )
+        if budget < fewest:
+            raise InputError(
+                f"{option} is {budget:,}, and so few labels cannot stand for {self.unlabelled:,} nodes. Pass "
+                f"{option(fewest)} or more."
+            )
+
+    @cached_property
+    def chances(self) -> Array:
+        """[node, class]: of each label, if the model is taken at its word."""
+        decisions = self.model.decisions
+        if not isinstance(self.audited, Audited) or decisions is None or decisions.scores is None:
+            return _drawn_to_the_mean(self.is_hit, _TRUST_IN_DECISIONS)
+        chances = np.zeros(self.is_hit.shape)
+        columns = [position_of(name, self.audited.classes) or 0 for name in decisions.classes]
+        chances[:, columns] = probabilities(decisions.scores)[self.rows]
+        return chances
+
+    @cached_property
+    def shares(self) -> Array:
+        """[unlabelled node]: of the budget."""
+        chances = _drawn_to_the_mean(self.chances, _TRUST_IN_SCORES)
+        return allocation.importance(chances, self.is_hit, [self.everyone, *self.axes.values()], self.is_open)
+
+
+def _drawn_to_the_mean(chances: Array, trust: float) -> Array:
+    return np.asarray(trust * chances + (1 - trust) * chances.mean(axis=0))

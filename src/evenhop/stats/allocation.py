@@ -1,0 +1,70 @@
+"""Where labels tell most about the recall of groups, a draw that puts them there, and the intervals that it gives."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
+from evenhop.measures.measure import Rates
+from evenhop.stats.intervals import GAP_LEVEL, Z, critical_value, rate_limits
+
+_EVEN_SHARE = 0.2
+"""Of the budget. It bounds every weight, whatever the scores are."""
+_LIKELY_RECALLS = (0.25, 0.75)
+"""The scores are no guide to a recall beyond these: they may be skewed for just the group that is failed."""
+_FEW_NODES = 10
+
+
+def _by_group(groups: Array, values: Array) -> Array:
+    """[group, class], from [node, class]. The nodes of group -1 are left out."""
+    return np.array([np.bincount(groups + 1, column)[1:] for column in values.T]).T
+
+
+def importance(chances: Array, is_hit: Array, divisions: Sequence[Array], is_open: Array) -> Array:
+    """[open node]: its share of the labels, by Neyman's (1934) allocation.
+
+    `chances[node, class]` is that of the label, and `is_hit` marks the decision. Each division's summed variance is
+    least with shares in proportion to √p · |decision − recall| / the group's positives. The divisions count alike.
+    """
+    squares = np.zeros(is_open.sum())
+    for groups in divisions:
+        sizes, hits = (_by_group(groups, each) for each in (chances, chances * is_hit))
+        own = groups[is_open]
+        influence = (is_hit[is_open] - quotient(hits, sizes).clip(*_LIKELY_RECALLS)[own]) / (sizes[own] + _FEW_NODES)
+        ideal = np.sqrt((chances[is_open] * influence**2).sum(axis=1)) * (own >= 0)
+        squares += quotient(ideal, ideal.sum()) ** 2
+    return np.asarray(
+        (1 - _EVEN_SHARE) * quotient(np.sqrt(squares), np.sqrt(squares).sum()) + _EVEN_SHARE / len(squares)
+    )
+
+
+def inclusion(shares: Array, budget: int) -> Array:
+    """[node]: chances in proportion to the shares, but at most 1, that add up to the budget."""
+    falling = np.sort(shares)[::-1]
+    factors = (budget - np.arange(budget)) / falling[::-1].cumsum()[::-1][:budget]
+    return np.minimum(shares * factors.max(), 1)
+
+
+def strata(chances: Array, keys: Sequence[Array]) -> Array:
+    """[node]: its stratum, for one label each. It is a run of nodes with about one chance, and alike in the keys."""
+    is_sure = chances > 1 - 1e-6
+    order = np.lexsort([*keys[::-1], np.floor(2 * np.log2(chances)), is_sure])
+    steps, found = np.where(is_sure, 1, chances)[order], np.empty(len(order), np.int64)
+    found[order] = np.floor(steps.cumsum() - steps / 2)
+    return found
+
+
+def half_widths(chances: Array, is_hit: Array, groups: Array, mass: Array, weights: Array) -> Array:
+    """[class]: of the interval of the recall, or with several groups, of the gap between the two least sure ones.
+
+    A node is expected to count `mass`, and counts `weights` if it has a label.
+    """
+    sums, squares = (
+        np.array([_by_group(groups, chances * each[:, None] * side) for side in (is_hit, ~is_hit)])
+        for each in (mass, mass * weights)
+    )
+    totals, units = sums.sum(axis=0), np.where(sums > 0, quotient(squares, sums), 1)
+    z = Z if len(totals) == 1 else critical_value(GAP_LEVEL)
+    low, high = rate_limits(Rates(sums[0], totals, totals, totals > 0, units), z)
+    return np.asarray(np.linalg.norm(np.sort(high - low, axis=0)[-2:] / 2, axis=0))
