@@ -150,6 +150,24 @@ def against_its_repair(given):
     return given | {"predictions": pd.DataFrame(repaired.to_dict()), "against": given["predictions"].iloc[20:]}
 
 
+def labelled_by(given, column, low, high=1.0, weighted=False):
+    """A node keeps its label at the chance `high` if it is in the upper half of the model's `column`, else at `low`."""
+    nodes, values = given["nodes"], given["predictions"].set_index("id")[column]
+    chance = np.where(nodes.id.map(values) >= (0.5 if column.startswith("score") else values.median()), high, low)
+    is_kept = np.random.default_rng(2).random(len(nodes)) < chance
+    given = given | {"nodes": nodes.assign(label=nodes.label.where(is_kept))}
+    if not weighted:
+        return given
+    return given | {"nodes": given["nodes"].assign(stands_for=1 / chance), "sample_weight_column": "stands_for"}
+
+
+def with_new_labels(given, column):
+    """The upper half had labels, and a third of the others have now got one, but for a few."""
+    earlier = labelled_by(given, column, 0)
+    new = given["nodes"][earlier["nodes"].label.isna()][::3]
+    return earlier | {"new_labels": new[["id", "label"]].assign(sample_weight=3)}
+
+
 def without_predictions(given):
     return {name: value for name, value in given.items() if name != "predictions"}
 
@@ -203,6 +221,15 @@ CASES = {
     "calibrate a queue": (
         "repair",
         lambda: with_rule(one_score(text_ids=True), fix="calibrate", axis="region", top_k=99),
+    ),
+    "a class for the unlabelled": ("audit", lambda: with_unknown_ends(classifier()) | {"unlabelled_as": "no"}),
+    "weights": ("audit", lambda: labelled_by(classifier(nodes=900), "score_yes", 0.4, 0.9, weighted=True)),
+    "new labels": ("audit", lambda: with_new_labels(classifier(nodes=900, text_ids=True), "score_yes")),
+    "reweighted": ("audit", lambda: labelled_by(classifier(nodes=1500), "score_yes", 0.3) | {"sensitive": "region"}),
+    "only the flagged labelled": ("audit", lambda: labelled_by(classifier(nodes=900), "score_yes", 0)),
+    "two weighted classifiers": (
+        "compare",
+        lambda: labelled_by(two_models(nodes=900), "score_yes", 0.4, weighted=True),
     ),
 }
 """By name: the verb, and a function that makes its keywords."""

@@ -34,7 +34,7 @@ def assert_same_column(nodes, column, expected, what):
 
 def assert_same_graph(found, expected):
     assert (found.count, found.has_text_ids) == (expected.nodes, expected.ids.dtype == object)
-    for name in ("ids", "labels", "target", "split"):
+    for name in ("ids", "labels", "target", "split", "sample_weights"):
         assert_same_column(found.nodes, getattr(found, name), getattr(expected, name), name)
     assert_same_column(found.nodes, found.ranks, expected.id_ranks, "ranks")
     assert set(found.attributes) >= {*expected.sensitive, *expected.controls}

@@ -54,8 +54,8 @@ class Job:
 
     @property
     def in_spark(self) -> list[Any]:
-        tables = self.options.tables
-        inputs = [self.graph, tables.nodes, tables.edges, self.options.values.split, *self.others]
+        tables, values = self.options.tables, self.options.values
+        inputs = [self.graph, tables.nodes, tables.edges, values.split, values.new_labels, *self.others]
         return [each for each in inputs if spark_session.is_spark_frame(each) or is_url(each)]
 
 

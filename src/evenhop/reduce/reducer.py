@@ -70,7 +70,7 @@ class Reducer(ABC, Generic[C]):
 
     @abstractmethod
     def product(self, factors: Iterable[tuple[Key[C], Array]], where: C, numbers: C | None = None) -> C:
-        """Each row's number times one factor for each key, and 0 outside `where`. The last factor is for -1."""
+        """Each row's number, or else 1, times a factor for each key, and 0 outside `where`. The last is for -1."""
 
     @abstractmethod
     def distribution(self, numbers: C, where: C, *, are_many: bool = False) -> Distribution:

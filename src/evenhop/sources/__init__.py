@@ -5,8 +5,8 @@ Start at `loading.py`, whose functions run these steps:
 1. `options.py` checks the keywords. A `Reading` (`reading.py`) carries them, and collects notes and warnings.
 2. A reader in `readers/` turns the files or objects into a `Source` (`source.py`): tables, with the role of each
    column. `tables/` opens a table, and `node_roles.py` and `edge_roles.py` find its roles.
-3. `build.py` makes the `Graph`. It calls `counted_edges.py`, `labels.py`, `targets.py`, `splits.py`, `attributes.py`
-   and `features.py`, each for its own part.
+3. `build.py` makes the `Graph`. It calls `counted_edges.py`, `labels.py`, `targets.py`, `splits.py`, `attributes.py`,
+   `features.py`, `sample_weights.py` and `new_labels.py`, each for its own part.
 4. `model_reader.py` reads the predictions: `model_table.py` finds them. Then come `classifier_table.py` and
    `predicted_classes.py` for a classifier, `answers.py` for numbers or sets of labels, and `item_tables.py` and
    `rankings.py` for ranked lists. A classifier's rules ask `model_columns.py` for facts,

@@ -72,8 +72,8 @@ class BaseAttributes(ABC, Generic[Held]):
             raise InputError(f"The column {own!r} holds lists or vectors, which can only be scores or features.")
         if self.has_a_role(name):
             raise InputError(
-                f"The column {own!r} holds ids, labels, the split or a model's output, so it cannot also be an "
-                "attribute or a feature."
+                f"The column {own!r} holds ids, labels, weights, the split or a model's output, so it cannot also be "
+                "an attribute or a feature."
             )
         raise InputError(f"{self._source.name} has no column {name!r}. It has: {listing(self.names, 40) or 'none'}.")
 

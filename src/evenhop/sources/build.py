@@ -15,8 +15,10 @@ from evenhop.sources.features import chosen_features, usual_features
 from evenhop.sources.ids import IdIndex
 from evenhop.sources.labels import labels_are_texts, no_labels, read_labels, refuse_row_of_totals
 from evenhop.sources.model_table import output_columns_among_nodes
+from evenhop.sources.new_labels import with_new_labels
 from evenhop.sources.node_roles import warn_of_rival_ids
 from evenhop.sources.reading import Reading
+from evenhop.sources.sample_weights import UNUSED_WEIGHTS, check_label_options, read_weights
 from evenhop.sources.source import EdgeRows, EdgeTable, Source
 from evenhop.sources.splits import read_split
 from evenhop.sources.targets import read_target
@@ -24,6 +26,7 @@ from evenhop.support.errors import InputError
 from evenhop.support.options import GraphOptions
 from evenhop.support.options.tasks import form_of
 from evenhop.support.progress import say
+from evenhop.support.spelling import with_flags
 
 Numbers = TypeVar("Numbers")
 STRUCTURE_COLUMNS = ("degree", "homophily")
@@ -31,6 +34,12 @@ _NODES_WORTH_A_PROGRESS_LINE = 1_000_000
 
 
 def build(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
+    check_label_options(form_of(reading.options.values.task or source.task), source.nodes, reading)
+    graph, order = _built(source, reading)
+    return with_new_labels(graph, order, reading), order
+
+
+def _built(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
     index = source.nodes.index
     is_large = len(index.ids) >= _NODES_WORTH_A_PROGRESS_LINE and isinstance(source.edges, EdgeTable)
     if is_large:
@@ -42,7 +51,9 @@ def build(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
     fields = _node_fields(source, order, reading)
 
     if isinstance(edges, Graph):
-        return replace(edges, **fields), order
+        # This reading has said anew whether the weights are used.
+        warnings = tuple(each for each in edges.warnings if each != with_flags(UNUSED_WEIGHTS))
+        return replace(edges, **fields, warnings=warnings), order
     if edges is None:
         fields["given_structure"] = _given_structure(fields["attributes"], source.name, fields["task"], reading)
     if edges is None:
@@ -70,6 +81,7 @@ def _node_fields(source: Source, order: NodeOrder, reading: Reading) -> dict[str
     sensitive = attributes.sensitive()
     controls = attributes.controls()
     features = chosen_features(usual, source, attributes, order, reading)
+    weights, weight_column = read_weights(source.nodes, order, reading)
     return {
         "ids": order.index.ids,
         "labels": labels,
@@ -77,6 +89,8 @@ def _node_fields(source: Source, order: NodeOrder, reading: Reading) -> dict[str
         "task": task,
         "target": read_target(form, source, order, reading) if form in ("number", "labels") else None,
         "split": split,
+        "sample_weights": weights,
+        "sample_weight_column": weight_column,
         "attributes": attributes.columns,
         "sensitive": sensitive,
         "controls": controls,

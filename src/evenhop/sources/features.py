@@ -12,6 +12,7 @@ from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.attributes import Attributes, BaseAttributes
 from evenhop.sources.foreign import Values, is_frame, is_pandas
 from evenhop.sources.numpy_files import load_matrix
+from evenhop.sources.options import SAMPLE_WEIGHT
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
 from evenhop.sources.tables.frames import frame_table
@@ -52,6 +53,8 @@ def usual_columns(
     table = source.nodes.table
     unfit = {table.names[column] for column in (*table.index, *table.unnamed_index, *outputs)}
     unfit.update(source.not_features)
+    # Weights give away the decisions that the labels followed, even where they are not used.
+    unfit.update(name for name in table.names if name_key(name) == SAMPLE_WEIGHT)
     if source.feature_columns is not None:
         names = [name for name in source.feature_columns if name in attributes.names]
     else:

@@ -18,7 +18,7 @@ _OF_A_GRAPH = ("nodes", "edges", "features", "graph")
 
 def inputs_of(graph: object, options: Mapping[str, object], *tables: object) -> InputFiles:
     """`options` are the keywords of reading. Each of the `tables` is a file, a folder, a pattern or data in memory."""
-    given = [*tables, *map(options.get, ("nodes", "edges", "split"))]
+    given = [*tables, *map(options.get, ("nodes", "edges", "split", "new_labels"))]
     if is_path(graph) and Path(graph).is_dir():
         given += [entry for entry in Path(graph).iterdir() if entry.name.lower().partition(".")[0] in _OF_A_GRAPH]
     else:

@@ -1,14 +1,15 @@
 """The true labels: from a column or from values, and which of them mean that there is no label."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.classes import MAX_CLASSES
-from evenhop.graph.columns import as_categories, as_number, value_key, zero_padded_twins
+from evenhop.graph.columns import as_categories, as_number, distinct_values, value_key, zero_padded_twins
 from evenhop.graph.label_sets import DIVIDER
 from evenhop.sources.alignment import Aligned, NodeOrder, keyed_columns
 from evenhop.sources.foreign import Values, is_frame, is_path, is_sparse
@@ -30,6 +31,7 @@ from evenhop.sources.values import (
 from evenhop.sources.vectors import vectors_in
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import NodeOptions
+from evenhop.support.options.option import Option
 
 _LIST_OF_WORDS = re.compile(r"\[['\"].*['\"]\]")
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -43,23 +45,32 @@ def no_labels(ids: Array) -> Categories:
     return Categories(np.full(len(ids), -1, np.int32), ())
 
 
-def given_labels(order: NodeOrder, reading: Reading) -> Aligned | None:
-    """The values of the keyword `labels`, matched to the nodes, or None without it."""
-    if (given := reading.options.values.labels) is None:
+def given_values(order: NodeOrder, reading: Reading, keyword: str = "labels", what: str = "labels") -> Aligned | None:
+    """The values of the keyword `labels` or `sample_weight`, matched to the nodes, or None without it."""
+    if (given := getattr(reading.options.values, keyword)) is None:
         return None
     if is_path(given):
         raise InputError(
-            f"`labels` takes a value for each node, not {str(given)!r}. Name a column with `label_column`, or a "
-            "table with `nodes`."
+            f"`{keyword}` takes a value for each node, not {str(given)!r}. Name a column with "
+            f"`{keyword.removesuffix('s')}_column`, or a table with `nodes`."
         )
-    keyed = list(keyed_columns(given, "The labels").values())
-    return order.align(keyed[0] if len(keyed) == 1 else given, "labels")
+    keyed = list(keyed_columns(given, f"The {what}").values())
+    return order.align(keyed[0] if len(keyed) == 1 else given, what)
 
 
 def read_labels(source: Source, order: NodeOrder, reading: Reading) -> Categories:
     """Each node's class: from the keyword `labels`, or else from the node table."""
+    labels, listed = _as_given(source, order, reading), np.arange(len(order)) < len(source.nodes.table)
+    if reading.options.values.unlabelled_as is None:
+        return labels
+    labels = without_mark(labels, reading)
+    filled = with_unlabelled_as(labels, reading, int((labels.codes[listed] < 0).sum()))
+    return Categories(np.where(listed, filled.codes, labels.recoded(filled.names).codes), filled.names)
+
+
+def _as_given(source: Source, order: NodeOrder, reading: Reading) -> Categories:
     nodes, table = source.nodes, source.nodes.table
-    if (aligned := given_labels(order, reading)) is not None:
+    if (aligned := given_values(order, reading)) is not None:
         spellings = as_categories(aligned.over_nodes(_spellings_of_given(aligned.values, reading), len(order)))
         return one_class_for_each_value(spellings, "labels", source, reading)
     if nodes.label is None:
@@ -70,6 +81,30 @@ def read_labels(source: Source, order: NodeOrder, reading: Reading) -> Categorie
             labels = one_class_for_each_value(labels, table.names[nodes.label], source, reading)
         refuse_row_of_totals(nodes, labels)
     return as_categories(padded(labels, order.ids))
+
+
+def without_mark(labels: Categories, reading: Reading) -> Categories:
+    """With no label for the nodes that have that of `--unlabelled`."""
+    mark = reading.options.values.unlabelled
+    code = None if mark is None or mark == NONE else labels.code_of(mark)
+    return labels if code is None else labels.without([code])
+
+
+def with_classes(labels: Categories, names: Sequence[str], option: Option[Any], reading: Reading) -> Categories:
+    """The same labels, among classes that include the `names` which this option brings."""
+    added = [name for name in names if labels.code_of(name) is None]
+    reading.added_classes |= dict.fromkeys(added, option)
+    return labels.recoded(distinct_values([*labels.names, *added], labels.keeps_zeros))
+
+
+def with_unlabelled_as(labels: Categories, reading: Reading, unlabelled: int) -> Categories:
+    """`unlabelled` is how many nodes that fills."""
+    name, mark = reading.options.values.unlabelled_as or "", reading.options.values.unlabelled or ""
+    if value_key(name) in ("", value_key(mark)):
+        raise InputError(f"{NodeOptions.unlabelled_as(name)} needs a class, and that means no label.")
+    labels = with_classes(labels, [name], NodeOptions.unlabelled_as, reading)
+    reading.note(f"Nodes without a label were given the class {name!r}: {unlabelled:,}.")
+    return Categories(np.where(labels.codes < 0, labels.code_of(name) or 0, labels.codes), labels.names)
 
 
 def one_hot_labels(table: Table, column: int, reading: Reading) -> Categories | None:
@@ -178,10 +213,9 @@ def settled_labels(
     """
     are_settled = not check or (source.labels_are_settled and reading.options.values.labels is None)
     unlabelled = reading.options.values.unlabelled
-    code = None if unlabelled is None or unlabelled == NONE else labels.code_of(unlabelled)
-    if code is not None:
-        labels = labels.without([code])
+    labels = without_mark(labels, reading)
     refuse_error_cells(labels.names, "The column of labels", NodeOptions.unlabelled)
+    _refuse_typos(labels.names, predicted, reading)
     if unlabelled is None and not are_settled:
         _check_for_unlabelled_marks(labels.names, source.name, predicted, reading)
     hint = _hint_of_other_task(labels.names)
@@ -196,6 +230,19 @@ def settled_labels(
             f"label column an id or a measurement? {hint}".strip()
         )
     return labels
+
+
+def _refuse_typos(classes: tuple[str, ...], predicted: Collection[str], reading: Reading) -> None:
+    """A class that only an option brought can be the second, or else one of the model's."""
+    strangers = [name for name in reading.added_classes if value_key(name) not in predicted]
+    known = {key: key for key in sorted(predicted)} | {value_key(name): name for name in classes}
+    if len(known) > max(2, len(strangers)) and strangers:
+        others = [name for key, name in known.items() if key not in map(value_key, strangers)]
+        raise InputError(
+            f"{reading.added_classes[strangers[0]]} has {listing(strangers)}, and the classes of the node table and "
+            f"the model are {listing(others)}. Correct that. If it is a class of its own, give it to a node in the "
+            "node table."
+        )
 
 
 def _hint_of_other_task(classes: tuple[str, ...]) -> str:

@@ -27,6 +27,7 @@ from evenhop.sources.foreign import Values
 from evenhop.sources.labels import settled_labels
 from evenhop.sources.model_columns import AnyGraph, AnyPredictions, ModelColumns, Numbers
 from evenhop.sources.model_table import ModelTable, holds_outputs, table_opener
+from evenhop.sources.options import NONE
 from evenhop.sources.predicted_classes import decide
 from evenhop.sources.rankings import read_rankings
 from evenhop.sources.readers import open_source
@@ -87,6 +88,9 @@ class BaseModelReader(ABC, Generic[OwnGraph, OwnTable, OwnPredictions, OwnAnswer
         self._may_choose_split = not (is_number and reading.was_used("split_column"))
         self._form = form_of(self._graph.task)
         self._tables: dict[int, OwnTable] = {}
+        if (name := reading.options.columns.sample_weight_column) not in (None, NONE) and source.nodes.weight is None:
+            ((name, weights),) = self._measured(name, [self._table(0)]).items()
+            self._graph = replace(self._graph, sample_weights=weights, sample_weight_column=name)
 
     def decisions(self, deciding: DecisionRule, *, to_repair: bool = False) -> tuple[OwnGraph, list[OwnPredictions]]:
         """The graph with its classes settled, and each classifier's predictions.

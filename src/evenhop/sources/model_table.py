@@ -59,7 +59,7 @@ class ModelTable:
         rows, split = order.index.join(table, ids), None
         if (column := split_column(table, reading, may_choose=may_choose_split)) is not None:
             split = spread(own_split_codes(table.categories(column), table), rows, len(order), NO_SPLIT)
-        return cls(table, rows, split, taken=(ids, column))
+        return cls(table, rows, split, taken=(ids, column, weight_column(table, reading)))
 
     @classmethod
     def of_nodes(cls, nodes: NodeTable) -> Self:
@@ -159,6 +159,10 @@ def split_column(table: BaseTable, reading: Reading, *, may_choose: bool) -> int
     """Without `may_choose`, it can only be the column that is called so."""
     column = table.named("split")
     return chosen_column(table, "split_column", column, reading) if may_choose else column
+
+
+def weight_column(table: BaseTable, reading: Reading) -> int | None:
+    return table.named(*names_among(reading.options.columns.sample_weight_column))
 
 
 def own_split_codes(names: Categories, table: BaseTable) -> Array:

@@ -1,4 +1,4 @@
-"""Which columns of a node table are the ids, the labels and the split."""
+"""Which columns of a node table are the ids, the labels, the split and the sample weights."""
 
 import re
 from dataclasses import replace
@@ -29,10 +29,13 @@ def open_node_table(given: object, reading: Reading, no_header: bool = False) ->
     return open_table(given, WHAT, rule, reading)
 
 
-def roles_by_name(table: AnyTable, reading: Reading, own_ids: int | None = None) -> NodeTable[AnyTable]:
+def roles_by_name(
+    table: AnyTable, reading: Reading, own_ids: int | None = None, own_weights: str | None = None
+) -> NodeTable[AnyTable]:
     """The roles in a user's own table, where a column that an option names must exist.
 
-    `own_ids` is the column of ids of a source that has its own, as NetworkX does.
+    `own_ids` is the column of ids of a source that has its own, as NetworkX does. `own_weights` names the
+    weights of an exported graph.
     """
     label = _label_column(table, reading)
     if own_ids is None:
@@ -43,18 +46,20 @@ def roles_by_name(table: AnyTable, reading: Reading, own_ids: int | None = None)
     defaults = frozenset(column for column in map(table.named, ("id", "label", "split")) if column is not None)
     split = chosen_column(table, "split_column", table.named("split"), reading)
     masks = tuple(map(table.names.index, mask_columns(table.names))) if split is None else ()
-    return NodeTable(table=table, id=id_column, label=label, split=split, masks=masks, reserved=defaults)
+    weight = _weight_column(table, table.named(own_weights) if own_weights else None, reading)
+    return NodeTable(table=table, id=id_column, label=label, split=split, weight=weight, masks=masks, reserved=defaults)
 
 
 def with_chosen_roles(nodes: NodeTable, reading: Reading) -> NodeTable:
     """The roles of a source that has its own, after the options have moved any to another column."""
-    table, before = nodes.table, (nodes.id, nodes.label, nodes.split)
+    table, before = nodes.table, (nodes.id, nodes.label, nodes.split, nodes.weight)
     id_column = chosen_column(table, "id_column", nodes.id, reading)
     return replace(
         nodes,
         id=id_column,
         label=chosen_column(table, "label_column", nodes.label, reading),
         split=chosen_column(table, "split_column", nodes.split, reading),
+        weight=_weight_column(table, nodes.weight, reading),
         reserved=nodes.reserved | {column for column in before if column is not None},
         known_ids=nodes.known_ids if id_column == nodes.id else None,
     )
@@ -89,12 +94,19 @@ def joining_column(table: BaseTable, reading: Reading) -> int | None:
     return table.index[0] if column is None and len(table.index) == 1 else column
 
 
+def _weight_column(table: BaseTable, own: int | None, reading: Reading) -> int | None:
+    """A column that is named and is not here may yet be among the predictions."""
+    name = reading.options.columns.sample_weight_column
+    return own if name is None else None if name == NONE else table.find(name)
+
+
 def _label_column(table: BaseTable, reading: Reading) -> int | None:
     name = reading.options.columns.label_column
     reading.mark_used("label_column")
     if name == NONE:
         return None
-    if reading.options.values.labels is not None or (name is None and not reading.needs_labels):
+    values = reading.options.values
+    if values.labels is not None or (name is None and (values.new_labels is not None or not reading.needs_labels)):
         return table.find(name or "label")
     return table.require(
         name or "label",

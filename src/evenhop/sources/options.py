@@ -9,6 +9,8 @@ from evenhop.support.options.commands import LOAD
 
 NONE = "none"
 """Given for a column, it says that there is no such column."""
+SAMPLE_WEIGHT = "sample_weight"
+"""What evenhop calls the column of weights that it writes."""
 
 
 @dataclass(frozen=True, eq=False)

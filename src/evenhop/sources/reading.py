@@ -16,12 +16,14 @@ from evenhop.sources.source import NodeTable
 from evenhop.sources.tables.connections import connect
 from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.support.options.commands import LOAD
+from evenhop.support.options.option import Option
 from evenhop.support.spelling import with_flags
 from evenhop.support.warning import warn
 
 _USED_BY_EVERY_SOURCE = (
     "graph", "nodes", "edges", "labels", "split", "sensitive", "features",
     "drop", "keep", "categorical", "missing", "unlabelled", "task",
+    "sample_weight", "sample_weight_column", "new_labels", "unlabelled_as",
 )  # fmt: skip
 _WHY_UNUSED = {
     "encoding": "no text file was read",
@@ -65,6 +67,8 @@ class Reading(ExitStack):
         self.warnings: list[str] = []
         self.prediction_table: Callable[[], BaseTable] | None = None
         """It opens the predictions, where they are a table of their own."""
+        self.added_classes: dict[str, Option[Any]] = {}
+        """Those that no label of the node table has, each with the option that brought it. They may be typos."""
         self._used = set(_USED_BY_EVERY_SOURCE)
         self._scratch_numbers = count()
 

@@ -27,13 +27,15 @@ class Sidecar(msgspec.Struct, frozen=True):
     """The columns that hold categories, even where they look like numbers."""
     not_features: tuple[str, ...] = ()
     """The columns that a method must not learn from."""
+    sample_weight_column: str | msgspec.UnsetType = msgspec.UNSET
+    """The column that says how many nodes each label stands for. It is absent for a graph without weights."""
 
 
 def read_sidecar(folder: Path) -> Sidecar:
     return read_stored(folder / "graph.json", "graph", GRAPH_FORMAT, Sidecar)
 
 
-def write_sidecar(folder: Path, graph: Graph) -> None:
+def write_sidecar(folder: Path, graph: Graph, sample_weight_column: str | None) -> None:
     categorical = [name for name, column in graph.attributes.items() if isinstance(column, Categories)]
     if graph.labels.keeps_zeros:
         # Or else the classes `01` and `1` would be read back as one number.
@@ -43,5 +45,6 @@ def write_sidecar(folder: Path, graph: Graph) -> None:
         sensitive=graph.sensitive,
         categorical=tuple(categorical),
         not_features=tuple(name for name in graph.attributes if name not in graph.feature_columns),
+        sample_weight_column=sample_weight_column or msgspec.UNSET,
     )
-    write_json(folder / "graph.json", msgspec.structs.asdict(sidecar))
+    write_json(folder / "graph.json", msgspec.to_builtins(sidecar))

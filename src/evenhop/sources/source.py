@@ -32,6 +32,7 @@ class NodeTable(Generic[TableKind]):
     id: int | None
     label: int | None
     split: int | None
+    weight: int | None = None
     reserved: frozenset[int] = frozenset()
     """Columns that had a role until an option gave it to another. They are not attributes."""
     masks: tuple[int, ...] = ()
@@ -55,7 +56,7 @@ class NodeTable(Generic[TableKind]):
     @property
     def other_columns(self) -> list[int]:
         """The columns that have a name of their own and no role."""
-        taken = {self.id, self.label, self.split, *self.masks, *self.reserved}
+        taken = {self.id, self.label, self.split, self.weight, *self.masks, *self.reserved}
         return [
             column
             for column, name in enumerate(self.table.names)

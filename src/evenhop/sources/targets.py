@@ -12,7 +12,7 @@ from evenhop.graph.columns import as_number, value_key
 from evenhop.graph.label_sets import DIVIDER, LabelSets, require_few_labels
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.foreign import Values, is_frame
-from evenhop.sources.labels import given_labels
+from evenhop.sources.labels import given_values
 from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import Source
@@ -41,7 +41,7 @@ class LabelMatrix:
 def read_target(form: Form, source: Source, order: NodeOrder, reading: Reading) -> Array | LabelSets | None:
     """Each node's true number or set of labels, or None where there are no labels."""
     table, column = source.nodes.table, source.nodes.label
-    if (aligned := given_labels(order, reading)) is not None:
+    if (aligned := given_values(order, reading)) is not None:
         table, column, rows = one_column(aligned.values, "The column of labels", "labels"), 0, aligned.rows
     elif column is not None:
         rows = table.row_numbers()
@@ -49,7 +49,7 @@ def read_target(form: Form, source: Source, order: NodeOrder, reading: Reading) 
         return None
     if form == "labels":
         return over_nodes(read_sets(table, column, reading), rows, order.ids)
-    return spread(_true_numbers(table, column, reading), rows, len(order), np.nan)
+    return spread(true_numbers(table, column, reading), rows, len(order), np.nan)
 
 
 def over_nodes(sets: LabelSets, rows: Array, ids: Array) -> LabelSets:
@@ -91,7 +91,7 @@ def no_label_mark(reading: Reading) -> float | str | None:
     return unlabelled if (number := as_number(unlabelled)) is None else number
 
 
-def _true_numbers(table: Table, column: int, reading: Reading) -> Array:
+def true_numbers(table: Table, column: int, reading: Reading) -> Array:
     mark = no_label_mark(reading)
     if isinstance(mark, str) and not table.holds_vectors(column):
         # A word for no label must go before the other cells can be read as numbers.

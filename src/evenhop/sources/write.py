@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import SPLIT_NAMES, Array, Categories, Column, Graph
+from evenhop.sources.options import SAMPLE_WEIGHT
 from evenhop.sources.sidecar import write_sidecar
 from evenhop.sources.tables.connections import connect
 from evenhop.sources.tables.formulas import with_guard
@@ -99,7 +100,11 @@ def write_graph(folder: Path, graph: Graph) -> None:
     else:
         with atomic(folder / "features.npz") as scratch, scratch.open("wb") as stream:
             sparse.save_npz(stream, sparse.csr_array(graph.features))
-    write_sidecar(folder, graph)
     roles: dict[str, Column] = {"id": graph.ids, "label": graph.labels, **_split_column(graph.split)}
+    weights = None
+    if graph.sample_weights is not None:
+        weights = graph.sample_weight_column or SAMPLE_WEIGHT
+        roles[weights] = graph.sample_weights
+    write_sidecar(folder, graph, weights)
     others = {name: column for name, column in graph.attributes.items() if name not in roles}
     write_csv(folder / "nodes.csv", roles | others)

@@ -40,7 +40,7 @@ class MemoryReducer(Reducer[Array]):
         return Key(mask.view(np.int8), 2)
 
     def product(self, factors: Iterable[tuple[Key[Array], Array]], where: Array, numbers: Array | None = None) -> Array:
-        product = np.where(where, 1.0 if numbers is None else numbers, 0.0)
+        product = np.where(where, 1.0 if numbers is None else np.where(np.isnan(numbers), 1, numbers), 0.0)
         for key, by_code in factors:
             product *= by_code.take(key.codes)
         return product

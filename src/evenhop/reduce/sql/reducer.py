@@ -49,7 +49,7 @@ class SqlReducer(Reducer[Sql]):
         return Key(f"if({mask}, 1, 0)", 2)
 
     def product(self, factors: Iterable[tuple[Key[Sql], Array]], where: Sql, numbers: Sql | None = None) -> Sql:
-        terms = [numbers or "1e0", *(lookup(by_code, key.codes) for key, by_code in factors)]
+        terms = [f"coalesce({numbers or 1}, 1e0)", *(lookup(by_code, key.codes) for key, by_code in factors)]
         return self.rows.keep(f"if({where}, {' * '.join(terms)}, 0e0)")[0]
 
     def distribution(self, numbers: Sql, where: Sql, *, are_many: bool = False) -> Distribution:

@@ -23,12 +23,13 @@ def read_folder(given: FilePath, reading: Reading) -> Source:
     edges = table_in(folder, "edges") if tables.edges is None else tables.edges
     if nodes is None:
         raise InputError(f"{folder} has no node table. A graph folder holds nodes.* and edges.*, such as nodes.csv.")
-    source = replace(source_of_tables(nodes, edges, reading), name=folder.resolve().name)
+    about = read_sidecar(folder) if (folder / "graph.json").exists() else None
+    weights = about.sample_weight_column if about and about.sample_weight_column else None
+    source = replace(source_of_tables(nodes, edges, reading, weights), name=folder.resolve().name)
     if (folder / "features.npz").exists():
         source = replace(source, feature_file=folder / "features.npz")
-    if not (folder / "graph.json").exists():
+    if about is None:
         return source
-    about = read_sidecar(folder)
     return replace(
         source,
         directed=False,

@@ -54,8 +54,11 @@ def read_loaded(graph: Graph, reading: Reading) -> Source:
         roles["split"] = Categories(graph.split, SPLIT_NAMES)
     # An attribute keeps its name, even if a role is called the same.
     columns = [("" if name in graph.attributes else name, column) for name, column in roles.items()]
-    table = CastTable(graph.name, [*columns, *graph.attributes.items()])
-    own = NodeTable(table=table, id=_ID, label=_LABEL, split=_SPLIT if "split" in roles else None, known_ids=graph.ids)
+    weight = None if graph.sample_weights is None else len(columns)
+    if weight is not None:
+        columns.append((graph.sample_weight_column or "", graph.sample_weights))
+    table, split = CastTable(graph.name, [*columns, *graph.attributes.items()]), _SPLIT if "split" in roles else None
+    own = NodeTable(table=table, id=_ID, label=_LABEL, split=split, weight=weight, known_ids=graph.ids)
     nodes = with_chosen_roles(own, reading)
     return Source(
         nodes=nodes,

@@ -78,8 +78,8 @@ def _is_labelled_adjacency(given: object) -> TypeGuard[PandasObject]:
     return is_square and bool(given.index.is_unique) and set(given.index) == set(given.columns)
 
 
-def source_of_tables(given_nodes: object, given_edges: object, reading: Reading) -> Source:
-    nodes = node_roles.roles_by_name(node_roles.open_node_table(given_nodes, reading), reading)
+def source_of_tables(given_nodes: object, given_edges: object, reading: Reading, weights: str | None = None) -> Source:
+    nodes = node_roles.roles_by_name(node_roles.open_node_table(given_nodes, reading), reading, own_weights=weights)
     source = Source(nodes=nodes, edges=None, name=Path(given_nodes).name if is_path(given_nodes) else "graph")
     if given_edges is not None:
         source = _with_edges(source, given_edges, reading)

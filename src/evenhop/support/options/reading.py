@@ -41,6 +41,11 @@ class NodeOptions(OptionGroup):
         tuple(TASKS),
     )
     labels: Option[Any] = unchecked("The true label of each node, or a one-hot row, where the graph holds none.", None)
+    sample_weight: Option[Any] = unchecked("For each node, how many nodes its label stands for.", None)
+    new_labels: Option[Any] = unchecked(
+        "The file that `evenhop sample` wrote, with a column `label` filled in. Earlier labels get the weight 1.",
+        in_python="Or a data frame.",
+    )
     split: Option[Any] = unchecked(
         "A table with the columns id and split, or an .npz of masks.",
         in_python='Or "train", "val" or "test" for each node, or a mapping from those to masks, row numbers or ids.',
@@ -91,7 +96,7 @@ class ColumnOptions(OptionGroup):
     label_column: Option[str | None] = text("The true labels. By default `label`; `none` if there are no labels.")
     split_column: Option[str | None] = text("Says train, val or test. By default `split`; `none` ignores it.")
     sample_weight_column: Option[str | None] = text(
-        "How many nodes each labelled one stands for: 1 over its chance of getting a label."
+        "How many nodes each labelled one stands for: 1 over its chance of getting a label. `none` ignores any."
     )
     source_column: Option[str | None] = text("One end of each edge. By default `source`.")
     target_column: Option[str | None] = text("The other end. By default `target`.")

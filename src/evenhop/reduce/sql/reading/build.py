@@ -9,6 +9,7 @@ from evenhop.reduce.sql.graph import SqlCategories, SqlColumn, SqlGraph, SqlSets
 from evenhop.reduce.sql.reading.attributes import SqlAttributes
 from evenhop.reduce.sql.reading.edges import counted_edges
 from evenhop.reduce.sql.reading.ids import SqlIndex
+from evenhop.reduce.sql.reading.new_labels import with_new_labels
 from evenhop.reduce.sql.reading.reading import SqlReading
 from evenhop.reduce.sql.reading.splits import given_split, own_split
 from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable, SqlIds
@@ -21,10 +22,13 @@ from evenhop.sources.labels import (
     one_class_for_each_value,
     one_hot_labels,
     settled_labels,
+    with_unlabelled_as,
+    without_mark,
 )
 from evenhop.sources.model_table import output_columns_among_nodes
 from evenhop.sources.node_roles import warn_of_rival_ids
 from evenhop.sources.reading import Reading
+from evenhop.sources.sample_weights import IF_NO_WEIGHT, check_label_options
 from evenhop.sources.source import Source
 from evenhop.support.options.tasks import form_of
 
@@ -59,6 +63,7 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
     table, index = source.nodes.table, reading.index_of(source.nodes)
     task = reading.options.values.task or source.task
     form = form_of(task)
+    check_label_options(form, source.nodes, reading)
     _refuse_early(source, form, reading)
     edges, added = counted_edges(source, index, reading)
     nodes = _Nodes(table, index, added)
@@ -66,6 +71,10 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
         edges = replace(edges, as_of=nodes.kept(edges.as_of)[0])
 
     labels = _labels(source, index, reading) if form == "classes" else SqlCategories.of("(-1)", ())
+    if reading.options.values.unlabelled_as is not None:
+        labels = labels.changed(lambda values: without_mark(values, reading))
+        (unlabelled,) = table.rows.totals(count_of(f"{labels.codes} < 0"))
+        labels = labels.changed(lambda values: with_unlabelled_as(values, reading, unlabelled))
     if form != "classes" or (reading.measured is not None and not labels.names):
         check_last_row(table.where, str(index.order.last), lambda: False)
     split = _split(source, nodes, reading)
@@ -84,7 +93,7 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
             return None
         return None if nodes.rows.totals(count_of(f"{column} < 0 OR {column} > {literal(largest)}"))[0] else column
 
-    ranks = nodes.index.ranks(nodes.rows)
+    ranks, weight = nodes.index.ranks(nodes.rows), source.nodes.weight
     graph = SqlGraph(
         nodes=nodes.rows,
         count=nodes.index.count,
@@ -94,6 +103,8 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
         labels=nodes.kept_categories(labels),
         target=target,
         split=split,
+        sample_weights=None if weight is None else nodes.kept(table.plain_numbers(weight, IF_NO_WEIGHT))[0],
+        sample_weight_column=None if weight is None else table.names[weight],
         attributes=columns,
         attribute_names=tuple(attributes.names),
         sensitive=sensitive,
@@ -106,7 +117,7 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
         has_features=has_features,
     )
     # The node table must outlast the storing of the nodes, for a model's columns.
-    return replace(graph, nodes=nodes.rows.fork()), nodes.index
+    return with_new_labels(replace(graph, nodes=nodes.rows.fork()), nodes.index, reading), nodes.index
 
 
 def settle_labels(

@@ -33,8 +33,9 @@ def obstacle(
         return "edges without a node table"
     if (edges := given if is_frame(given) else tables.edges) is not None and not is_edge_table(edges):
         return "edges that are not a table"
-    if values.labels is not None:
-        return "`labels` as values, in place of a column"
+    for keyword in ("labels", "sample_weight"):
+        if getattr(values, keyword) is not None:
+            return f"`{keyword}` as values, in place of a column"
     if is_split_archive(values.split):
         return "a split in an .npz archive"
     if values.split is not None and not (is_path(values.split) or is_frame(values.split)):

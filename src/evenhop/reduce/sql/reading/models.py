@@ -12,7 +12,7 @@ from evenhop.reduce.sql.reading.ids import SqlIndex, read_ids
 from evenhop.reduce.sql.reading.tables import DatabaseTable, SqlIds
 from evenhop.reduce.sql.rows import POS, Rows
 from evenhop.sources.model_split import SplitRows, models_split
-from evenhop.sources.model_table import columns_with_roles, id_column, own_split_codes, split_column
+from evenhop.sources.model_table import columns_with_roles, id_column, own_split_codes, split_column, weight_column
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import NodeTable
 from evenhop.support.errors import InputError
@@ -45,7 +45,7 @@ class SqlModelTable:
     ) -> Self:
         ids, column = id_column(table, reading), split_column(table, reading, may_choose=may_choose_split)
         table.study([column], ids=[ids])
-        model = cls(table, graph, (ids, column), (index, ids))
+        model = cls(table, graph, (ids, column, weight_column(table, reading)), (index, ids))
         reading.enter_context(model._faulty_ids_first())
         if column is not None:
             names = table.categories(column)

@@ -54,6 +54,7 @@ class SqlReading(Reading):
         table, wanted = nodes.table, set(map(name_key, self.named_columns()))
         named = (each for each in nodes.other_columns if name_key(table.names[each]) in wanted)
         roles = [] if form_of(self.options.values.task or "classes") == "ranking" else [nodes.label]
+        roles.append(nodes.weight)
         if self.options.values.split is None:
             roles += [nodes.split, *nodes.masks]
         return [each for each in roles if each is not None] + [each for each in named if not table.holds_vectors(each)]
