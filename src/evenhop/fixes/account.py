@@ -12,6 +12,7 @@ from evenhop.audits.compare import compare
 from evenhop.fixes.applied import Applied
 from evenhop.fixes.drift import group_drift
 from evenhop.fixes.groups import group_names
+from evenhop.fixes.label_weights import LabelWeights
 from evenhop.fixes.sql import sql_of
 from evenhop.measures.cells import GROUP, LABEL, OTHER_PREDICTION, PREDICTION
 from evenhop.records.audit import AuditFigures
@@ -21,6 +22,7 @@ from evenhop.reduce.audited import Audited, recoded, select_classified
 from evenhop.reduce.axes import make_axes
 from evenhop.reduce.grouped import probes_for
 from evenhop.reduce.reducer import Key
+from evenhop.reduce.weighing import Weighing, weigh
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,24 +46,30 @@ def account_of(applied: Applied) -> Account:
     model, settings = graph.model(before), graph.settings
     audited = select_classified(model, model.split, before.positive)
     probes, frontier, drift = probes_for(audited), None, list[str]()
+    axes = make_axes(graph, audited.is_audited)
+    # The labels cannot have followed the repaired decisions.
+    weighing = weigh([audited], lambda: axes)
     if run is None or not run.fits:
         drift += group_drift(applied.rule, graph.nodes.counts(audited.is_audited, applied.group)[:-1])
     if run is not None:
         rows = np.flatnonzero(audited.is_audited)
         if run.trade_off:
-            frontier = run.trade_off.frontier(rows, recoded(graph.nodes, graph.labels, before.classes).codes[rows])
+            labels = recoded(graph.nodes, graph.labels, before.classes).codes[rows]
+            frontier = run.trade_off.frontier(
+                rows, np.where(weighing.doubt is None, labels, -1), LabelWeights.of(weighing)
+            )
         if not run.fits:
             drift += [each for fix in run.rule.fixes for each in fix.later_warnings(run.stage, rows)]
     return Account(
         applied=applied,
-        before=audit(graph, before, settings, probes),
-        after=audit(graph, after, settings, probes),
-        comparison=compare(graph, before, after, settings, probes),
-        changes=_changes(applied, audited, applied.group, group_names(applied.rule.axes)),
+        before=audit(graph, before, settings, probes, weighing),
+        after=audit(graph, after, settings, probes, weighing),
+        comparison=compare(graph, before, after, settings, probes, weighing),
+        changes=_changes(applied, audited, weighing, applied.group, group_names(applied.rule.axes)),
         changes_by_axis=[
             change
-            for name, axis in make_axes(graph, audited.is_audited).items()
-            for change in _changes(applied, audited, axis.key, [*axis.groups, axis.undefined], name)
+            for name, axis in axes.items()
+            for change in _changes(applied, audited, weighing, axis.key, [*axis.groups, axis.undefined], name)
         ],
         frontier=frontier,
         sql=sql_of(applied),
@@ -70,22 +78,32 @@ def account_of(applied: Applied) -> Account:
 
 
 def _changes(
-    applied: Applied, audited: Audited[Any], group: Key[Any], names: Sequence[str], axis: str | UnsetType = UNSET
+    applied: Applied,
+    audited: Audited[Any],
+    weighing: Weighing[Any],
+    group: Key[Any],
+    names: Sequence[str],
+    axis: str | UnsetType = UNSET,
 ) -> list[ChangedDecisions]:
     """For each group, how many audited nodes' decisions changed, and in which way."""
     nodes = applied.graph.nodes
     after = recoded(nodes, applied.graph.model(applied.after).predicted, audited.classes)
     keys = {GROUP: group, LABEL: audited.labels, OTHER_PREDICTION: audited.predicted, PREDICTION: after}
-    cells = nodes.cells(keys, audited.is_audited)
+    cells = nodes.cells(keys, audited.is_audited, weights=weighing.weights)
     _, labels, old, new = cells.keys.values()
     changed = old != new
-    masks = {"nodes": True, "changed": changed, "gained": changed & (new == labels), "lost": changed & (old == labels)}
+    masks = {"nodes": True, "changed": changed}
     if audited.positive is not None:
         masks["to_positive"] = changed & (new == audited.positive)
         masks["from_positive"] = changed & (old == audited.positive)
     totals = {key: cells.total(cells.nodes * mask, GROUP) for key, mask in masks.items()}
+    for key, right in {"gained": new, "lost": old}.items():
+        totals[key] = cells.total(cells.mass * (changed & (right == labels)), GROUP)
+    about: dict[str, Any] = {"axis": axis, "is_estimate": UNSET if weighing.weights is None else True}
+    if weighing.doubt not in (None, "no_labels"):
+        about = {"axis": axis, "gained": None, "lost": None}
     return [
-        ChangedDecisions(name, axis=axis, **{key: int(total[code]) for key, total in totals.items()})
+        ChangedDecisions(name, **{key: round(float(total[code])) for key, total in totals.items()} | about)
         for code, name in enumerate(names)
         if totals["nodes"][code]
     ]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from evenhop.fixes.label_weights import LabelWeights
 from evenhop.fixes.stage import Decided, Stage
 from evenhop.graph import VAL, Array
 from evenhop.measures.settings import AuditSettings
@@ -31,6 +32,8 @@ class Request:
     """The most that one model or linear program is fitted on."""
     cache: dict[str, Any] | None = None
     """Shared by the fits on one graph, for what a fix learns without the model."""
+    weighed: LabelWeights | None = None
+    """For nodes that were thinned after their labels were weighed."""
 
     def fit_on(self, is_scored: Array, split: Array | None) -> str:
         has_validation = split is not None and (is_scored & (split == VAL)).any()
@@ -44,8 +47,8 @@ class TradeOff(NamedTuple):
     """The nodes that it was fitted on."""
     by_construction: bool
     cross_validation: CrossValidation
-    frontier: Callable[[Array, Array], list[FrontierPoint]]
-    """For some rows and their labels."""
+    frontier: Callable[[Array, Array, LabelWeights], list[FrontierPoint]]
+    """For some rows, their labels, and what those stand for."""
 
 
 class Fitted(NamedTuple):

@@ -64,7 +64,7 @@ class Calibrate(Rescoring, frozen=True, kw_only=True, tag="calibrate"):
         rows = sample(validation, _MOST_NODES if len(before.classes) == 2 else request.most_nodes, random)
         start = Calibration.unfitted(scores[before.predicted.codes >= 0])
         logits, labels, group = centred(start.scaled(scores[rows]).T), stage.labels[rows], stage.group[rows]
-        cases = _Cases(logits, labels, group, np.ones(len(rows)))
+        cases = _Cases(logits, labels, group, stage.weights(rows))
         ridge = _best_ridge(cases, len(names), random)
         slopes, biases = _slopes_and_biases(cases.merged(), len(names), ridge)
         tables = zip(names, rounded(start.temperature / slopes), rounded(biases), strict=True)

@@ -66,8 +66,10 @@ class Calibration(Record, frozen=True):
         return cls("logits", widest / _LARGEST_LOGIT * 3 if widest > _LARGEST_LOGIT else 1.0, (0.0,) * classes)
 
     @classmethod
-    def fit(cls, all_scores: Array, scores: Array, labels: Array, *, with_bias: bool) -> Calibration:
-        """By maximum likelihood on the validation nodes' `scores` and `labels`.
+    def fit(
+        cls, all_scores: Array, scores: Array, labels: Array, weights: Array | None = None, *, with_bias: bool
+    ) -> Calibration:
+        """By maximum likelihood on the validation nodes' `scores`, `labels` and their `weights`.
 
         The bias is on the last class alone. It is safe only where a threshold moves with it.
         """
@@ -79,12 +81,13 @@ class Calibration(Record, frozen=True):
             return start
         step = math.ceil(len(labels) / _MOST_NODES)
         logits, labels = start.logits(scores[::step]) / start.temperature, labels[::step]
+        weights = None if weights is None else weights[::step]
 
         def loss(parameters: Array) -> float:
             log_temperature, bias = parameters
             scaled = logits * np.exp(-log_temperature)
             scaled[:, -1] += bias
-            return float(-log_softmax(scaled, axis=1)[np.arange(len(labels)), labels].mean())
+            return float(-np.average(log_softmax(scaled, axis=1)[np.arange(len(labels)), labels], weights=weights))
 
         bounds = [(-1.5, 3), (-15, 15) if with_bias else (0, 0)]
         log_temperature, bias = minimize(loss, np.zeros(2), method="L-BFGS-B", bounds=bounds).x

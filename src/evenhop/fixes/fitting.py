@@ -9,9 +9,10 @@ from msgspec import UNSET, structs
 from evenhop.fixes.base import Fitted, Request
 from evenhop.fixes.calibration import Calibration
 from evenhop.fixes.groups import RuleAxis, group_names
+from evenhop.fixes.label_weights import FEWEST_LABELS, label_weights
 from evenhop.fixes.operating_point import cost_of_each_class, require_decisions_by_score
 from evenhop.fixes.rule import FIX_TYPES, Rule, Run
-from evenhop.fixes.stage import FEWEST_LABELS, Stage, require_scores, scored_class, usable_labels
+from evenhop.fixes.stage import Stage, require_scores, scored_class, usable_labels
 from evenhop.graph import TEST, Array, Graph, Predictions
 from evenhop.graph.predictions import nodes_to_audit, split_of
 from evenhop.measures.settings import AuditSettings
@@ -42,14 +43,15 @@ def fit_rule(request: Request, graph: Graph, given: Predictions, reference: Pred
     graph = replace(graph, split=split_of(graph, given))
     rule = _without_fixes(graph, given, request)
     start, stage = rule.begin(graph.with_sensitive(*rule.attributes), given, reference)
-    without_test_labels = replace(stage, graph=stage.graph.with_labels_of(stage.labels >= 0))
+    weighed = request.weighed or label_weights(stage.graph, start.predictions, request.settings)
+    without_test_labels = replace(stage, graph=stage.graph.with_labels_of(stage.labels >= 0), weighed=weighed)
 
     fits: list[Fitted] = []
     for name in request.fixes:
         fits.append(FIX_TYPES[name].fit(fits[-1].decided if fits else start, without_test_labels, request))
 
     run = Run(rule, stage, start, fits[-1].decided, fits)
-    rows = run.trade_off.rows if run.trade_off else _labelled_rows(start.predictions, stage)
+    rows = run.trade_off.rows if run.trade_off else _labelled_rows(start.predictions, without_test_labels)
     sizes = np.bincount(stage.group[rows], minlength=len(stage.group_names)).tolist()
     return replace(run, rule=structs.replace(rule, fixes=[each.fix for each in fits], group_nodes=sizes))
 
@@ -64,7 +66,9 @@ def _without_fixes(graph: Graph, given: Predictions, request: Request) -> Rule:
     scores, costs = require_scores(given), cost_of_each_class(given, request.options.get("costs"))
     if costs is None:
         require_decisions_by_score(given)
-    positive = scored_class(given, usable_labels(graph, given.classes))
+    labels, weights = usable_labels(graph, given.classes), graph.sample_weights
+    are_weighted = weights is not None and (labels >= 0).any() and np.ptp(weights[labels >= 0]) > 0
+    positive = scored_class(given, labels, weights if are_weighted else None)
     axes = _axes(graph, given, request)
     return Rule(
         version=__version__,
@@ -97,6 +101,8 @@ def _labelled_rows(before: Predictions, stage: Stage) -> Array:
     """The nodes whose groups' sizes are saved, for later nodes to be checked against for drift."""
     validation = stage.validation_rows(before)
     if len(validation) >= FEWEST_LABELS:
-        return validation
+        return stage.stood_for(validation, before)
     is_scored = before.predicted.codes >= 0
-    return np.flatnonzero(is_scored if stage.graph.split is None else is_scored & (stage.labels >= 0))
+    if stage.graph.split is None:
+        return np.flatnonzero(is_scored)
+    return stage.stood_for(np.flatnonzero(is_scored & (stage.labels >= 0)), before)

@@ -58,6 +58,14 @@ def as_the_model_decides(predictions: Predictions, costs: Array | None, positive
     return Decided(replace(predictions, predicted=Categories(codes, predictions.classes)), score)
 
 
+def cut_keeping_count(scores: Array, was_flagged: Array, counts: Array) -> float:
+    """The cut, between two nodes' scores, above which the `counts` add up most nearly as those of the flagged did."""
+    levels, level = np.unique(scores[counts > 0], return_inverse=True)
+    cuts = np.concatenate([levels[:1] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1:] + 1])
+    flagged_by_cut = counts.sum() - np.append(0, np.cumsum(np.bincount(level, counts[counts > 0])))
+    return float(cuts[np.abs(flagged_by_cut - counts @ was_flagged).argmin()])
+
+
 def require_decisions_by_score(predictions: Predictions) -> None:
     rows, weighted = _weighted(predictions, None)
     codes = predictions.predicted.codes[rows]

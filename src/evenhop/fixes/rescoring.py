@@ -8,7 +8,9 @@ import numpy as np
 from msgspec import structs
 
 from evenhop.fixes.base import Fitted, Fix, Request
-from evenhop.fixes.stage import FEWEST_LABELS, Decided, Stage, margins
+from evenhop.fixes.label_weights import FEWEST_LABELS
+from evenhop.fixes.operating_point import cut_keeping_count
+from evenhop.fixes.stage import Decided, Stage, margins
 from evenhop.graph import NO_SPLIT, TRAIN, VAL, Array, Categories, Predictions
 from evenhop.graph.classes import log_softmax
 from evenhop.graph.decisions import log_odds_of
@@ -56,6 +58,7 @@ class Rescoring(Fix, frozen=True, kw_only=True):
 
     @classmethod
     def fit(cls, before: Decided, stage: Stage, request: Request) -> Fitted:
+        stage.weighed.require_no_doubt(RepairOptions.fix(cls.name()))
         given = before.predictions
         fix, logits, notes = cls._learn_on_best_labels(given, stage, request)
         if logits is None:
@@ -124,7 +127,8 @@ def _require_labels(fix: str, stage: Stage, before: Predictions) -> None:
 
 def _undoes_a_lean(logits: Array, before: Predictions, stage: Stage) -> bool:
     rare, rows = stage.rare_class, stage.new_rows(before)
-    is_rarer = (logits[rows].argmax(axis=1) == rare).sum() < (before.predicted.codes[rows] == rare).sum()
+    counts = stage.counts(rows)
+    is_rarer = counts @ (logits[rows].argmax(axis=1) == rare) < counts @ (before.predicted.codes[rows] == rare)
     return stage.costs is None and bool(is_rarer)
 
 
@@ -150,12 +154,9 @@ def _decided_by(logits: Array, threshold: float | None, before: Predictions, sta
 
 
 def _threshold_keeping_count(logits: Array, before: Predictions, stage: Stage) -> float:
-    """The threshold on the new score that flags about as many nodes as before. It lies between two nodes' scores."""
+    """The threshold on the new score that flags about as many nodes as before."""
     from scipy.special import expit
 
     rows = stage.new_rows(before)
-    flagged = int((before.predicted.codes[rows] == stage.positive).sum())
-    levels, sizes = np.unique(margins(logits[rows], stage.positive), return_counts=True)
-    cuts = np.concatenate([levels[:1] - 1, (levels[:-1] + levels[1:]) / 2, levels[-1:] + 1])
-    flagged_by_cut = len(rows) - np.append(0, np.cumsum(sizes))
-    return float(expit(cuts[np.abs(flagged_by_cut - flagged).argmin()]))
+    was_flagged = before.predicted.codes[rows] == stage.positive
+    return float(expit(cut_keeping_count(margins(logits[rows], stage.positive), was_flagged, stage.counts(rows))))

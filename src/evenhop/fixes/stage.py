@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evenhop.fixes.label_weights import EACH_ONCE, LabelWeights, as_evidence
 from evenhop.graph import TRAIN, VAL, Array, Graph, Predictions
 from evenhop.graph.classes import choose_positive, rarer_class
 from evenhop.graph.decisions import TIED
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions
 
-FEWEST_LABELS = 20
 RARE_SHARE = 1 / 3
 
 
@@ -33,23 +33,40 @@ class Stage:
     """[class]: what a right decision is worth."""
     reference: Predictions | None = None
     """A second model."""
+    weighed: LabelWeights = EACH_ONCE
+
+    def weights(self, rows: Array) -> Array:
+        """What the labels of these rows count, in effective labels."""
+        return np.ones(len(rows)) if self.weighed.of_labels is None else as_evidence(self.weighed.of_labels[rows])
+
+    def counts(self, rows: Array) -> Array:
+        """What these rows count in a figure that needs no label."""
+        return np.ones(len(rows)) if self.weighed.of_rows is None else self.weighed.of_rows[rows]
 
     @property
     def rare_class(self) -> int | None:
         """Of two classes, one with under a third of the labels. Accuracy alone would give it up."""
         if self.positive is None:
             return None
-        sizes = np.bincount(self.labels[self.labels >= 0], minlength=2)
+        rows = np.flatnonzero(self.labels >= 0)
+        sizes = np.bincount(self.labels[rows], self.weights(rows), minlength=2)
         return int(sizes.argmin()) if sizes.min() < RARE_SHARE * sizes.sum() else None
 
     def validation_rows(self, predictions: Predictions) -> Array:
         return np.flatnonzero((self.graph.split == VAL) & (self.labels >= 0) & (predictions.predicted.codes >= 0))
 
+    def stood_for(self, rows: Array, predictions: Predictions) -> Array:
+        """Weighted labels are unlike later nodes. The scored nodes of the same parts of the split are not."""
+        if self.weighed.of_labels is None or self.graph.split is None:
+            return rows
+        return np.flatnonzero(np.isin(self.graph.split, self.graph.split[rows]) & (predictions.predicted.codes >= 0))
+
     def new_rows(self, predictions: Predictions) -> Array:
         """The scored nodes that the model was not trained on, whose scores are like new nodes'."""
         is_scored = predictions.predicted.codes >= 0
         is_new = is_scored & (self.graph.split != TRAIN)
-        return np.flatnonzero(is_new if is_new.any() else is_scored)
+        rows = np.flatnonzero(is_new)
+        return rows if self.counts(rows).any() else np.flatnonzero(is_scored)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +82,14 @@ def usable_labels(graph: Graph, classes: tuple[str, ...]) -> Array:
     return labels if graph.split is None else np.where((graph.split == TRAIN) | (graph.split == VAL), labels, -1)
 
 
-def scored_class(predictions: Predictions, labels: Array) -> int | None:
+def scored_class(predictions: Predictions, labels: Array, weights: Array | None = None) -> int | None:
     """Of two classes: the positive one, or else the rarer among the labels, or else among the predictions."""
     if len(predictions.classes) != 2:
         return None
     if (name := choose_positive(predictions.classes, predictions.positive)) is not None:
         return predictions.classes.index(name)
+    if weights is not None:
+        return int(weights[labels == 1].sum() <= weights[labels == 0].sum())
     return rarer_class(labels, predictions.predicted.codes)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -174,12 +175,13 @@ def _with_rules(
     gap = trained.network.settings.repair
     if gap in ("none", "lift"):
         return trained
+    lifted, even_out = trained.lifted, partial(fit_even_out, axis=axis, settings=audit, gap=gap, fit_on="held-out")
     try:
-        run = fit_even_out(graph, unrepaired, axis, audit, gap=gap, fit_on="held-out")
+        run = even_out(graph, unrepaired)
+        if lifted is not None:
+            lifted = replace(lifted, rule=even_out(graph, after_lift).rule)
     except InputError as error:
         return trained.with_notes(f"The predictions were not repaired. {error.message}")
-    rule, lifted = run.rule, trained.lifted
-    if lifted is not None:
-        lifted = replace(lifted, rule=fit_even_out(graph, after_lift, axis, audit, gap=gap, fit_on="held-out").rule)
+    rule = run.rule
     note = f"The predictions were repaired for {gap} by {axis}, with a rule fitted without the test nodes."
     return replace(trained, rule=rule, lifted=lifted).with_notes(note, *run.fits[0].notes, *cautions(rule.axes))

@@ -12,10 +12,11 @@ import numpy as np
 
 from evenhop.fixes.base import Request
 from evenhop.fixes.fitting import fit_rule
+from evenhop.fixes.label_weights import FEWEST_LABELS
 from evenhop.fixes.lift.fix import Lift
 from evenhop.fixes.lift.shift import labelled_neighbours
 from evenhop.fixes.rule import Rule
-from evenhop.fixes.stage import FEWEST_LABELS, usable_labels
+from evenhop.fixes.stage import usable_labels
 from evenhop.graph import VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.splits import stratified_split
 from evenhop.measures.settings import AuditSettings

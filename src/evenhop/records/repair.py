@@ -18,19 +18,23 @@ class ChangedDecisions(Record, frozen=True):
     """The number of audited nodes in it."""
     changed: Count
     """How many of them got another decision."""
-    gained: Count
-    """How many were wrong before and are right after."""
-    lost: Count
-    """How many were right before and are wrong after."""
+    gained: Count | None
+    """How many were wrong before and are right after. Null if the labels do not stand for the audited nodes."""
+    lost: Count | None
+    """How many were right before and are wrong after. Null whenever `gained` is."""
     to_positive: Count | UnsetType = UNSET
     """How many became positive. Absent without a positive class."""
     from_positive: Count | UnsetType = UNSET
     """How many stopped being positive. Absent without a positive class."""
     axis: str | UnsetType = UNSET
     """The audit's axis that the group is of. Absent for one of the rule's groups."""
+    is_estimate: bool | UnsetType = UNSET
+    """True if `gained` and `lost` are sums of the labels' weights, which may come to more than `changed`.
+    Otherwise absent."""
 
     def __post_init__(self) -> None:
-        require(self.gained + self.lost <= self.changed <= self.nodes, "`gained`, `lost`, `changed` and `nodes` clash")
+        counted = 0 if self.is_estimate else (self.gained or 0) + (self.lost or 0)
+        require(counted <= self.changed <= self.nodes, "`gained`, `lost`, `changed` and `nodes` clash")
 
 
 class FrontierPoint(Record, frozen=True):
@@ -39,7 +43,7 @@ class FrontierPoint(Record, frozen=True):
     tolerance: Share
     """The spread that is allowed between the groups' rates."""
     accuracy: Share | None
-    """The accuracy with that tolerance. Null if no audited node has a label."""
+    """The accuracy with that tolerance. Null without labels that stand for the audited nodes."""
     gap: Share | None
     """The gap that the rule aims at, with that tolerance. Null if too few groups can give it."""
 

@@ -17,6 +17,7 @@ Untried = Literal[
     "decisions_not_by_score",
     "no_labels_to_fit",
     "no_labels_to_judge",
+    "labels_in_doubt",
 ]
 
 

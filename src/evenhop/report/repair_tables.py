@@ -8,12 +8,13 @@ from evenhop.records.groups import Group
 from evenhop.report.page import UNDEFINED, PageTable, count
 from evenhop.report.wording.phrases import axis_title
 from evenhop.report.wording.privacy import FEWEST_SHOWN
+from evenhop.report.wording.repair_outcome import knows_errors
 from evenhop.report.wording.rule import descriptions, group_title
 
 
 def gains_and_losses(audit: AuditRecord, repair: RepairRecord, axis: str) -> PageTable:
-    """In the audit's own groups. They are counts on these very nodes, with no test of chance."""
-    positive, has_labels = audit.positive_code, audit.accuracy is not None
+    """In the audit's own groups. They are counts on these very nodes, or estimates of those, with no test of chance."""
+    positive, has_labels = audit.positive_code, knows_errors(audit)
     changes = {each.group: each for each in repair.changes_by_axis or () if each.axis == axis}
 
     def counts(group: Group) -> dict[str, int]:
@@ -29,15 +30,16 @@ def gains_and_losses(audit: AuditRecord, repair: RepairRecord, axis: str) -> Pag
             moved = (
                 {"Now wrong": change.lost, "Now right": change.gained} if has_labels else {"Changed": change.changed}
             )
-            row |= {title: count(nodes) for title, nodes in moved.items()}
+            row |= {title: count(nodes) for title, nodes in moved.items() if nodes is not None}
         if positive is not None and has_labels:
-            row["Positives"] = count(new.classes[positive].labelled)
+            row["Positives"] = count(round(new.classes[positive].size))
         row |= {title: f"{count(was)} → {count(counts(new)[title])}" for title, was in counts(old).items()}
         if new.nodes >= FEWEST_SHOWN:
             rows.append(row)
     header = list(rows[0]) if rows else []
     cells = [[row.get(title, UNDEFINED) for title in header] for row in rows]
-    return PageTable(f"Nodes by {axis_title(axis)}, before → after.", header, cells)
+    estimates = " Counts that need a label are rough estimates." if has_labels and audit.has_weights else ""
+    return PageTable(f"Nodes by {axis_title(axis)}, before → after.{estimates}", header, cells)
 
 
 def thresholds_table(repair: RepairRecord, rule: Rule) -> PageTable:

@@ -18,15 +18,20 @@ class PairedShares(NamedTuple):
     """Of their difference."""
 
     @classmethod
-    def of(cls, before: Array, after: Array, weights: Array) -> Self | None:
-        """The weighted shares of two masks. None if no node has any weight."""
-        if not (total := weights.sum()):
+    def of(
+        cls, before: Array, after: Array, weights: Array, sizes: Array | float = 1, unseen: float = PSEUDO_COUNT
+    ) -> Self | None:
+        """The weighted shares of two masks. None if no node has any weight.
+
+        `sizes` say how many nodes each stands for. Decisions that agreed on every node so far may not on the next
+        (Bonett and Price, 2012), and `unseen` is the sum of the squared sizes of such nodes.
+        """
+        if not (total := (mass := weights * sizes).sum()):
             return None
-        was, now = weights @ before / total, weights @ after / total
-        residuals = weights * (before.astype(float) - after - (was - now))
-        # Decisions that agreed on every node so far may not on the next (Bonett and Price, 2012).
-        unseen = PSEUDO_COUNT * np.square(weights[weights > 0]).mean()
-        return cls(float(was), float(now), float((residuals @ residuals + unseen) / total**2))
+        was, now = mass @ before / total, mass @ after / total
+        residuals = mass * (before.astype(float) - after - (was - now))
+        variance = residuals @ residuals + unseen * np.square(weights[weights > 0]).mean()
+        return cls(float(was), float(now), float(variance / total**2))
 
     @property
     def fall(self) -> float:
@@ -37,10 +42,11 @@ class PairedShares(NamedTuple):
         return PairedShares(self.before - other.before, self.after - other.after, self.variance + other.variance)
 
 
-def log_odds_at_cut(margins: Array, is_positive: Array) -> tuple[float, float]:
+def log_odds_at_cut(margins: Array, is_positive: Array, sizes: Array | None = None) -> tuple[float, float]:
     """The true log-odds of a node whose margin is 0, with their standard error.
 
     They are the intercept of a logistic regression on the nodes nearest the cut, so the scores may be on any scale.
+    Labelling that goes by the side of the cut does not bias it, so `sizes` count only against others on the same side.
     """
     fewer_side = min((margins >= 0).sum(), (margins < 0).sum())
     size = max(min(_NEAR_FOR_EACH_FLAG * fewer_side, int(_MOST_NEAR * len(margins))), _FEWEST_NEAR)
@@ -50,11 +56,15 @@ def log_odds_at_cut(margins: Array, is_positive: Array) -> tuple[float, float]:
     reach = max(reach, *(distance[side].min() for side in (margins >= 0, margins < 0) if side.any()))
     near = distance <= reach
     inputs = np.column_stack([np.ones(near.sum()), margins[near] / (reach or 1)])
-    parameters = np.zeros(2)
+    weights, side = np.ones(near.sum()) if sizes is None else sizes[near], (margins[near] >= 0) * 1
+    weights = weights * np.bincount(side)[side] / np.bincount(side, weights)[side]
+    parameters, prior = np.zeros(2), _PRIOR_PRECISION * np.eye(2)
     for _ in range(_NEWTON_STEPS):
         chances = (1 + np.tanh(inputs @ parameters / 2)) / 2
-        covariance = np.linalg.inv(inputs.T * (chances * (1 - chances)) @ inputs + _PRIOR_PRECISION * np.eye(2))
-        parameters += (covariance @ (inputs.T @ (is_positive[near] - chances) - _PRIOR_PRECISION * parameters)).clip(
+        curvatures = inputs.T * (weights * chances * (1 - chances))
+        inverse = np.linalg.inv(curvatures @ inputs + prior)
+        parameters += (inverse @ (inputs.T @ (weights * (is_positive[near] - chances)) - prior @ parameters)).clip(
             -2, 2
         )
-    return float(parameters[0]), float(np.sqrt(covariance[0, 0]))
+    sandwich = inverse + inverse @ (curvatures * (weights - 1)) @ inputs @ inverse
+    return float(parameters[0]), float(np.sqrt(sandwich[0, 0]))

@@ -1,6 +1,7 @@
 """Fitting `even-out`: on which nodes, to what tolerance, and whether it helps on nodes that it has not seen."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from evenhop.fixes.calibration import Calibration
 from evenhop.fixes.even_out.fix import EvenOut, EvenOutFit, GroupAdjustment, measured_gap
 from evenhop.fixes.even_out.queue_length import with_count_kept
 from evenhop.fixes.even_out.solver import FEW_CLASSES, Adjustments, LinearProgram
+from evenhop.fixes.label_weights import LabelWeights, as_evidence
 from evenhop.fixes.operating_point import class_weights
 from evenhop.fixes.stage import Decided, Stage, argmax_keeping_ties, require_scores
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array
@@ -36,6 +38,7 @@ class EvenOutFitter:
         weights: [class], under which `probabilities` give the decisions of `before`.
         is_evened: [class], whether the class's rates are evened out.
         fit_on, rows: "held-out" or "decided", and the nodes that this comes to.
+        counts: [node], what each counts in a rate that needs no label.
         sizes, constrained: [group], how many of `rows` each group has, and whether that is enough to even it out.
         tolerance: [class], the spread that the groups' rates may keep.
     """
@@ -48,19 +51,24 @@ class EvenOutFitter:
         scores, scored, split = require_scores(self.before), self.before.predicted.codes >= 0, stage.graph.split
         # Without a split, every label is that of a node to be audited.
         self.labels = np.full_like(stage.labels, -1) if split is None else stage.labels
+        if self.gap != "parity" and split is not None:
+            stage.weighed.require_no_doubt(RepairOptions.gap(self.gap))
 
-        self._validation = validation = stage.validation_rows(self.before)
-        self.calibration = Calibration.fit(
-            scores[scored], scores[validation], self.labels[validation], with_bias=self.before.has_queue
-        )
-        if not len(validation):
+        self._validation = validation = stage.validation_rows(self.before)[: 0 if stage.weighed.doubt else None]
+        known = scores[validation], self.labels[validation], stage.weights(validation)
+        self.calibration = Calibration.fit(scores[scored], *known, with_bias=self.before.has_queue)
+        if stage.weighed.doubt:
+            self.notes.append("The labels do not stand for the other nodes, so the scores are used uncalibrated.")
+        elif not len(validation):
             self.notes.append("No validation node has a label and a score, so the scores are used uncalibrated.")
         self.weights = class_weights(self.before, self.calibration, stage.costs)
         self.probabilities = np.full(scores.shape, np.nan)
         self.probabilities[scored] = self.calibration(scores[scored])
         self.is_evened = self._classes_to_even_out()
 
-        self.fit_on, self.rows = self._rows_to_fit(scored, split)
+        self.fit_on, rows = self._rows_to_fit(scored, split)
+        self.counts = self._counts(rows)
+        self.rows = rows[self.counts[rows] > 0]
         self.groups = len(stage.group_names)
         self.sizes = np.bincount(self.group[self.rows], minlength=self.groups)
         self.constrained = self.sizes >= self.audit.min_count
@@ -71,7 +79,7 @@ class EvenOutFitter:
                 f"the {len(self.rows):,} nodes that the rule is fitted on. Choose another {RepairOptions.axis}, or "
                 f"lower {GroupingOptions.min_count}."
             )
-        to_decide = scored & (split == TEST)
+        to_decide = scored & (split == TEST) & (self.counts > 0)
         self._to_decide = np.flatnonzero(to_decide) if to_decide.any() else self.rows
         self.program = self._program(self.rows)
         self._asked_tolerance = asked = request.options.get("tolerance")
@@ -163,6 +171,16 @@ class EvenOutFitter:
         self.notes.append("The rule was fitted on training nodes, whose scores are more confident than new nodes'.")
         return "held-out", np.flatnonzero(scored & (split == TRAIN))
 
+    def _counts(self, rows: Array) -> Array:
+        """Only a rule that is fitted on the test nodes reads their weights, where they are themselves a sample."""
+        graph, counts = self.stage.graph, self.stage.counts(np.arange(self.stage.graph.nodes))
+        if counts[rows].any() and any(each is not None for each in self.stage.weighed):
+            return counts
+        given = graph.sample_weights if self.fit_on == "decided" and graph.split is not None else None
+        if given is not None and len(rows) and 0 < given[rows].min() < given[rows].max() < np.inf:
+            return np.where(graph.split == TEST, given, 0)
+        return np.ones(graph.nodes)
+
     def _program(self, rows: Array) -> LinearProgram:
         """The linear program on these nodes, or on a sample of each group that is large."""
         random = np.random.default_rng(self.audit.seed)
@@ -170,16 +188,17 @@ class EvenOutFitter:
         group = self.group[rows]
         members = [rows[group == code] for code in range(self.groups)]
         samples = [each if len(each) <= most else random.choice(each, most, replace=False) for each in members]
-        sizes = np.array([len(each) for each in members])
+        sizes = np.array([self.counts[each].sum() for each in members])
         before, is_parity = self.before, self.gap == "parity"
         return LinearProgram(
             probabilities=[self.probabilities[sample] for sample in samples],
-            shares=sizes / len(rows),
+            shares=sizes / sizes.sum(),
             constrained=self.constrained & (sizes > 0),
             weights=self.weights,
             gap="parity" if is_parity else "opportunity",
             kept_class=before.predicted.code_of(before.positive or "") if before.has_queue else None,
             odds=None if is_parity else self._odds(rows),
+            counts=[self.counts[sample] for sample in samples],
         )
 
     def _odds(self, rows: Array) -> tuple[Array, Array]:
@@ -189,17 +208,21 @@ class EvenOutFitter:
         """
         known = self._validation if self.fit_on == "decided" else rows[np.isin(rows, self._validation)]
         known = known[:: len(known) // _MOST_CHECKED_NODES + 1]
-        overall = _class_odds(self.probabilities[known], self.labels[known])
-        members = [known[(self.group[known] == code) & self.constrained[code]] for code in range(self.groups)]
-        by_group = [_class_odds(self.probabilities[each] * overall, self.labels[each]) for each in members]
+        probabilities, labels, weights = self.probabilities[known], self.labels[known], self.stage.weights(known)
+        overall = _class_odds(probabilities, labels, weights)
+        members = [(self.group[known] == code) & self.constrained[code] for code in range(self.groups)]
+        by_group = [_class_odds(probabilities[each] * overall, labels[each], weights[each]) for each in members]
         return overall, np.array(by_group)
 
     def _sampling_error(self) -> Array:
-        """[class]: the mean spread that equal true rates would show on this many nodes."""
+        """[class]: the mean spread that equal true rates would show on this many nodes, or effective labels."""
         rates = self.program.rates(self.program.unchanged)
-        totals = self.sizes[self.constrained, None].astype(float)
+        rows, weights = self.rows, self.counts[self.rows]
+        if self.gap != "parity" and self.stage.weighed.of_labels is not None and len(self._validation):
+            rows, weights = self._validation, self.stage.weights(self._validation)
+        totals = np.array([[as_evidence(weights[self.group[rows] == g]).sum()] for g in self.program.constrained])
         if self.gap != "parity":
-            totals = totals * [self.program.probabilities[g].mean(axis=0) for g in self.program.constrained]
+            totals = totals * self.program.class_shares
         totals = np.broadcast_to(np.maximum(totals, 1), rates.shape)
         pooled = np.average(rates, axis=0, weights=totals)
         noise = np.random.default_rng(0).standard_normal((500, *rates.shape)) * np.sqrt(pooled * (1 - pooled) / totals)
@@ -213,12 +236,19 @@ class EvenOutFitter:
         values = adjustments.values(self.probabilities[rows] * self.weights, self.group[rows])
         return argmax_keeping_ties(values, self.before.predicted.codes[rows])
 
-    def _gap_of(self, rows: Array, decided: Array, labels: Array) -> float | None:
+    def _gap_of(self, rows: Array, decided: Array, labels: Array, weighed: LabelWeights) -> float | None:
         """The gap that the rule aims at, as an audit would measure it, for the decisions and the labels of `rows`."""
         group = np.where(self.constrained[self.group[rows]], self.group[rows], -1)
         counts = count_tensor(group, labels, decided, self.groups, len(self.weights))
         kind = ALL_GAPS[measured_gap(self.gap)]
         rates = kind.measure.rates(Margins.of_counts(counts), self.audit.min_count)
+        if (weights := weighed.of_rows if self.gap == "parity" else weighed.of_labels) is not None:
+            sums = np.zeros(counts.shape)
+            np.add.at(sums, (group, labels, decided), weights[rows] * (group >= 0))
+            weighted = kind.measure.rates(Margins.of_counts(sums), 0)
+            rates = replace(
+                rates, hits=weighted.hits, totals=weighted.totals, judged=rates.judged & (weighted.totals > 0)
+            )
         positive = int(self.is_evened.argmin())  # Only a gap in false positives looks at it.
         return kind.value(kind.of_its_columns(rates, positive))
 
@@ -227,33 +257,35 @@ class EvenOutFitter:
         if self.before.threshold is None or (positive := self.program.kept_class) is None:
             return solved
         weighted, was_flagged = self.probabilities[rows] * self.weights, self.before.predicted.codes[rows] == positive
-        return with_count_kept(solved, weighted, self.group[rows], positive, was_flagged)
+        return with_count_kept(solved, weighted, self.group[rows], positive, was_flagged, self.counts[rows])
 
     def _cross_validation(self) -> CrossValidation:
         """The gap on the fitting nodes, when each is decided by a rule that was fitted without it."""
         rows = np.random.default_rng(self.audit.seed).permutation(self.rows)[:_MOST_CHECKED_NODES]
         rows = rows[np.argsort(self.group[rows], kind="stable")]
         fold, decided = np.arange(len(rows)) % _FOLDS, self.before.predicted.codes[rows]
-        before = self._gap_of(rows, decided, self.labels[rows])
+        weighed = self.stage.weighed._replace(of_rows=self.counts)
+        before = self._gap_of(rows, decided, self.labels[rows], weighed)
         for held in range(_FOLDS):
             program = self._program(rows[fold != held])
             if len(program.constrained) >= 2:
                 adjustments = self._keeping_count(program.solve(self.tolerance), rows[fold != held])
                 decided[fold == held] = self._decide(adjustments, rows[fold == held])
-        return CrossValidation(before, after=self._gap_of(rows, decided, self.labels[rows]))
+        return CrossValidation(before, after=self._gap_of(rows, decided, self.labels[rows], weighed))
 
-    def _frontier(self, rows: Array, labels: Array) -> list[FrontierPoint]:
+    def _frontier(self, rows: Array, labels: Array, weighed: LabelWeights) -> list[FrontierPoint]:
         """Accuracy and gap on these nodes, from no repair to a tolerance of 0. It is shown, never chosen from.
 
         With many classes it stops at the rule's own tolerance. Below that, points are slow to find and fit noise.
         """
         widest = float(self._spread(self.program.unchanged)[self.is_evened].max())
         least = float(self.tolerance.max()) if len(self.weights) > FEW_CLASSES else 0
-        points, labelled = [], labels >= 0
+        points, weights = [], (labels >= 0) * (1 if weighed.of_labels is None else weighed.of_labels[rows])
+        counted = rows if self.counts[rows].any() else self.rows
         for tolerance in dict.fromkeys(min(max(widest * step, least), widest) for step in _FRONTIER_STEPS):
-            decided = self._decide(self._keeping_count(self.program.solve(self._tolerances(tolerance)), rows), rows)
-            accuracy = float((decided == labels)[labelled].mean()) if labelled.any() else None
-            points.append(FrontierPoint(tolerance, accuracy, self._gap_of(rows, decided, labels)))
+            decided = self._decide(self._keeping_count(self.program.solve(self._tolerances(tolerance)), counted), rows)
+            accuracy = float(np.average(decided == labels, weights=weights)) if weights.any() else None
+            points.append(FrontierPoint(tolerance, accuracy, self._gap_of(rows, decided, labels, weighed)))
         return points
 
 
@@ -264,16 +296,16 @@ def _no_help(checked: CrossValidation) -> str | None:
     return f"{points(checked.before)} before, {points(checked.after)} after"
 
 
-def _class_odds(probabilities: Array, labels: Array) -> Array:
+def _class_odds(probabilities: Array, labels: Array, weights: Array) -> Array:
     """[class]: the factors on `probabilities[node, class]` that make each class as likely as it is among `labels`.
 
     They are found by iterative proportional fitting. A model that is biased against a group misjudges its own recall
     there, unless its scores are corrected so.
     """
     classes = probabilities.shape[1]
-    odds, found = np.ones(classes), np.bincount(labels, minlength=classes)
+    odds, found = np.ones(classes), np.bincount(labels, weights, classes)
     for _ in range(_SCALING_STEPS):
-        expected_per_factor = 1 / (probabilities @ odds) @ probabilities
+        expected_per_factor = weights / (probabilities @ odds) @ probabilities
         # A few imagined nodes in each class hold a small group's factors near 1.
         odds = (found + _PRIOR_NODES) / (expected_per_factor + _PRIOR_NODES)
     return odds

@@ -14,13 +14,15 @@ _STEP_SIZES = np.geomspace(4, 0.05, 300)
 _BISECTIONS = 20
 
 
-def parity_offsets(weighted: Sequence[Array], shares: Array, tolerance: Array) -> Array:
-    """[group, class], from each group's `weighted[node, class]` probabilities and its share of the nodes."""
+def parity_offsets(weighted: Sequence[Array], counts: Sequence[Array], shares: Array, tolerance: Array) -> Array:
+    """[group, class], from each group's `weighted[node, class]` probabilities, `counts[node]` and share of all."""
     classes = len(tolerance)
     offsets = np.zeros((len(weighted), classes))
     for step in _STEP_SIZES * np.mean([each.sum(axis=1).mean() for each in weighted]):
         decided = ((each + own).argmax(axis=1) for each, own in zip(weighted, offsets, strict=True))
-        rates = np.array([np.bincount(each, minlength=classes) / len(each) for each in decided])
+        rates = np.array(
+            [np.bincount(each, own, classes) / own.sum() for each, own in zip(decided, counts, strict=True)]
+        )
         wanted = rates - offsets / step
         offsets = step * (_within_band(wanted, shares, tolerance) - wanted)
     return offsets

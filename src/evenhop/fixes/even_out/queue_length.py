@@ -10,7 +10,7 @@ _SMALLEST, _BEYOND = 1e-150, 1.0
 
 
 def with_count_kept(
-    adjustments: Adjustments, weighted: Array, group: Array, positive: int, was_flagged: Array
+    adjustments: Adjustments, weighted: Array, group: Array, positive: int, was_flagged: Array, counts: Array
 ) -> Adjustments:
     """The adjustments, moved so that they flag about as many of these nodes as before. `weighted` is [node, class].
 
@@ -18,10 +18,9 @@ def with_count_kept(
     their thresholds change sides in turn, and a group stops where its next block is too large.
     """
     is_flagged = adjustments.values(weighted, group).argmax(axis=1) == positive
-    missing = int(was_flagged.sum() - is_flagged.sum())
-    if abs(missing) <= max(
-        _NOTABLE_SHARE * was_flagged.sum(), _DEVIATIONS * np.sqrt((is_flagged != was_flagged).sum())
-    ):
+    flags, changes = counts @ was_flagged, counts[is_flagged != was_flagged]
+    missing = flags - counts @ is_flagged
+    if abs(missing) <= max(_NOTABLE_SHARE * flags, _DEVIATIONS * np.sqrt(changes @ changes)):
         return adjustments
 
     # Signs are set so that the nodes which may change sides are always taken from the highest down.
@@ -29,13 +28,14 @@ def with_count_kept(
     logs = np.log(weighted.clip(min=_SMALLEST))
     odds = sign * (logs[:, positive] - logs[:, 1 - positive])
     lead = adjustments.values(weighted, group) @ np.where(np.arange(2) == positive, sign, -sign)
-    blocks, first, sizes = np.unique(
-        np.column_stack([group, odds])[may_change], axis=0, return_index=True, return_counts=True
+    blocks, first, block = np.unique(
+        np.column_stack([group, odds])[may_change], axis=0, return_index=True, return_inverse=True
     )
+    sizes = np.bincount(block.ravel(), counts[may_change])
     left, last_taken, stopped = abs(missing), {}, set()
     for place in np.lexsort((-blocks[:, 1], -lead[may_change][first])):
         code = int(blocks[place, 0])
-        if code in stopped or sizes[place] > left + _NOTABLE_SHARE * was_flagged.sum():
+        if code in stopped or sizes[place] > left + _NOTABLE_SHARE * flags:
             stopped.add(code)
             continue
         last_taken[code], left = blocks[place, 1], left - sizes[place]

@@ -67,6 +67,7 @@ class LinearProgram:
         gap: str,
         kept_class: int | None,
         odds: tuple[Array, Array] | None = None,
+        counts: list[Array] | None = None,
     ) -> None:
         """Set up the program, with each group's unchanged and constant predictors as its first columns.
 
@@ -79,7 +80,10 @@ class LinearProgram:
             kept_class: one of two classes, which keeps its overall selection rate.
             odds: [class], and further [group, class]. They correct the probabilities from which recall is estimated.
                 The weights undo the first, which is the user's operating point.
+            counts: for each group, [node], what each node counts if not 1.
         """
+        self._counts = counts or [np.ones(len(p)) for p in probabilities]
+        self._sizes = np.array([each.sum() or 1 for each in self._counts])
         self.probabilities, self.shares, self.constrained = probabilities, shares, np.flatnonzero(constrained)
         self.weights, self.gap, self.kept_class = weights, gap, kept_class
         self.groups, self.classes = len(probabilities), len(weights)
@@ -87,12 +91,12 @@ class LinearProgram:
         self._odds: Array = np.ones((self.groups, self.classes)) if odds is None else odds[1]
         self._worth = weights / overall
         self._corrected = [
-            p * own / (p @ own)[:, None] for p, own in zip(probabilities, overall * self._odds, strict=True)
+            p * own / (p @ own)[:, None] * each[:, None]
+            for p, own, each in zip(probabilities, overall * self._odds, self._counts, strict=True)
         ]
         # [group, class]: how many nodes each class is expected to have.
         self._class_sizes = np.array([np.maximum(p.sum(axis=0), 1e-300) for p in self._corrected])
-        sizes = np.array([max(len(p), 1) for p in probabilities])
-        self._worth_of_recall = (shares / sizes)[:, None] * self._class_sizes * self._worth
+        self._worth_of_recall = (shares / self._sizes)[:, None] * self._class_sizes * self._worth
         self.unchanged = Adjustments(np.ones(self._class_sizes.shape), np.zeros(self._class_sizes.shape))
         self._original = [self._column(g, self.unchanged) for g in range(self.groups)]
         # Mixtures of the constant predictors meet any tolerance, so the master is always feasible.
@@ -103,6 +107,11 @@ class LinearProgram:
         ]
         self.utility = sum(column.utility for column in self._original)
         """The linear program's value at the last `solve`."""
+
+    @property
+    def class_shares(self) -> Array:
+        """[constrained group, class]: the mean probabilities."""
+        return np.array([np.average(self.probabilities[g], 0, self._counts[g]) for g in self.constrained])
 
     def rates(self, adjustments: Adjustments) -> Array:
         """[constrained group, class]"""
@@ -131,14 +140,16 @@ class LinearProgram:
     def _by_prices(self, tolerance: Array) -> Adjustments:
         offsets, groups = self.unchanged.offsets.copy(), self.constrained
         weighted = [self.probabilities[group] * self.weights for group in groups]
-        offsets[groups] = parity_offsets(weighted, self.shares[groups], tolerance)
+        offsets[groups] = parity_offsets(
+            weighted, [self._counts[group] for group in groups], self.shares[groups], tolerance
+        )
         adjustments = self._without_ties(Adjustments(self.unchanged.factors, offsets))
         self.utility = sum(self._column(group, adjustments).utility for group in range(self.groups))
         return adjustments
 
     def _column_of_decisions(self, group: int, predicted: Array) -> _Column:
-        corrected, size = self._corrected[group], max(len(predicted), 1)
-        selection_rates = np.bincount(predicted, minlength=self.classes) / size
+        corrected, size = self._corrected[group], self._sizes[group]
+        selection_rates = np.bincount(predicted, self._counts[group], self.classes) / size
         expected_hits = np.bincount(predicted, corrected[np.arange(len(corrected)), predicted], self.classes)
         return _Column(
             group,

@@ -42,7 +42,7 @@ def apply_blend(blend: Blend, inputs: BlendInputs) -> Array:
     return _logits(parameters, np.array(list(inputs.sources.values())), gates)
 
 
-def fit_blend(inputs: BlendInputs, labels: Array) -> Blend:
+def fit_blend(inputs: BlendInputs, labels: Array, weights: Array) -> Blend:
     """A logistic regression on the sources' logits, in which each weight and bias is linear in the gates."""
     names = list(inputs.sources)
     sources = np.array(list(inputs.sources.values()), float)  # [source, class, node]
@@ -61,17 +61,20 @@ def fit_blend(inputs: BlendInputs, labels: Array) -> Blend:
     ridges[: len(names)] = [[_RIDGES[name], _GATE_RIDGE, _GATE_RIDGE] for name in names]
     if classes == 2:
         ridges[len(names) :, 0] = _TWO_CLASS_BIAS_RIDGE
-    found = rounded(fit_logits(lambda each: _logits(each, sources, gates), backward, labels, prior, ridges))
-    weights, biases = found[: len(names)], found[len(names) :]
-    return Blend(dict(zip(names, weights, strict=True)), biases, tuple(centres), tuple(spreads))
+    found = rounded(
+        fit_logits(lambda each: _logits(each, sources, gates), backward, labels, prior, ridges, nodes=weights)
+    )
+    return Blend(
+        dict(zip(names, found[: len(names)], strict=True)), found[len(names) :], tuple(centres), tuple(spreads)
+    )
 
 
-def blend_out_of_fold(inputs: BlendInputs, labels: Array, fold: Array) -> Array:
+def blend_out_of_fold(inputs: BlendInputs, labels: Array, weights: Array, fold: Array) -> Array:
     """[class, node]: each node's logits from a blend that was fitted without its fold."""
     logits = np.empty(inputs.sources["model"].shape)
     for part in np.unique(fold):
         held = fold == part
-        logits[:, held] = apply_blend(fit_blend(inputs[~held], labels[~held]), inputs[held])
+        logits[:, held] = apply_blend(fit_blend(inputs[~held], labels[~held], weights[~held]), inputs[held])
     return logits
 
 

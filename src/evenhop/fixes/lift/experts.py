@@ -2,6 +2,9 @@
 
 There are two experts. Each learns from the training labels and one half of the validation labels, and scores the
 other half. So the blend is fitted on scores like new nodes', and yet new nodes profit from every label.
+
+They count each label once, whatever its weight. A source is only evidence, as is a neighbour's having a label at all.
+What that evidence is worth is for the blend to find, on weighted labels.
 """
 
 import hashlib

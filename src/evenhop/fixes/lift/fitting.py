@@ -30,6 +30,7 @@ class _Validation:
     """Scores the validation nodes' logits, at the user's operating point."""
 
     labels: Array
+    weights: Array
     before: Array
     """The model's own decisions."""
     stage: Stage
@@ -40,22 +41,28 @@ class _Validation:
         positive = self.stage.positive
         costs = np.ones(len(logits)) if self.stage.costs is None else self.stage.costs
         if self.is_queue and positive is not None:
-            place = np.argsort(np.argsort(-margins(logits.T, positive), kind="stable"))
-            decided = np.where(place < (self.before == positive).sum(), positive, 1 - positive)
+            order = np.argsort(-margins(logits.T, positive), kind="stable")
+            place = (np.cumsum(self.weights[order]) - self.weights[order] / 2)[np.argsort(order)]
+            decided = np.where(place < self.weights @ (self.before == positive), positive, 1 - positive)
         else:
             decided = (logits + np.log(costs)[:, None]).argmax(axis=0)
-        worth = costs[self.labels] / costs[self.labels].sum()
+        worth = costs[self.labels] * self.weights / (costs[self.labels] * self.weights).sum()
         return np.asarray(worth * (decided == self.labels) - worth * (self.before == self.labels))
 
     def approves(self, model: Array, blend: Array, gains: Array) -> bool:
         """Whether the blend's logits are surely better than the model's, and so are its decisions."""
         smaller_loss = cross_entropies(model, self.labels) - cross_entropies(blend, self.labels)
-        if not _is_sure(smaller_loss, _ERRORS_FOR_BETTER_SCORES):
+        if not self._is_sure(self.weights * smaller_loss, _ERRORS_FOR_BETTER_SCORES):
             return False
         if self.is_queue:
             # Few decisions in a queue are positive, so it is enough that they are no worse.
             return bool(gains.sum() > -1e-12)
-        return _is_sure(gains, _ERRORS_FOR_BETTER_DECISIONS)
+        return self._is_sure(gains, _ERRORS_FOR_BETTER_DECISIONS)
+
+    def _is_sure(self, gains: Array, standard_errors: float) -> bool:
+        """The `gains` are already weighted."""
+        residuals = gains - self.weights * gains.sum() / self.weights.sum()
+        return bool(gains.sum() > standard_errors * np.linalg.norm(residuals))
 
 
 def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) -> tuple[Lift, Array | None]:
@@ -67,37 +74,40 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
     rows = sample(stage.validation_rows(before), most, random)
     is_scored = before.predicted.codes >= 0
     calibrations = {
-        name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], with_bias=False)
+        name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], stage.weights(rows), with_bias=False)
         for name, scores in scores_of_models(before, stage).items()
     }
     learnt, evidence, copies = learn_once(graph, stage.labels, classes, most, random, request.cache)
     sources = LiftSources(learnt, calibrations, before, stage, evidence)
     rows, inputs = _gathered(sources, rows)
     chances = sources.model_probabilities()
-    agreeing, test = agreement(graph.adjacency, stage.labels, chances, rows), np.flatnonzero(graph.split == TEST)
-    is_shifted = neighbours_mislead(agreeing, graph.adjacency, stage.labels, chances, rows, test)
+    typical, test = stage.stood_for(rows, before), np.flatnonzero(graph.split == TEST)
+    if stage.weighed.of_labels is not None and not is_scored[test].any():
+        test = np.flatnonzero(is_scored)  # The nodes without a label are not all that will be decided.
+    agreeing = agreement(graph.adjacency, stage.labels, chances, typical)
+    is_shifted = neighbours_mislead(agreeing, graph.adjacency, stage.labels, chances, typical, test)
     if is_shifted:
         inputs = inputs.without_the_graph()
 
-    labels = stage.labels[rows]
+    labels, weights = stage.labels[rows], stage.weights(rows)
     fold = stratified_folds(labels, _FOLDS, random)
-    validation = _Validation(labels, before.predicted.codes[rows], stage, before.has_queue)
-    unguarded = blend_out_of_fold(inputs, labels, fold)
+    validation = _Validation(labels, weights, before.predicted.codes[rows], stage, before.has_queue)
+    unguarded = blend_out_of_fold(inputs, labels, weights, fold)
     guard, logits = (None, unguarded) if is_shifted else _guard(unguarded, sources, rows, request)
     gains, is_twin = validation.gains(logits), _twins(graph, stage.labels, rows)
     fitted = LiftFit(
         training_nodes=int(((graph.split == TRAIN) & (stage.labels >= 0)).sum()),
         validation_nodes=len(stage.validation_rows(before)),
-        accuracy_before=float((validation.before == labels).mean()),
+        accuracy_before=float(np.average(validation.before == labels, weights=weights)),
         gain=float(gains.sum()),
         gain_by_source={
-            name: float(validation.gains(blend_out_of_fold(inputs.only("model", name), labels, fold)).sum())
+            name: float(validation.gains(blend_out_of_fold(inputs.only("model", name), labels, weights, fold)).sum())
             for name in inputs.sources
         },
         twins=int(is_twin.sum()),
         gain_among_twins=float(gains[is_twin].sum()),
         features=[column.name for column in learnt.encoding.columns],
-        labelled_neighbours=labelled_neighbours(graph, stage.labels, rows),
+        labelled_neighbours=labelled_neighbours(graph, stage.labels, typical),
         homophily_is_shifted=is_shifted,
         agreement=min(round(float(agreeing.mean()), 4), 1.0) if len(agreeing) else None,
         copies_of_the_label=copies,
@@ -106,7 +116,7 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
     helps = not features_may_leak(fitted) and validation.approves(inputs.sources["model"], unguarded, gains)
     if not helps and not request.must_change:
         return unchanged, None
-    blend = fit_blend(inputs, labels)
+    blend = fit_blend(inputs, labels, weights)
     return structs.replace(unchanged, blend=blend, guard=guard, learnt=learnt), sources.logits(blend, guard, due)
 
 
@@ -136,6 +146,7 @@ def _guard(logits: Array, sources: LiftSources, rows: Array, request: Request) -
         rare_class=stage.rare_class,
         costs=np.ones(len(logits)) if stage.costs is None else stage.costs,
         queued_class=stage.positive if sources.before.has_queue else None,
+        weights=stage.weights(rows),
     )
     guard = fit_guard(logits, nodes)
     return guard, apply_guard(guard, logits, nodes.bin_chances, nodes.before)
@@ -153,7 +164,3 @@ def _twins(graph: Graph, labels: Array, rows: Array) -> Array:
     sums[known] = graph.adjacency[known].astype(np.int64) @ marks
     values, times = np.unique(sums[known], return_counts=True)
     return np.asarray(np.isin(sums[rows], values[times > 1]) & (links[rows] > 1))
-
-
-def _is_sure(gains: Array, standard_errors: float) -> bool:
-    return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))

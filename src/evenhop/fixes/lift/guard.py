@@ -40,6 +40,8 @@ class GuardNodes:
     """What a right decision of each class is worth."""
     queued_class: int | None
     """The class whose number must stay as it was."""
+    weights: Array | float = 1.0
+    """What each label counts, in effective labels."""
 
 
 def apply_guard(guard: Guard, logits: Array, bin_chances: Array, before: Array) -> Array:
@@ -73,9 +75,11 @@ def fit_guard(logits: Array, nodes: GuardNodes) -> Guard:
     probabilities = np.exp(log_probabilities(logits))
     truth, costs = classes == nodes.labels, nodes.costs[:, None]
     # Each group's accuracy is linear in the decisions: accuracies = accuracy_weights @ decisions.
-    accuracy_weights = np.array([_accuracy_weights(each, truth, probabilities, costs).ravel() for each in groups])
+    accuracy_weights = np.array(
+        [_accuracy_weights(each, truth, probabilities, costs, nodes.weights).ravel() for each in groups]
+    )
     accuracies = accuracy_weights @ was_predicted.ravel()
-    sizes = np.array([each[truth].sum() for each in groups])
+    sizes = np.array([(each * nodes.weights)[truth].sum() for each in groups])
 
     # A loss in a small group may be noise.
     prices = _PRICE_OF_A_LOSS * sizes / (sizes + _NODES_TO_BE_SURE)
@@ -105,7 +109,7 @@ def fit_guard(logits: Array, nodes: GuardNodes) -> Guard:
         by_logit = _through_softmax(decisions, (by_gain @ accuracy_weights).reshape(logits.shape))
         if is_queued.any():
             # Whatever lengthens the queue also raises its cut.
-            longer = _through_softmax(decisions, is_queued)
+            longer = _through_softmax(decisions, is_queued) * nodes.weights
             by_logit -= longer * (by_logit * is_queued).sum() / max((longer * is_queued).sum(), 1e-12)
         return -value, 2 * _RIDGE * steps - directions @ by_logit.ravel()
 
@@ -124,8 +128,9 @@ def _soft_decisions(values: Array, nodes: GuardNodes) -> Array:
     if queued is None:
         return np.asarray(np.exp(log_probabilities(values)))
     lead = values[queued] - values[1 - queued]
-    length = np.clip((nodes.before == queued).sum(), 0.5, len(lead) - 0.5)
-    cut = brentq(lambda cut: expit(lead - cut).sum() - length, lead.min() - _FAR, lead.max() + _FAR)
+    weights = np.broadcast_to(nodes.weights, lead.shape)
+    length = np.clip(weights @ (nodes.before == queued), weights.min() / 2, weights.sum() - weights.min() / 2)
+    cut = brentq(lambda cut: (weights * expit(lead - cut)).sum() - length, lead.min() - _FAR, lead.max() + _FAR)
     return np.asarray(expit(np.where(np.arange(2)[:, None] == queued, lead - cut, cut - lead)))
 
 
@@ -134,14 +139,17 @@ def _through_softmax(decisions: Array, by_decision: Array) -> Array:
     return np.asarray(decisions * (by_decision - (decisions * by_decision).sum(axis=0)) / _SOFTNESS_OF_DECISIONS)
 
 
-def _accuracy_weights(members: Array, truth: Array, probabilities: Array, costs: Array) -> Array:
+def _accuracy_weights(
+    members: Array, truth: Array, probabilities: Array, costs: Array, weights: Array | float
+) -> Array:
     """[class, node]: what each decision adds to a group's accuracy.
 
     In a small group the labels are a noisy judge, so they share the say with the blend's own probabilities.
     """
-    size = (members * truth).sum()
-    if size < _FEWEST_NODES:
+    if (members * truth).sum() < _FEWEST_NODES:
         return np.zeros(members.shape)
+    members = members * weights
+    size = (members * truth).sum()
     observed, expected = members * truth * costs, members * probabilities * costs
     trust = size / (size + _NODES_TO_TRUST)
     return np.asarray(trust * observed / observed.sum() + (1 - trust) * expected / max(expected.sum(), 1e-9))

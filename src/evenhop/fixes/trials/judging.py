@@ -12,6 +12,7 @@ from evenhop.graph import Array
 from evenhop.measures.measure import RECALL, SELECTION_RATE
 from evenhop.records.trials import Avoidable, Fall, Trial
 from evenhop.stats.falls import PairedShares
+from evenhop.stats.intervals import PSEUDO_COUNT
 from evenhop.support.options.auditing import Gap, Guarded
 
 _LEFT_OF_A_CLOSED_GAP = 0.5
@@ -35,6 +36,24 @@ class Outcomes(NamedTuple):
     labels: Array
     before: Array
     after: Array
+    sizes: Array
+    """How many nodes each stands for."""
+    unjudged: Array
+    """The rows of the audited nodes that were decided otherwise, and have no label."""
+    unjudged_sizes: Array | None
+
+    def shares(self, was: Array, now: Array, weights: Array, members: Array) -> PairedShares | None:
+        """Among `members`, a mask of all nodes.
+
+        A heavy label that was not drawn leaves no trace. So the changes that may have been missed are taken to be as
+        heavy as the members' labels are, unless too few of the members without a label changed for that.
+        """
+        if not len(sizes := self.sizes[members[self.rows]]):
+            return None
+        unit = sizes @ sizes / sizes.sum()
+        room = np.inf if self.unjudged_sizes is None else self.unjudged_sizes @ members[self.unjudged]
+        unseen = max(PSEUDO_COUNT * sizes.min() ** 2, unit * min(PSEUDO_COUNT * unit, room))
+        return PairedShares.of(was, now, weights * members[self.rows], self.sizes, unseen)
 
 
 class Quoted(NamedTuple):
@@ -61,11 +80,10 @@ def judged(
         low, high = (shares.fall + NormalDist().inv_cdf(level) * error for level in (below, 1 - above))
         return Fall(shares.before, shares.after, shares.fall, low, high)
 
-    trials = []
+    trials, lower, higher, everyone = [], quoted.lower, quoted.higher, np.ones_like(quoted.lower)
     for attempt, outcomes in attempts.items():
-        lower, higher = quoted.lower[outcomes.rows], quoted.higher[outcomes.rows]
-        of_group, of_other, of_all = (_errors(outcomes, weights, each) for each in (lower, higher, np.ones_like(lower)))
-        of_unlike = _errors(outcomes, weights, quoted.unlike_neighbours[outcomes.rows])
+        of_group, of_other, of_all = (_errors(outcomes, weights, each) for each in (lower, higher, everyone))
+        of_unlike = _errors(outcomes, weights, quoted.unlike_neighbours)
         lower_rate, higher_rate = (_rate(quoted, outcomes, each) for each in (lower, higher))
         if of_group is None or of_all is None or lower_rate is None or higher_rate is None:
             continue
@@ -78,7 +96,7 @@ def judged(
         else:
             helps = gap.low > 0 and abs(gap.after) <= _LEFT_OF_A_CLOSED_GAP * gap.before
         missed, false_alarms = (
-            (None, None) if positive is None else (_wrong(outcomes, c) for c in (positive, 1 - positive))
+            (None, None) if positive is None else (_wrong(outcomes, c, everyone) for c in (positive, 1 - positive))
         )
         trials.append(
             Trial(
@@ -109,23 +127,23 @@ def avoidable(trials: Sequence[Trial]) -> Avoidable | None:
 
 def _errors(outcomes: Outcomes, weights: ErrorWeights, members: Array) -> PairedShares | None:
     was, now = outcomes.before != outcomes.labels, outcomes.after != outcomes.labels
-    found, other = (PairedShares.of(was, now, each[outcomes.labels] * members) for each in weights)
+    found, other = (outcomes.shares(was, now, each[outcomes.labels], members) for each in weights)
     if found is None or other is None:
         return None
     variance = found.variance
     if len(weights.by_class) == 2:
         # Unflagging a few nodes may cost no miss by luck. So no less is taken than if each had the threshold's chance.
-        total = (weights.by_class[outcomes.labels] * members).sum()
-        variance = max(variance, ((was != now) & members).sum() * weights.by_class.prod() / total**2)
+        sizes = outcomes.sizes * members[outcomes.rows]
+        total = (weights.by_class[outcomes.labels] * sizes).sum()
+        variance = max(variance, (was != now) @ sizes**2 * weights.by_class.prod() / total**2)
     return found._replace(variance=float(variance + (other.fall - found.fall) ** 2))
 
 
-def _wrong(outcomes: Outcomes, label: int) -> PairedShares | None:
-    return PairedShares.of(outcomes.before != label, outcomes.after != label, (outcomes.labels == label) * 1.0)
+def _wrong(outcomes: Outcomes, label: int, members: Array) -> PairedShares | None:
+    return outcomes.shares(outcomes.before != label, outcomes.after != label, (outcomes.labels == label) * 1.0, members)
 
 
 def _rate(quoted: Quoted, outcomes: Outcomes, members: Array) -> PairedShares | None:
     wanted = quoted.column if quoted.measure == SELECTION_RATE.name else outcomes.labels
-    if quoted.measure == RECALL.name:
-        members = members & (outcomes.labels == quoted.column)
-    return PairedShares.of(outcomes.before == wanted, outcomes.after == wanted, members * 1.0)
+    counts = (outcomes.labels == quoted.column) | (quoted.measure != RECALL.name)
+    return outcomes.shares(outcomes.before == wanted, outcomes.after == wanted, counts * 1.0, members)

@@ -5,8 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from evenhop.fixes.label_weights import EACH_ONCE, FEWEST_LABELS, LabelWeights, as_evidence
 from evenhop.fixes.logistic import sample
-from evenhop.fixes.stage import FEWEST_LABELS
+from evenhop.fixes.operating_point import cut_keeping_count
+from evenhop.fixes.rule import Run, final_decisions
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array, Categories, Graph, Predictions
 
 _USUAL = {TEST: 20_000, VAL: 10_000, TRAIN: 10_000, NO_SPLIT: 10_000}
@@ -21,6 +23,11 @@ class Sample:
     graph: Graph
     given: Predictions
     """Outside the sample a node has no decision. It keeps its scores, which a lift reads of its neighbours."""
+    thinning: Array
+    """[node]: how many like it each one in the sample stands for. Labelled nodes are kept at a rate of their own."""
+    fitting: LabelWeights = EACH_ONCE
+    judging: LabelWeights = EACH_ONCE
+    """These two are of all the nodes, before any were left out."""
 
     @classmethod
     def draw(cls, graph: Graph, given: Predictions, fewest: int, random: np.random.Generator) -> Self:
@@ -29,24 +36,68 @@ class Sample:
         split = np.full(graph.nodes, TEST) if graph.split is None else graph.split
         wanted = _ENOUGH_OF_A_KIND / max(fewest, 1) * (is_scored & is_labelled & (split == TEST)).sum()
         times = np.clip(wanted / _USUAL[TEST], 1, _MOST_TIMES_USUAL)
-        is_kept = np.zeros(graph.nodes, bool)
+        thinning = np.zeros(graph.nodes)
         for part, usual in _USUAL.items():
-            if part == TRAIN and (is_kept & is_labelled & (split == VAL)).sum() >= FEWEST_LABELS:
+            if part == TRAIN and np.count_nonzero(thinning[is_labelled & (split == VAL)]) >= FEWEST_LABELS:
                 continue  # No fix then reads a training node's decision.
             for kind in (is_labelled, ~is_labelled):
-                is_kept[sample(np.flatnonzero(is_scored & kind & (split == part)), int(usual * times), random)] = True
-        return cls(graph, _deciding(given, is_kept, split))
+                kept = sample(rows := np.flatnonzero(is_scored & kind & (split == part)), int(usual * times), random)
+                thinning[kept] = len(rows) / max(len(kept), 1)
+        return cls(graph, _deciding(given, thinning > 0, split), thinning)
+
+    @property
+    def has_weights(self) -> bool:
+        return self.fitting.of_labels is not None or self.judging.of_labels is not None
+
+    @property
+    def weighed(self) -> LabelWeights:
+        """For a fix that sees only the sample."""
+        if not self.has_weights:
+            return self.fitting
+        of_labels, of_rows, _ = self.fitting
+        return LabelWeights(
+            None if of_labels is None else of_labels * self.thinning,
+            self.thinning * (1 if of_rows is None else of_rows),
+        )
+
+    @property
+    def sizes(self) -> Array:
+        """[node]: how many nodes its label stands for."""
+        if not self.has_weights:
+            return np.ones(self.graph.nodes)
+        fitting, judging = (1 if each.of_labels is None else each.of_labels for each in (self.fitting, self.judging))
+        return np.asarray(np.where(self._is_audited, judging, fitting) * self.thinning)
+
+    def decisions(self, run: Run) -> Categories:
+        """With a queue cut to its length among the nodes that the sample stands for."""
+        if not self.has_weights or self.given.top_k is None or (positive := run.stage.positive) is None:
+            return final_decisions(run.end, self.given.top_k, run.stage).predictions.predicted
+        rows, score = self.audited, run.end.decision_score
+        cut = cut_keeping_count(score[rows], self.given.predicted.codes[rows] == positive, self.thinning[rows])
+        return Categories(np.where(score >= cut, positive, 1 - positive), self.given.classes)
+
+    @property
+    def audited(self) -> Array:
+        return np.flatnonzero((self.given.predicted.codes >= 0) & self._is_audited)
 
     @property
     def judges(self) -> Array:
         """The rows of the audited nodes that have a label."""
-        is_audited = True if self.graph.split is None else self.graph.split == TEST
-        return np.flatnonzero(self._has_both & is_audited)
+        return np.flatnonzero(self._has_both & self._is_audited)
 
     @property
     def fitted_on(self) -> int:
         """How many nodes with a label and a score a fix may learn from."""
         return int((self._has_both & (self.graph.split != TEST)).sum())
+
+    @property
+    def effective_labels(self) -> float:
+        """What those are worth."""
+        return float(as_evidence(self.sizes[self._has_both & (self.graph.split != TEST)]).sum())
+
+    @property
+    def _is_audited(self) -> Array:
+        return np.full(self.graph.nodes, True) if self.graph.split is None else self.graph.split == TEST
 
     @property
     def _has_both(self) -> Array:
@@ -63,7 +114,7 @@ class Sample:
         is_test = is_kept & (random.random(len(is_kept)) < held_out)
         may_validate = is_kept & (random.random(len(is_kept)) < min(is_labelled.sum() / self._has_both.sum() / 2, 1))
         split = np.select([is_test, may_validate], [TEST, VAL], TRAIN).astype(np.int8)
-        return type(self)(replace(self.graph, split=split), _deciding(self.given, split != TRAIN, split))
+        return replace(self, graph=replace(self.graph, split=split), given=_deciding(self.given, split != TRAIN, split))
 
 
 def _deciding(given: Predictions, is_kept: Array, split: Array) -> Predictions:

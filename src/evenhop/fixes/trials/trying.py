@@ -13,13 +13,12 @@ from evenhop.audits.audit import Found
 from evenhop.audits.roots import is_fixable, is_hindsight
 from evenhop.fixes.base import Request
 from evenhop.fixes.fitting import checked, fit_rule
+from evenhop.fixes.label_weights import FEWEST_LABELS, LabelWeights, label_weights
 from evenhop.fixes.operating_point import require_decisions_by_score
-from evenhop.fixes.rule import final_decisions
-from evenhop.fixes.stage import FEWEST_LABELS
 from evenhop.fixes.trials.judging import Attempt, Outcomes, Quoted, avoidable, judged
 from evenhop.fixes.trials.sample import Sample
 from evenhop.fixes.trials.weights import error_weights
-from evenhop.graph import Array, Predictions
+from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.classes import choose_positive
 from evenhop.graph.predictions import split_of
 from evenhop.measures.axes import attribute_of, column_of
@@ -57,10 +56,11 @@ def try_fixes(found: Found, *, has_room: bool) -> tuple[list[FindingFigures], Tr
         graph = replace(graph, split=split_of(graph, given), feature_columns=features)
         failed = [_quoted(each, found).lower for each in findings if _is_known_root(each)]
         drawn = Sample.draw(graph, given, _fewest_cases(audited, failed), random)
+        drawn = replace(drawn, fitting=_fitting(graph, given, settings), judging=LabelWeights.of(found.weighing))
         if untried := _obstacle(drawn):
             return findings, Trials(untried)
 
-        weights = error_weights(graph, drawn.given, audited.classes, failed)
+        weights = error_weights(graph, drawn.given, drawn.sizes, audited.classes, failed)
         lift = partial(_outcomes, drawn=drawn.for_a_lift(random), audited=audited, cache={})
         plans = _plans(findings, audited)
         by_group = list(dict.fromkeys(attempt for plan in plans for attempt in plan if attempt != _LIFT))
@@ -72,7 +72,7 @@ def try_fixes(found: Found, *, has_room: bool) -> tuple[list[FindingFigures], Tr
         def tried(finding: FindingFigures, plan: Sequence[Attempt]) -> FindingFigures:
             fitted = {attempt: each for attempt in plan if (each := outcomes[attempt])}
             trials = judged(_quoted(finding, found), fitted, weights, audited.positive) if fitted else []
-            trials = [each for each in trials if each.helps or drawn.fitted_on >= _LABELS_TO_RULE_OUT]
+            trials = [each for each in trials if each.helps or drawn.effective_labels >= _LABELS_TO_RULE_OUT]
             return structs.replace(finding, trials=tuple(trials), avoidable=avoidable(trials))
 
         findings = list(map(tried, findings, plans))
@@ -81,7 +81,7 @@ def try_fixes(found: Found, *, has_room: bool) -> tuple[list[FindingFigures], Tr
             outcomes[_FREER_LIFT] = lift(_FREER_LIFT)
             for place in unhelped:
                 findings[place] = tried(findings[place], [*plans[place], _FREER_LIFT])
-    if drawn.fitted_on < _LABELS_TO_RULE_OUT and not any(finding.trials for finding in findings):
+    if drawn.effective_labels < _LABELS_TO_RULE_OUT and not any(finding.trials for finding in findings):
         return findings, Trials("no_labels_to_fit")
     by_class = dict(zip(audited.classes, weights.by_class.tolist(), strict=True))
     return findings, Trials(None, drawn.fitted_on, len(drawn.judges), by_class)
@@ -105,11 +105,21 @@ def _fewest_cases(audited: Audited[Any], failed: Sequence[Array]) -> int:
     )
 
 
+def _fitting(graph: Graph, given: Predictions, settings: AuditSettings) -> LabelWeights:
+    """Faulty weights outside the audited nodes are no reason to refuse the audit."""
+    try:
+        return label_weights(graph, given, settings)
+    except InputError:
+        return LabelWeights(doubt="weights_do_not_fit")
+
+
 def _obstacle(drawn: Sample) -> Untried | None:
     if len(drawn.judges) < FEWEST_LABELS:
         return "no_labels_to_judge"
     if drawn.fitted_on < FEWEST_LABELS:
         return "no_labels_to_fit"
+    if drawn.fitting.doubt or drawn.judging.doubt:
+        return "labels_in_doubt"
     try:
         require_decisions_by_score(drawn.given)
     except InputError:
@@ -166,14 +176,18 @@ def _outcomes(
         options={"gap": attempt.aim, "guard": attempt.guard},
         cache=cache,
         most_nodes=_MOST_NODES,
+        weighed=drawn.weighed,
     )
     try:
         run = fit_rule(checked(request), drawn.graph, drawn.given)
     except InputError:
         return None
-    rows, decided = drawn.judges, final_decisions(run.end, drawn.given.top_k, run.stage).predictions.predicted
-    after = decided[rows].recoded(audited.classes).codes
-    return Outcomes(rows, audited.labels.codes[rows], audited.predicted.codes[rows], after)
+    rows, labels, before = drawn.judges, audited.labels.codes, audited.predicted.codes
+    after, others = drawn.decisions(run).recoded(audited.classes).codes, drawn.audited
+    unjudged = others[(labels[others] < 0) & (before[others] != after[others])]
+    # Where the table is itself a sample, the nodes that it left out cannot be counted.
+    stand_for = drawn.thinning[unjudged] if drawn.judging.of_rows is None else None
+    return Outcomes(rows, labels[rows], before[rows], after[rows], drawn.sizes[rows], unjudged, stand_for)
 
 
 def _quoted(finding: FindingFigures, found: Found) -> Quoted:

@@ -22,26 +22,30 @@ class ErrorWeights(NamedTuple):
     """As they would be one standard error away."""
 
 
-def error_weights(graph: Graph, given: Predictions, classes: Sequence[str], failed: Sequence[Array]) -> ErrorWeights:
+def error_weights(
+    graph: Graph, given: Predictions, sizes: Array, classes: Sequence[str], failed: Sequence[Array]
+) -> ErrorWeights:
     """A threshold is taken at its word, unless the labels around it say that it stands for another.
 
     The `failed` groups' scores may be the very ones that are skewed, so the others alone may bear the threshold out.
-    Without a threshold errors count alike, unless the model leans towards a rare class.
+    Without a threshold errors count alike, unless the model leans towards a rare class. `sizes[node]` say how
+    many nodes each label stands for.
     """
     if len(classes) != 2 or len(given.classes) != 2:
         return ErrorWeights(np.ones(len(classes)), np.ones(len(classes)))
     labels = graph.labels.recoded(given.classes).codes
-    rows = np.flatnonzero((given.predicted.codes >= 0) & (labels >= 0) & (graph.split != TRAIN))
-    rarer = int(np.bincount(labels[rows], minlength=2).argmin())
+    rows = np.flatnonzero((given.predicted.codes >= 0) & (labels >= 0) & (sizes > 0) & (graph.split != TRAIN))
+    sizes = sizes[rows]
+    rarer = int(np.bincount(labels[rows], sizes, 2).argmin())
     margins, is_rarer = as_the_model_decides(given, None, rarer).decision_score[rows], labels[rows] == rarer
 
-    log_odds, error = log_odds_at_cut(margins, is_rarer)
+    log_odds, error = log_odds_at_cut(margins, is_rarer, sizes)
     as_stated = class_weights(given, Calibration.for_margins(None if given.are_probabilities else 1, 2), None)
     stated = float(np.log(as_stated[1 - rarer] / as_stated[rarer]))
-    majorities = [~members[rows] for members in failed if members[rows].mean() < 0.5]
-    cuts = [(log_odds, error), *(log_odds_at_cut(margins[each], is_rarer[each]) for each in majorities)]
+    majorities = [~members[rows] for members in failed if np.average(members[rows], weights=sizes) < 0.5]
+    cuts = [(log_odds, error), *(log_odds_at_cut(margins[each], is_rarer[each], sizes[each]) for each in majorities)]
     is_borne_out = min(cut - Z * off for cut, off in cuts) <= stated <= max(cut + Z * off for cut, off in cuts)
-    leans = is_rarer.mean() < RARE_SHARE and log_odds < 0
+    leans = np.average(is_rarer, weights=sizes) < RARE_SHARE and log_odds < 0
     if is_borne_out or not (given.has_queue or leans):
         log_odds, error = stated, 0
     # They add up to 2, as equal ones do.

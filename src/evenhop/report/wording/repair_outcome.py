@@ -8,6 +8,7 @@ from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.groups import PositiveCounts
 from evenhop.report.wording.comparison import shifts
 from evenhop.report.wording.findings import nodes_with
+from evenhop.report.wording.labelling import labelling_sentence
 from evenhop.report.wording.phrases import axis_title, in_points, joined, measure_title
 from evenhop.report.wording.rule import descriptions, rule_of
 
@@ -26,14 +27,23 @@ class Harm(NamedTuple):
 
 
 def outcome(audit: AuditRecord, repair: RepairRecord) -> list[str]:
-    """The paragraphs that open a repair's page: what got worse, and then what improved."""
+    """The paragraphs that open a repair's page: how the labels came about, what got worse, and then what improved."""
+    return list(filter(None, [labelling_sentence(audit.labelling, audit.positive), *_changes(audit, repair)]))
+
+
+def knows_errors(audit: AuditRecord) -> bool:
+    return audit.accuracy is not None and not audit.doubts_labels
+
+
+def _changes(audit: AuditRecord, repair: RepairRecord) -> list[str]:
     aims = _aims(audit, repair)
     aim = " ".join(aims.values())
     if repair.comparison is None:
         return [f"{aim} This repair was stored without a test of what got worse.".strip()]
     counted = _counted(audit, repair.before)
-    if audit.accuracy is None:
-        unknown = "No audited node has a label, so it is not known whether any decision got worse or better."
+    if not knows_errors(audit):
+        opening = "So" if audit.doubts_labels else "No audited node has a label, so"
+        unknown = f"{opening} it is not known whether any decision got worse or better."
         return [unknown, " ".join([*counted["neither"], aim]).strip()]
     better = [*counted["better"], *_first_shifts(repair.comparison, "better")]
     worse = [
@@ -46,7 +56,7 @@ def outcome(audit: AuditRecord, repair: RepairRecord) -> list[str]:
     harm = f"What got worse: {' '.join(worse)}" if worse else "Nothing is shown to be worse."
     if "better" in aims:
         gain += f" {aims.pop('better')}"
-    return [harm, gain, *filter(None, [" ".join([*counted["neither"], *aims.values()])])]
+    return [harm, gain, " ".join([*counted["neither"], *aims.values()])]
 
 
 def what_it_was(audit: AuditRecord, repair: RepairRecord) -> str:
@@ -56,8 +66,9 @@ def what_it_was(audit: AuditRecord, repair: RepairRecord) -> str:
     for fix, description in zip(rule.fixes, descriptions(rule), strict=True):
         sentences += filter(None, [_IN_PLAIN_WORDS.get(fix.name()), description.summary])
     sentences.append(f"It changed {sum(each.changed for each in repair.changes):,} of {audit.audited:,} decisions.")
-    if audit.accuracy is not None and repair.before.accuracy is not None:
-        sentences.append(f"Accuracy went from {100 * repair.before.accuracy:.2f}% to {100 * audit.accuracy:.2f}%.")
+    if audit.accuracy is not None and repair.before.accuracy is not None and not audit.doubts_labels:
+        accuracy = "Estimated accuracy" if audit.has_weights else "Accuracy"
+        sentences.append(f"{accuracy} went from {100 * repair.before.accuracy:.2f}% to {100 * audit.accuracy:.2f}%.")
     if repair.by_construction:
         sentences.append("The rule was fitted on these very nodes, so its gap is small by construction.")
     elif repair.frontier is not None and len(rule.fixes) == 1:
@@ -71,7 +82,14 @@ def _counted(after: AuditRecord, before: AuditRecord) -> dict[str, list[str]]:
     if (positive := after.positive_code) is None:
         return said
     was, now = PositiveCounts.of(before.all_groups, positive), PositiveCounts.of(after.all_groups, positive)
-    if after.accuracy is not None:
+    if knows_errors(after) and after.has_weights:
+        # One heavy label more or less may turn these round, so they are called neither better nor worse.
+        said["neither"].append(
+            f"As rough estimates from the weighted labels, the number caught of {now.positives:,} positives "
+            f"({after.positive!r}) {_went(was.caught, now.caught)}, and false alarms "
+            f"{_went(was.false_alarms, now.false_alarms)}."
+        )
+    elif knows_errors(after):
         said[_way(now.caught - was.caught)].append(
             f"Of the {now.positives:,} positives ({after.positive!r}), the number caught "
             f"{_went(was.caught, now.caught)}."
@@ -79,7 +97,8 @@ def _counted(after: AuditRecord, before: AuditRecord) -> dict[str, list[str]]:
         said[_way(was.false_alarms - now.false_alarms)].append(
             f"False alarms {_went(was.false_alarms, now.false_alarms)}."
         )
-    said["neither"].append(f"The number flagged {_went(was.flagged, now.flagged)}.")
+    number = "weighted number" if after.has_weights and after.labelled == after.audited else "number"
+    said["neither"].append(f"The {number} flagged {_went(was.flagged, now.flagged)}.")
     return said
 
 
@@ -123,7 +142,7 @@ def _first_shifts(comparison: ComparisonRecord, way: str) -> list[str]:
 def _aims(audit: AuditRecord, repair: RepairRecord) -> dict[str, str]:
     """What became of the gaps that the rule aimed at, by whether they are worse, better or neither."""
     rule = rule_of(repair)
-    if (name := rule.aim) is None:
+    if (name := rule.aim) is None or (audit.doubts_labels and name != "parity_mean"):
         return {}
     changes: dict[str, list[str]] = {}
     for axis in (each.name for each in rule.axes if each.name in audit.axes):

@@ -20,6 +20,10 @@ _UNTRIED: dict[Untried, str] = {
     "decisions_not_by_score": f"The decisions do not follow from the scores: give their {DecisionOptions.threshold}.",
     "no_labels_to_fit": "That needs the scores of a few hundred labelled nodes that are marked `val`.",
     "no_labels_to_judge": "That needs labels on more of the audited nodes.",
+    "labels_in_doubt": (
+        "That needs labels that stand for all the audited nodes, and for all that are marked `val`, such as those that "
+        "`evenhop sample` asks for."
+    ),
 }
 _HINDSIGHT = "Even the best possible model has such a gap"
 _PAST = {"calibrate": "recalibrating", "lift": "adding the graph's unused evidence"}
