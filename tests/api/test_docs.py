@@ -84,11 +84,12 @@ def test_every_method_and_setting_is_in_the_manual(name):
     )
 
 
-# These flags only make the longest examples short.
+# These flags only make the longest examples short, and leave nodes to label.
 SHORTENED = {
     "study": "--list",
     "stress": "--gamma 0 --no-rewiring --seeds 1 --workers 1 --set epochs=2",
     "theorem": "--fits 20",
+    "sample": "--label-column none --split-column none",
 }
 
 

@@ -1,9 +1,11 @@
 """Choosing the nodes to label next."""
 
-import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import UNSET, structs
 
 from evenhop.api.invocation import invocation_of
@@ -13,18 +15,21 @@ from evenhop.api.results import Report
 from evenhop.audits.sample_outlook import outlook
 from evenhop.audits.sampling import Plan
 from evenhop.datasets.catalog import look_up
-from evenhop.graph import Array
+from evenhop.graph import Array, Column
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.document import Document, to_document
 from evenhop.records.sample import SampleRecord
+from evenhop.reduce import AnyAnswers, HeldGraph
 from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.sources import DecisionRule, Options, task_of
 from evenhop.sources.input_files import inputs_of
+from evenhop.sources.options import NONE, SAMPLE_WEIGHT
 from evenhop.sources.write import write_csv
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
-from evenhop.support.options import RunOptions, SampleOptions, VerdictOptions, commands
+from evenhop.support.options import ColumnOptions, RunOptions, SampleOptions, VerdictOptions, commands
 from evenhop.support.options.command import require_given
+from evenhop.support.options.tasks import form_of
 from evenhop.support.outputs.tables import claim_table
 from evenhop.support.warning import warn
 
@@ -32,8 +37,9 @@ from evenhop.support.warning import warn
 class Sample(Report):
     """The nodes to label next, and the intervals to expect: what `sample` returns."""
 
-    def __init__(self, document: Document, ids: Array, weights: Array) -> None:
+    def __init__(self, document: Document, columns: dict[str, Column], ids: Array, weights: Array) -> None:
         super().__init__(document)
+        self._columns = columns
         self.ids: Array = ids
         """The nodes that were drawn, shuffled."""
         self.sample_weights: Array = weights
@@ -52,7 +58,7 @@ class Sample(Report):
             return self._write_csv(folder / output.table.name)
 
     def _write_csv(self, path: Path) -> None:
-        write_csv(path, {"id": self.ids, "sample_weight": self.sample_weights})
+        write_csv(path, self._columns)
 
     def _write_folder(self, folder: Path) -> None:
         self._write_csv(folder / "to-label.csv")
@@ -90,14 +96,21 @@ def sample(graph: GraphLike = None, predictions: NodeValues = None, *, budget: i
         VerdictOptions.of(options).tolerance,
     )
     source, inputs = look_up(graph), inputs_of(graph, options, predictions)
-    if task_of(source, reading) == "ranking":
-        raise InputError("A ranking is judged on held-out edges, so it has no nodes to label. Hold out more edges.")
+    if (form := form_of(task_of(source, reading))) not in ("classes", "number"):
+        raise InputError(
+            f"A sample is for classes or numbers, and the task here is {form!r}. Label some nodes at random instead, "
+            "or for a ranking, hold out more edges."
+        )
 
     def work(engine: Engine) -> Sample:
-        loaded, (answers,) = engine.read_answers(deciding)
+        loaded, (answers,) = _read(engine, deciding)
         plan = Plan(loaded.model(answers))
         rows, weights = plan.draw(size, run.seed)
-        invocation = invocation_of(graph, options | {"predictions": predictions}, loaded.count)
+        is_second = reading.values.new_labels is not None
+        of_the_audit = options | {"predictions": predictions, "new_labels": run.out}
+        if plan.graph.sample_weights is not None and not is_second:
+            of_the_audit["sample_weight_column"] = NONE
+        invocation = invocation_of(graph, of_the_audit, loaded.count) if run.out else None
         more = [] if tolerance == VerdictOptions.tolerance.default else VerdictOptions.tolerance.words(tolerance)
         record = SampleRecord(
             graph=loaded.name,
@@ -105,16 +118,14 @@ def sample(graph: GraphLike = None, predictions: NodeValues = None, *, budget: i
             unlabelled=plan.unlabelled,
             labelled=len(plan.rows) - plan.unlabelled,
             ruled_out=2 * tolerance,
-            command=invocation.command("audit", *more, "--new-labels", os.fspath(run.out))
-            if invocation and run.out
-            else UNSET,
+            command=UNSET if invocation is None else invocation.command("audit", *more),
             **outlook(plan, size, 2 * tolerance),
         )
         doubts = _doubts(record, plan)
         for doubt in doubts:
             warn(doubt)
         document = to_document(structs.replace(record, warnings=[*loaded.warnings, *doubts]))
-        return Sample(document, loaded.ids[rows], weights)._made_from(inputs)
+        return Sample(document, _columns(plan, rows, weights, is_second), loaded.ids[rows], weights)._made_from(inputs)
 
     job = Job(source, reading, settings, [predictions], needs_memory="the drawing of a sample")
     if run.out is None:
@@ -124,6 +135,30 @@ def sample(graph: GraphLike = None, predictions: NodeValues = None, *, budget: i
         with output.publishing() as folder:
             result._write_csv(folder / output.table.name)
     return result
+
+
+def _read(engine: Engine, deciding: DecisionRule) -> tuple[HeldGraph[Any], Sequence[AnyAnswers]]:
+    """Before the first sample, there may be no column of labels."""
+    job = engine.job
+    try:
+        return engine.read_answers(deciding)
+    except InputError as error:
+        if job.options.columns.label_column is not None or ColumnOptions.label_column(NONE) not in error.message:
+            raise
+    engine.job = replace(job, options=replace(job.options, columns=replace(job.options.columns, label_column=NONE)))
+    engine.warn(f"No column is called 'label', so no node has one. Name any with {ColumnOptions.label_column}.")
+    return engine.read_answers(deciding)
+
+
+def _columns(plan: Plan, rows: Array, weights: Array, is_second: bool) -> dict[str, Column]:
+    """An audit reads one file of new labels, so a second sample's file goes on with the labels that are known."""
+    graph = plan.graph
+    if not is_second:
+        return {"id": graph.ids[rows], SAMPLE_WEIGHT: weights}
+    known = np.flatnonzero(plan.model.is_labelled & plan.audited.is_audited)
+    rows, weights = np.append(rows, known), np.append(weights, np.ones_like(known))
+    labels = graph.target if isinstance(graph.target, np.ndarray) else graph.labels
+    return {"id": graph.ids[rows], SAMPLE_WEIGHT: weights, "label": labels[rows]}
 
 
 def _doubts(record: SampleRecord, plan: Plan) -> list[str]:

@@ -1,23 +1,27 @@
 """Which audited nodes to label next."""
 
+from bisect import bisect_left
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.graph.arrays import places_within
-from evenhop.graph.classes import probabilities
+from evenhop.graph.arrays import places_within, spread
+from evenhop.graph.classes import log_softmax
 from evenhop.graph.columns import position_of
+from evenhop.measures.cells import LEAST_PROBABILITY
 from evenhop.reduce import HeldModel
 from evenhop.reduce.audited import Audited, select, select_classified
 from evenhop.reduce.axes import make_axes
 from evenhop.reduce.hashing import draws, new_salts, scrambled
+from evenhop.reduce.labelled_shares import with_few_labels
 from evenhop.reduce.weighing import weigh
 from evenhop.stats import allocation
 from evenhop.support.errors import InputError
 from evenhop.support.options import SampleOptions
 
-FEWEST = 100
+_ROUND_BUDGETS = [step * 10**power for power in range(8) for step in (100, 120, 150, 200, 250, 300, 400, 500, 600, 800)]
 _TRUST_IN_DECISIONS, _TRUST_IN_SCORES = 0.6, 0.9
 
 
@@ -46,9 +50,13 @@ class Plan:
                 self.axes[name] = np.where(groups < 0, -1, present.searchsorted(groups))
         self.everyone = np.zeros(len(rows), np.int64)
         self.score = self.everyone if (score := audited.score()) is None else score[rows]
-        self.predicted, classes = self.everyone, 1
+        self.predicted, self.positive, classes = self.everyone, None, 1
         if isinstance(audited, Audited):
-            self.predicted, classes = audited.predicted.codes[rows], len(audited.classes)
+            self.predicted, self.positive, classes = (
+                audited.predicted.codes[rows],
+                audited.positive,
+                len(audited.classes),
+            )
         self.is_hit = self.predicted[:, None] == np.arange(classes)
 
     def strata(self, budget: int) -> Array:
@@ -67,8 +75,22 @@ class Plan:
         drawn = drawn[np.argsort(draws(tokens[drawn], place))]
         return rows[drawn], np.bincount(strata)[strata[drawn]]
 
+    def least_budget(self, is_enough: Callable[[int], bool]) -> int | None:
+        """A round one, or all the unlabelled nodes."""
+        budgets = [*(each for each in _ROUND_BUDGETS if each < self.unlabelled), self.unlabelled]
+        return [*budgets, None][bisect_left(budgets, True, key=is_enough)]
+
+    def weights(self, budget: int) -> Array:
+        """[node]: what its label will count, if it has one."""
+        return spread(1 / allocation.inclusion(self.shares, budget), np.flatnonzero(self.is_open), len(self.rows), 1)
+
+    def _reaches_each_decision(self, budget: int) -> bool:
+        """An audit states no recall where a decision has almost no labels. The draw may fall a few short."""
+        nodes, labels = np.bincount(self.predicted), 0.9 * np.bincount(self.predicted, 1 / self.weights(budget))
+        return not with_few_labels(np.column_stack([nodes - labels, labels])[:, None]).any()
+
     def _require_budget(self, budget: int) -> None:
-        option, fewest = SampleOptions.budget, min(FEWEST, self.unlabelled)
+        option = SampleOptions.budget
         if not self.unlabelled:
             raise InputError(
                 f"All {len(self.rows):,} audited nodes have a label, so there is none to draw. For narrower intervals, "
@@ -79,28 +101,34 @@ class Plan:
                 f"{option} is {budget:,}, and only {self.unlabelled:,} of the {len(self.rows):,} audited nodes have no "
                 f"label. Pass {option(self.unlabelled)} to label them all."
             )
-        if budget < fewest:
+        if budget < (fewest := self.least_budget(self._reaches_each_decision) or self.unlabelled):
             raise InputError(
                 f"{option} is {budget:,}, and so few labels cannot stand for {self.unlabelled:,} nodes. Pass "
                 f"{option(fewest)} or more."
             )
 
     @cached_property
-    def chances(self) -> Array:
-        """[node, class]: of each label, if the model is taken at its word."""
-        decisions = self.model.decisions
+    def logits(self) -> Array:
+        """[node, class]: the logarithm of each label's chance, if the model is taken at its word."""
+        decisions, logits = self.model.decisions, np.full(self.is_hit.shape, np.log(LEAST_PROBABILITY))
         if not isinstance(self.audited, Audited) or decisions is None or decisions.scores is None:
-            return _drawn_to_the_mean(self.is_hit, _TRUST_IN_DECISIONS)
-        chances = np.zeros(self.is_hit.shape)
+            return np.log(_drawn_to_the_mean(self.is_hit, _TRUST_IN_DECISIONS).clip(LEAST_PROBABILITY))
+        scores = decisions.scores[self.rows]
         columns = [position_of(name, self.audited.classes) or 0 for name in decisions.classes]
-        chances[:, columns] = probabilities(decisions.scores)[self.rows]
-        return chances
+        logits[:, columns] = (
+            np.log(scores.clip(LEAST_PROBABILITY)) if decisions.are_probabilities else log_softmax(scores)
+        )
+        return logits
 
     @cached_property
     def shares(self) -> Array:
         """[unlabelled node]: of the budget."""
-        chances = _drawn_to_the_mean(self.chances, _TRUST_IN_SCORES)
-        return allocation.importance(chances, self.is_hit, [self.everyone, *self.axes.values()], self.is_open)
+        if self.positive is None or self.score is self.everyone:
+            chances = _drawn_to_the_mean(np.exp(self.logits), _TRUST_IN_SCORES)
+        else:
+            own = allocation.chances_by_rank(self.score, self.is_hit[:, self.positive].mean())[:, None]
+            chances = np.where(np.arange(2) == self.positive, own, 1 - own)
+        return np.asarray(allocation.importance(chances, self.is_hit, list(self.axes.values()))[self.is_open])
 
 
 def _drawn_to_the_mean(chances: Array, trust: float) -> Array:

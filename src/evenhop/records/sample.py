@@ -38,7 +38,7 @@ class SampleRecord(Record, frozen=True, kw_only=True):
     gaps: dict[str, Expected] = field(default_factory=dict)
     """Of the gap in recall by degree, and by each sensitive attribute."""
     is_guess: bool = True
-    """Whether no labels bear out the scores as true chances, which the expected figures take them for."""
+    """Whether the expected figures take the model at its word, since too few labels show how often it errs."""
     ruled_out: NotNegative
     """Twice the tolerance: the gap that an audit must rule out to be `clear`."""
     budget_to_clear: Count | None = None

@@ -6,6 +6,7 @@ from evenhop.records.document import Document
 from evenhop.records.sample import Expected, SampleRecord
 from evenhop.report.page import Block, Page, PageTable, Section, ShellCommand, Text, hundredths
 from evenhop.report.wording.phrases import axis_title, plural, points
+from evenhop.support.options import NodeOptions
 
 
 def sample_page(document: Document) -> Page:
@@ -14,9 +15,8 @@ def sample_page(document: Document) -> Page:
     if sample.labelled:
         lead += f" The {plural(sample.labelled, 'label')} that you have will count too, each for itself alone."
     how = Text(
-        "Add a column `label` to the file, and fill in every row. Keep `sample_weight` as it is, and out of the "
-        "labellers' sight, since it hints at the score. Then audit with the file as --new-labels"
-        + (":" if sample.command else ".")
+        "Fill in a column `label` for every row of the file. Keep `sample_weight` as it is, and out of the labellers' "
+        f"sight, since it hints at the score. Then audit with the file as {NodeOptions.new_labels.flag}."
     )
     sections = [
         Section("What to expect", _outlook(sample), brief=True),
@@ -43,9 +43,9 @@ def _outlook(sample: SampleRecord) -> list[Block]:
         f"it takes a budget of about {sample.budget_to_clear:,}" if sample.budget_to_clear else "no budget is enough"
     )
     basis = (
-        "These figures are only a guess: they take the model at its word, and no labels bear that out."
+        "These figures are only a guess: they take the scores for true chances, and too few labels can check that."
         if sample.is_guess
-        else "These figures take the scores for true chances, which your labels bear out."
+        else "These figures assume that the other nodes fare like your labelled ones with the same score."
     )
     to_clear = f"To rule out a gap of {points(sample.ruled_out)} where the groups fare alike, {enough}."
     return [PageTable("", header, rows), Text(to_clear if sample.gaps else ""), Text(basis)]

@@ -9,11 +9,11 @@ from evenhop.graph.arrays import quotient
 from evenhop.measures.measure import Rates
 from evenhop.stats.intervals import GAP_LEVEL, Z, critical_value, rate_limits
 
-_EVEN_SHARE = 0.2
+_EVEN_SHARE = 0.15
 """Of the budget. It bounds every weight, whatever the scores are."""
 _LIKELY_RECALLS = (0.25, 0.75)
 """The scores are no guide to a recall beyond these: they may be skewed for just the group that is failed."""
-_FEW_NODES = 10
+_FEW_NODES, _SAY_OF_ALL, _STEEPNESS = 10, 0.3, 1.6
 
 
 def _by_group(groups: Array, values: Array) -> Array:
@@ -21,22 +21,29 @@ def _by_group(groups: Array, values: Array) -> Array:
     return np.array([np.bincount(groups + 1, column)[1:] for column in values.T]).T
 
 
-def importance(chances: Array, is_hit: Array, divisions: Sequence[Array], is_open: Array) -> Array:
-    """[open node]: its share of the labels, by Neyman's (1934) allocation.
+def chances_by_rank(score: Array, flagged: float) -> Array:
+    """[node]: of being positive, as for a good model that flags this share. How the score is scaled plays no part."""
+    _, place, counts = np.unique(score, return_inverse=True, return_counts=True)
+    below, flagged = (counts.cumsum() - counts / 2)[place] / len(score), min(max(flagged, 0.002), 0.998)
+    odds = (below / (1 - below) * flagged / (1 - flagged)) ** _STEEPNESS
+    return np.asarray(odds / (1 + odds))
 
-    `chances[node, class]` is that of the label, and `is_hit` marks the decision. Each division's summed variance is
-    least with shares in proportion to √p · |decision − recall| / the group's positives. The divisions count alike.
+
+def importance(chances: Array, is_hit: Array, axes: Sequence[Array]) -> Array:
+    """[node]: its share of the labels. `chances[node, class]` is that of its label, and `is_hit` marks its decision.
+
+    Each group of an axis gets an equal part, by Neyman's (1934) allocation: in proportion to √p · |decision − recall|.
+    The root of the summed squares then makes the sum of the axes' relative variances least.
     """
-    squares = np.zeros(is_open.sum())
-    for groups in divisions:
+
+    def squares(groups: Array) -> Array:
         sizes, hits = (_by_group(groups, each) for each in (chances, chances * is_hit))
-        own = groups[is_open]
-        influence = (is_hit[is_open] - quotient(hits, sizes).clip(*_LIKELY_RECALLS)[own]) / (sizes[own] + _FEW_NODES)
-        ideal = np.sqrt((chances[is_open] * influence**2).sum(axis=1)) * (own >= 0)
-        squares += quotient(ideal, ideal.sum()) ** 2
-    return np.asarray(
-        (1 - _EVEN_SHARE) * quotient(np.sqrt(squares), np.sqrt(squares).sum()) + _EVEN_SHARE / len(squares)
-    )
+        influence = (is_hit - quotient(hits, sizes).clip(*_LIKELY_RECALLS)[groups]) / (sizes[groups] + _FEW_NODES)
+        ideal = np.sqrt((chances * influence**2).sum(axis=1)) * (groups >= 0)
+        return np.asarray((ideal / _by_group(groups, ideal[:, None])[groups, 0] / len(sizes)) ** 2)
+
+    aimed = np.sqrt(_SAY_OF_ALL * squares(np.zeros(len(chances), int)) + sum(map(squares, axes)) / max(len(axes), 1))
+    return np.asarray((1 - _EVEN_SHARE) * aimed / aimed.sum() + _EVEN_SHARE / len(aimed))
 
 
 def inclusion(shares: Array, budget: int) -> Array:

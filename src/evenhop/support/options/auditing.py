@@ -152,7 +152,9 @@ class ComparisonOptions(OptionGroup):
 
 
 class SampleOptions(OptionGroup):
-    budget: Option[int] = whole("How many nodes you can label: at least 100, or all that lack a label.", 1, 2**62)
+    budget: Option[int] = whole(
+        "How many nodes you can label: 100 or more, and at most those that lack a label.", 1, 2**62
+    )
 
 
 class RepairOptions(OptionGroup):
