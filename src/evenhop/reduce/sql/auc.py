@@ -17,7 +17,7 @@ from evenhop.reduce.sql.rows import Rows
 from evenhop.reduce.sql.streamed import has_room
 from evenhop.support.progress import stage
 
-_BYTES_TO_RANK = 150
+_BYTES_TO_RANK, _ROUNDING = 150, 1e-13
 _POSITIVE, _NEGATIVE = "mass * positive", "mass * (1 - positive)"
 
 
@@ -119,8 +119,9 @@ def _from_sums(sums: Array, on_sides: Array, models: int) -> AucSums:
     about_means = products[1:] - means[:, None] * products[0]
     scale = quotient(1, pairs)
     covariance = (about_means[:, 1:] - about_means[:, :1] * means).sum(axis=2) * scale**2
-    diagonal = np.diag_indices(models)
-    covariance[diagonal] = covariance[diagonal].clip(0)  # Rounding may leave a variance just below 0.
+    # Rounding may leave a variance just off 0, which would pass for a very sure AUC.
+    varies = covariance[np.diag_indices(models)] > _ROUNDING * products[1:, 1:][np.diag_indices(models)].sum(1) * scale**2
+    covariance *= varies * varies[:, None]
     centred = on_sides[1:] - means[..., None] * on_sides[0]
-    area = np.where(pairs > 0, below[:, 1] * scale, np.nan)
+    area = np.where(pairs > 0, (below[:, 1] * scale).clip(0, 1), np.nan)
     return AucSums(area, covariance, (centred[:, 1] - centred[:, 0]).swapaxes(1, 2) * scale)
