@@ -161,6 +161,12 @@ def labelled_by(given, column, low, high=1.0, weighted=False):
     return given | {"nodes": given["nodes"].assign(stands_for=1 / chance), "sample_weight_column": "stands_for"}
 
 
+def with_weights(given):
+    """Every node has a label, and a weight."""
+    weights = np.random.default_rng(3).choice([1, 2.5, 9], len(given["nodes"]))
+    return given | {"nodes": given["nodes"].assign(stands_for=weights), "sample_weight_column": "stands_for"}
+
+
 def with_new_labels(given, column):
     """The upper half had labels, and a third of the others have now got one, but for a few."""
     earlier = labelled_by(given, column, 0)
@@ -230,6 +236,18 @@ CASES = {
     "two weighted classifiers": (
         "compare",
         lambda: labelled_by(two_models(nodes=900), "score_yes", 0.4, weighted=True),
+    ),
+    "new numbers": ("audit", lambda: with_new_labels(task_samples.numbers(nodes=900), "prediction")),
+    "numbers, of which only the high have labels": (
+        "audit",
+        lambda: labelled_by(task_samples.numbers(nodes=900), "prediction", 0),
+    ),
+    "weighted sets of labels": ("audit", lambda: with_weights(task_samples.label_sets())),
+    "a weighted ranking": ("audit", lambda: with_weights(task_samples.rankings())),
+    "two weighted rankings": ("compare", lambda: with_weights(against_a_better(task_samples.rankings))),
+    "two reweighted regressors": (
+        "compare",
+        lambda: labelled_by(against_a_better(task_samples.numbers), "prediction", 0.4),
     ),
 }
 """By name: the verb, and a function that makes its keywords."""

@@ -16,11 +16,11 @@ from evenhop.measures.means import Mean, Sums
 from evenhop.measures.measure import COVERAGE
 from evenhop.records.context import ItemCounts
 from evenhop.records.measures import RATES, MeasureDescription
-from evenhop.reduce import HeldModel, Metric, UsersMetrics
+from evenhop.reduce import HeldModel, Metric, UsersMetrics, takes_weights
 from evenhop.reduce.axes import cut_axis
 from evenhop.reduce.grouped import Grouped
 from evenhop.reduce.held import Items
-from evenhop.reduce.sums import Division, Summer
+from evenhop.reduce.sums import Division, Summer, weights_of_means
 from evenhop.stats.means import GroupMeans
 from evenhop.stats.shuffled_means import permutation_test, run_axis_tests
 from evenhop.support.errors import InputError, listing
@@ -33,7 +33,12 @@ _OF_THE_MEAN_SIZE = 2
 def audit_means(
     model: HeldModel[Any], grouped: Grouped[Any], metrics: Mapping[str, Metric], tolerance: float
 ) -> FamilyFigures:
-    of_nodes, items = model.summers(grouped.is_audited), model.items(grouped.is_audited)
+    weights, stands_for_all = weights_of_means(grouped), grouped.weighing.stands_for_all
+    of_nodes = [each.weighed(weights, stands_for_all=stands_for_all) for each in model.summers(grouped.is_audited)]
+    items, metrics = (
+        model.items(grouped.is_audited, weights),
+        metrics if weights is None else _weighable(metrics, grouped),
+    )
     measures = described_means(model, [*of_nodes, *(items.summers if items else ())], tolerance)
     taken = [*measures, *_names_of_rates(model)]
     metrics = {(f"metric:{name}" if name in taken else name): metric for name, metric in metrics.items()}
@@ -42,7 +47,7 @@ def audit_means(
 
     random = np.random.default_rng(grouped.graph.settings.seed)
     # A metric's draws must not move those of the other measures.
-    own = model.users_metrics(metrics, grouped.is_audited, random.spawn(1)[0]) if metrics else None
+    own = model.users_metrics(metrics, grouped.is_audited, weights, random.spawn(1)[0]) if metrics else None
     measurer = _Measurer(of_nodes, own, random)
     whole = Division.whole(grouped, model.is_labelled)
     overall = {name: estimate(means.mean(0)) for name, means in measurer.means(whole).items()}
@@ -55,9 +60,18 @@ def audit_means(
     axes = {each.axis.name: each.describe(measures, outcome) for each, outcome in tested}
     findings = [finding for each, outcome in tested if outcome for finding in each.findings(outcome)]
     ranking = None if items is None else ItemCounts(items.k, items.total, items.shown)
-    return FamilyFigures(
-        measures, overall, axes, findings, {"constant": model.constant(grouped.is_audited), "ranking": ranking}
-    )
+    constant = model.constant(grouped.is_audited, weights)
+    return FamilyFigures(measures, overall, axes, findings, {"constant": constant, "ranking": ranking})
+
+
+def _weighable(metrics: Mapping[str, Metric], grouped: Grouped[Any]) -> Mapping[str, Metric]:
+    """Those that take the weights. Any other would count the labels as if they were drawn at random."""
+    if unfit := [name for name, metric in metrics.items() if not takes_weights(metric)]:
+        lack = f"The metrics {listing(unfit)} take no keyword `sample_weight`"
+        if grouped.graph.sample_weights is not None:
+            raise InputError(f"{lack}, and the labels have weights. Add it, as scikit-learn's metrics have it.")
+        grouped.graph.warn(f"{lack}, and were left out: the labels follow the model, so they cannot simply be counted.")
+    return {name: metric for name, metric in metrics.items() if name not in unfit}
 
 
 def by_item_degree(items: Items[Any], min_count: int) -> tuple[Axis, Division[Any]]:

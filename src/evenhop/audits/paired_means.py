@@ -10,7 +10,7 @@ from evenhop.audits.means import by_item_degree, described_means
 from evenhop.measures.axes import Axis
 from evenhop.reduce import HeldModel
 from evenhop.reduce.grouped import Grouped
-from evenhop.reduce.sums import Division, Summer
+from evenhop.reduce.sums import Division, Summer, weights_of_means
 from evenhop.stats.means import GroupMeans, change_of_gap
 
 _Summers = Mapping[str, Sequence[Summer[Any]]]
@@ -20,10 +20,15 @@ _Summers = Mapping[str, Sequence[Summer[Any]]]
 class PairedMeans:
     def __init__(self, before: HeldModel[Any], after: HeldModel[Any], grouped: Grouped[Any]) -> None:
         is_audited, self._grouped, self._is_labelled = grouped.is_audited, grouped, after.is_labelled
-        of_nodes, items, old_items = after.summers(is_audited), after.items(is_audited), before.items(is_audited)
-        self.measures = described_means(after, [*of_nodes, *(items.summers if items else ())])
+        of_nodes, weights = after.summers(is_audited), weights_of_means(grouped)
+        items, old_items = after.items(is_audited, weights), before.items(is_audited, weights)
+
+        def weighed(summers: Sequence[Summer[Any]]) -> list[Summer[Any]]:
+            return [each.weighed(weights, stands_for_all=grouped.weighing.stands_for_all) for each in summers]
+
+        self.measures = described_means(after, [*weighed(of_nodes), *(items.summers if items else ())])
         self.axes: dict[str, Axis] = dict(grouped.axes_with_values)
-        self._of_nodes = _paired(before.summers(is_audited), of_nodes)
+        self._of_nodes = {name: weighed(three) for name, three in _paired(before.summers(is_audited), of_nodes).items()}
         self._by_item: PairedGroups | None = None
         if items is not None and old_items is not None:
             axis, division = by_item_degree(items, grouped.min_count)

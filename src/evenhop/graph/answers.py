@@ -53,12 +53,12 @@ class Rankings:
         """[node]: how many of its edges were held out."""
         return np.bincount(self.held_out.nodes, minlength=len(self.has_list))
 
-    def by_item(self, rows: Array) -> list[Array]:
-        """Three counts of each item, among these nodes: how often it is shown, is a hit, and was held out."""
-        is_counted = spread(np.full(len(rows), True), rows, len(self.has_list), False)
-        shown, held_out = is_counted[self.shown.nodes], is_counted[self.held_out.nodes]
-        counted = (self.shown.items[shown], self.shown.items[shown & self.is_hit], self.held_out.items[held_out])
-        return [np.bincount(items, minlength=len(self.item_degree)) for items in counted]
+    def by_item(self, rows: Array, weights: Array | None = None) -> list[Array]:
+        """Three sums for each item, of these nodes or their weights: where it is shown, is a hit, and was held out."""
+        counts = spread(np.ones(len(rows)) if weights is None else weights, rows, len(self.has_list), 0)
+        shown, held_out = counts[self.shown.nodes], counts[self.held_out.nodes]
+        counted = ((self.shown, shown), (self.shown, shown * self.is_hit), (self.held_out, held_out))
+        return [np.bincount(pairs.items, each, len(self.item_degree)) for pairs, each in counted]
 
 
 @dataclass(frozen=True, eq=False)

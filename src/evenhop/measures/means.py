@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from evenhop.graph import Array
 from evenhop.measures.cells import ProbeLevels
 from evenhop.measures.measure import Direction
 
 SHARE_BOUNDS = (0.0, 1.0)
+_NEIGHBOURS = 4
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Mean:
     """Whether each node's value is 0 or 1."""
     stratum: str | None = None
     """What a stratum's nodes have in common, such as their true values. Chance is judged within each stratum."""
+    needs_label: bool = True
 
     @property
     def better_gap(self) -> Direction | None:
@@ -51,6 +55,8 @@ class Scored:
     """The denominators, where they are not all 1."""
     bounds: tuple[float, float] | None = None
     """The least and the most that a value could be."""
+    is_sampled: bool = False
+    """Whether the `weights` are sample weights, or sums of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +68,30 @@ class StratumSums:
 
     nodes: Array
     powers: Array
-    """[3, ...]: the sums of the values, of their squares and of their cubes."""
+    """[3, ...]: the sums of the values, of their squares and of their cubes.
+
+    With sample weights w, they are the sums of w × value, w² × value and w² × value².
+    """
     winsorised: Array
     """As `powers`, of winsorised values. Unless they are shares, they are also divided by the stratum's spread."""
     level: Array
     """The stratum's mean, times the sum of the nodes' weights."""
+    sampled: Array | None
+    """[2, ...]: the sums of the sample weights and of their squares, if there are any."""
+
+
+def of_nearby_strata(sums: Array, sizes: Array) -> Array:
+    """[stratum]: the ratio of the two in the strata on either side, or in itself if it is alone. Without any, it is 1.
+
+    With sample weights, a scale from a small stratum's own nodes moves with its gap, and the biases would add up.
+    """
+    occurs, ratios = sizes > 0, np.ones(len(sizes))
+    if occurs.any():
+        window = np.ones(2 * _NEIGHBOURS + 1)
+        window[_NEIGHBOURS] = occurs.sum() == 1
+        top, bottom = (np.convolve(each[occurs], window)[_NEIGHBOURS:-_NEIGHBOURS] for each in (sums, sizes))
+        ratios[occurs] = top / bottom
+    return ratios
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +116,8 @@ class Sums:
     bounds: tuple[float, float]
     reach: tuple[float, float]
     """The bounds, or else the extremes of all groups. A group that has no such value so far may yet get one."""
+    most_undrawn: Array | float
+    """The largest sample weight that such a value could have."""
     links: ProbeLevels | None
     on_sides: Array
     """[probe, group]: the sum of the residuals, each times its node's side."""

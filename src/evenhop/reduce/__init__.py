@@ -15,7 +15,7 @@ from evenhop.measures.settings import AuditSettings
 from evenhop.reduce.held import AnyAnswers, AnyPredictions, HeldGraph, HeldModel
 from evenhop.reduce.memory.held import MemoryGraph, groups_on_axes, weighing_among
 from evenhop.reduce.memory.macro_averages import macro_auc, macro_f1
-from evenhop.reduce.memory.metrics import Metric, UsersMetrics, named_metrics
+from evenhop.reduce.memory.metrics import Metric, UsersMetrics, named_metrics, takes_weights
 
 __all__ = [
     "AnyAnswers",
@@ -29,6 +29,7 @@ __all__ = [
     "macro_auc",
     "macro_f1",
     "named_metrics",
+    "takes_weights",
     "weighing_among",
 ]
 

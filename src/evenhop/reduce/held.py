@@ -19,6 +19,7 @@ from evenhop.measures.tasks import TASKS
 from evenhop.measures.tasks.kind import TaskKind
 from evenhop.reduce.reducer import C, Drawn, Key, Named, Reducer
 from evenhop.reduce.sql.graph import SqlAnswers, SqlGraph, SqlPredictions
+from evenhop.support.warning import warn
 
 if TYPE_CHECKING:
     from evenhop.reduce.audited import Audited
@@ -192,6 +193,11 @@ class HeldGraph(ABC, Generic[C]):
         None without one graph among the nodes.
         """
 
+    def warn(self, message: str) -> None:
+        """Issue a warning, and keep it for the report."""
+        self.warnings += (message,)
+        warn(message)
+
     def attribute_name(self, name: str) -> str:
         return own_spelling(name, self.attribute_names, self.name)
 
@@ -254,11 +260,11 @@ class HeldModel(ABC, Generic[C]):
         """One for each measure that is a mean: first the task's, then the further columns'."""
 
     @abstractmethod
-    def items(self, is_audited: C) -> Items[C] | None:
-        """Only a ranking has any."""
+    def items(self, is_audited: C, weights: C | None = None) -> Items[C] | None:
+        """Only a ranking has any. The nodes' sample `weights` weigh what each adds to an item."""
 
     @abstractmethod
-    def constant(self, is_audited: C) -> float | None:
+    def constant(self, is_audited: C, weights: C | None) -> float | None:
         """The first measure, for the best model that gives every node the same answer."""
 
     @abstractmethod
@@ -266,7 +272,7 @@ class HeldModel(ABC, Generic[C]):
         """Any `label` and `prediction` that are numbers or sets, for a listing."""
 
     def users_metrics(
-        self, functions: Mapping[str, Metric], is_audited: C, random: np.random.Generator
+        self, functions: Mapping[str, Metric], is_audited: C, weights: C | None, random: np.random.Generator
     ) -> UsersMetrics:
         raise NotImplementedError("Python functions need the memory engine.")
 

@@ -10,9 +10,10 @@ from typing import Generic, NamedTuple, Self
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
 from evenhop.graph.distribution import Distribution
 from evenhop.measures.cells import ProbeLevels
-from evenhop.measures.means import Mean, StratumSums, Sums
+from evenhop.measures.means import Mean, StratumSums, Sums, of_nearby_strata
 from evenhop.reduce.axes import NodeAxis
 from evenhop.reduce.grouped import Grouped
 from evenhop.reduce.reducer import C, Drawn, Key, Reducer
@@ -36,6 +37,8 @@ class Division(Generic[C]):
     min_count: int
     probes: Drawn[C] | None = None
     links: ProbeLevels | None = None
+    most_undrawn: Array | float = np.inf
+    """[group]: the most nodes that a label could have stood for, had it been drawn."""
 
     @property
     def large(self) -> Array:
@@ -60,14 +63,15 @@ class Division(Generic[C]):
     @classmethod
     def of_items(cls, items: Reducer[C], axis: NodeAxis[C], is_held_out: C, min_count: int) -> Division[C]:
         counts = items.counts(items.everyone, axis.key, items.flag(is_held_out))[:-1]
-        return cls(axis.key, counts.sum(axis=1), counts[:, 1], min_count)
+        return cls(axis.key, counts.sum(axis=1), counts[:, 1], min_count, most_undrawn=0)
 
     @classmethod
     def _of_nodes(
         cls, grouped: Grouped[C], key: Key[C], is_labelled: C, min_count: int, links: ProbeLevels | None
     ) -> Division[C]:
         counts = grouped.reducer.counts(grouped.is_audited, key, grouped.reducer.flag(is_labelled))[:-1]
-        return cls(key, counts.sum(axis=1), counts[:, 1], min_count, grouped.drawn, links)
+        undrawn = counts[:, 0] if grouped.weighing.stands_for_all and counts[:-1, 0].any() else np.inf
+        return cls(key, counts.sum(axis=1), counts[:, 1], min_count, grouped.drawn, links, undrawn)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +96,31 @@ class GroupSums(NamedTuple):
 class Summer(ABC, Generic[C]):
     """Adds up one measure's values over any division. What all divisions share is worked out once."""
 
-    def __init__(self, measure: Mean, bounds: tuple[float, float] | None, strata: int, *, is_weighted: bool) -> None:
-        self.measure, self._strata, self._is_weighted = measure, strata, is_weighted
+    def __init__(
+        self, measure: Mean, bounds: tuple[float, float] | None, strata: int, *, is_weighted: bool, is_sampled: bool
+    ) -> None:
+        self.measure, self._strata, self._is_weighted, self._is_sampled = measure, strata, is_weighted, is_sampled
         self._bounds = bounds or (-np.inf, np.inf)
+        self._of_every_node: Self | None = None
+        """Without the sample weights, for a measure that needs no label."""
 
-    @abstractmethod
+    def weighed(self, weights: C | None, *, stands_for_all: bool) -> Self:
+        """With the sample weights of `weights_of_means`. A node with none drops out."""
+        if weights is None:
+            return self
+        weighed = self._with_sample_weights(weights)
+        weighed._of_every_node = self if stands_for_all and not self.measure.needs_label else None
+        return weighed
+
     def size(self) -> float:
         """The weighted mean of the absolute values, or 0 without any."""
+        return (self._of_every_node or self)._size()
+
+    @abstractmethod
+    def _size(self) -> float: ...
+
+    @abstractmethod
+    def _with_sample_weights(self, weights: C) -> Self: ...
 
     @abstractmethod
     def column(self) -> C:
@@ -115,7 +137,8 @@ class Summer(ABC, Generic[C]):
     def _by_stratum(self, centring: Centring, key: Key[C] | None) -> Array:
         """[9, group, stratum]: the sums of 1, weight, weight × value, and three powers each of raw and winsorised.
 
-        Without a key, all the values are one group.
+        Without a key, all the values are one group. With sample weights, the powers are as `StratumSums` has them, and
+        a tenth sum is of the squared weights.
         """
 
     @abstractmethod
@@ -127,28 +150,31 @@ class Summer(ABC, Generic[C]):
         """The centring, each stratum's weighted mean, and how far the values reach."""
         values, by_stratum = self._distribution(), np.tile([0.0, 0.0, 1.0], (self._strata, 1))
         limits = _winsorising_limits(values)
-        nodes, weights, weighted, plain, _, _, clipped, _, _ = self._by_stratum(Centring(limits, by_stratum), None)[
-            :, 0
-        ]
-        nodes = np.maximum(nodes, 1)
-        centring = Centring(limits, np.column_stack([plain / nodes, clipped / nodes, np.ones(self._strata)]))
+        nodes, weights, weighted, plain, _, _, clipped, *_ = self._by_stratum(Centring(limits, by_stratum), None)[:, 0]
+        sizes = weights if self._is_sampled else nodes
+        means = quotient(plain, sizes), quotient(clipped, sizes)
+        centring = Centring(limits, np.column_stack([*means, np.ones(self._strata)]))
         if not self.measure.is_share:
             # Errors grow with amounts, and the largest amounts would drown what the others show.
-            spread = np.sqrt(self._by_stratum(centring, None)[7, 0] / nodes)
-            centring = Centring(limits, np.column_stack([centring.by_stratum[:, :2], np.where(spread > 0, spread, 1)]))
+            sums = self._by_stratum(centring, None)[:, 0]
+            spread = np.sqrt(of_nearby_strata(*sums[8:]) if self._is_sampled else quotient(sums[7], nodes))
+            centring = Centring(limits, np.column_stack([*means, np.where(spread > 0, spread, 1)]))
         reach = self._bounds if np.isfinite(self._bounds).all() else values.extremes
-        return centring, np.where(weights > 0, weighted / np.maximum(weights, 1), np.nan), reach
+        return centring, np.where(weights > 0, quotient(weighted, weights), np.nan), reach
 
     def over(self, division: Division[C]) -> Sums:
+        # Groups of homophily have only labelled nodes, which are not their whole.
+        if self._of_every_node is not None and (division.sizes > division.labelled)[:-1].any():
+            return self._of_every_node.over(division)
         centring, stratum_means, reach = self._shared
         occurs = np.flatnonzero(~np.isnan(stratum_means)) if not np.isnan(stratum_means).all() else np.zeros(1, int)
         sums = self._by_stratum(centring, division.key)[..., occurs]
-        by_stratum = StratumSums(
-            sums[0].astype(np.int64), sums[3:6], sums[6:], sums[1] * np.nan_to_num(stratum_means[occurs])
-        )
+        level, sampled = sums[1] * np.nan_to_num(stratum_means[occurs]), sums[[1, 9]] if self._is_sampled else None
+        by_stratum = StratumSums(sums[0].astype(np.int64), sums[3:6], sums[6:9], level, sampled)
         nodes, weights = by_stratum.nodes.sum(axis=1), sums[1].sum(axis=1)
-        means = (sums[2].sum(axis=1) / np.maximum(weights, 1)).clip(*self._bounds)
-        found = self._by_group(centring, division, np.column_stack([means, sums[6].sum(axis=1) / np.maximum(nodes, 1)]))
+        means = quotient(sums[2].sum(axis=1), weights).clip(*self._bounds)
+        of_winsorised = quotient(sums[6].sum(axis=1), weights if self._is_sampled else nodes)
+        found = self._by_group(centring, division, np.column_stack([means, of_winsorised]))
         on_sides, unexplained_on_sides, sides = found.on_sides
         return Sums(
             measure=self.measure,
@@ -162,12 +188,21 @@ class Summer(ABC, Generic[C]):
             cubes=found.cubes,
             bounds=self._bounds,
             reach=reach,
+            most_undrawn=division.most_undrawn,
             links=division.links,
             on_sides=on_sides,
             sides=sides,
             unexplained=(unexplained_on_sides, found.winsorised_squares),
             by_stratum=by_stratum,
         )
+
+
+def weights_of_means(grouped: Grouped[C]) -> C | None:
+    """The audit's sample weights. They are all 0 where it is unknown what the labels stand for."""
+    weighing, nodes = grouped.weighing, grouped.reducer
+    if weighing.weights is None or weighing.design != "unknown":
+        return weighing.weights
+    return nodes.product([], nodes.among(nodes.flag(grouped.is_audited), []))
 
 
 def _winsorising_limits(values: Distribution) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from itertools import permutations
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
 from evenhop.measures.cells import ProbeLevels
 from evenhop.measures.means import Mean, Sums
 from evenhop.stats.dependence import DesignEffects, Residuals, design_effects
@@ -70,18 +71,24 @@ class GroupMeans:
 
     @classmethod
     def of(cls, sums: Sums) -> GroupMeans:
-        weights = np.maximum(sums.weights, 1)
+        weights, measure = np.where(sums.weights > 0, sums.weights, 1), sums.measure
         # Unseen nodes keep a group from looking certain because it has had no extreme value so far.
-        unseen = PSEUDO_COUNT if np.isfinite(sums.bounds).all() else 1
+        unseen, squared_weights = np.array(PSEUDO_COUNT if np.isfinite(sums.bounds).all() else 1), sums.nodes
+        if sums.by_stratum.sampled is not None:
+            # They weigh as the group's nodes do, or as all do: the group may have drawn none of the heavy ones.
+            squared_weights = sums.by_stratum.sampled[1].sum(axis=1)
+            usual = np.minimum(quotient(squared_weights.sum(), sums.weights.sum()), sums.most_undrawn)
+            unseen = unseen * np.square(np.maximum(squared_weights / weights, usual))
+            measure = replace(measure, is_rate=False)
         room_below = (sums.means - sums.reach[0]).clip(0)
         room_above = (sums.reach[1] - sums.means).clip(0)
         effects = design_effects_of_means(sums, sums.on_sides, sums.squares)
         return cls(
-            measure=sums.measure,
+            measure=measure,
             values=sums.means,
             error_below=np.sqrt(sums.squares + unseen * np.square(room_below)) / weights,
             error_above=np.sqrt(sums.squares + unseen * np.square(room_above)) / weights,
-            error_if_zero=np.sqrt(sums.squares + sums.nodes * np.square(sums.means)) / weights,
+            error_if_zero=np.sqrt(sums.squares + squared_weights * np.square(sums.means)) / weights,
             skew=sums.cubes / np.maximum(sums.squares**1.5, 1e-300),
             bounds=sums.bounds,
             nodes=sums.nodes,

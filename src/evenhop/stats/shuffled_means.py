@@ -1,16 +1,19 @@
 """Permutation tests of means: what a model that ignores the groups would show, with values shuffled within strata.
 
 No shuffle is carried out. The first three moments of a group's sum under shuffling follow from additive sums.
+Values with sample weights cannot change places, so their test compares pairs of nodes within strata instead.
 """
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.measures.means import Sums
+from evenhop.graph.arrays import quotient
+from evenhop.measures.means import Sums, of_nearby_strata
 from evenhop.stats.chance import holm
 from evenhop.stats.means import GroupMeans, design_effects_of_means
 from evenhop.stats.testing import AXIS_LEVEL
@@ -79,15 +82,24 @@ def permutation_test(
 
     cells = sums.by_stratum
     nodes = cells.nodes[groups]
+    z_scores = _z_scores if cells.sampled is None else partial(_z_scores_of_pairs, cells.sampled[:, groups])
     z_tests = (
-        _ZTest(1 - _SHARE_FOR_EXTREMES, _z_scores(nodes, cells.winsorised[:, groups])),
-        _ZTest(_SHARE_FOR_EXTREMES, _z_scores(nodes, cells.powers[:, groups])),
+        _ZTest(1 - _SHARE_FOR_EXTREMES, z_scores(nodes, cells.winsorised[:, groups])),
+        _ZTest(_SHARE_FOR_EXTREMES, z_scores(nodes, cells.powers[:, groups])),
     )
     return PermutationTest(groups, expected, float(np.ptp(drawn, axis=1).mean()), z_tests, with_links)
 
 
 def _moments_of_means(sums: Sums, groups: list[int]) -> tuple[Array, Array]:
     """The expectation, [group], and the covariance, [group, group], of the groups' means under shuffling."""
+    if (sampled := sums.by_stratum.sampled) is not None:
+        (weights, squared), powers = sampled[:, groups], sums.by_stratum.powers[:, groups]
+        mean, variance = _pooled(weights, squared, powers)
+        expected = (sums.by_stratum.level[groups].sum(axis=1) + weights @ mean) / sums.weights[groups]
+        # [group, group of a node, stratum]: what a residual adds to a group's mean.
+        pull = np.eye(len(groups))[..., None] - quotient(weights, weights.sum(axis=0))[:, None]
+        pull /= sums.weights[groups, None, None]
+        return expected, np.einsum("ghs,khs,hs->gk", pull, pull, squared * variance)
     if sums.is_weighted:
         # A heavy unit's value is surer than a light one's, so they cannot change places.
         expected = np.full(len(groups), np.average(sums.means[groups], weights=sums.weights[groups]))
@@ -129,6 +141,35 @@ def _z_scores(nodes: Array, powers: Array) -> Array:
     third_moment = (share * (1 - share) * (1 - 2 * share)) @ cubes
     skew = np.divide(third_moment, pooled_variance**1.5, out=np.zeros(len(z)), where=varies)
     return _corrected_for_skew(z, skew)
+
+
+def _pooled(weights: Array, squared: Array, powers: Array) -> tuple[Array, Array]:
+    """Each stratum's weighted mean, and the variance of its values, to which the heavy ones add most."""
+    first, second, third = powers.sum(axis=1)
+    mean, total = quotient(first, weights.sum(axis=0)), squared.sum(axis=0)
+    return mean, quotient(third - 2 * mean * second + mean**2 * total, total).clip(0)
+
+
+def _z_scores_of_pairs(sampled: Array, nodes: Array, powers: Array) -> Array:
+    """As `_z_scores`, from the sum of w w' (x − x') over a stratum's pairs of a group's node and another's.
+
+    That is 0 on average however the weights follow the values and the groups. A difference of weighted means is not,
+    in a small stratum. Its variance is that of a U-statistic (Hoeffding, 1948), and at least what pooling gives.
+    """
+    # The sums of w, w², w x, w² x and w² x², each as [the group or the others, group, stratum].
+    w, ww, wx, wwx, wwxx = (np.array([each, each.sum(axis=0) - each]) for each in (*sampled, *powers))
+    sizes = nodes.sum(axis=0)
+    scale = quotient(1, sizes * of_nearby_strata(w[0].sum(axis=0), sizes))
+    excess = (w[1] * wx[0] - w[0] * wx[1]) @ scale
+
+    by_node = wwxx * w[::-1] ** 2 - 2 * wwx * (w * wx)[::-1] + ww * wx[::-1] ** 2
+    by_pair = wwxx * ww[::-1] - wwx * wwx[::-1]
+    # Each side is also given an average node, since it may have drawn no heavy one.
+    pooled = w[::-1] ** 2 * (ww + ww[0].sum() * sizes / sizes.sum() ** 2) * _pooled(w[0], ww[0], powers)[1]
+    pooled_variance = pooled.sum(axis=0) @ scale**2
+    variance = np.maximum(pooled_variance, (by_node - by_pair).sum(axis=0) @ scale**2)
+    varies = pooled_variance > 1e-12 * wwxx[0].sum()
+    return np.asarray(np.divide(excess, np.sqrt(variance), out=np.zeros(len(nodes)), where=varies))
 
 
 def _corrected_for_skew(z: Array, skew: Array) -> Array:

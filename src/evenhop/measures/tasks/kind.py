@@ -31,12 +31,12 @@ class TaskKind:
     """(true, predicted, rows) → each measure's values. The first is the one that a page leads with."""
     as_arguments: Callable[[Any, Any], tuple[Array, Array, Array]] | None = None
     """(true, predicted) → both as arrays for a user's metric, and the mask of the nodes that have both."""
-    constant: Callable[[Any], float | None] = lambda _: None
-    """(true) → the first measure, for the best model that gives every node the same answer."""
+    constant: Callable[[Any, Array | None], float | None] = lambda *_: None
+    """(true, sample weights) → the first measure, for the best model that gives every node the same answer."""
     due: Callable[[Any], Array] | None = None
     """(predicted) → the mask of the nodes that should have an answer, where the split does not say."""
-    score_items: Callable[[Any, Array], Iterator[Scored]] | None = None
-    """(predicted, rows) → the values of each measure of items."""
+    score_items: Callable[[Any, Array, Array | None], Iterator[Scored]] | None = None
+    """(predicted, rows, their sample weights) → the values of each measure of items."""
     homophily: str | None = None
     """A sentence on what local homophily is in this task, if it has any."""
     terms: Mapping[str, str] = field(default_factory=dict)

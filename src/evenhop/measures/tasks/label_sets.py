@@ -57,14 +57,16 @@ def commonest_labels(sizes: Array) -> Array:
     return np.argsort(-sizes)[:_LARGEST_CONSTANT_SET]
 
 
-def _f1_of_the_commonest(truth: LabelSets) -> float | None:
+def _f1_of_the_commonest(truth: LabelSets, weights: Array | None) -> float | None:
     """The mean F1 of giving every node the n commonest labels, at the best n."""
     members = truth.members[truth.known]
     if not len(members):
         return None
-    commonest = commonest_labels(members.sum(axis=0))
+    weights = None if weights is None else weights[truth.known]
+    commonest = commonest_labels(members.sum(axis=0) if weights is None else weights @ members)
     sizes = members.sum(axis=1)
-    return max(float(_f1(members[:, commonest[:n]].sum(axis=1), sizes + n).mean()) for n in range(len(commonest) + 1))
+    of_each_n = (_f1(members[:, commonest[:n]].sum(axis=1), sizes + n) for n in range(len(commonest) + 1))
+    return max(float(np.average(each, weights=weights)) for each in of_each_n)
 
 
 TASK = TaskKind(

@@ -10,9 +10,9 @@ from evenhop.measures.tasks.kind import TaskKind, narrow_bands
 
 MAE = Mean("mae", "mean absolute error", "lower", stratum="true values")
 BIAS = Mean("bias", "bias", stratum="true values")
-MEAN_PREDICTION = Mean("mean_prediction", "mean prediction", weight=0, stratum="true values")
+MEAN_PREDICTION = Mean("mean_prediction", "mean prediction", weight=0, stratum="true values", needs_label=False)
 """Given the true values, it says what `BIAS` does."""
-UNLABELLED_PREDICTION = Mean(MEAN_PREDICTION.name, MEAN_PREDICTION.title)
+UNLABELLED_PREDICTION = Mean(MEAN_PREDICTION.name, MEAN_PREDICTION.title, needs_label=False)
 """With no true value at all, it is the only thing to test."""
 
 
@@ -37,9 +37,15 @@ def _number_arguments(truth: Array | None, predicted: Array) -> tuple[Array, Arr
     return true, predicted, ~np.isnan(true)
 
 
-def _error_of_the_median(truth: Array) -> float | None:
-    known = truth[~np.isnan(truth)]
-    return float(np.abs(known - np.median(known)).mean()) if len(known) else None
+def _error_of_the_median(truth: Array, weights: Array | None) -> float | None:
+    is_known = ~np.isnan(truth)
+    if not len(known := truth[is_known]):
+        return None
+    if weights is None:
+        return float(np.abs(known - np.median(known)).mean())
+    order, weights = np.argsort(known), weights[is_known]
+    median = known[order[weights[order].cumsum().searchsorted(weights.sum() / 2)]]
+    return float(np.average(np.abs(known - median), weights=weights))
 
 
 TASK = TaskKind(

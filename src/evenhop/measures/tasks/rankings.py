@@ -42,12 +42,12 @@ def _score_lists(_: None, rankings: Rankings, rows: Array) -> Iterator[Scored]:
         yield Scored(measure, np.arange(len(rows)), values, strata, bounds=SHARE_BOUNDS)
 
 
-def _score_items(rankings: Rankings, rows: Array) -> Iterator[Scored]:
-    times, hits, wanted = rankings.by_item(rows)
+def _score_items(rankings: Rankings, rows: Array, weights: Array | None) -> Iterator[Scored]:
+    """Sample weights add up to the nodes."""
+    times, hits, wanted = rankings.by_item(rows, weights)
     asked = np.flatnonzero(wanted)
-    yield Scored(
-        ITEM_RECALL, asked, hits[asked] / wanted[asked], weights=wanted[asked].astype(float), bounds=SHARE_BOUNDS
-    )
+    recalls, held_out = hits[asked] / wanted[asked], wanted[asked]
+    yield Scored(ITEM_RECALL, asked, recalls, weights=held_out, bounds=SHARE_BOUNDS, is_sampled=weights is not None)
     yield Scored(EXPOSURE, np.arange(len(times)), times / len(rows), bounds=(0, np.inf))
 
 

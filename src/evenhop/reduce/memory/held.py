@@ -198,21 +198,24 @@ class MemoryModel(HeldModel[Array]):
         scored = list(self.kind.score(self._graph.target, self._answers.predicted, rows)) if self.kind else []
         for name, column in self._answers.columns.items():
             known = np.flatnonzero(~np.isnan(column[rows]))
-            scored.append(Scored(Mean(name, name), known, column[rows[known]]))
+            scored.append(Scored(Mean(name, name, needs_label=False), known, column[rows[known]]))
         return [MemorySummer(replace(each, rows=rows[each.rows]), len(is_audited)) for each in scored]
 
-    def items(self, is_audited: Array) -> Items[Array] | None:
+    def items(self, is_audited: Array, weights: Array | None = None) -> Items[Array] | None:
         rankings, rows = self._answers.predicted, np.flatnonzero(is_audited)
         if not isinstance(rankings, Rankings) or self.kind is None or self.kind.score_items is None:
             return None
         total, (times_shown, _, wanted) = len(rankings.item_degree), rankings.by_item(rows)
-        summers = [MemorySummer(each, total) for each in self.kind.score_items(rankings, rows)]
+        scored = self.kind.score_items(rankings, rows, None if weights is None else weights[rows])
+        summers = [MemorySummer(each, total) for each in scored]
         shown = int(np.count_nonzero(times_shown))
         return Items(MemoryReducer(total), rankings.item_degree, wanted > 0, summers, rankings.k, total, shown)
 
-    def constant(self, is_audited: Array) -> float | None:
-        truth = self._graph.target
-        return None if self.kind is None or truth is None else self.kind.constant(truth[is_audited])
+    def constant(self, is_audited: Array, weights: Array | None) -> float | None:
+        if self.kind is None or (truth := self._graph.target) is None:
+            return None
+        rows = is_audited if weights is None else weights > 0
+        return self.kind.constant(truth[rows], None if weights is None else weights[rows])
 
     def listed_values(self) -> dict[str, Named[Array] | Array]:
         values = {"label": self._graph.target, "prediction": self._answers.predicted}
@@ -223,7 +226,7 @@ class MemoryModel(HeldModel[Array]):
         }
 
     def users_metrics(
-        self, functions: Mapping[str, Metric], is_audited: Array, random: np.random.Generator
+        self, functions: Mapping[str, Metric], is_audited: Array, weights: Array | None, random: np.random.Generator
     ) -> UsersMetrics:
         if self.decisions is not None:
             audited = select_classified(self, self.split, self.decisions.positive)
@@ -232,4 +235,5 @@ class MemoryModel(HeldModel[Array]):
             arguments = Arguments(*self.kind.as_arguments(self._graph.target, self._answers.predicted))
         else:
             raise InputError("`metrics` need a label and a prediction for each node: a class, a number or a set.")
-        return UsersMetrics(functions, replace(arguments, has_both=arguments.has_both & is_audited), random)
+        has_both = arguments.has_both & (is_audited if weights is None else weights > 0)
+        return UsersMetrics(functions, replace(arguments, has_both=has_both, weights=weights), random)

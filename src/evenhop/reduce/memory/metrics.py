@@ -1,5 +1,6 @@
 """A user's functions of labels and predictions, in each group, with bootstrap resamples for their spread."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,7 +14,8 @@ from evenhop.reduce.memory.sums import MemorySummer
 from evenhop.reduce.sums import Division
 from evenhop.support.errors import InputError, is_number
 
-Metric = Callable[[Array, Array], Any]
+Metric = Callable[..., Any]
+"""It takes the labels and the predictions, and the keyword `sample_weight` where there are weights."""
 _RESAMPLES = 200
 
 
@@ -24,6 +26,7 @@ class Arguments:
     true: Array
     predicted: Array
     has_both: Array
+    weights: Array | None = None
 
     @classmethod
     def of_classes(cls, classes: Sequence[str], labels: Array, predicted: Array) -> Self:
@@ -59,10 +62,19 @@ def named_metrics(given: object) -> dict[str, Metric]:
     return named
 
 
+def takes_weights(metric: Metric) -> bool:
+    try:
+        inspect.signature(metric).bind_partial(sample_weight=None)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 class UsersMetrics:
     def __init__(self, functions: Mapping[str, Metric], arguments: Arguments, random: np.random.Generator) -> None:
         self._functions, self._arguments, self._random = functions, arguments, random
-        self._errors = MemorySummer(Scored(Mean("", ""), *arguments.errors()), len(arguments.has_both))
+        errors = MemorySummer(Scored(Mean("", ""), *arguments.errors()), len(arguments.has_both))
+        self._errors = errors.weighed(arguments.weights, stands_for_all=False)
 
     def over(self, division: Division[Any]) -> tuple[Sums, dict[str, tuple[Array, Array, Array]]]:
         """The sums of the model's errors, and by name what `_resample` gives."""
@@ -85,8 +97,9 @@ def _resample(
     nodes, values, drawn = np.zeros(groups, int), np.full(groups, np.nan), np.full((groups, _RESAMPLES), np.nan)
 
     def value_on(rows: Array) -> float:
+        weights = {} if arguments.weights is None else {"sample_weight": arguments.weights[rows]}
         try:
-            value = metric(arguments.true[rows], arguments.predicted[rows])
+            value = metric(arguments.true[rows], arguments.predicted[rows], **weights)
         except (ValueError, ZeroDivisionError) as error:
             if is_whole and np.isnan(values[0]):  # It fails on all the nodes, so no group is to blame.
                 raise InputError(f"The metric {name!r} failed on the labels and the predictions: {error}") from error

@@ -26,9 +26,14 @@ class MemorySummer(Summer[Array]):
             self._stratum = (np.cumsum(np.bincount(scored.strata) > 0) - 1)[scored.strata]
         self._centred: tuple[Centring, Array, Array] | None = None
         strata = int(self._stratum.max(initial=0)) + 1
-        super().__init__(scored.measure, scored.bounds, strata, is_weighted=scored.weights is not None)
+        is_weighted = scored.weights is not None
+        super().__init__(scored.measure, scored.bounds, strata, is_weighted=is_weighted, is_sampled=scored.is_sampled)
 
-    def size(self) -> float:
+    def _with_sample_weights(self, weights: Array) -> Self:
+        scored = replace(self.scored, weights=(own := weights[self.scored.rows]), is_sampled=True)
+        return type(self)(_only(scored, own > 0), self._length)
+
+    def _size(self) -> float:
         return float(np.average(np.abs(self.scored.values), weights=self._weights)) if len(self._weights) else 0
 
     def column(self) -> Array:
@@ -53,7 +58,9 @@ class MemorySummer(Summer[Array]):
 
     def _by_stratum(self, centring: Centring, key: Key[Array] | None) -> Array:
         raw, winsorised = self._raw_and_winsorised(centring)
-        columns = [None, self._weights, self._weights * self.scored.values, *_powers(raw), *_powers(winsorised)]
+        weights = self._weights if self._is_sampled else None
+        powers = [*_powers(raw, weights), *_powers(winsorised, weights), *([] if weights is None else [weights**2])]
+        columns = [None, self._weights, self._weights * self.scored.values, *powers]
         group, groups = (1, 1) if key is None else (self._group(key), key.size)
         cell = group * self._strata + self._stratum
         sums = np.array([np.bincount(cell, each, (groups + 1) * self._strata) for each in columns])
@@ -63,7 +70,9 @@ class MemorySummer(Summer[Array]):
         group, groups = self._group(division.key), division.key.size
         mean, winsorised_mean = np.pad(means, ((1, 0), (0, 0)))[group].T
         residuals = self._weights * (self.scored.values - mean)
-        unexplained = self._raw_and_winsorised(centring)[1] - winsorised_mean
+        unexplained = (self._raw_and_winsorised(centring)[1] - winsorised_mean) * (
+            self._weights if self._is_sampled else 1
+        )
         squares, cubes, of_winsorised = [
             np.bincount(group, each, groups + 1)[1:] for each in (*_powers(residuals)[1:], np.square(unexplained))
         ]
@@ -79,9 +88,12 @@ class MemorySummer(Summer[Array]):
 
 def _shared(own: Scored, other: Scored) -> Scored:
     """With only the rows that the other has too, and without strata."""
-    kept = np.isin(own.rows, other.rows)
-    weights = None if own.weights is None else own.weights[kept]
-    return replace(own, rows=own.rows[kept], values=own.values[kept], weights=weights, strata=None)
+    return _only(replace(own, strata=None), np.isin(own.rows, other.rows))
+
+
+def _only(scored: Scored, kept: Array) -> Scored:
+    weights, strata = (None if each is None else each[kept] for each in (scored.weights, scored.strata))
+    return replace(scored, rows=scored.rows[kept], values=scored.values[kept], weights=weights, strata=strata)
 
 
 def _centred(values: Array, means: Array) -> Array:
@@ -89,7 +101,9 @@ def _centred(values: Array, means: Array) -> Array:
     return np.where(np.abs(offsets) > ROUNDING * np.abs(values), offsets, 0)
 
 
-def _powers(values: Array) -> list[Array]:
+def _powers(values: Array, sample_weights: Array | None = None) -> list[Array]:
+    if sample_weights is not None:
+        return [weighted := sample_weights * values, sample_weights * weighted, np.square(weighted)]
     squares = np.square(values)
     return [values, squares, squares * values]
 

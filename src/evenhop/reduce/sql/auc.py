@@ -120,7 +120,9 @@ def _from_sums(sums: Array, on_sides: Array, models: int) -> AucSums:
     scale = quotient(1, pairs)
     covariance = (about_means[:, 1:] - about_means[:, :1] * means).sum(axis=2) * scale**2
     # Rounding may leave a variance just off 0, which would pass for a very sure AUC.
-    varies = covariance[np.diag_indices(models)] > _ROUNDING * products[1:, 1:][np.diag_indices(models)].sum(1) * scale**2
+    varies = (
+        covariance[np.diag_indices(models)] > _ROUNDING * products[1:, 1:][np.diag_indices(models)].sum(1) * scale**2
+    )
     covariance *= varies * varies[:, None]
     centred = on_sides[1:] - means[..., None] * on_sides[0]
     area = np.where(pairs > 0, (below[:, 1] * scale).clip(0, 1), np.nan)

@@ -191,19 +191,20 @@ class DatabaseModel(HeldModel[Sql]):
         elif isinstance(given, Sql):
             own += tasks.of_numbers(rows, truth if isinstance(truth, Sql) else tasks.NO_NUMBER, given, is_audited)
         return own + [
-            SqlSummer(Mean(name, name), rows, each, is_audited) for name, each in self._answers.columns.items()
+            SqlSummer(Mean(name, name, needs_label=False), rows, each, is_audited)
+            for name, each in self._answers.columns.items()
         ]
 
-    def items(self, is_audited: Sql) -> Items[Sql] | None:
+    def items(self, is_audited: Sql, weights: Sql | None = None) -> Items[Sql] | None:
         given = self._answers.predicted
-        return tasks.items_of(self._rows, given, is_audited) if isinstance(given, SqlRankings) else None
+        return tasks.items_of(self._rows, given, is_audited, weights) if isinstance(given, SqlRankings) else None
 
-    def constant(self, is_audited: Sql) -> float | None:
+    def constant(self, is_audited: Sql, weights: Sql | None) -> float | None:
         if self.kind is None or self._truth is None:
             return None
         if isinstance(self._truth, SqlSets):
-            return tasks.f1_of_the_commonest(self._rows, self._truth, is_audited)
-        return tasks.error_of_the_median(self._rows, self._truth, is_audited)
+            return tasks.f1_of_the_commonest(self._rows, self._truth, is_audited, weights)
+        return tasks.error_of_the_median(self._rows, self._truth, is_audited, weights)
 
     def listed_values(self) -> dict[str, Named[Sql] | Sql]:
         def spelt(sets: SqlSets) -> Text:

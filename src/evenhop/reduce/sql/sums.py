@@ -27,13 +27,18 @@ class SqlSummer(Summer[Sql]):
         strata: Key[Sql] = _ONE,
         bounds: tuple[float, float] | None = None,
         weights: Sql | None = None,
+        is_sampled: bool = False,
     ) -> None:
         """A row counts if it meets the condition and has a value."""
-        super().__init__(measure, bounds, strata.size, is_weighted=weights is not None)
+        super().__init__(measure, bounds, strata.size, is_weighted=weights is not None, is_sampled=is_sampled)
         self._rows, self._values, self._where = rows, values, f"({where} AND {values} IS NOT NULL)"
         self._stratum, self._given_weights, self._weights = strata.codes, weights, weights or "1e0"
 
-    def size(self) -> float:
+    def _with_sample_weights(self, weights: Sql) -> Self:
+        where, strata = f"{self._where} AND {weights} > 0", Key(self._stratum, self._strata)
+        return type(self)(self.measure, self._rows, self._values, where, strata, self._bounds, weights, True)
+
+    def _size(self) -> float:
         mean = f"coalesce(sum({self._weights} * abs({self._values})) / sum({self._weights}), 0e0)"
         return float(self._rows.totals(mean, where=self._where)[0])
 
@@ -51,9 +56,8 @@ class SqlSummer(Summer[Sql]):
         measure, bounds = change_of(self.measure, self._bounds)
         three = [(self.measure, old, self._bounds), (self.measure, self._values, self._bounds)]
         three.append((measure, f"({self._values} - {old})", bounds or (-np.inf, np.inf)))
-        return [
-            type(self)(each, rows, values, both, _ONE, limits, self._given_weights) for each, values, limits in three
-        ]
+        weights = self._given_weights, self._is_sampled
+        return [type(self)(each, rows, values, both, _ONE, limits, *weights) for each, values, limits in three]
 
     def _distribution(self) -> Distribution:
         return distribution(self._rows, self._values, self._where)
@@ -68,7 +72,9 @@ class SqlSummer(Summer[Sql]):
 
     def _by_stratum(self, centring: Centring, key: Key[Sql] | None) -> Array:
         (rows, value, raw, winsorised), key = self._centred(centring), key or _ONE
-        columns = ["1", self._weights, f"{self._weights} * {value}", *_powers(raw), *_powers(winsorised)]
+        weights = self._weights if self._is_sampled else None
+        powers = [*_powers(raw, weights), *_powers(winsorised, weights), *(_powers(weights)[1:2] if weights else ())]
+        columns = ["1", self._weights, f"{self._weights} * {value}", *powers]
         found = sum_by(rows, [key.codes, self._stratum], columns, self._where)
         return found.dense(key.size + 1, self._strata)[0][:, :-1]
 
@@ -77,7 +83,8 @@ class SqlSummer(Summer[Sql]):
         (group,) = rows.define(division.key.codes)
         mean, winsorised_mean = rows.look_up(means, f"greatest({group}, 0)")
         residual, unexplained = rows.define(
-            f"{self._weights} * ({value} - {mean})", f"{winsorised} - {winsorised_mean}"
+            f"{self._weights} * ({value} - {mean})",
+            f"{self._weights if self._is_sampled else 1} * ({winsorised} - {winsorised_mean})",
         )
         columns = [residual, unexplained, "1", *_powers(residual)[1:], _powers(unexplained)[1]]
         found = sum_by(rows, [group], columns, f"{self._where} AND {group} >= 0", sides_of(division.probes), signed=3)
@@ -89,5 +96,11 @@ def _less(values: Sql, mean: Sql) -> Sql:
     return f"if(abs({values} - {mean}) > {literal(ROUNDING)} * abs({values}), {values} - {mean}, 0e0)"
 
 
-def _powers(values: Sql) -> list[Sql]:
+def _powers(values: Sql, sample_weights: Sql | None = None) -> list[Sql]:
+    if sample_weights is not None:
+        return [
+            weighted := f"{sample_weights} * {values}",
+            f"{sample_weights} * {weighted}",
+            f"{weighted} * {weighted}",
+        ]
     return [values, f"{values} * {values}", f"{values} * {values} * {values}"]

@@ -41,10 +41,20 @@ def of_numbers(nodes: Rows, truth: Sql, predicted: Sql, is_audited: Sql) -> list
     ]
 
 
-def error_of_the_median(nodes: Rows, truth: Sql, is_audited: Sql) -> float | None:
+def error_of_the_median(nodes: Rows, truth: Sql, is_audited: Sql, weights: Sql | None) -> float | None:
+    if weights is not None:
+        masses = f"{nodes.select(f'{weights} > 0', truth=truth, mass=f'sum({weights})')} GROUP BY 1"
+        shares = f"SELECT truth, sum(mass) OVER (ORDER BY truth) / sum(mass) OVER () AS up_to FROM ({masses}) AS masses"
+        (median,) = Rows(nodes.database, f"({shares})").totals("min(truth)", where="up_to >= 0.5")
+        (error,) = nodes.totals(_mean(f"abs({truth} - {literal(median)})", weights), where=f"{weights} > 0")
+        return None if np.isnan(error) else float(error)
     if not (known := distribution(nodes, truth, is_audited)).count:
         return None
     return float(nodes.totals(f"avg(abs({truth} - {literal(known.quantiles([0.5])[0])}))", where=is_audited)[0])
+
+
+def _mean(values: Sql, weights: Sql | None) -> str:
+    return f"avg({values})" if weights is None else f"sum({weights} * {values}) / sum({weights})"
 
 
 def _size(members: Iterable[Sql]) -> Sql:
@@ -79,11 +89,12 @@ def of_sets(nodes: Rows, truth: SqlSets, predicted: SqlSets, is_audited: Sql) ->
         yield SqlSummer(recall, nodes, f"if({is_given}, 1e0, 0e0)", f"{is_counted} AND {has}", strata, SHARE_BOUNDS)
 
 
-def f1_of_the_commonest(nodes: Rows, truth: SqlSets, is_audited: Sql) -> float | None:
-    is_counted, size = f"{is_audited} AND {truth.known}", _size(truth.members)
-    labelled, *sizes = nodes.totals("count(*)", *map(count_of, truth.members), where=is_counted)
-    commonest = [truth.members[label] for label in label_sets.commonest_labels(np.array(sizes, int))]
-    means = (f"avg({_f1(_size(commonest[:n]), f'{size} + {n}')})" for n in range(len(commonest) + 1))
+def f1_of_the_commonest(nodes: Rows, truth: SqlSets, is_audited: Sql, weights: Sql | None) -> float | None:
+    is_counted, size = f"{is_audited} AND {truth.known} AND {weights or 1} > 0", _size(truth.members)
+    sums = (f"sum(if({each}, {weights or 1}, 0))" for each in truth.members)
+    labelled, *sizes = nodes.totals("count(*)", *(f"CAST({each} AS DOUBLE)" for each in sums), where=is_counted)
+    commonest = [truth.members[label] for label in label_sets.commonest_labels(np.array(sizes, float))]
+    means = (_mean(_f1(_size(commonest[:n]), f"{size} + {n}"), weights) for n in range(len(commonest) + 1))
     return max(nodes.totals(*means, where=is_counted)) if labelled else None
 
 
@@ -101,21 +112,25 @@ def of_lists(nodes: Rows, lists: SqlRankings, is_audited: Sql) -> Iterator[SqlSu
         yield SqlSummer(measure, nodes, each, is_audited, strata, SHARE_BOUNDS)
 
 
-def items_of(nodes: Rows, lists: SqlRankings, is_audited: Sql) -> Items[Sql]:
-    items, audited = lists.items.fork(), nodes.select(is_audited, node=POS)
+def items_of(nodes: Rows, lists: SqlRankings, is_audited: Sql, weights: Sql | None) -> Items[Sql]:
+    items = lists.items.fork()
 
-    def counted(pairs: Rows, **counts: str) -> list[Sql]:
-        by_item = f"({pairs.select(f'node IN ({audited})', item='item', **counts)} GROUP BY 1)"
-        found = items.join(Rows(items.database, by_item), POS, "item", list(counts))
-        return items.keep(*(f"CAST(coalesce({each}, 0) AS DOUBLE)" for each in found))
+    def counted(pairs: Rows, *conditions: Sql) -> list[Sql]:
+        pairs = pairs.fork()
+        (weight,) = pairs.join(nodes, "node", POS, [weights or "1e0"], is_audited)
+        sums = {f"sum{n}": f"sum(if({each}, {weight}, 0e0))" for n, each in enumerate(conditions)}
+        by_item = f"({pairs.select(item='item', **sums)} GROUP BY 1)"
+        found = items.join(Rows(items.database, by_item), POS, "item", list(sums))
+        return items.keep(*(f"coalesce({each}, 0e0)" for each in found))
 
-    times, hits = counted(lists.shown, times="count(*)", hits=count_of("is_hit"))
-    (wanted,), (degree,) = counted(lists.held_out, wanted="count(*)"), items.keep("degree")
+    times, hits = counted(lists.shown, "TRUE", "is_hit")
+    (wanted,), (degree,) = counted(lists.held_out, "TRUE"), items.keep("degree")
     items.store()
     (lists_counted,), (shown,) = nodes.totals(count_of(is_audited)), items.totals(count_of(f"{times} > 0"))
+    recall, is_sampled = f"({hits} / nullif({wanted}, 0))", weights is not None
     summers = [
         SqlSummer(
-            rankings.ITEM_RECALL, items, f"({hits} / nullif({wanted}, 0))", "TRUE", bounds=SHARE_BOUNDS, weights=wanted
+            rankings.ITEM_RECALL, items, recall, "TRUE", bounds=SHARE_BOUNDS, weights=wanted, is_sampled=is_sampled
         ),
         SqlSummer(rankings.EXPOSURE, items, f"({times} / {lists_counted})", "TRUE", bounds=(0, np.inf)),
     ]
