@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenhop.graph import Array
+from evenhop.graph.arrays import quotient
 from evenhop.measures.cells import ProbeLevels
 from evenhop.measures.measure import Direction
 
@@ -126,3 +127,11 @@ class Sums:
     unexplained: tuple[Array, Array]
     """`on_sides` and `squares` of what the strata leave of the residuals, which is what a test sees."""
     by_stratum: StratumSums
+
+    @property
+    def undrawn_weight(self) -> Array:
+        """Of a node that was not drawn: as the group's nodes weigh, or as all do, for it may lack heavy ones."""
+        assert self.by_stratum.sampled is not None
+        squared = self.by_stratum.sampled[1].sum(axis=1)
+        usual = np.minimum(quotient(squared.sum(), self.weights.sum()), self.most_undrawn)
+        return np.asarray(np.maximum(quotient(squared, self.weights), usual))

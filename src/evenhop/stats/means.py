@@ -8,7 +8,6 @@ from itertools import permutations
 import numpy as np
 
 from evenhop.graph import Array
-from evenhop.graph.arrays import quotient
 from evenhop.measures.cells import ProbeLevels
 from evenhop.measures.means import Mean, Sums
 from evenhop.stats.dependence import DesignEffects, Residuals, design_effects
@@ -75,11 +74,8 @@ class GroupMeans:
         # Unseen nodes keep a group from looking certain because it has had no extreme value so far.
         unseen, squared_weights = np.array(PSEUDO_COUNT if np.isfinite(sums.bounds).all() else 1), sums.nodes
         if sums.by_stratum.sampled is not None:
-            # They weigh as the group's nodes do, or as all do: the group may have drawn none of the heavy ones.
-            squared_weights = sums.by_stratum.sampled[1].sum(axis=1)
-            usual = np.minimum(quotient(squared_weights.sum(), sums.weights.sum()), sums.most_undrawn)
-            unseen = unseen * np.square(np.maximum(squared_weights / weights, usual))
-            measure = replace(measure, is_rate=False)
+            unseen, squared_weights = unseen * sums.undrawn_weight**2, sums.by_stratum.sampled[1].sum(axis=1)
+            measure = replace(measure, is_rate=False)  # Wilson's interval would take every label alike.
         room_below = (sums.means - sums.reach[0]).clip(0)
         room_above = (sums.reach[1] - sums.means).clip(0)
         effects = design_effects_of_means(sums, sums.on_sides, sums.squares)

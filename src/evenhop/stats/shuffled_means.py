@@ -15,6 +15,7 @@ from evenhop.graph import Array
 from evenhop.graph.arrays import quotient
 from evenhop.measures.means import Sums, of_nearby_strata
 from evenhop.stats.chance import holm
+from evenhop.stats.intervals import PSEUDO_COUNT
 from evenhop.stats.means import GroupMeans, design_effects_of_means
 from evenhop.stats.testing import AXIS_LEVEL
 
@@ -82,7 +83,9 @@ def permutation_test(
 
     cells = sums.by_stratum
     nodes = cells.nodes[groups]
-    z_scores = _z_scores if cells.sampled is None else partial(_z_scores_of_pairs, cells.sampled[:, groups])
+    z_scores: Callable[[Array, Array], Array] = _z_scores
+    if cells.sampled is not None:
+        z_scores = partial(_z_scores_of_pairs, cells.sampled[:, groups], sums.undrawn_weight[groups])
     z_tests = (
         _ZTest(1 - _SHARE_FOR_EXTREMES, z_scores(nodes, cells.winsorised[:, groups])),
         _ZTest(_SHARE_FOR_EXTREMES, z_scores(nodes, cells.powers[:, groups])),
@@ -150,22 +153,23 @@ def _pooled(weights: Array, squared: Array, powers: Array) -> tuple[Array, Array
     return mean, quotient(third - 2 * mean * second + mean**2 * total, total).clip(0)
 
 
-def _z_scores_of_pairs(sampled: Array, nodes: Array, powers: Array) -> Array:
+def _z_scores_of_pairs(sampled: Array, undrawn: Array, nodes: Array, powers: Array) -> Array:
     """As `_z_scores`, from the sum of w w' (x − x') over a stratum's pairs of a group's node and another's.
 
     That is 0 on average however the weights follow the values and the groups. A difference of weighted means is not,
     in a small stratum. Its variance is that of a U-statistic (Hoeffding, 1948), and at least what pooling gives.
     """
-    # The sums of w, w², w x, w² x and w² x², each as [the group or the others, group, stratum].
-    w, ww, wx, wwx, wwxx = (np.array([each, each.sum(axis=0) - each]) for each in (*sampled, *powers))
     sizes = nodes.sum(axis=0)
+    # As in an interval, each group is also given some nodes that it may have failed to draw.
+    unseen = PSEUDO_COUNT * np.outer(undrawn**2, sizes / sizes.sum())
+    # The sums of w, w², w x, w² x and w² x², each as [the group or the others, group, stratum].
+    w, ww, wx, wwx, wwxx, unseen = (np.array([each, each.sum(axis=0) - each]) for each in (*sampled, *powers, unseen))
     scale = quotient(1, sizes * of_nearby_strata(w[0].sum(axis=0), sizes))
     excess = (w[1] * wx[0] - w[0] * wx[1]) @ scale
 
     by_node = wwxx * w[::-1] ** 2 - 2 * wwx * (w * wx)[::-1] + ww * wx[::-1] ** 2
     by_pair = wwxx * ww[::-1] - wwx * wwx[::-1]
-    # Each side is also given an average node, since it may have drawn no heavy one.
-    pooled = w[::-1] ** 2 * (ww + ww[0].sum() * sizes / sizes.sum() ** 2) * _pooled(w[0], ww[0], powers)[1]
+    pooled = w[::-1] ** 2 * (ww + unseen) * _pooled(w[0], ww[0], powers)[1]
     pooled_variance = pooled.sum(axis=0) @ scale**2
     variance = np.maximum(pooled_variance, (by_node - by_pair).sum(axis=0) @ scale**2)
     varies = pooled_variance > 1e-12 * wwxx[0].sum()
