@@ -99,7 +99,7 @@ def generated_case(seed: int, recalls: tuple[float, float] = (0.5, 0.8)) -> Case
 
 @cache
 def real_case(name: str, _: int = 0) -> Case:
-    """Trees flag as many nodes as there are positives. Then they overlook enough of the least linked for a gap of 30."""
+    """Trees flag as many nodes as there are positives. The least linked are then marked down, to a gap of 0.3."""
     graph = real_models.graph_of(name)
     rarer = int(graph.labels.sizes().argmin())
     score, is_positive = real_models.scores_of(name, graph, "trees")[:, rarer], graph.labels.codes == rarer

@@ -16,7 +16,7 @@ from evenhop.support.options import DecisionOptions, ModelOptions, NodeOptions
 from evenhop.support.options.kinds import as_names
 from evenhop.support.options.reading import READING
 
-_FILES = ("nodes", "edges", "split", "predictions")
+_FILES = ("nodes", "edges", "split", "new_labels", "predictions")
 _SHARED_WITH_A_REPAIR = {
     option.name: option
     for group in (*READING, ModelOptions, DecisionOptions, AuditSettings)

@@ -16,7 +16,7 @@ _TRAINING_PACKAGES = ("torch", "safetensors", "sklearn", "loky")
 
 def named_inputs(reading: Options, **more: object) -> dict[str, str]:
     given = {"node file": reading.tables.nodes, "edge file": reading.tables.edges, "split file": reading.values.split}
-    return file_names(given | more)
+    return file_names(given | {"new labels": reading.values.new_labels} | more)
 
 
 def file_names(inputs: Mapping[str, object]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from evenhop.report.group_blocks import (
     leading_means,
 )
 from evenhop.report.page import Block, PageTable, Section, Text, count
+from evenhop.report.wording.labelling import bounds_in_words
 from evenhop.report.wording.phrases import axis_title, percent, plural
 from evenhop.report.wording.privacy import shown
 from evenhop.report.wording.units import Unit
@@ -74,7 +75,7 @@ def _as_estimated(audit: AuditRecord) -> str:
         sentences.append(f"It catches an estimated {recall} of those that are.")
     if precision := figure("precision"):
         sentences.append(f"Of its flags, {precision} are right.")
-    return " ".join(sentences)
+    return " ".join([*sentences, bounds_in_words(audit)]).strip()
 
 
 def _by_group(audit: AuditRecord, positive: int | None) -> PageTable:

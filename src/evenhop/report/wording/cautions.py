@@ -10,7 +10,7 @@ from evenhop.records.repair import RepairAccount
 _CAUTION = re.compile(
     r"No split is known|.* without a (prediction|value), left out|Balanced accuracy is|Never predicted"
     r"|No audited node has a label|Without labels|The audited nodes' labels are all of one class"
-    r"|The missing labels could put|Predicted, and never a label|No features, since|There are no validation nodes"
+    r"|Predicted, and never a label|No features, since|There are no validation nodes"
     r"|By (?!local homophily).*: (uninformative|its (groups or )?cut points differ)|In only one of the audits"
 )
 _OF_A_CONSTANT = ("Always predicting", "Giving every node one and the same")

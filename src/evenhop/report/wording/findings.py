@@ -171,7 +171,7 @@ def rate_title(audit: AuditFigures, contrast: Contrast) -> str:
 
 
 def out_of(audit: AuditFigures, rate: QuotedGroup) -> str:
-    return f"{'about ' * audit.has_weights}{rate.hits:,} of {rate.nodes:,}"
+    return f"{'≈' * audit.has_weights}{rate.hits:,} of {rate.nodes:,}"
 
 
 def _two_rates(audit: AuditFigures, finding: FindingFigures) -> str:

@@ -10,7 +10,7 @@ from evenhop.report.wording.phrases import joined, percent
 from evenhop.report.wording.steps import Invocation
 from evenhop.support.options import ColumnOptions, NodeOptions, RunOptions
 
-_USUAL_BUDGET, _LEAST_BUDGET = 2000, 50
+_USUAL_BUDGET, _LEAST_BUDGET = 2000, 100
 _WHY_UNKNOWN = {
     "few_labels": "almost none of the {} has a label",
     "only_positives": "nearly every label among the {} is a positive one",
@@ -66,10 +66,10 @@ def _least_labelled(labelling: Labelling, positive: str | None) -> str:
 
 
 def wants_a_sample(audit: AuditFigures) -> bool:
-    lacks_labels = audit.task in ("classes", "number") and audit.audited - audit.labelled >= _LEAST_BUDGET
-    return lacks_labels and (
-        audit.status == "undecided" or (audit.labelling is not None and audit.labelling.design == "unknown")
-    )
+    if audit.task not in ("classes", "number") or audit.audited - audit.labelled < _LEAST_BUDGET:
+        return False
+    is_unexplained = any(each.contrast.class_mix == "too_few_labels" for each in audit.findings)
+    return audit.status == "undecided" or audit.doubts_labels or is_unexplained
 
 
 def ways_out(audit: AuditFigures) -> Iterator[str]:

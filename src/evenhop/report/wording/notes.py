@@ -10,7 +10,6 @@ from evenhop.records.context import GraphSummary, ItemCounts, SettingsRecord
 from evenhop.records.groups import AuditedAxis, GroupCoverage
 from evenhop.records.measures import means_in
 from evenhop.report.wording.findings import who
-from evenhop.report.wording.labelling import bounds_in_words
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
 from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.units import Unit
@@ -98,11 +97,9 @@ def homophily_notes(graph: GraphSummary) -> Iterator[str]:
 
 def _of_classifier(audit: AuditFigures) -> Iterator[str]:
     balanced = audit.overall[BALANCED_ACCURACY]
-    if audit.labelled and audit.accuracy is None:
-        yield from filter(None, [bounds_in_words(audit)])
-    elif audit.accuracy is None or audit.constant_accuracy is None or balanced is None:
+    if not audit.labelled:
         yield "No audited node has a label, so only parity is judged, and class mix cannot be told from bias."
-    else:
+    elif audit.accuracy is not None and audit.constant_accuracy is not None and balanced is not None:
         yield (
             f"Always predicting the largest class would score {100 * audit.constant_accuracy:.2f}%, against this "
             f"model's {100 * audit.accuracy:.2f}%, with no parity or opportunity gap."
