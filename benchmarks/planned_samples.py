@@ -4,6 +4,7 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
@@ -102,7 +103,7 @@ def _errors(cases: list[Case], budget: int, draws: int, random: np.random.Genera
 
 
 def _best_chances(case: Case, groups: Array, budget: int) -> Array:
-    """Neyman's allocation for this one gap, from the true chances. No plan does better but by luck."""
+    """Neyman's allocation for this one gap, from the true chances. A plan cannot know those."""
     sizes, hits = (np.bincount(groups + 1, each)[groups + 1] for each in (case.chance, case.chance * case.is_flagged))
     return inclusion(
         np.sqrt(case.chance) * np.abs(case.is_flagged - hits / sizes) / sizes * (groups >= 0) + 1e-15, budget
@@ -136,11 +137,12 @@ def real(draws: int, random: np.random.Generator) -> Rows:
 
 
 def audits(draws: int, random: np.random.Generator) -> Rows:
-    """30,000 nodes with 5% positives, and 1,500 new labels. Each audit has a graph of its own."""
-    for is_calibrated, earlier in ((True, "none"), (True, "the flagged"), (False, "none"), (False, "the flagged")):
+    """30,000 nodes and 1,500 new labels. Each audit has a graph of its own."""
+    settings = (("good", 0.05, True), ("good", 0.05, False), ("good", 0.01, True), ("weak", 0.05, True))
+    for (model, rate, is_calibrated), earlier in product(settings, ("none", "the flagged")):
         outcomes = []
         for _ in range(draws):
-            case = generated("good", "Low degree", 30_000, random, rate=0.05)
+            case = generated(model, "Low degree", 30_000, random, rate)
             scores = {"prediction": case.is_flagged * 1, "score": case.chance if is_calibrated else case.score}
             given = {"id": case.graph.ids, **scores}
             graph = case.graph.with_labels_of(case.is_flagged & (earlier != "none"))
@@ -161,19 +163,16 @@ def audits(draws: int, random: np.random.Generator) -> Rows:
                     (found[1]["high"] - found[1]["low"]) / 2,
                 ]
             )
-        yield [
-            "calibrated" if is_calibrated else "not",
-            earlier,
-            *(f"{100 * each:.1f}" for each in np.mean(outcomes, 0)),
-        ]
+        means = (f"{100 * each:.1f}" for each in np.mean(outcomes, axis=0))
+        yield [f"{model}{'' if is_calibrated else ', not calibrated'}", f"{rate:.0%}", earlier, *means]
 
 
-_ERRORS = ["Gap: planned", "random", "random × 5", "best possible", "Recall: planned", "random"]
+_ERRORS = ["Gap: planned", "random", "random × 5", "true chances", "Recall: planned", "random"]
 _HELD = ["Weighted, no doubt, %", "Recall held, %", "Gap held, %", "Recall ±: told", "got", "Gap ±: told", "got"]
 TABLES = {
     "errors": (["Model", "Labels", "Failed group", *_ERRORS], errors, 1000),
     "real": (["Graph", "Labels", "AUC", *_ERRORS], real, 1000),
-    "audits": (["Scores", "Earlier labels", *_HELD], audits, 200),
+    "audits": (["Model", "Positives", "Earlier labels", *_HELD], audits, 200),
 }
 
 if __name__ == "__main__":

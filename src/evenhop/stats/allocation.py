@@ -67,11 +67,16 @@ def half_widths(chances: Array, is_hit: Array, groups: Array, mass: Array, weigh
 
     A node is expected to count `mass`, and counts `weights` if it has a label.
     """
-    sums, squares = (
-        np.array([_by_group(groups, chances * each[:, None] * side) for side in (is_hit, ~is_hit)])
-        for each in (mass, mass * weights)
-    )
-    totals, units = sums.sum(axis=0), np.where(sums > 0, quotient(squares, sums), 1)
+    sides = np.array([is_hit, ~is_hit])
+
+    def added(of_a_node: Array, chances: Array | float = 1) -> Array:
+        return np.array([_by_group(groups, chances * of_a_node[:, None] * side) for side in sides])
+
+    sums, labels = added(mass, chances), added(quotient(mass, weights))
+    # As in an audit, the weight of a hit or a miss also counts one average label.
+    first = sums + quotient(added(mass), labels)
+    second = added(mass * weights, chances) + quotient(added(mass * weights), labels)
+    totals, units = sums.sum(axis=0), np.where(first > 0, quotient(second, first), 1)
     z = Z if len(totals) == 1 else critical_value(GAP_LEVEL)
     low, high = rate_limits(Rates(sums[0], totals, totals, totals > 0, units), z)
     return np.asarray(np.linalg.norm(np.sort(high - low, axis=0)[-2:] / 2, axis=0))
