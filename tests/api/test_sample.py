@@ -128,11 +128,14 @@ def test_the_intervals_that_it_foresees_are_those_of_the_audit(earlier):
         assert told["gaps"][axis]["half_width"] == pytest.approx(reach, rel=0.3)
 
 
+def test_scores_on_a_scale_of_their_own_are_not_taken_for_logits():
+    drawn = evenhop.sample(UNLABELLED, 1000 * QUEUE.score, threshold=500, budget=600)
+    recall = audited(QUEUE, UNLABELLED, drawn, QUEUE.scores)["overall"]["recall"]
+    assert drawn.to_dict()["recall"]["half_width"] == pytest.approx(half_width(recall), rel=0.5)
+
+
 def test_a_wider_tolerance_needs_a_smaller_budget():
-    needs = [
-        evenhop.sample(QUEUE.graph.with_labels_of(QUEUE.is_flagged), QUEUE.scores, budget=500, tolerance=each).to_dict()
-        for each in (0.02, 0.15, 0.25)
-    ]
+    needs = [evenhop.sample(FLAGGED, QUEUE.scores, budget=500, tolerance=each).to_dict() for each in (0.02, 0.15, 0.25)]
     assert needs[0]["budget_to_clear"] is None and needs[1]["budget_to_clear"] > needs[2]["budget_to_clear"]
 
 

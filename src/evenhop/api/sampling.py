@@ -33,6 +33,8 @@ from evenhop.support.options.tasks import form_of
 from evenhop.support.outputs.tables import claim_table
 from evenhop.support.warning import warn
 
+_WIDER = 1.02
+
 
 class Sample(Report):
     """The nodes to label next, and the intervals to expect: what `sample` returns."""
@@ -82,7 +84,7 @@ def sample(graph: GraphLike = None, predictions: NodeValues = None, *, budget: i
         >>> import evenhop, networkx, numpy as np
         >>> graph = networkx.barabasi_albert_graph(3000, 2, seed=0)
         >>> scores = np.random.default_rng(0).beta(0.2, 3, size=3000)
-        >>> drawn = evenhop.sample(graph, scores, threshold=0.5, budget=300)
+        >>> drawn = evenhop.sample(graph, scores, label_column="none", threshold=0.5, budget=300)
         >>> len(drawn.ids), int(drawn.sample_weights.sum())
         (300, 3000)
         >>> drawn.save("to-label.csv")
@@ -166,7 +168,9 @@ def _doubts(record: SampleRecord, plan: Plan) -> list[str]:
     if record.recall is None:
         loses = not plan.weighing.doubt and (plan.weighing.effective_labels or record.labelled) > record.budget
     else:
-        loses = any(each.half_width > (each.half_width_now or 1) for each in (record.recall, *record.gaps.values()))
+        loses = any(
+            each.half_width > _WIDER * (each.half_width_now or 1) for each in (record.recall, *record.gaps.values())
+        )
     warning = (
         f"This sample may widen the intervals. Your {record.labelled:,} labels now stand for the other nodes, and "
         f"beside it each will count only for itself. Raise {SampleOptions.budget}, or audit as you do."

@@ -27,18 +27,19 @@ def outlook(plan: Plan, budget: int, ruled_out: float) -> dict[str, Any]:
     is_telling = has_label & (weighing.doubt != "only_positives")
     chances = np.where(has_label[:, None], truth, _calibrated(plan.logits, truth, is_telling))
     errors = np.bincount(plan.predicted, is_telling & ~truth[plan.is_hit])
-    then, now = plan.weights(budget), has_label * 1.0 if weighing.weights is None else weighing.weights[plan.rows]
+    once, then = np.ones(len(has_label)), plan.weights(budget)
+    now = has_label * 1.0 if weighing.weights is None else weighing.weights[plan.rows]
 
-    def reach(groups: Array, weights: Array, mass: Array | float = 1) -> float:
-        by_class = allocation.half_widths(chances, plan.is_hit, groups, np.broadcast_to(mass, len(weights)), weights)
-        return float(by_class.max() if plan.positive is None else by_class[plan.positive])
+    def reach(groups: Array, mass: Array, weights: Array, of_class: int | None = plan.positive) -> float:
+        by_class = allocation.half_widths(chances, plan.is_hit, groups, mass, weights)
+        return float(by_class.max() if of_class is None else by_class[of_class])
 
     def expected(groups: Array) -> Expected:
-        return Expected(reach(groups, then), None if weighing.doubt else reach(groups, now, now))
+        return Expected(reach(groups, once, then), None if weighing.doubt else reach(groups, now, now))
 
     def clears(budget: int) -> bool:
         weights = plan.weights(budget)
-        return all(reach(groups, weights) <= _WITH_POWER * ruled_out for groups in plan.axes.values())
+        return all(reach(groups, once, weights, None) <= _WITH_POWER * ruled_out for groups in plan.axes.values())
 
     return {
         "positive": None if plan.positive is None else audited.classes[plan.positive],

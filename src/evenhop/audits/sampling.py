@@ -112,12 +112,12 @@ class Plan:
         """[node, class]: the logarithm of each label's chance, if the model is taken at its word."""
         decisions, logits = self.model.decisions, np.full(self.is_hit.shape, np.log(LEAST_PROBABILITY))
         if not isinstance(self.audited, Audited) or decisions is None or decisions.scores is None:
-            return np.log(_drawn_to_the_mean(self.is_hit, _TRUST_IN_DECISIONS).clip(LEAST_PROBABILITY))
+            return _logarithms(_drawn_to_the_mean(self.is_hit, _TRUST_IN_DECISIONS))
+        if decisions.has_queue and not decisions.are_probabilities:
+            return _logarithms(self._by_rank())  # Such a score may be on any scale.
         scores = decisions.scores[self.rows]
         columns = [position_of(name, self.audited.classes) or 0 for name in decisions.classes]
-        logits[:, columns] = (
-            np.log(scores.clip(LEAST_PROBABILITY)) if decisions.are_probabilities else log_softmax(scores)
-        )
+        logits[:, columns] = _logarithms(scores) if decisions.are_probabilities else log_softmax(scores)
         return logits
 
     @cached_property
@@ -126,9 +126,16 @@ class Plan:
         if self.positive is None or self.score is self.everyone:
             chances = _drawn_to_the_mean(np.exp(self.logits), _TRUST_IN_SCORES)
         else:
-            own = allocation.chances_by_rank(self.score, self.is_hit[:, self.positive].mean())[:, None]
-            chances = np.where(np.arange(2) == self.positive, own, 1 - own)
+            chances = self._by_rank()
         return np.asarray(allocation.importance(chances, self.is_hit, list(self.axes.values()))[self.is_open])
+
+    def _by_rank(self) -> Array:
+        own = allocation.chances_by_rank(self.score, self.is_hit[:, self.positive].mean())[:, None]
+        return np.where(np.arange(2) == self.positive, own, 1 - own)
+
+
+def _logarithms(chances: Array) -> Array:
+    return np.asarray(np.log(chances.clip(LEAST_PROBABILITY)))
 
 
 def _drawn_to_the_mean(chances: Array, trust: float) -> Array:

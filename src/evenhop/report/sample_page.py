@@ -43,7 +43,7 @@ def _outlook(sample: SampleRecord) -> list[Block]:
         f"it takes a budget of about {sample.budget_to_clear:,}" if sample.budget_to_clear else "no budget is enough"
     )
     basis = (
-        "These figures are only a guess: they take the scores for true chances, and too few labels can check that."
+        "These figures are only a guess: they take the model at its word, and too few labels can check it."
         if sample.is_guess
         else "These figures assume that the other nodes fare like your labelled ones with the same score."
     )

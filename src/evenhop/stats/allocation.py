@@ -50,7 +50,7 @@ def inclusion(shares: Array, budget: int) -> Array:
     """[node]: chances in proportion to the shares, but at most 1, that add up to the budget."""
     falling = np.sort(shares)[::-1]
     factors = (budget - np.arange(budget)) / falling[::-1].cumsum()[::-1][:budget]
-    return np.minimum(shares * factors.max(), 1)
+    return np.asarray(np.minimum(shares * factors.max(), 1))
 
 
 def strata(chances: Array, keys: Sequence[Array]) -> Array:
