@@ -24,21 +24,23 @@ class Weighed:
     """One model's sums as [group, label, prediction]. The last label is that of the unlabelled, who have no weight.
 
     A heavy label that was not drawn leaves no trace, as when no miss turns up in a small sample of the unflagged. So
-    each cell's `unit`, the weight of one of its labels, also counts an average label of its group and decision.
+    each cell's `unit`, the weight of one of its labels, also counts one that is as heavy as the label that stands for a
+    random node of its group and decision.
     """
 
     def __init__(self, cells: Cells, sampling: Sampling, prediction: str = PREDICTION) -> None:
         assert cells.weights is not None
         self.counts = cells.counts(GROUP, LABEL, prediction)
-        self.sums, squares = powers = np.moveaxis(cells.total(cells.weights.T, GROUP, LABEL, prediction), -1, 0)
+        powers = np.moveaxis(cells.total(cells.weights.T, GROUP, LABEL, prediction), -1, 0)
+        self.sums = powers[0]
         labelled, unlabelled, classes = self.counts[:, :-1].sum(axis=1), self.counts[:, -1], self.counts.shape[2]
         # A group of homophily has only labelled nodes, which are no more its whole than they are any other group's.
         self.counts_nodes = unlabelled.any(axis=1) & sampling.stands_for_all
         """[group]: whether its selection rates count every node once."""
 
-        average = (powers.sum(axis=2) + sampling.average[prediction][:, None]) / (labelled + 1)
+        usual = quotient(*(powers.sum(axis=2) + sampling.average[prediction][:, None])[::-1])
         of_a_label = np.vstack([np.where(np.eye(classes), 1, 1 / max(classes - 1, 1)), np.zeros(classes)])
-        self._smoothed = np.array([self.sums, squares]) + average[:, :, None] * of_a_label
+        self._smoothed = powers + np.array([usual, usual**2])[:, :, None] * of_a_label
         self.unit = quotient(self._smoothed[1], self._smoothed[0])
 
         self.is_unknown = bool(sampling.is_unseen[prediction].any())

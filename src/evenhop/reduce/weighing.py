@@ -24,6 +24,8 @@ _BAND_CUTS = 1 / (1 + np.exp(-np.linspace(-6.9, 6.9, 47)))
 """As shares of the nodes. They crowd at both ends, where a rare class and its labels are."""
 _NEARLY_ONLY, _ONLY = 0.75, 0.99
 _MISFIT_Z, _NEARLY_ALL = 4.5, 0.9
+_Doubts = dict[Doubt, list[Array]]
+"""For each model, [decision]: whether no label stands for its unlabelled nodes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,21 +82,19 @@ class _Labels(Generic[C]):
     def estimated(self) -> Weighing[C] | None:
         """None for labels that may have been drawn at random."""
         if not self._follow_the_model:
-            return self._unless_seen("only_positives", self._with_only_positives(None, unflagged_too=False))
-        weights = self._raked()
-        holes = [shares.with_unlabelled_scores(each.by_band) for each in self._models]
-        passed_over = [np.any([*map(shares.with_an_unlabelled_group, each.by_group)], axis=0) for each in self._models]
-        return (
-            self._unless_labelled(weights)
-            or self._unless_seen("unlabelled_scores", holes)
-            or self._unless_seen("unlabelled_group", passed_over)
-            or self.weighed("reweighted", weights)
-        )
+            return self._unless_seen({"only_positives": self._with_only_positives(None)})
+        weights, models = self._raked(), self._models
+        doubts = self._doubts(weights)
+        doubts["unlabelled_scores"] = [shares.with_unlabelled_scores(each.by_band) for each in models]
+        doubts["unlabelled_group"] = [
+            np.any([*map(shares.with_an_unlabelled_group, each.by_group)], 0) for each in models
+        ]
+        return self._unless_seen(doubts) or self.weighed("reweighted", weights)
 
     def checked(self, given: Weighing[C], adds_up: bool) -> Weighing[C]:
         """A user's weights, held against the decisions of all the nodes. `adds_up` says that their sum is theirs."""
         follow = self._follow_the_model
-        if follow and (unknown := self._unless_labelled(given.weights)):
+        if follow and (unknown := self._unless_seen(self._doubts(given.weights))):
             return unknown
         misfit = max(self._misfit(each, given) for each in self._models)
         doubt: Doubt | None = "weights_do_not_fit" if follow and misfit >= shares.NOTABLE_RATIO else None
@@ -177,15 +177,12 @@ class _Labels(Generic[C]):
         errors = np.sqrt(quotient(squares, sums**2)[sums > 0] + 1 / given.effective_labels)
         return float(np.exp(logs[logs > _MISFIT_Z * errors].max(initial=0)))
 
-    def _unless_labelled(self, weights: C | None) -> Weighing[C] | None:
+    def _doubts(self, weights: C | None) -> _Doubts:
         few = [shares.with_few_labels(each.by_band) for each in self._models]
-        positives = self._with_only_positives(weights, unflagged_too=True)
-        if found := self._unless_seen("only_positives", positives, also=few):
-            return found
-        return self._unless_seen("few_labels", few)
+        return {"only_positives": self._with_only_positives(weights), "few_labels": few}
 
-    def _with_only_positives(self, weights: C | None, *, unflagged_too: bool) -> list[Array]:
-        """For each model, [decision]. Complaints bring missed positives to light, and nobody else who was unflagged."""
+    def _with_only_positives(self, weights: C | None) -> list[Array]:
+        """Complaints bring missed positives to light, and nobody else who was unflagged."""
         found = [np.zeros(len(each.by_band), bool) for each in self._models]
         for audited, model, is_doubted in zip(self.audited, self._models, found, strict=True):
             if not isinstance(audited, Audited) or (positive := audited.positive) is None:
@@ -194,18 +191,19 @@ class _Labels(Generic[C]):
             counts = nodes.counts(self.is_labelled, *keys)
             if counts[positive].sum() >= max(_ONLY * counts.sum(), shares.FEWEST_LABELS):
                 is_doubted[:] = True
-            elif unflagged_too and weights is not None:
+            elif weights is not None:
                 unflagged = nodes.weighted_counts(self.is_labelled, weights, *keys)[0, :, 1 - positive]
                 is_doubted[1 - positive] = unflagged[positive] > _NEARLY_ONLY * unflagged.sum()
             without, with_label = model.by_band.sum(axis=1).T
             is_doubted &= with_label < _NEARLY_ALL * (without + with_label)
         return found
 
-    def _unless_seen(self, doubt: Doubt, unseen: Sequence[Array], also: Sequence[Array] = ()) -> Weighing[C] | None:
-        """The design `unknown`, if no label stands for the other nodes of each model's `unseen` decisions."""
-        if not any(each.any() for each in unseen):
+    def _unless_seen(self, doubts: _Doubts) -> Weighing[C] | None:
+        """The design `unknown`, if there is any doubt."""
+        doubt = next((name for name, by_model in doubts.items() if any(each.any() for each in by_model)), None)
+        if doubt is None:
             return None
-        unseen = [first | second for first, second in zip(unseen, also or unseen, strict=True)]
+        unseen = [np.any(of_model, axis=0) for of_model in zip(*doubts.values(), strict=True)]
         nodes = self.audited[0].graph.nodes
         of_others = nodes.all_of(
             *(

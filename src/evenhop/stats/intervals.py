@@ -62,7 +62,11 @@ def rate_limits(rates: Rates, z: float = Z, design_effect: Array | float = 1.0) 
     """
     if rates.units is None:
         return wilson(rates.hits, rates.totals, z, design_effect)
-    low, high = wilson(*_in_labels(rates), z, design_effect)
+    hits, totals = _in_labels(rates)
+    # A few heavy labels move the rate in large steps, so it gets a continuity correction as far as the weights differ.
+    step = (1 - rates.units.min(axis=0) / rates.units.max(axis=0)) / 2
+    low, _ = wilson((hits - step).clip(0), totals, z, design_effect)
+    _, high = wilson(np.minimum(hits + step, totals), totals, z, design_effect)
     return _weighted(low, rates.units), _weighted(high, rates.units)
 
 
