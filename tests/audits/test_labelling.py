@@ -12,7 +12,7 @@ from scipy import stats
 from sklearn import metrics as sklearn
 
 import evenhop
-from evenhop.graph import TEST, TRAIN, Categories, Predictions
+from evenhop.graph import NO_SPLIT, TEST, TRAIN, Categories, Predictions
 from evenhop.measures.measure import RECALL, Rates
 from evenhop.measures.settings import AuditSettings
 from evenhop.measures.weights import counts_to_test
@@ -126,7 +126,14 @@ def test_random_labels_are_taken_as_random():
 def test_only_the_test_nodes_count():
     is_test = np.arange(QUEUE.graph.nodes) % 2 == 0
     graph = QUEUE.labelled(np.where(is_test, 1, QUEUE.chances(0)))
-    assert audited(replace(graph, split=np.where(is_test, TEST, TRAIN)))["labelling"]["design"] == "all"
+    audit = audited(replace(graph, split=np.where(is_test, TEST, TRAIN)))
+    assert audit["labelling"]["design"] == "all" and not audit["warnings"]
+
+
+def test_a_split_of_only_the_reviewed_nodes_gets_a_warning():
+    graph = QUEUE.labelled(QUEUE.chances(0.05))
+    with pytest.warns(evenhop.InputWarning, match="recall is flattered"):
+        audited(replace(graph, split=np.where(graph.labels.codes >= 0, TEST, NO_SPLIT)))
 
 
 def test_labels_that_follow_the_decisions_in_one_small_group_are_noticed():

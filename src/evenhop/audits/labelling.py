@@ -8,6 +8,9 @@ from evenhop.measures.measure import ACCURACY, FALSE_POSITIVE_RATE, PRECISION, R
 from evenhop.records.labelling import Bounds, Labelling
 from evenhop.reduce.classifier_cells import ClassifierCells
 from evenhop.reduce.grouped import Grouped
+from evenhop.stats.intervals import critical_value, wilson
+
+_Z = critical_value(0.999)
 
 
 def labelling_of(grouped: Grouped[Any]) -> Labelling:
@@ -19,7 +22,21 @@ def labelling_of(grouped: Grouped[Any]) -> Labelling:
         shares = {name: labelled / nodes for name, labelled, nodes in by_class if nodes}
         if weighing.is_seen is not None and grouped.positive is not None:
             bounds = _bounds(counts, grouped.positive)
-    return Labelling(weighing.design, shares, weighing.effective_labels, weighing.doubt, bounds)
+    follow = isinstance(grouped, ClassifierCells) and weighing.design == "all" and _unlike_the_unlabelled(grouped)
+    return Labelling(weighing.design, shares, weighing.effective_labels, weighing.doubt, bounds, follow)
+
+
+def _unlike_the_unlabelled(grouped: ClassifierCells[Any]) -> bool:
+    """Where every audited node has a label, those without one are outside the audit."""
+    if grouped.nodes == grouped.graph.count:
+        return False
+    nodes, audited = grouped.reducer, grouped.cells("degree").counts(PREDICTION)
+    is_unlabelled = nodes.among(grouped.outcomes[LABEL], [len(grouped.classes)])
+    others = nodes.counts(is_unlabelled, grouped.outcomes[PREDICTION])[:-1]
+    if others.sum() < audited.sum():
+        return False
+    (least, _), (_, most) = (wilson(each, each.sum(), _Z) for each in (audited, others))
+    return bool((least > 2 * most).any())
 
 
 def _bounds(counts: Array, positive: int) -> dict[str, Bounds]:

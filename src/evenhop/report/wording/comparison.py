@@ -21,7 +21,7 @@ from evenhop.records.comparison import Change, ComparisonFigures, ComparisonReco
 from evenhop.records.measures import describe_gap, gaps_in, means_in
 from evenhop.records.record import extended
 from evenhop.report.wording.gates import allowance_in_words
-from evenhop.report.wording.labelling import labelling_sentence
+from evenhop.report.wording.labelling import labelling_sentence, labelling_warnings
 from evenhop.report.wording.phrases import (
     axis_title,
     capitalised,
@@ -218,6 +218,7 @@ def _could_hide(comparison: ComparisonFigures) -> Iterator[str]:
 
 
 def _warnings(comparison: ComparisonFigures) -> Iterator[str]:
+    yield from labelling_warnings(comparison.labelling)
     if comparison.left_out:
         yield (
             f"The comparison leaves out {plural(comparison.left_out, 'node')} that only one model predicts. The old "

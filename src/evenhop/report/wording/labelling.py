@@ -41,6 +41,14 @@ def labelling_sentence(labelling: Labelling | None, positive: str | None) -> str
     return f"{lost} cannot be known: {why}."
 
 
+def labelling_warnings(labelling: Labelling | None) -> Iterator[str]:
+    if labelling is not None and labelling.test_nodes_follow_the_model:
+        yield (
+            "The test nodes get one decision over twice as often as the nodes without a label. If they are the ones "
+            "that were reviewed, recall is flattered: mark the unlabelled nodes of the same period as test nodes too."
+        )
+
+
 def _shares(labelling: Labelling, positive: str | None) -> str:
     shares = labelling.labelled_share
     if len(shares) < 2 or max(shares.values()) < 1.25 * min(shares.values()):

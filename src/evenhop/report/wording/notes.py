@@ -10,6 +10,7 @@ from evenhop.records.context import GraphSummary, ItemCounts, SettingsRecord
 from evenhop.records.groups import AuditedAxis, GroupCoverage
 from evenhop.records.measures import means_in
 from evenhop.report.wording.findings import who
+from evenhop.report.wording.labelling import labelling_warnings
 from evenhop.report.wording.phrases import axis_title, group_phrase, percent, points
 from evenhop.report.wording.privacy import small_groups
 from evenhop.report.wording.units import Unit
@@ -22,6 +23,7 @@ _UNINFORMATIVE = {"one_group": "it has one group", "label_determines_it": "the l
 
 
 def audit_warnings(audit: AuditFigures) -> Iterator[str]:
+    yield from labelling_warnings(audit.labelling)
     for name, axis in audit.axes.items():
         # The quantiles of degree say what its tails do.
         if axis.uneven_coverage and not (name == "degree" and audit.axes["degree_quantiles"].uneven_coverage):
