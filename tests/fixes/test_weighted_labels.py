@@ -143,8 +143,8 @@ def test_a_repairs_audits_share_the_weights_of_the_model_before_it(queue):
     result = evenhop.repair(graph, queue.score, threshold=0.5, axis="degree_quantiles")
     record, alone = result.to_dict(), evenhop.audit(graph, queue.score, threshold=0.5, no_trials=True).to_dict()
     repair = record["repair"]
-    effective = [each["labelling"]["effective_labels"] for each in (record, repair["before"], repair["comparison"])]
-    assert effective == pytest.approx([alone["labelling"]["effective_labels"]] * 3)
+    assert all(each["labelling"] == alone["labelling"] for each in (record, repair["before"], repair["comparison"]))
+    assert str(result).count("Labels follow the model: 100% of the flagged") == 1
 
     net = sum(each["gained"] - each["lost"] for each in repair["changes"])
     assert net == pytest.approx((result.accuracy - result.before.accuracy) * is_test.sum(), abs=4)

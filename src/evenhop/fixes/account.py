@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, structs
 
 from evenhop.audits.audit import audit
 from evenhop.audits.compare import compare
@@ -23,6 +23,8 @@ from evenhop.reduce.axes import make_axes
 from evenhop.reduce.grouped import probes_for
 from evenhop.reduce.reducer import Key
 from evenhop.reduce.weighing import Weighing, weigh
+
+_Figures = TypeVar("_Figures", AuditFigures, ComparisonFigures)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,11 +62,12 @@ def account_of(applied: Applied) -> Account:
             )
         if not run.fits:
             drift += [each for fix in run.rule.fixes for each in fix.later_warnings(run.stage, rows)]
+    first = audit(graph, before, settings, probes, weighing)
     return Account(
         applied=applied,
-        before=audit(graph, before, settings, probes, weighing),
-        after=audit(graph, after, settings, probes, weighing),
-        comparison=compare(graph, before, after, settings, probes, weighing),
+        before=first,
+        after=_labelled_as(first, audit(graph, after, settings, probes, weighing)),
+        comparison=_labelled_as(first, compare(graph, before, after, settings, probes, weighing)),
         changes=_changes(applied, audited, weighing, applied.group, group_names(applied.rule.axes)),
         changes_by_axis=[
             change
@@ -75,6 +78,14 @@ def account_of(applied: Applied) -> Account:
         sql=sql_of(applied),
         drift=drift,
     )
+
+
+def _labelled_as(before: AuditFigures, figures: _Figures) -> _Figures:
+    """With the labelled shares of the decisions that the labels followed."""
+    if before.labelling is None or figures.labelling is None or not before.has_weights:
+        return figures
+    labelling = structs.replace(figures.labelling, labelled_share=before.labelling.labelled_share)
+    return structs.replace(figures, labelling=labelling)
 
 
 def _changes(
@@ -99,11 +110,13 @@ def _changes(
     totals = {key: cells.total(cells.nodes * mask, GROUP) for key, mask in masks.items()}
     for key, right in {"gained": new, "lost": old}.items():
         totals[key] = cells.total(cells.mass * (changed & (right == labels)), GROUP)
-    about: dict[str, Any] = {"axis": axis, "is_estimate": UNSET if weighing.weights is None else True}
-    if weighing.doubt not in (None, "no_labels"):
-        about = {"axis": axis, "gained": None, "lost": None}
-    return [
-        ChangedDecisions(name, **{key: round(float(total[code])) for key, total in totals.items()} | about)
-        for code, name in enumerate(names)
-        if totals["nodes"][code]
-    ]
+
+    def of_group(code: int, name: str) -> ChangedDecisions:
+        figures: dict[str, Any] = {key: round(float(total[code])) for key, total in totals.items()}
+        if weighing.doubt not in (None, "no_labels"):
+            figures |= {"gained": None, "lost": None}
+        elif weighing.weights is not None:
+            figures["is_estimate"] = True
+        return ChangedDecisions(name, axis=axis, **figures)
+
+    return [of_group(code, name) for code, name in enumerate(names) if totals["nodes"][code]]

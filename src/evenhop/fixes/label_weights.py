@@ -11,7 +11,7 @@ from evenhop.measures.weights import Doubt
 from evenhop.reduce import weighing_among
 from evenhop.reduce.weighing import Weighing
 from evenhop.support.errors import InputError
-from evenhop.support.options import NodeOptions
+from evenhop.support.options import ColumnOptions, NodeOptions
 
 FEWEST_LABELS = 20
 _DOUBTS: dict[Doubt, str] = {
@@ -40,8 +40,9 @@ class LabelWeights(NamedTuple):
         if self.doubt is not None:
             raise InputError(
                 f"{fix} learns from labels, and those outside the test split do not stand for the other nodes there: "
-                f"{_DOUBTS[self.doubt]}. Label the nodes that `evenhop sample` draws, and mark them `val` if there is "
-                f"a split. If every node without a label is of one class, name it with {NodeOptions.unlabelled_as}."
+                f"{_DOUBTS[self.doubt]}. Label the nodes that `evenhop sample` draws, with "
+                f"{ColumnOptions.split_column('none')} so that it draws validation nodes too. If every node without a "
+                f"label is of one class, name it with {NodeOptions.unlabelled_as}."
             )
 
 

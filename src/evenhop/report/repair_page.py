@@ -13,7 +13,7 @@ from evenhop.report.wording.cautions import audit_cautions, rule_cautions
 from evenhop.report.wording.comparison import leading_changes
 from evenhop.report.wording.findings import roots
 from evenhop.report.wording.phrases import axis_title, gap_label, plural
-from evenhop.report.wording.repair_outcome import harm_within, outcome, what_it_was
+from evenhop.report.wording.repair_outcome import harm_within, outcome, what_it_was, what_remains
 from evenhop.report.wording.rule import rule_of
 
 _GAPS = ("parity_mean", "opportunity_mean", "accuracy")
@@ -44,7 +44,7 @@ def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
         Section("What got worse", losses),
         Section("What improved", gains),
         Section("Who gains and who loses", [*charts, first_table]),
-        Section("What remains", [Text(audit.verdict), other_roots(audit)]),
+        Section("What remains", [Text(what_remains(audit)), other_roots(audit)]),
         folded("Gains and losses on the other axes", other_tables),
         folded("What remains, in full", [findings_list(audit.findings), slices, Text(_FULL_AUDIT)]),
         folded("Before and after", figures),
@@ -58,7 +58,7 @@ def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
         Text(f"The page lists {count} losses in all." if count > 1 else ""),
         gates,
         Items.tagged("note", cautions),
-        Text(audit.verdict, "What remains"),
+        Text(what_remains(audit), "What remains"),
         other_roots(audit),
     ]
     title, lead = f"Repair of {audit.graph.name}", what_it_was(audit, repair)

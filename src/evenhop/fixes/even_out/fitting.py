@@ -126,6 +126,11 @@ class EvenOutFitter:
             )
         if adjustments is self.program.unchanged:
             yield "The gap on the fitting nodes was already within the tolerance, so even-out changes nothing."
+            if self.gap != "parity" and self._asked_tolerance is None and self.stage.weighed.of_labels is not None:
+                yield (
+                    f"That tolerance is {points(self.tolerance[self.is_evened].max())}, which is as near as these "
+                    f"weighted labels can tell. Label more nodes, or give a {RepairOptions.tolerance}."
+                )
         elif checked.after is None or checked.before is None:
             yield "The rule could not be cross-validated: too few of the fitting nodes have a label that it may use."
         elif no_help := _no_help(checked):

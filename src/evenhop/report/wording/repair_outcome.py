@@ -26,24 +26,25 @@ class Harm(NamedTuple):
     is_sure: bool
 
 
-def outcome(audit: AuditRecord, repair: RepairRecord) -> list[str]:
-    """The paragraphs that open a repair's page: how the labels came about, what got worse, and then what improved."""
-    return list(filter(None, [labelling_sentence(audit.labelling, audit.positive), *_changes(audit, repair)]))
-
-
 def knows_errors(audit: AuditRecord) -> bool:
     return audit.accuracy is not None and not audit.doubts_labels
 
 
-def _changes(audit: AuditRecord, repair: RepairRecord) -> list[str]:
+def what_remains(audit: AuditRecord) -> str:
+    """The verdict, less the sentence on the labels that `what_it_was` opens with."""
+    return audit.verdict.removeprefix(labelling_sentence(audit.labelling, audit.positive)).strip()
+
+
+def outcome(audit: AuditRecord, repair: RepairRecord) -> list[str]:
+    """The paragraphs that open a repair's page: what got worse, and then what improved."""
     aims = _aims(audit, repair)
     aim = " ".join(aims.values())
     if repair.comparison is None:
         return [f"{aim} This repair was stored without a test of what got worse.".strip()]
     counted = _counted(audit, repair.before)
     if not knows_errors(audit):
-        opening = "So" if audit.doubts_labels else "No audited node has a label, so"
-        unknown = f"{opening} it is not known whether any decision got worse or better."
+        why = "The labels do not stand for all nodes" if audit.doubts_labels else "No audited node has a label"
+        unknown = f"{why}, so it is not known whether any decision got worse or better."
         return [unknown, " ".join([*counted["neither"], aim]).strip()]
     better = [*counted["better"], *_first_shifts(repair.comparison, "better")]
     worse = [
@@ -56,11 +57,11 @@ def _changes(audit: AuditRecord, repair: RepairRecord) -> list[str]:
     harm = f"What got worse: {' '.join(worse)}" if worse else "Nothing is shown to be worse."
     if "better" in aims:
         gain += f" {aims.pop('better')}"
-    return [harm, gain, " ".join([*counted["neither"], *aims.values()])]
+    return [harm, gain, *filter(None, [" ".join([*counted["neither"], *aims.values()])])]
 
 
 def what_it_was(audit: AuditRecord, repair: RepairRecord) -> str:
-    """What each fix does, how much it changed, and whether the gaps are evidence."""
+    """How the labels came about, what each fix does, how much it changed, and whether the gaps are evidence."""
     rule = rule_of(repair)
     sentences = ["The repair leaves the model as it is, and adds a rule after it."]
     for fix, description in zip(rule.fixes, descriptions(rule), strict=True):
@@ -73,7 +74,7 @@ def what_it_was(audit: AuditRecord, repair: RepairRecord) -> str:
         sentences.append("The rule was fitted on these very nodes, so its gap is small by construction.")
     elif repair.frontier is not None and len(rule.fixes) == 1:
         sentences.append("The rule was fitted without the test nodes, so these gaps are evidence.")
-    return " ".join(sentences)
+    return " ".join([labelling_sentence(audit.labelling, audit.positive), *sentences]).strip()
 
 
 def _counted(after: AuditRecord, before: AuditRecord) -> dict[str, list[str]]:

@@ -21,8 +21,8 @@ _UNTRIED: dict[Untried, str] = {
     "no_labels_to_fit": "That needs the scores of a few hundred labelled nodes that are marked `val`.",
     "no_labels_to_judge": "That needs labels on more of the audited nodes.",
     "labels_in_doubt": (
-        "That needs labels that stand for all the audited nodes, and for all that are marked `val`, such as those that "
-        "`evenhop sample` asks for."
+        "That needs labels that stand for all the audited and validation nodes. `evenhop sample` draws among both with "
+        f"{ColumnOptions.split_column('none')}."
     ),
 }
 _HINDSIGHT = "Even the best possible model has such a gap"
