@@ -77,6 +77,7 @@ DESIGNS: dict[str, Callable[[Case], Array]] = {
     **{f"{100 * share:g}% of the unflagged": of_the_unflagged(share) for share in (0.005, 0.02, 0.2)},
     "0.01 + 0.9 × score": lambda case: 0.01 + 0.9 * case.score,
     "0.002 + 0.9 × score²": lambda case: 0.002 + 0.9 * case.score**2,
+    "By score with few neighbours, else 10%": lambda case: np.where(_has_few(case), 0.01 + 0.9 * case.score, 0.1),
     "1% with few neighbours, else 5%": lambda case: np.where(
         case.is_flagged, 0.7, np.where(_has_few(case), 0.01, 0.05)
     ),
@@ -200,7 +201,7 @@ _SHARES = (0.002, 0.02, 0.2, 0.9)
 
 def fair(seeds: range) -> Rows:
     """The model ignores the groups."""
-    for design in [*DESIGNS][1:4] + [*DESIGNS][5:]:
+    for design in [*DESIGNS][1:4:2] + [*DESIGNS][5:]:
         audits = []
         for seed in seeds:
             queue = Queue.draw(seed, 30_000, recalls=(0.7, 0.7))

@@ -15,7 +15,7 @@ import evenhop
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, Categories, Predictions
 from evenhop.measures.measure import RECALL, Rates
 from evenhop.measures.settings import AuditSettings
-from evenhop.measures.weights import counts_to_test
+from evenhop.measures.weights import counts_to_test, rates_in
 from evenhop.reduce import hold, weighing_among
 from evenhop.reduce.audited import select_classified
 from evenhop.reduce.classifier_cells import ClassifierCells
@@ -23,6 +23,7 @@ from evenhop.stats.chance import independence_test
 from evenhop.stats.estimates import Estimates
 from evenhop.stats.intervals import rate_limits
 from evenhop.support.errors import InputError
+from evenhop.support.warning import InputWarning
 
 QUEUE = Queue.draw(0)
 TRUE_RECALL = QUEUE.is_flagged[QUEUE.truth == 1].mean()
@@ -132,7 +133,7 @@ def test_only_the_test_nodes_count():
 
 def test_a_split_of_only_the_reviewed_nodes_gets_a_warning():
     graph = QUEUE.labelled(QUEUE.chances(0.05))
-    with pytest.warns(evenhop.InputWarning, match="recall is flattered"):
+    with pytest.warns(InputWarning, match="recall is flattered"):
         audited(replace(graph, split=np.where(graph.labels.codes >= 0, TEST, NO_SPLIT)))
 
 
@@ -152,6 +153,16 @@ def test_intervals_hold_the_true_recall(chances):
     recalls = [Estimates(table, np.random.default_rng(0)).rate(RECALL, 0) for table in tables]
     assert sum(each.low <= TRUE_RECALL <= each.high for each in recalls) >= 92
     assert np.median([each.value for each in recalls]) == pytest.approx(TRUE_RECALL, abs=0.04)
+
+
+def test_labels_that_follow_the_score_in_one_region_alone_are_reweighted_there():
+    queue = Queue.draw(5, rate=0.2, recalls=(0.6, 0.6), false_alarms=0.05)
+    region = queue.graph.attributes["region"].codes
+    chances = np.where(region == 0, 0.03 + 0.9 * queue.score, 0.25)
+    tables = (cells_of(queue.labelled(chances, seed), queue).table("attribute:region") for seed in range(10))
+    recalls = np.mean([rates_in(table, RECALL, 1).values[:2, 1] for table in tables], axis=0)
+    true = [queue.is_flagged[(queue.truth == 1) & (region == code)].mean() for code in (0, 1)]
+    assert recalls == pytest.approx(true, abs=0.025)
 
 
 def test_a_weighted_interval_is_that_of_two_poisson_counts():
@@ -187,6 +198,7 @@ def test_a_model_that_ignores_the_groups_is_not_blamed_for_uneven_labelling():
         (QUEUE.chances(0.3 * QUEUE.truth), "only_positives", True),
         (0.6 * QUEUE.truth, "only_positives", False),
         (1.0 * (QUEUE.score > 0.2), "unlabelled_scores", True),
+        (np.where(QUEUE.graph.degree() > 2, QUEUE.chances(0.1), QUEUE.score > 0.2), "unlabelled_scores", True),
         (1.0 * (QUEUE.score > 0.7), "few_labels", False),
         (0.5 * ~QUEUE.is_flagged, "few_labels", False),
         (QUEUE.chances(0.1 * (QUEUE.graph.degree() > 2)), "unlabelled_group", True),

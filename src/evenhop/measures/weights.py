@@ -35,7 +35,7 @@ class Weighed:
         self.sums = powers[0]
         labelled, unlabelled, classes = self.counts[:, :-1].sum(axis=1), self.counts[:, -1], self.counts.shape[2]
         # A group of homophily has only labelled nodes, which are no more its whole than they are any other group's.
-        self.counts_nodes = unlabelled.any(axis=1) & sampling.stands_for_all
+        self.counts_nodes = np.asarray(unlabelled.any(axis=1) & sampling.stands_for_all)
         """[group]: whether its selection rates count every node once."""
 
         usual = quotient(*(powers.sum(axis=2) + sampling.average[prediction][:, None])[::-1])
@@ -83,7 +83,7 @@ class Weighed:
 
         unseen = self._is_unseen[:, None] * is_label
         if measure.of_a_class:
-            unseen |= self._lacks_labels[:, None] & np.eye(*self.counts.shape[1:], dtype=bool)
+            unseen |= self._lacks_labels[:, None] & (np.eye(self.counts.shape[1], self.counts.shape[2]) > 0)
         is_defined = measure.totals(self.margins(unseen * 1, 0 * self.counts)) == 0
 
         sums, squares = (measure.rates(self.margins(each, self.counts + 1), 1) for each in self._smoothed)

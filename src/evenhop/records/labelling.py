@@ -33,8 +33,8 @@ class Labelling(Record, frozen=True):
     bounds: dict[str, Bounds] = field(default_factory=dict)
     """For the design `unknown` and two classes, what can still be said of the overall rates that are undefined."""
     test_nodes_follow_the_model: bool = False
-    """Whether the test nodes all have a label, and get some decision over twice as often as the unlabelled nodes outside
-    them. A split of only the reviewed nodes does that. No figure allows for it."""
+    """Whether the test nodes all have a label, and get some decision over twice as often as the unlabelled nodes
+    outside them. A split of only the reviewed nodes does that. No figure allows for it."""
     command: str | UnsetType = UNSET
     """The command that says which nodes to label next. Absent if more labels are not needed, if no audited node lacks
     one, and if the inputs were not files."""

@@ -1,6 +1,7 @@
 """Who got a label: whether that follows the model, and the weights that undo it.
 
-Counts end in [without a label, with one]. A band is a narrow range of the model's score.
+Counts end in [without a label, with one]. `by_band` is [decision, band, 2], where a band is a narrow range of the
+model's score. `by_group` has [decision, group, band, 2] for each axis.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,25 +18,20 @@ from evenhop.measures.weights import MATTERS
 NOTABLE_RATIO = 1.25
 FEWEST_LABELS = 20
 """With fewer, nothing is said of a decision's other nodes."""
-_LEVEL = 0.003
-"""For each of three families: decisions, decisions within groups, and scores."""
+_LEVEL = 0.0015
+"""For each of four families: decisions and scores, among all nodes and within groups."""
 _WORTH_A_STRATUM = 8
 """As G². A needless stratum costs little, so this is far below what `follow_the_model` asks."""
 _NEAREST_LABELS, _SMALLEST_HOLE = 5, 0.05
 _ROUNDS, _PRIOR_LABELS = 12, 0.5
 
 
-def follow_the_model(by_band: Sequence[Array], by_group: Sequence[Array]) -> bool:
-    """Whether the labelled share differs by decision or by score, beyond chance and by a quarter or more.
-
-    Each array is [decision, band or group, 2].
-    """
-    families = (
-        [_each_against_the_rest(counts.sum(axis=1)) for counts in by_band],
-        [_each_against_the_rest(counts) for counts in by_group],
-        [_on_each_side(counts) for counts in by_band],
-    )
-    return any(_any_differ(np.concatenate(family, axis=1)) for family in families if family)
+def follow_the_model(models: Sequence[Sequence[Array]]) -> bool:
+    """Whether the labelled share differs by decision or by score, beyond chance and by a quarter or more."""
+    of_all, of_groups = [each[0].sum(axis=1) for each in models], [counts for each in models for counts in each]
+    families = [[_each_against_the_rest(counts.sum(axis=-2)) for counts in each] for each in (of_all, of_groups)]
+    families += [[_on_each_side(counts) for counts in each] for each in (of_all, of_groups)]
+    return any(_any_differ(np.concatenate(family, axis=1)) for family in families)
 
 
 def _each_against_the_rest(counts: Array) -> Array:
@@ -64,7 +60,7 @@ def _g_squared(pairs: Array) -> Array:
 
 
 def strata_of_bands(by_band: Array) -> Array:
-    """[decision, band]: a number for each run of bands that have about one labelled share, and a label between them."""
+    """[..., band]: a number for each run of bands that have about one labelled share, and a label between them."""
 
     def starts(counts: Array) -> list[int]:
         pairs = _on_each_side(counts)
@@ -74,8 +70,18 @@ def strata_of_bands(by_band: Array) -> Array:
             return [0]
         return [*starts(counts[:cut]), *(cut + start for start in starts(counts[cut:]))]
 
-    is_start = [np.isin(np.arange(len(counts)), starts(counts)) for counts in by_band]
-    return np.asarray(np.cumsum(is_start).reshape(by_band.shape[:2]) - 1)
+    is_start = [np.isin(np.arange(len(counts)), starts(counts)) for counts in by_band.reshape(-1, *by_band.shape[-2:])]
+    return np.asarray(np.cumsum(is_start).reshape(by_band.shape[:-1]) - 1)
+
+
+def strata_within_groups(counts: Array) -> Array:
+    """[decision, group, band]: runs of bands in which a group's labelled share is one multiple of everyone's."""
+    by_band = counts.sum(axis=1)
+    strata = strata_of_bands(by_band)
+    labelled, nodes = (np.bincount(strata.ravel(), each.ravel()) for each in (by_band[..., 1], by_band.sum(axis=2)))
+    expected = counts.sum(axis=3) * quotient(labelled, nodes)[strata][:, None]
+    # Among this many trials, the labels are as Poisson counts about what is expected.
+    return strata_of_bands(np.stack([1000 * expected, counts[..., 1]], axis=-1))
 
 
 def with_few_labels(by_band: Array) -> Array:
@@ -85,7 +91,7 @@ def with_few_labels(by_band: Array) -> Array:
     return np.asarray(counts & (labelled < FEWEST_LABELS) & (4 * labelled <= nodes * quotient(labelled, nodes).max()))
 
 
-def with_unlabelled_scores(by_band: Array) -> Array:
+def with_unlabelled_scores(by_group: Sequence[Array]) -> Array:
     """[decision]: whether its labels stop short of some of its scores, as where a queue is worked from the top."""
 
     def nearest_share(counts: Array) -> float:
@@ -93,23 +99,31 @@ def with_unlabelled_scores(by_band: Array) -> Array:
         enough = reached[reached[:, 1] >= _NEAREST_LABELS]
         return float(enough[0, 1] / enough[0].sum()) if len(enough) else 1
 
-    def has_a_hole(counts: Array) -> bool:
+    def has_a_hole(counts: Array, of_decision: int) -> bool:
+        if counts[:, 1].sum() < 2 * _NEAREST_LABELS:
+            return False
         for has_labels, run in groupby(range(len(counts)), lambda band: counts[band, 1] > 0):
             bands = list(run)
             nodes, beside = counts[bands].sum(), (counts[: bands[0]][::-1], counts[bands[-1] + 1 :])
-            is_large = not has_labels and nodes >= _SMALLEST_HOLE * counts.sum()
+            is_large = not has_labels and nodes >= _SMALLEST_HOLE * of_decision
             if is_large and nodes * min(map(nearest_share, beside)) >= FEWEST_LABELS:
                 return True
         return False
 
-    return np.array([counts[:, 1].sum() >= 2 * _NEAREST_LABELS and has_a_hole(counts) for counts in by_band])
+    of_all_and_groups = np.concatenate([by_group[0].sum(axis=1, keepdims=True), *by_group], axis=1)
+    return np.array([any(has_a_hole(counts, each[0].sum()) for counts in each) for each in of_all_and_groups])
 
 
-def with_an_unlabelled_group(by_group: Array) -> Array:
+def with_an_unlabelled_group(by_group: Sequence[Array]) -> Array:
     """[decision]: whether groups that hold much of it have no label there, though the others' share would give many."""
-    nodes, labelled = by_group.sum(axis=(1, 2)), by_group[..., 1].sum(axis=1)
-    is_passed_over = (by_group[..., 1] == 0) & (by_group[..., 0] * quotient(labelled, nodes)[:, None] >= FEWEST_LABELS)
-    return np.asarray((by_group[..., 0] * is_passed_over).sum(axis=1) > MATTERS * nodes)
+
+    def passed_over(counts: Array) -> Array:
+        without, labelled = counts.sum(axis=2).transpose(2, 0, 1)
+        nodes = counts.sum(axis=(1, 2, 3))
+        expected = without * quotient(labelled.sum(axis=1), nodes)[:, None]
+        return quotient((without * ((labelled == 0) & (expected >= FEWEST_LABELS))).sum(axis=1), nodes)
+
+    return np.asarray(np.max(list(map(passed_over, by_group)), axis=0) > MATTERS)
 
 
 def raked(labelled: Cells, exact: Mapping[str, Array], rough: Mapping[str, Array]) -> dict[str, Array]:

@@ -109,9 +109,10 @@ class Reducer(ABC, Generic[C]):
     def weighted_counts(self, where: C, weights: C, *keys: Key[C]) -> Array:
         """As `counts`, after a first axis for the sum of the weights and the sum of their squares."""
         cells = self.cells({str(place): key for place, key in enumerate(keys)}, where, weights=weights)
-        sums = np.zeros([2, *(key.size + 1 for key in keys)])
-        sums[:, *cells.keys.values()] = cells.weights
-        return sums
+        assert cells.weights is not None
+        sums = np.zeros([*(key.size + 1 for key in keys), 2])
+        sums[tuple(cells.keys.values())] = cells.weights.T
+        return np.moveaxis(sums, -1, 0)
 
     def recode(self, key: Key[C], new_codes: Array, size: int) -> Key[C]:
         """`new_codes` has one for each code, and last one for -1."""

@@ -45,10 +45,12 @@ class Weighing(Generic[C]):
 class _Model(NamedTuple, Generic[C]):
     decision: Key[C]
     band: Key[C]
-    by_band: Array
-    """[decision, band, 2]: the nodes without a label, and with one."""
     by_group: list[Array]
-    """As `by_band`, for each axis."""
+    """For each axis, [decision, group, band, 2]: the nodes without a label, and with one."""
+
+    @property
+    def by_band(self) -> Array:
+        return np.asarray(self.by_group[0].sum(axis=1))
 
 
 def weigh(models: Sequence[Selected[C]], axes: Callable[[], Mapping[str, NodeAxis[C]]]) -> Weighing[C]:
@@ -85,10 +87,8 @@ class _Labels(Generic[C]):
             return self._unless_seen({"only_positives": self._with_only_positives(None)})
         weights, models = self._raked(), self._models
         doubts = self._doubts(weights)
-        doubts["unlabelled_scores"] = [shares.with_unlabelled_scores(each.by_band) for each in models]
-        doubts["unlabelled_group"] = [
-            np.any([*map(shares.with_an_unlabelled_group, each.by_group)], 0) for each in models
-        ]
+        doubts["unlabelled_scores"] = [shares.with_unlabelled_scores(each.by_group) for each in models]
+        doubts["unlabelled_group"] = [shares.with_an_unlabelled_group(each.by_group) for each in models]
         return self._unless_seen(doubts) or self.weighed("reweighted", weights)
 
     def checked(self, given: Weighing[C], adds_up: bool) -> Weighing[C]:
@@ -125,44 +125,48 @@ class _Labels(Generic[C]):
         if score is not None and (known := nodes.distribution(score, self.is_counted, are_many=True)).count:
             band = nodes.search(np.unique(known.at((_BAND_CUTS * known.count).astype(int)).values), score)
 
-        shared = {"decision": decision, "labelled": nodes.flag(self.is_labelled)}
-        others = {str(place): key for place, key in enumerate([band, *self._groups])}
-        is_cheap = math.prod(key.size for key in (shared | others).values()) <= nodes.most_cells
-        at_once = nodes.cells(shared | others, self.is_counted) if is_cheap else None
+        shared = {"decision": decision, "band": band, "labelled": nodes.flag(self.is_labelled)}
+        groups = {str(place): key for place, key in enumerate(self._groups)}
+        is_cheap = math.prod(key.size for key in (shared | groups).values()) <= nodes.most_cells
+        at_once = nodes.cells(shared | groups, self.is_counted) if is_cheap else None
         tables = []
-        for name, key in others.items():
+        for name, key in groups.items():
             cells = at_once or nodes.cells(shared | {name: key}, self.is_counted)
-            tables.append(np.zeros((decision.size, key.size + 1, 2), np.int64))
-            np.add.at(tables[-1], (cells.keys["decision"], cells.keys[name], cells.keys["labelled"]), cells.nodes)
-        return _Model(decision, band, tables[0], tables[1:])
+            tables.append(np.zeros((decision.size, key.size + 1, band.size + 1, 2), np.int64))
+            np.add.at(
+                tables[-1], tuple(cells.keys[each] for each in ("decision", name, "band", "labelled")), cells.nodes
+            )
+        return _Model(decision, band, tables)
 
     @cached_property
     def _follow_the_model(self) -> bool:
-        by_group = [counts for each in self._models for counts in each.by_group]
-        return shares.follow_the_model([each.by_band for each in self._models], by_group)
+        return shares.follow_the_model([each.by_group for each in self._models])
 
-    def _strata(self, decision: Key[C], other: Key[C], strata: Array, counts: Array) -> tuple[Key[C], Array]:
-        """The key that `strata[decision, other]` gives, and the nodes that have each of its codes."""
-        nodes = np.bincount(strata.ravel(), counts.sum(axis=2).ravel())
-        key = self.audited[0].graph.nodes.derive(lambda row, column: strata[row, column], len(nodes), decision, other)
-        return key, nodes
+    def _strata(self, strata: Array, counts: Array, *keys: Key[C]) -> tuple[Key[C], Array]:
+        """The key that `strata[*keys]` gives, and the nodes that have each of its codes."""
+        nodes = np.bincount(strata.ravel(), counts.sum(axis=-1).ravel())
+        if len(keys) > 2 and not np.ptp(strata, axis=-1).any():
+            strata, keys = strata[..., 0], keys[:-1]  # A database writes out every combination of the keys.
+        return self.audited[0].graph.nodes.derive(lambda *codes: strata[codes], len(nodes), *keys), nodes
 
     def _by_score(self, model: _Model[C]) -> tuple[Key[C], Array]:
-        return self._strata(model.decision, model.band, shares.strata_of_bands(model.by_band), model.by_band)
+        return self._strata(shares.strata_of_bands(model.by_band), model.by_band, model.decision, model.band)
 
     def _raked(self) -> C:
-        """The inverse of the labelled share within decision and score, and within decision and group."""
+        """The inverse of the labelled share within decision and score, and the same within each group."""
         nodes, first = self.audited[0].graph.nodes, self._models[0].decision
-        crossed = [
-            (each.decision, *pair) for each in self._models for pair in zip(self._groups, each.by_group, strict=True)
+        exact = {f"score {place}": self._by_score(each) for place, each in enumerate(self._models)}
+        margins = [
+            self._strata(shares.strata_within_groups(counts), counts, each.decision, group, each.band)
+            for each in self._models
+            for group, counts in zip(self._groups, each.by_group, strict=True)
         ]
         for each in self._models[1:]:
-            crossed.append((first, each.decision, nodes.counts(self.is_counted, first, each.decision)[:-1, :, None]))
-        exact = {f"score {place}": self._by_score(each) for place, each in enumerate(self._models)}
-        rough = {
-            str(place): self._strata(decision, key, np.arange(counts[..., 0].size).reshape(counts.shape[:2]), counts)
-            for place, (decision, key, counts) in enumerate(crossed)
-        }
+            both = nodes.counts(self.is_counted, first, each.decision)
+            margins.append(
+                self._strata(np.arange(both.size).reshape(both.shape), both[..., None], first, each.decision)
+            )
+        rough = {str(place): each for place, each in enumerate(margins)}
         keys = {name: key for name, (key, _) in (exact | rough).items()}
         totals = ({name: total for name, (_, total) in each.items()} for each in (exact, rough))
         factors = shares.raked(nodes.cells(keys, self.is_labelled), *totals)

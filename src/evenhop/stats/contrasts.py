@@ -14,8 +14,6 @@ from evenhop.stats.intervals import GAP_LEVEL, count_pairs, critical_value, rate
 
 _WEIGHT = {RECALL: 1.0, ACCURACY: 0.7, SELECTION_RATE: 0.7}
 """Class mix cannot touch a recall, so another rate is quoted only where its evidence is clearly stronger."""
-_WEIGHT_WITH_WEIGHTS = _WEIGHT | {SELECTION_RATE: 0.01}
-"""A selection rate then rests on far more nodes than the test that failed, and would always be the one quoted."""
 _OF_THE_NEGATIVE_CLASS = 0.75
 """Missed positives are what most readers care about."""
 LEAST_RATIO = 0.8
@@ -40,13 +38,24 @@ def strongest_contrast(table: GroupCells) -> FoundContrast:
     """
     blind = Margins.of_counts(_as_if_blind(label_sums(table) * table.large[:, None, None]))
     candidates = []
-    for measure, weight in (_WEIGHT if table.sampling is None else _WEIGHT_WITH_WEIGHTS).items():
+    for measure, weight in _WEIGHT.items():
         rates = _in_large_groups(table, measure)
         observed = _differences(rates.values)
         by_mix = _differences(measure.rates(blind, table.min_count).values)
         unexplained = np.divide(observed - by_mix, observed, out=np.zeros(observed.shape), where=observed > 0)
-        candidates.append(_largest(measure, weight * _z_scores(rates) * unexplained.clip(0, 1), table.positive))
+        evidence = weight * _z_scores(rates) * unexplained.clip(0, 1)
+        if table.sampling is not None:
+            evidence = _with_misses_first(evidence, measure, table)
+        candidates.append(_largest(measure, evidence, table.positive))
     return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def _with_misses_first(evidence: Array, measure: Measure, table: GroupCells) -> Array:
+    """With weights, flags and false alarms rest on far more nodes than misses do, and would always be quoted."""
+    if measure is not RECALL:
+        return np.asarray(evidence / 100 if measure is SELECTION_RATE else evidence)
+    is_beyond_chance = evidence > critical_value(0.95, count_pairs(int(table.large.sum())))
+    return np.where(is_beyond_chance & (np.arange(evidence.shape[-1]) == table.positive), 100 * evidence, evidence)
 
 
 def weightier_contrast(table: GroupCells, tolerance: float, design_effect: float) -> FoundContrast | None:

@@ -48,7 +48,8 @@ class Estimates:
     def __init__(self, table: GroupCells, random: np.random.Generator, prediction: str = PREDICTION) -> None:
         self.table, self._random = table, random
         self.weighed = weighed = Weighed.of(table, prediction)
-        self.margins, self._probed = observed_and_probed(table, prediction, weighed and weighed.effective_labels)
+        effective_labels = weighed.effective_labels if weighed else None
+        self.margins, self._probed = observed_and_probed(table, prediction, effective_labels)
         """They count nodes, whatever their weights."""
         self._by_label = of_each_label(table.cells, prediction)
         self._draws = affordable_draws(self.margins.predicted.size)
