@@ -1,6 +1,6 @@
 """The audit and the repair: beside NetworkX with Fairlearn, as the graph grows, and from the shell.
 
-python benchmarks/audit_speed.py [peer] [scaling] [wide] [shell] [trials] [repair]
+python benchmarks/audit_speed.py [peer] [scaling] [wide] [shell] [weights] [trials] [repair]
 """
 
 import statistics
@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,23 @@ def wide() -> Iterator[list[object]]:
     for gap in (0, 0.4):
         small, large = timed(2, 2, gap), timed(40, 50, gap)
         yield [gap, f"{small:.2f}", f"{large:.1f}", f"{large / small:.0f}×"]
+
+
+def weights() -> Iterator[list[object]]:
+    """On a million edges, without the trials. Each time is over that of the plain audit of all the labels."""
+    given, random = arrays(10**6), np.random.default_rng(0)
+    score = 1 / (1 + np.exp(4 - 3 * given["predictions"] - random.normal(size=len(given["labels"]))))
+    given |= {"predictions": np.column_stack([1 - score, score]), "no_trials": True}
+    chances = np.where(score >= 0.5, 1, 0.1)
+    some = {"labels": np.where(random.random(len(score)) < chances, given["labels"], np.nan)}
+    options = {
+        "No weights": {},
+        "A weight for every node": {"sample_weight": random.lognormal(0, 0.5, len(score))},
+        "The flagged and a tenth of the rest, with weights": some | {"sample_weight": 1 / chances},
+        "The same, reweighted": some,
+    }
+    times = interleaved_medians({name: partial(evenhop.audit, **given | each) for name, each in options.items()}, 9)
+    yield from ([name, f"{time:.2f}", f"{time / times['No weights']:.2f}×"] for name, time in times.items())
 
 
 def command(*arguments: object) -> float:

@@ -157,7 +157,9 @@ def quoted_rates(audit: AuditFigures, contrast: Contrast) -> list[QuotedGroup]:
     rates = [contrast.lower, contrast.higher]
     if not contrast.is_of_false_alarms(audit.positive):
         return rates
-    return [structs.replace(rate, hits=rate.nodes - (rate.hits or 0), value=1 - rate.value) for rate in rates]
+    return [
+        structs.replace(rate, hits=rate.nodes - (rate.hits or 0), value=round(1 - rate.value, 12)) for rate in rates
+    ]
 
 
 def rate_title(audit: AuditFigures, contrast: Contrast) -> str:
