@@ -180,6 +180,7 @@ if __name__ == "__main__":
             "scaling": (["1M edges, s", "10M edges, s", "Ratio"], scaling),
             "wide": (["Gap", "2 by 2, s", "40 by 50, s", "Ratio"], wide),
             "shell": (["Command", "Seconds"], shell),
+            "weights": (["Labels", "Seconds", "Ratio"], weights),
             "trials": (["Edges", "Split", "--no-trials, s", "With trials, s", "Ratio"], trials),
             "repair": (["10M nodes", "Fit and apply, s", "With both audits and the frontier, s"], repair),
         }
