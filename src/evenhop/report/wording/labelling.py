@@ -81,7 +81,8 @@ def wants_a_sample(audit: AuditFigures) -> bool:
 
 
 def ways_out(audit: AuditFigures) -> Iterator[str]:
-    if wants_a_sample(audit):
+    is_said = audit.status == "gaps" and audit.trials.untried == "labels_in_doubt"
+    if wants_a_sample(audit) and not is_said:
         yield "`evenhop sample` says which nodes to label next."
     if audit.labelling is not None and audit.labelling.doubt == "only_positives":
         negative = next(name for name in audit.classes if name != audit.positive)
