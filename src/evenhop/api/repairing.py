@@ -14,18 +14,21 @@ from evenhop.fixes.account import Account, account_of
 from evenhop.fixes.applied import Applied, applied_by, apply_rule
 from evenhop.fixes.base import Request
 from evenhop.fixes.fitting import checked, fit_rule
+from evenhop.fixes.groups import edge_columns
 from evenhop.fixes.rule import Rule
 from evenhop.graph import Predictions
 from evenhop.graph.columns import value_key
+from evenhop.measures.axes import is_homophily
 from evenhop.measures.settings import AuditSettings
 from evenhop.reduce import AnyPredictions, HeldGraph
 from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.report.wording.phrases import joined
 from evenhop.report.wording.repair import repair_in_words
 from evenhop.sources import DecisionRule
-from evenhop.sources.edge_choice import with_edges_as_fitted
+from evenhop.sources.edge_choice import with_columns_as_fitted, with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.options import Options
+from evenhop.sources.times import one_time
 from evenhop.stored.rules import open_rule
 from evenhop.support.errors import InputError
 from evenhop.support.files import PathLike
@@ -74,6 +77,7 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         request = checked(Request(fixes=own.fix or (DEFAULT_FIX,), axes=own.axis, settings=settings, options=of_fixes))
     else:
         saved = _saved_rule(own.rule, {"fix": own.fix or None, "axis": own.axis or None, **of_fixes})
+        reading = with_columns_as_fitted(reading, edge_columns(saved.axes), graph)
         reading = with_edges_as_fitted(reading, saved.edges or None, graph)
 
     def read(engine: Engine, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
@@ -100,14 +104,18 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         engine.hand_over_to(result.predictions)
         return result
 
-    needs_memory = "the fitting of a rule" if own.rule is None else _without_a_formula(saved)
+    needs_memory = "the fitting of a rule" if own.rule is None else _needs_memory(saved, reading)
     models = [predictions] if reference is None else [predictions, reference]
     with claim_out(options) as publish:
         job = Job(look_up(graph), reading, settings, models, needs_memory=needs_memory)
         return publish(EngineChoice.of(options).run(job, work)._made_from(files))
 
 
-def _without_a_formula(rule: Rule) -> str | None:
+def _needs_memory(rule: Rule, reading: Options) -> str | None:
+    as_of = reading.edges.as_of
+    is_timed = as_of is not None and (not one_time(as_of) or reading.columns.label_time_column is not None)
+    if is_timed and any(is_homophily(axis.name) for axis in rule.axes):
+        return "a rule by homophily, where nodes or labels have times of their own"
     return next((f"a rule with a {fix.name()}" for fix in rule.fixes if fix.to_sql(rule.plain_formula()) is None), None)
 
 

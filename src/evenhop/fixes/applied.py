@@ -6,21 +6,18 @@ from typing import Any
 import numpy as np
 
 from evenhop.fixes.calibration import Calibration
-from evenhop.fixes.groups import RuleAxis, group_names
+from evenhop.fixes.groups import group_key
 from evenhop.fixes.operating_point import weights_of_costs
 from evenhop.fixes.rescoring import Rescoring
 from evenhop.fixes.rule import Rule, Run, final_decisions, last_in_queue
 from evenhop.fixes.stage import lacks_scores
 from evenhop.fixes.thresholds import End, Thresholds, thresholds_of
-from evenhop.graph import TRAIN, VAL, Array, Predictions
+from evenhop.graph import TRAIN, VAL, Predictions
 from evenhop.graph.classes import choose_positive, rarer_of
-from evenhop.graph.model import lacks_one_graph
 from evenhop.measures.settings import AuditSettings
 from evenhop.reduce import AnyPredictions, HeldGraph, hold
 from evenhop.reduce.audited import recoded, select
-from evenhop.reduce.axes import by_value
-from evenhop.reduce.held import ByFormulas
-from evenhop.reduce.reducer import Key, Named
+from evenhop.reduce.reducer import Key
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -95,7 +92,7 @@ def _by_formulas(rule: Rule, graph: HeldGraph[Any], given: AnyPredictions) -> Ap
             plain._replace(slopes=plain.slopes / start.temperature, gains=gains),
         )
     before = decisions.predictions
-    group = _group(rule, graph, decisions)
+    group = group_key(rule.axes, graph, graph.model(before).predicted)
     for fix in rule.fixes:
         formula = fix.to_sql(plain)
         assert formula is not None
@@ -131,51 +128,3 @@ def _scored_class(graph: HeldGraph[Any], given: AnyPredictions) -> int | None:
     labels = recoded(nodes, graph.labels, given.classes)
     usable = nodes.derive(lambda label, is_usable: np.where(is_usable, label, -1), 2, labels, nodes.flag(is_usable))
     return rarer_of(nodes.counts(nodes.everyone, usable, graph.model(given).predicted))
-
-
-def _group(rule: Rule, graph: HeldGraph[Any], decisions: ByFormulas[Any]) -> Key[Any]:
-    """As `groups.group_codes`."""
-    keys, others = [_group_on(axis, graph, decisions) for axis in rule.axes], len(group_names(rule.axes)) - 1
-
-    def crossed(*codes: Array) -> Array:
-        place = np.ravel_multi_index(codes, [key.size for key in keys], mode="clip")
-        return np.where(np.min(codes, axis=0) < 0, others, place)
-
-    return graph.nodes.derive(crossed, others + 1, *keys)
-
-
-def _group_on(axis: RuleAxis, graph: HeldGraph[Any], decisions: ByFormulas[Any]) -> Key[Any]:
-    """As `RuleAxis.assign`."""
-    nodes, grouping = graph.nodes, axis.grouping.to_grouping()
-    if axis.name == "homophily":
-        if graph.edges is None or not graph.is_one_graph:
-            raise lacks_one_graph(
-                "A rule by homophily", has_edges=graph.edges is not None, has_things=graph.things is not None
-            )
-        predicted = guessed = graph.model(decisions.predictions).predicted
-        if graph.split is not None:
-            labels = recoded(nodes, graph.labels, predicted.names)
-            known = nodes.derive(_of_training_nodes, labels.size, labels, graph.split)
-            key = nodes.derive(_label_or_prediction, labels.size, known, predicted)
-            guessed = Named(key.codes, key.size, predicted.names)
-        bins = len(grouping.names)
-        return Key(decisions.structure(AuditSettings(bins=bins, min_known=1), guessed).homophily_bin, bins)
-    if axis.attribute is None:
-        return nodes.cut(decisions.structure(AuditSettings(hops=axis.hops, degree=axis.direction)).degree, grouping)
-    column = graph.attributes[graph.attribute_name(axis.attribute)]
-    if grouping.ranges is not None:
-        if isinstance(column, Named):
-            raise grouping.needs_numbers()
-        return nodes.cut(column, grouping)
-    if not isinstance(column, Named):
-        axis.refuse_numbers(nodes.counts(nodes.everyone, nodes.search(np.empty(0), column))[0] > 0)
-        column = by_value(nodes, column, axis.numbers())
-    return recoded(nodes, column, grouping.names)
-
-
-def _of_training_nodes(labels: Array, split: Array) -> Array:
-    return np.where(split == TRAIN, labels, -1)
-
-
-def _label_or_prediction(labels: Array, predicted: Array) -> Array:
-    return np.where(labels < 0, predicted, labels)

@@ -34,7 +34,8 @@ def checked(request: Request) -> Request:
             raise InputError(f"{unused} is for {RepairOptions.fix(takers[0])}. Add that fix, or leave out {unused}.")
     if not request.axes and any(FIX_TYPES[name].decides_by_group for name in request.fixes):
         raise InputError(
-            f"Say what to repair with {RepairOptions.axis}: degree, degree_quantiles, homophily or a column."
+            f"Say what to repair with {RepairOptions.axis}: degree, degree_quantiles, homophily, another axis of the "
+            "audit, or a column."
         )
     return replace(request, axes=request.axes or ("degree_quantiles",))
 

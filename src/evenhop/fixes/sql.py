@@ -12,6 +12,7 @@ from evenhop.fixes.base import Formula
 from evenhop.fixes.groups import RuleAxis
 from evenhop.fixes.thresholds import Thresholds
 from evenhop.graph.columns import as_number, value_key, zero_padded_twins
+from evenhop.measures.axes import is_homophily, is_of_edge_view
 from evenhop.reduce import HeldGraph
 from evenhop.reduce.reducer import Named
 
@@ -23,7 +24,7 @@ _BOOLEANS = {"1": "true", "0": "false"}
 def sql_of(applied: Applied) -> str | None:
     """What rule.sql holds. None where a decision needs the neighbours' scores or labels, or classes are too many."""
     rule, graph, thresholds, formula = applied.rule, applied.graph, applied.thresholds, applied.rule.formula()
-    by_homophily = any(axis.name == "homophily" for axis in rule.axes)
+    by_homophily = any(is_homophily(axis.name) for axis in rule.axes)
     if formula is None or by_homophily or len(rule.classes) > MAX_SQL_CLASSES:
         return None
     columns = applied.before.score_columns or [f"score_{name}" for name in rule.classes]
@@ -45,8 +46,10 @@ def sql_of(applied: Applied) -> str | None:
 
 def _header(applied: Applied, degree: str) -> Iterator[str]:
     yield "-- The predicted class, from the model's own scores: SELECT <this file> AS prediction FROM <your nodes>"
+    if any(is_of_edge_view(axis.name) for axis in applied.rule.axes):
+        yield "-- A column named for an axis, such as tenure, holds that figure as `audit --export-nodes` writes it."
     for axis in applied.rule.axes:
-        if axis.attribute is None:
+        if axis.attribute is None and not is_of_edge_view(axis.name):
             counted = f"other nodes {_NEIGHBOURS[axis.direction]}"
             counted = counted if axis.hops == 1 else f"walks of {axis.hops} steps, over the {counted}"
             yield f"-- {degree} is each node's number of {counted}."
@@ -114,7 +117,7 @@ def _by_largest_value(applied: Applied, formula: Formula, scores: list[str]) -> 
 def _conditions(axis: RuleAxis, graph: HeldGraph[Any], degree: str) -> list[str]:
     """A condition for each of the axis's groups. `degree` is the name of the degree's column."""
     column = degree if axis.attribute is None else graph.attribute_name(axis.attribute)
-    names = axis.grouping.names
+    column, names = axis.name if is_of_edge_view(axis.name) else column, axis.grouping.names
     number = _as_double(column)
     if axis.grouping.ranges is not None:
         return [_within(number, above, at_most) for above, at_most in axis.grouping.ranges]

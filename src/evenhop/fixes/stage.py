@@ -78,7 +78,7 @@ class Decided:
 
 def usable_labels(graph: Graph, classes: tuple[str, ...]) -> Array:
     """Training and validation labels. Without a split, every label."""
-    labels = graph.labels.recoded(classes).codes
+    labels = np.where(graph.labels_in_time, graph.labels.recoded(classes).codes, -1)
     return labels if graph.split is None else np.where((graph.split == TRAIN) | (graph.split == VAL), labels, -1)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -41,6 +42,10 @@ class EdgeView:
     """Whether times are known to be seconds since 1970."""
     as_of: Array | float | None = None
     """When the nodes were scored: one time, or [node]. A node whose time is NaN has no known structure."""
+    label_times: Array | None = None
+    """[node]: when its label became known, if that was given. Read it through `Graph.label_times`."""
+    column_names: Mapping[str, str] = field(default_factory=dict)
+    """Where the kinds, weights and times came from, by their options' keywords."""
     choice: EdgeChoice | None = None
     """How these rows were chosen. None where all count."""
 

@@ -40,6 +40,31 @@ def neighbour_labels(view: EdgeView, labels: Array) -> structure.NeighbourLabels
     return structure.NeighbourLabels(direct.same + same, direct.known + walks_within(labels >= 0))
 
 
+def estimated_at_own_times(
+    view: EdgeView, predicted: Array, labels: Array, label_times: Array
+) -> structure.NeighbourLabels:
+    """As `neighbour_labels`, by what was known at each node's own time. A node's own class is the `predicted` one.
+
+    Another node has its label once that is known, and until then its prediction, once it has been scored.
+    """
+    now = np.asarray(view.as_of)
+    scored_at, labelled_at = np.where(predicted >= 0, now, np.nan), np.where(labels >= 0, label_times, np.nan)
+    direct = view.neighbours[:, : view.nodes]
+    own, other = entry_rows(direct), direct.indices
+    theirs = np.select(
+        [labelled_at[other] < now[own], scored_at[other] < now[own]], [labels[other], predicted[other]], -1
+    )
+    same, known = row_sums(direct.indptr, theirs == predicted[own]), row_sums(direct.indptr, theirs >= 0)
+    if view.things is not None:
+        within, replaced_at = _walk_counter_at_own_times(view), np.maximum(scored_at, labelled_at)
+        for code in np.union1d(predicted[predicted >= 0], labels[labels >= 0]):
+            is_predicted = predicted == code
+            walks = within(labels == code, labelled_at) + within(is_predicted, scored_at)
+            walks -= within(is_predicted, replaced_at)
+            same, known = same + walks * is_predicted, known + walks
+    return structure.NeighbourLabels(same * (predicted >= 0), known * (predicted >= 0))
+
+
 def _walk_counter(view: EdgeView) -> Callable[[Array], Array]:
     """A function from a mask of nodes to [node]: the walks from each member, across a thing, to another member."""
     to_things = view.neighbours[:, view.nodes :]
@@ -54,8 +79,10 @@ def _walk_counter(view: EdgeView) -> Callable[[Array], Array]:
     return within
 
 
-def _walk_counter_at_own_times(view: EdgeView) -> Callable[[Array], Array]:
+def _walk_counter_at_own_times(view: EdgeView) -> Callable[..., Array]:
     """As `_walk_counter`, where both steps must come before the time of the node that the walk starts from.
+
+    Given [node] times `since`, a member counts only after its time, and walks start from any node.
 
     Times become ranks, and each thing gets its own stretch of the integers, from `start`. One sorted array then holds
     when each member arrived at each thing, and two binary searches count those that had arrived by a node's time.
@@ -65,19 +92,22 @@ def _walk_counter_at_own_times(view: EdgeView) -> Callable[[Array], Array]:
     by_time = np.argsort(view.times, kind="stable")
     by_time = by_time[thing[by_time] >= view.nodes]
     # From here on, arrays have one row for each pair of a node and a thing, which is the pair's earliest.
-    _, arrived = np.unique(node[by_time] * view.ends + thing[by_time], return_index=True)
-    node = node[by_time[arrived]]
-    start = thing[by_time[arrived]] * (len(by_time) + 1)
-    now = np.searchsorted(view.times[by_time], np.nan_to_num(view.as_of, nan=-np.inf))[node]
+    first = by_time[np.unique(node[by_time] * view.ends + thing[by_time], return_index=True)[1]]
+    moments, rank = np.unique(np.nan_to_num(view.as_of, nan=-np.inf), return_inverse=True)
+    node, start = node[first], thing[first] * (len(moments) + 1)
+    # A time is before a node's just where it has no more of the `moments` up to it than the node's `rank`.
+    arrived, now = moments.searchsorted(view.times[first], "right"), rank[node]
     # Binary searches that come in order stay in the processor's cache.
     order = np.argsort(start + now)
     node, start, arrived, now = node[order], start[order], arrived[order], now[order]
 
-    def within(members: Array) -> Array:
-        arrivals = np.sort((start + arrived)[members[node]])
-        is_first_step = members[node] & (arrived < now)
-        so_far = arrivals.searchsorted((start + now)[is_first_step]) - arrivals.searchsorted(start[is_first_step])
-        return np.bincount(node[is_first_step], so_far - 1, view.nodes).astype(np.int64)
+    def within(members: Array, since: Array | None = None) -> Array:
+        counts_from = arrived if since is None else np.maximum(arrived, moments.searchsorted(since, "right")[node])
+        arrivals = np.sort((start + counts_from)[members[node]])
+        steps = (arrived <= now) & (members[node] | (since is not None))
+        so_far = arrivals.searchsorted((start + now)[steps], "right") - arrivals.searchsorted(start[steps])
+        itself = (members[node] & (counts_from <= now))[steps]
+        return np.bincount(node[steps], so_far - itself, view.nodes).astype(np.int64)
 
     return within
 

@@ -169,6 +169,23 @@ class Graph:
         return None if self.view is None else self.view.choice
 
     @property
+    def node_times(self) -> Array | None:
+        """[node]: when it was scored, on the edges' scale, or NaN. None unless each node has its own `as_of`."""
+        return self.view.as_of if self.view is not None and isinstance(self.view.as_of, np.ndarray) else None
+
+    @property
+    def label_times(self) -> Array | None:
+        """[node]: its label is known at any time after this, and never if it is NaN. By default, the `node_times`."""
+        return self.node_times if self.view is None or self.view.label_times is None else self.view.label_times
+
+    @property
+    def labels_in_time(self) -> Array:
+        """[node]: false where all nodes have one `as_of`, and this one's label was not known by then."""
+        if self.view is None or self.view.label_times is None or not isinstance(self.view.as_of, float):
+            return np.ones(self.nodes, bool)
+        return self.view.label_times < self.view.as_of
+
+    @property
     def is_directed(self) -> bool:
         """Whether it knows which way its edges were given."""
         return self.outgoing is not None

@@ -59,6 +59,10 @@ def is_of_edge_view(axis: str) -> bool:
     return axis in (STRENGTH, TENURE) or kind_of(axis) is not None
 
 
+def is_structural(axis: str) -> bool:
+    return axis in ("degree", "degree_quantiles", "homophily") or is_of_edge_view(axis)
+
+
 def has_only_tails(axis: str) -> bool:
     """Whether the axis has only a low and a high group, and leaves out the nodes between them."""
     return axis.partition(":")[0] in ("degree", STRENGTH)

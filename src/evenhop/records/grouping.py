@@ -27,7 +27,8 @@ class GroupingRecord(Record, frozen=True):
         for name, (above, at_most) in zip(self.names, self.ranges, strict=True):
             if _STATES_A_RANGE.match(name):
                 spellings = [range_name(above, at_most, whole=whole) for whole in (True, False)]
-                require(name in spellings, f"`ranges` gives the group {name!r} the values {spellings[1]}")
+                fault = f"`ranges` gives the group {name!r} the values {spellings[1]}"
+                require(name.removesuffix(" days") in spellings, fault)
         bounds = sorted(
             (-math.inf if above is None else above, math.inf if at_most is None else at_most)
             for above, at_most in self.ranges

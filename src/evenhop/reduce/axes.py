@@ -53,18 +53,27 @@ def _axes(graph: HeldGraph[C], is_audited: C) -> Iterator[NodeAxis[C]]:
 
     whole = graph.structure()
     degrees = nodes.distribution(whole.degree, is_audited)
-    yield cut_axis(nodes, "degree", whole.degree, degrees, settings.degree_groups)
-    yield cut_axis(nodes, "degree_quantiles", whole.degree, degrees, quantiles)
+    for name in ("degree", "degree_quantiles"):
+        yield cut_axis(nodes, name, whole.degree, degrees, grouping_on(graph, name))
     yield by_homophily("homophily", whole)
     for kind in graph.kinds:
-        yield by_numbers(f"degree:{kind}", graph.structure(kind).degree, settings.degree_groups)
+        yield by_numbers(f"degree:{kind}", graph.structure(kind).degree, grouping_on(graph, "degree"))
         yield by_homophily(f"homophily:{kind}", graph.structure(kind))
     if (strength := graph.strength) is not None:
-        yield by_numbers(STRENGTH, strength, partial(tails, share=settings.tails))
+        yield by_numbers(STRENGTH, strength, grouping_on(graph, STRENGTH))
     if (tenure := graph.tenure) is not None:
-        yield by_numbers(TENURE, tenure, partial(rounded_quantiles, unit="days" if graph.is_dated else ""), "undefined")
+        yield by_numbers(TENURE, tenure, grouping_on(graph, TENURE), "undefined")
     for name in graph.sensitive:
         yield attribute_axis_of(nodes, name, graph.attributes[name], is_audited)
+
+
+def grouping_on(graph: HeldGraph[C], axis: str) -> Callable[[Distribution], Grouping]:
+    """How an axis of degree, strength or tenure is cut."""
+    if axis == TENURE:
+        return partial(rounded_quantiles, unit="days" if graph.is_dated else "")
+    if axis == STRENGTH:
+        return partial(tails, share=graph.settings.tails)
+    return quantiles if axis == "degree_quantiles" else graph.settings.degree_groups
 
 
 def cut_axis(

@@ -95,9 +95,6 @@ class ByFormulas(Protocol[C]):
     @property
     def predictions(self) -> AnyPredictions: ...
 
-    def structure(self, settings: AuditSettings, labels: Named[C] | None = None) -> Structure[C]:
-        """As the graph has it under other settings, and with other labels."""
-
     def widest_margin(self) -> float:
         """The most by which a node's highest score exceeds its lowest."""
 
@@ -123,6 +120,8 @@ class HeldGraph(ABC, Generic[C]):
     is_one_graph: bool
     """False where edges lead to things, or each node has its own time."""
     is_dated: bool
+    edge_types: Sequence[str] | None
+    """Even a single one. None if the edges have no types."""
     has_features: bool
     labels: Named[C]
     is_labelled: C
@@ -147,10 +146,21 @@ class HeldGraph(ABC, Generic[C]):
     @abstractmethod
     def structure(self, kind: str | None = None) -> Structure[C]: ...
 
-    @property
+    def degree(self, kind: str | None = None) -> C:
+        return self.structure(kind).degree
+
     @abstractmethod
+    def counting(self, hops: int, direction: str) -> HeldGraph[C]:
+        """The same graph, with degree and strength counted in this way."""
+
+    @abstractmethod
+    def estimated_bins(self, kind: str | None, bins: int, predicted: Named[C], known: Key[C]) -> Key[C]:
+        """Each node's bin of local homophily, with the `predicted` class where no label is `known`."""
+
+    @property
     def kinds(self) -> Sequence[str]:
         """The types of edge, if there are several."""
+        return self.edge_types if self.edge_types and len(self.edge_types) > 1 else ()
 
     @property
     @abstractmethod

@@ -9,9 +9,10 @@ import numpy as np
 from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.edge_view import EdgeView
 from evenhop.sources.edge_choice import choice_of
-from evenhop.sources.edge_columns import EdgeColumns, Selection, read_edge_columns, select_rows
+from evenhop.sources.edge_columns import EdgeColumns, Selection, edge_column_names, read_edge_columns, select_rows
 from evenhop.sources.edges import join_edges
 from evenhop.sources.mirrors import mirrored_kinds
+from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable, Source
 from evenhop.sources.times import Times, read_times
@@ -46,7 +47,8 @@ def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows
         assert view.kinds is not None
         view = _without_unused_kinds(view.where(~np.isin(view.kinds.codes, mirrors)))
     _tell_of(view, reading)
-    return replace(view, choice=choice_of(reading.options, view.has_own_times, None)), ids
+    choice = choice_of(reading.options, view.has_own_times, None)
+    return replace(view, choice=choice, column_names=edge_column_names(reading)), ids
 
 
 def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: Reading) -> Graph | EdgeView:
@@ -55,9 +57,12 @@ def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: 
     rows = EdgeRows(earlier.sources, earlier.targets, things=earlier.things)
     selection = _selection(columns, nodes, reading)
     require_two_sides(earlier.things is not None, reading)
-    if (counted := columns.counted(selection)) is None:
+    if (counted := columns.counted(selection)) is None and selection.label_times is None:
         return graph
     view = _view(rows, nodes.index.ids, columns, selection, counted, earlier.directed, earlier.as_of)
+    view = replace(view, column_names=earlier.column_names)
+    if view.label_times is None and reading.options.columns.label_time_column != NONE:
+        view = replace(view, label_times=earlier.label_times)
     _tell_of(view, reading)
     return replace(view, choice=choice_of(reading.options, view.has_own_times, earlier.choice))
 
@@ -98,6 +103,7 @@ def _view(
         times=None if columns.times is None else columns.times.values,
         is_dated=selection.is_dated,
         as_of=as_of if isinstance(as_of, float | None) else cast(Array, padded(as_of, ids)),
+        label_times=None if selection.label_times is None else cast(Array, padded(selection.label_times.values, ids)),
     )
     if counted is not None:
         view = view.where(counted)

@@ -1,5 +1,6 @@
 """Reading later edges as those were read that a rule or a model was fitted on."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from msgspec import structs
@@ -25,6 +26,12 @@ def choice_of(options: Options, has_own_times: bool, earlier: EdgeChoice | None)
         has_own_times=has_own_times,
     )
     return None if choice == EdgeChoice() else choice
+
+
+def with_columns_as_fitted(options: Options, fitted: Mapping[str, str], graph: object) -> Options:
+    """The options with the `fitted` columns of the edges filled in, by their keywords. A loaded graph has its own."""
+    unnamed = {role: name for role, name in fitted.items() if getattr(options.columns, role) is None}
+    return options if isinstance(graph, Graph) else replace(options, columns=replace(options.columns, **unnamed))
 
 
 def with_edges_as_fitted(options: Options, fitted: EdgeChoice | None, graph: object) -> Options:

@@ -71,6 +71,7 @@ class Selection(Generic[AnyTimes]):
     before: float | None = None
     """The `as_of` of all nodes, or the latest of their `own_times`."""
     own_times: AnyTimes | None = None
+    label_times: AnyTimes | None = None
     is_dated: bool = False
     """Whether times are dates, rather than plain numbers."""
     if_none_is_left: Callable[[], str] | None = None
@@ -140,7 +141,8 @@ def select_rows(
 ) -> Selection[AnyTimes]:
     """`read_node_times` takes a column of the node table."""
     options = reading.options.edges
-    reading.mark_used("edge_type", "as_of", "since")
+    reading.mark_used("edge_type", "as_of", "since", "label_time_column")
+    of_labels = reading.options.columns.label_time_column
     chosen = _of_kinds(kinds, options.edge_type) if options.edge_type else None
     if times is None:
         if options.as_of is not None or options.since is not None:
@@ -148,12 +150,30 @@ def select_rows(
                 f"{EdgeOptions.as_of} and {EdgeOptions.since} need the edges' times. Name their column with "
                 f"{ColumnOptions.time_column}."
             )
+        if of_labels not in (None, NONE):
+            raise InputError(
+                f"{ColumnOptions.label_time_column} needs the edges' times. Name their column with "
+                f"{ColumnOptions.time_column}, and that of the nodes' own times with {EdgeOptions.as_of}."
+            )
         return Selection(chosen)
 
+    def of_nodes(name: str, option: object, way_out: str) -> AnyTimes:
+        """20240131 stays a number, until `in_unit_of` sets it beside the edges' times."""
+        if (column := nodes.named(name)) is None:
+            raise nodes.lacks(name, f"{option} takes {way_out}.")
+        found = read_node_times(column)
+        require_one_unit(found, nodes, column)
+        if np.isnan(found.most):
+            raise InputError(f"The column {name!r} of {nodes.where} has no time for any node. Check {option}.")
+        return in_unit_of(times, found, option)
+
     as_of = None if options.as_of is None else one_time(options.as_of)
-    own_times = _own_times(options.as_of, nodes, read_node_times) if options.as_of is not None and not as_of else None
+    own_times = label_times = None
+    if options.as_of is not None and not as_of:
+        own_times = of_nodes(options.as_of, EdgeOptions.as_of, "a node column, a number, or a date such as 2024-01-31")
+    if of_labels is not None and of_labels != NONE:
+        label_times = of_nodes(of_labels, ColumnOptions.label_time_column, "a node column")
     since = _since(options.since)
-    own_times = own_times and in_unit_of(times, own_times, EdgeOptions.as_of)
     until = own_times or (as_of and in_unit_of(times, as_of, EdgeOptions.as_of))
     since = since and in_unit_of(times, since, EdgeOptions.since)
     if since and until and since.most >= until.most:
@@ -175,6 +195,7 @@ def select_rows(
         since=since.most if since else None,
         before=until.most if until else None,
         own_times=own_times,
+        label_times=label_times,
         is_dated=any(each.are_dates for each in (times, *bounds.values())),
         if_none_is_left=refusal if bounds else None,
     )
@@ -191,18 +212,6 @@ def _of_kinds(kinds: Categories | None, wanted: tuple[str, ...]) -> list[int]:
             f"{EdgeOptions.edge_type} is {listing(unknown)}, and the edges' types are {listing(kinds.names, 30)}."
         )
     return [code for code in codes.values() if code is not None]
-
-
-def _own_times(given: str, nodes: BaseTable, read_node_times: Callable[[int], AnyTimes]) -> AnyTimes:
-    """The column that `--as-of` names. 20240131 stays a number, until `in_unit_of` sets it beside the edges' times."""
-    column = nodes.named(given)
-    if column is None:
-        raise nodes.lacks(given, f"{EdgeOptions.as_of} takes a node column, a number, or a date such as 2024-01-31.")
-    times = read_node_times(column)
-    require_one_unit(times, nodes, column)
-    if np.isnan(times.most):
-        raise InputError(f"The column {given!r} of {nodes.where} has no time for any node. Check {EdgeOptions.as_of}.")
-    return times
 
 
 def _since(given: str | None) -> Times | None:

@@ -54,7 +54,9 @@ def usual_columns(
     unfit = {table.names[column] for column in (*table.index, *table.unnamed_index, *outputs)}
     unfit.update(source.not_features)
     # Weights give away the decisions that the labels followed, even where they are not used.
-    unfit.update(name for name in table.names if name_key(name) == SAMPLE_WEIGHT)
+    # How soon a label came gives the label away.
+    revealing = (SAMPLE_WEIGHT, name_key(reading.options.columns.label_time_column or SAMPLE_WEIGHT))
+    unfit.update(name for name in table.names if name_key(name) in revealing)
     if source.feature_columns is not None:
         names = [name for name in source.feature_columns if name in attributes.names]
     else:

@@ -9,6 +9,7 @@ import numpy as np
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.graph.answers import Answers, Rankings, labelled_nodes
 from evenhop.graph.arrays import all_of, spread
+from evenhop.graph.homophily import estimated_at_own_times
 from evenhop.graph.label_sets import LabelSets
 from evenhop.graph.structure import bins_of_shares
 from evenhop.measures.cells import LEAST_PROBABILITY
@@ -50,6 +51,7 @@ class MemoryGraph(HeldGraph[Array]):
         self.edges = graph.edges if graph.has_edges else None
         self.things = None if view is None or view.things is None else len(view.things)
         self.is_one_graph, self.is_dated = view is None or view.is_one_graph, view is not None and view.is_dated
+        self.edge_types = None if view is None or view.kinds is None else view.kinds.names
         self.labels, self.is_labelled, self.split = named(graph.labels), labelled_nodes(graph), split_key(graph.split)
         self.sample_weights = graph.sample_weights
         columns = {name.casefold() for name in graph.feature_columns} - {"degree", "homophily"}
@@ -62,18 +64,31 @@ class MemoryGraph(HeldGraph[Array]):
 
     def structure(self, kind: str | None = None) -> Structure[Array]:
         if kind not in self._structures:
-            graph, settings = self.graph, self.settings
-            if kind is None or graph.view is None:
-                degree = graph.degree(settings.hops, settings.degree)
-            else:
-                graph = replace(graph, view=(view := graph.view.by_kind[kind]))
-                degree = view.degree(direction=settings.degree)
-            self._structures[kind] = Structure(degree, *_homophily_and_bins(graph, settings))
+            self._structures[kind] = Structure(self.degree(kind), *_homophily_and_bins(self._of(kind), self.settings))
         return self._structures[kind]
 
-    @property
-    def kinds(self) -> Sequence[str]:
-        return [] if self.graph.view is None else list(self.graph.view.by_kind)
+    def _of(self, kind: str | None) -> Graph:
+        view = self.graph.view
+        return self.graph if kind is None or view is None else replace(self.graph, view=view.by_kind[kind])
+
+    def degree(self, kind: str | None = None) -> Array:
+        if kind in self._structures:
+            return self._structures[kind].degree
+        if kind is None or self.graph.view is None:
+            return self.graph.degree(self.settings.hops, self.settings.degree)
+        return self.graph.view.by_kind[kind].degree(direction=self.settings.degree)
+
+    def counting(self, hops: int, direction: str) -> "MemoryGraph":
+        return MemoryGraph(self.graph, AuditSettings(hops=hops, degree=direction))
+
+    def estimated_bins(self, kind: str | None, bins: int, predicted: Named[Array], known: Key[Array]) -> Key[Array]:
+        graph = self._of(kind)
+        if graph.view is not None and graph.view.has_own_times:
+            counts = estimated_at_own_times(graph.view, predicted.codes, known.codes, np.asarray(graph.label_times))
+        else:
+            guessed = np.where((known.codes >= 0) & graph.labels_in_time, known.codes, predicted.codes)
+            counts = replace(graph, labels=Categories(guessed, predicted.names)).neighbour_labels
+        return Key(counts.bins(bins), bins)
 
     @cached_property
     def neighbours(self) -> Array:

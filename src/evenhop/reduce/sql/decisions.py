@@ -1,14 +1,13 @@
 """A saved rule's decisions in a database, from its fixes' formulas. In memory, `evenhop.fixes` makes the same ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from evenhop.graph.decisions import JUST_SHORT, SMALLEST_PROBABILITY, TIED, log_odds_of, two_class_factors
-from evenhop.measures.settings import AuditSettings
-from evenhop.reduce.held import Formula, Structure
-from evenhop.reduce.reducer import Key, Named
+from evenhop.reduce.held import Formula
+from evenhop.reduce.reducer import Key
 from evenhop.reduce.sql import scores
 from evenhop.reduce.sql.expressions import Sql, choose, clip, count_of, greatest, least, literal
 from evenhop.reduce.sql.graph import SqlCategories, SqlPredictions
@@ -16,23 +15,13 @@ from evenhop.reduce.sql.rows import Rows
 
 
 class SqlDecisions:
-    def __init__(
-        self,
-        nodes: Rows,
-        ids: Sql,
-        given: SqlPredictions,
-        positive: int | None,
-        structure: Callable[..., Structure[Sql]],
-    ) -> None:
-        self._nodes, self._ids, self._positive, self._structure = nodes, ids, positive, structure
+    def __init__(self, nodes: Rows, ids: Sql, given: SqlPredictions, positive: int | None) -> None:
+        self._nodes, self._ids, self._positive = nodes, ids, positive
         self.predictions, self.score = given, "CAST(NULL AS DOUBLE)"
 
     @property
     def _is_scored(self) -> Sql:
         return f"{self.predictions.predicted.codes} >= 0"
-
-    def structure(self, settings: AuditSettings, labels: Named[Sql] | None = None) -> Structure[Sql]:
-        return self._structure(settings, labels)
 
     def widest_margin(self) -> float:
         given = self.predictions.scores or ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -50,6 +51,7 @@ class DatabaseGraph(HeldGraph[Sql]):
         self.is_one_graph = self._structure.links is None or self._structure.links.is_one_graph
         self.attribute_names, self.has_features = graph.attribute_names, graph.has_features
         self.is_dated = edges is not None and edges.is_dated
+        self.edge_types = None if edges is None or edges.kinds is None else edges.kinds.names
         self.labels, self.split = named(graph.labels), split_key(graph.split)
         self.is_labelled = f"({graph.labels.codes} >= 0)" if target is None else _has_value(target)
         self.sample_weights = graph.sample_weights
@@ -65,10 +67,6 @@ class DatabaseGraph(HeldGraph[Sql]):
                 own.audited_degree, f"if({own.known} >= {self.settings.min_known}, {own.homophily}, NULL)", None
             )
         return Structure(own.audited_degree, f"if({own.homophily_bin} >= 0, {own.homophily}, NULL)", own.homophily_bin)
-
-    @property
-    def kinds(self) -> Sequence[str]:
-        return list(self._structure.by_kind)
 
     @property
     def neighbours(self) -> Sql:
@@ -94,13 +92,16 @@ class DatabaseGraph(HeldGraph[Sql]):
 
     def by_formulas(self, given: AnyPredictions, positive: int | None) -> SqlDecisions:
         assert isinstance(given, SqlPredictions)
-        return SqlDecisions(self.graph.nodes, self.graph.ids, given, positive, self._restructured)
+        return SqlDecisions(self.graph.nodes, self.graph.ids, given, positive)
 
-    def _restructured(self, settings: AuditSettings, labels: Named[Sql] | None = None) -> Structure[Sql]:
-        if labels is None and (settings.hops, settings.degree) == (self.settings.hops, self.settings.degree):
-            return self.structure()
-        known = self.graph.labels if labels is None else SqlCategories.of(labels.codes, labels.names)
-        return DatabaseGraph(replace(self.graph, labels=known), settings).structure()
+    def counting(self, hops: int, direction: str) -> "DatabaseGraph":
+        is_the_same = (hops, direction) == (self.settings.hops, self.settings.degree)
+        return self if is_the_same else DatabaseGraph(self.graph, AuditSettings(hops=hops, degree=direction))
+
+    def estimated_bins(self, kind: str | None, bins: int, predicted: Named[Sql], known: Key[Sql]) -> Key[Sql]:
+        guessed = SqlCategories.of(f"if({known.codes} < 0, {predicted.codes}, {known.codes})", predicted.names)
+        graph = DatabaseGraph(replace(self.graph, labels=guessed), AuditSettings(bins=bins, min_known=1))
+        return Key(cast(Sql, graph.structure(kind).homophily_bin), bins)
 
     def coin(self, salt: int) -> Key[Sql]:
         (token,) = self.graph.nodes.keep(f"xor({scrambled(self.graph.ranks)}, {salt})")

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from msgspec import UNSET
 
-from evenhop.fixes.groups import STRUCTURAL_AXES
-from evenhop.measures.axes import attribute_of
+from evenhop.measures.axes import attribute_of, is_structural
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures, Step
 from evenhop.records.trials import Trial
@@ -61,4 +60,4 @@ def _command(trial: Trial, invocation: Invocation) -> str:
 def _as_typed(axis: str) -> str:
     """A column needs its prefix only where it is called as an axis of structure is."""
     column = attribute_of(axis)
-    return axis if column in (None, *STRUCTURAL_AXES) else str(column)
+    return axis if column is None or is_structural(column.casefold()) else column

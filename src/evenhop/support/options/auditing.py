@@ -163,7 +163,8 @@ class RepairOptions(OptionGroup):
         + f". By default {DEFAULT_FIX}. Several are applied in the order given."
     )
     axis: Option[tuple[str, ...]] = texts(
-        "The groups to treat: degree, degree_quantiles, homophily or a column. Several are crossed. A lift needs none."
+        "The groups to treat: a column, or an axis such as degree_quantiles, homophily, tenure or degree:TYPE. Several "
+        "are crossed. A lift needs none."
     )
     gap: Option[Gap | None] = choice("What even-out makes equal. By default parity.", get_args(Gap))
     tolerance: Option[float | None] = number(

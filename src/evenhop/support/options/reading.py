@@ -103,6 +103,9 @@ class ColumnOptions(OptionGroup):
     edge_type_column: Option[str | None] = text("The edges' types. Each gets its own degree and homophily.")
     weight_column: Option[str | None] = text("The edges' weights, which add up to a node's strength.")
     time_column: Option[str | None] = text("The edges' times, as dates or numbers. They give each node a tenure.")
+    label_time_column: Option[str | None] = text(
+        "When each node's label became known, as dates or numbers. By default, just after the node's own time."
+    )
     prediction_id_column: Option[str | None] = text(
         "The ids in the predictions. By default, called as in the node table, or `id`.", is_of_model=True
     )
