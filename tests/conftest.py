@@ -22,6 +22,7 @@ settings.load_profile("quick")
 WAYS_TO_GET = {
     "Chromium": "They need Chromium on the PATH: `apt install chromium`, or Google Chrome.",
     "Java": "They need Java 17 or 21 on the PATH: `apt install default-jre-headless`.",
+    "Postgres": "They need Postgres's server programs, built with ICU: `apt install postgresql`.",
 }
 WAY_TO_GET_DATA = "They need public datasets. `make data` downloads those, or set EVENHOP_DATA to their folder."
 

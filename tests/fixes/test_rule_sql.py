@@ -1,4 +1,4 @@
-"""rule.sql decides as the rule does, in two real databases."""
+"""rule.sql decides as the rule does, in DuckDB and SQLite, for each kind of score and fix."""
 
 import sqlite3
 from contextlib import closing

@@ -11,6 +11,8 @@ import tempfile
 import engine_cases as cases
 import pandas as pd
 import pytest
+import sql_cases
+from databases import in_spark
 from processes import SPARK_EXECUTOR, descendants_running
 from pyspark.sql import SparkSession
 from spark_cases import QUICK_JVM, as_frames, in_full
@@ -104,6 +106,14 @@ def test_names_and_values_stay_text(spark):
 def test_a_fault_gets_the_same_message(words, spark, tmp_path):
     given = cases.as_files(cases.FAULTS[words](cases.classifier(text_ids=True)), tmp_path, "csv")
     assert cases.refusal(given, "spark") == cases.refusal(given, "memory")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(each, marks=in_full if place > 3 else ()) for place, each in enumerate(sql_cases.NAMES)]
+)
+def test_rule_sql_decides_as_python_does(name, spark):
+    case = sql_cases.named(name)
+    assert in_spark(spark, case.query("spark"), case.table) == case.expected
 
 
 def test_what_would_collect_a_data_frame_is_refused(spark):

@@ -21,7 +21,7 @@ class Repair(Audit):
     """
 
     sql: str | None = None
-    """What rule.sql holds: one expression that gives the same decisions. A lift has none."""
+    """What rule.sql holds: one expression in the `dialect` that gives the same decisions. A lift has none."""
     _rule: Rule | None = None
     _labels_are_texts = False
 

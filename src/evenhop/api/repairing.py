@@ -71,7 +71,7 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
     """
     reading, settings, deciding = Options.of(options), AuditSettings.of(options), DecisionRule.of(options)
     own = RepairOptions.of(options)
-    of_fixes = {name: value for name, value in vars(own).items() if name not in ("fix", "axis", "rule")}
+    of_fixes = {name: value for name, value in vars(own).items() if name not in ("fix", "axis", "rule", "dialect")}
     reference, files = own.reference, inputs_of(graph, options, predictions, own.reference, own.rule)
     if own.rule is None:
         request = checked(Request(fixes=own.fix or (DEFAULT_FIX,), axes=own.axis, settings=settings, options=of_fixes))
@@ -99,7 +99,7 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         return apply_rule(saved, *read(engine, _as_fitted(saved, deciding), saved.classes, saved.attributes))
 
     def work(engine: Engine) -> Repair:
-        account = account_of(fit(engine) if own.rule is None else apply(engine))
+        account = account_of(fit(engine) if own.rule is None else apply(engine), own.dialect)
         result = _result(account, named_inputs(reading, predictions=predictions, reference=reference), files)
         engine.hand_over_to(result.predictions)
         return result

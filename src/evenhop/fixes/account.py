@@ -43,7 +43,8 @@ class Account:
     """Warnings about nodes that are unlike those that a saved rule was fitted on."""
 
 
-def account_of(applied: Applied) -> Account:
+def account_of(applied: Applied, dialect: str | None = None) -> Account:
+    sql = sql_of(applied, dialect)
     graph, before, after, run = applied.graph, applied.before, applied.after, applied.run
     model, settings = graph.model(before), graph.settings
     audited = select_classified(model, model.split, before.positive)
@@ -75,7 +76,7 @@ def account_of(applied: Applied) -> Account:
             for change in _changes(applied, audited, weighing, axis.key, [*axis.groups, axis.undefined], name)
         ],
         frontier=frontier,
-        sql=sql_of(applied),
+        sql=sql,
         drift=drift,
     )
 

@@ -14,6 +14,7 @@ GateOn = Literal["value", "interval"]
 Gap = Literal["parity", "opportunity", "false-positive"]
 FitOn = Literal["held-out", "decided"]
 Guarded = Literal["all", "known"]
+DIALECTS = ("duckdb", "sqlite", "postgres", "spark", "bigquery", "snowflake")
 
 
 def _degrees(option: Option[Any], cuts: Any) -> tuple[int, ...]:
@@ -188,6 +189,9 @@ class RepairOptions(OptionGroup):
     )
     reference: Option[Any] = unchecked("For a lift, a second model's scores, such as one that ignores the graph.")
     rule: Option[Any] = unchecked("Apply this rule.json in place of fitting one.", in_python="Or `Repair.rule`.")
+    dialect: Option[str | None] = choice(
+        "The database that rule.sql is written for. By default, it runs on DuckDB, SQLite and Postgres.", DIALECTS
+    )
 
 
 def _url(option: Option[Any], value: Any) -> str:

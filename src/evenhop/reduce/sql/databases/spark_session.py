@@ -16,7 +16,7 @@ from evenhop.support.errors import InputError
 from evenhop.support.memory import free_bytes
 from evenhop.support.options import EngineOptions
 
-_PACKAGES = ("pyspark", "sqlglot", "pyarrow")
+_PACKAGES = ("pyspark", "pyarrow")
 _LEAST_HEAP, _MOST_HEAP = 512 << 20, 8 << 30
 _OLDEST_JAVA = 17
 WAY_TO_JAVA = (
