@@ -52,8 +52,9 @@ def applied_by(run: Run, settings: AuditSettings) -> Applied:
     )
     decided, thresholds = final_decisions(run.end, before.top_k, stage), None
     if stage.positive is not None and rule.formula() is not None:
-        # Without a split, a fix may be cross-fitted, and the run was then not decided by the rule as it is saved.
-        end = rule.decide(run.start, stage) if run.fits and stage.graph.split is None else run.end
+        # A run that was cross-fitted, or fitted by periods, was not decided by the rule as it is saved.
+        may_differ = run.fits and (stage.graph.split is None or stage.graph.node_times is not None)
+        end = rule.decide(run.start, stage) if may_differ else run.end
         as_saved = decided if end is run.end else final_decisions(end, before.top_k, stage)
         flagged = as_saved.predictions.predicted.codes == stage.positive
         cut = None if before.top_k is None else last_in_queue(end.decision_score, flagged)

@@ -65,7 +65,7 @@ class Calibrate(Rescoring, frozen=True, kw_only=True, tag="calibrate"):
         start = Calibration.unfitted(scores[before.predicted.codes >= 0])
         logits, labels, group = centred(start.scaled(scores[rows]).T), stage.labels[rows], stage.group[rows]
         cases = _Cases(logits, labels, group, stage.weights(rows))
-        ridge = _best_ridge(cases, len(names), random)
+        ridge = _best_ridge(cases, len(names), stage.folds(rows, stratified_folds(labels, _FOLDS, random)))
         slopes, biases = _slopes_and_biases(cases.merged(), len(names), ridge)
         tables = zip(names, rounded(start.temperature / slopes), rounded(biases), strict=True)
         groups = [GroupCalibration(start.scores, temperature, tuple(bias), name) for name, temperature, bias in tables]
@@ -149,9 +149,8 @@ class _Cases:
         return np.asarray(np.average(self.logits, axis=1, weights=self.nodes * (doubt + 1e-12)))
 
 
-def _best_ridge(cases: _Cases, groups: int, random: np.random.Generator) -> float:
-    fold = stratified_folds(cases.labels, _FOLDS, random)
-    parts = [(cases[fold != part].merged(), cases[fold == part].merged()) for part in range(_FOLDS)]
+def _best_ridge(cases: _Cases, groups: int, folds: Sequence[tuple[Array, Array]]) -> float:
+    parts = [(cases[seen].merged(), cases[held].merged()) for seen, held in folds]
 
     def loss_when_held_out(ridge: float) -> float:
         total = 0.0

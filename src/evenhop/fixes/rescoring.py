@@ -59,7 +59,7 @@ class Rescoring(Fix, frozen=True, kw_only=True):
     @classmethod
     def fit(cls, before: Decided, stage: Stage, request: Request) -> Fitted:
         stage.weighed.require_no_doubt(RepairOptions.fix(cls.name()))
-        given = before.predictions
+        given = stage.so_far(before.predictions)
         fix, logits, notes = cls._learn_on_best_labels(given, stage, request)
         if logits is None:
             return Fitted(fix, before, notes)
@@ -74,7 +74,7 @@ class Rescoring(Fix, frozen=True, kw_only=True):
         """The fix, its logits, and a note unless it learnt on validation nodes.
 
         Without a split, it is cross-fitted: each node is scored by a fit that never saw its label, while the fix itself
-        learns from all.
+        learns from all. Where nodes have their own times, `fit_rule` sees to that, forward in time.
         """
         is_scored, split = before.predicted.codes >= 0, stage.graph.split
         scored = np.flatnonzero(is_scored)
@@ -97,6 +97,8 @@ class Rescoring(Fix, frozen=True, kw_only=True):
             return *learn(stage.labels, parts, scored, False), [_ON_TRAINING_NODES]
 
         parts = np.where(may_validate, VAL, TRAIN)
+        if stage.until is not None:
+            return *learn(stage.labels, parts, scored, False), []
         # One row tells whether the fix changes anything. The folds then fill in every row.
         fix: Self
         fix, logits = learn(stage.labels, parts, scored[:1], False)

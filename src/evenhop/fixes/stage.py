@@ -1,17 +1,20 @@
 """What every fix is given, and what it gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
-from evenhop.fixes.label_weights import EACH_ONCE, LabelWeights, as_evidence
-from evenhop.graph import TRAIN, VAL, Array, Graph, Predictions
+from evenhop.fixes.label_weights import EACH_ONCE, FEWEST_LABELS, LabelWeights, as_evidence
+from evenhop.graph import TRAIN, VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.classes import choose_positive, rarer_class
 from evenhop.graph.decisions import TIED
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions, DecisionOptions
 
 RARE_SHARE = 1 / 3
+_PERIODS = 6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,6 +37,43 @@ class Stage:
     reference: Predictions | None = None
     """A second model."""
     weighed: LabelWeights = EACH_ONCE
+    until: float | None = None
+    """Where nodes have their own times, a fit reads only what was known before this one."""
+
+    def for_fitting(self, until: float | None) -> Self:
+        """Without test labels, and without those that were not known before `until`."""
+        labels = self.labels if until is None else np.where(self.graph.label_times < np.array(until), self.labels, -1)
+        return replace(self, graph=self.graph.with_labels_of(labels >= 0), labels=labels, until=until)
+
+    @property
+    def is_past(self) -> Array | bool:
+        """[node]: whether its own time is before `until`."""
+        return self.until is None or self.graph.node_times < np.array(self.until)
+
+    def so_far(self, predictions: Predictions) -> Predictions:
+        """With the decisions that had been made before `until`."""
+        if self.until is None:
+            return predictions
+        codes = np.where(self.is_past, predictions.predicted.codes, -1)
+        return replace(predictions, predicted=Categories(codes, predictions.classes))
+
+    def ready_times(self, rows: Array) -> Array:
+        """When a fit could first read each of these rows, with its label if it has one."""
+        assert self.graph.node_times is not None and self.graph.label_times is not None
+        scored_at = self.graph.node_times[rows]
+        return np.where(self.labels[rows] >= 0, np.maximum(scored_at, self.graph.label_times[rows]), scored_at)
+
+    def folds(self, rows: Array, at_random: Array) -> list[tuple[Array, Array]]:
+        """For cross-validation, pairs of masks of the rows: those to fit on, and those that the fit then scores.
+
+        `at_random` has a fold for each row. Where nodes have their own times, each of their `periods` is scored from
+        what was known at its start instead. The earliest rows are then scored by no fold, and there may be no fold.
+        """
+        if self.graph.node_times is None:
+            return [(at_random != fold, at_random == fold) for fold in np.unique(at_random)]
+        ready = self.ready_times(rows)
+        folds = [(ready < start, held) for start, held in periods(self.graph.node_times[rows])]
+        return [(seen, held) for seen, held in folds if seen.sum() >= FEWEST_LABELS]
 
     def weights(self, rows: Array) -> Array:
         """What the labels of these rows count, in effective labels."""
@@ -74,6 +114,13 @@ class Decided:
     predictions: Predictions
     decision_score: Array
     """See `margins`. NaN for a node without a prediction."""
+
+
+def periods(times: Array, among: Array | slice = slice(None)) -> list[tuple[float, Array]]:
+    """Each one's start, and a mask of the `times` in it. They share those `among` the times about equally."""
+    known = np.sort(times[among][~np.isnan(times[among])])
+    starts = np.unique(known[np.arange(_PERIODS) * len(known) // _PERIODS]).tolist() if len(known) else []
+    return [(start, (times >= start) & (times < end)) for start, end in pairwise([*starts, np.inf])]
 
 
 def usable_labels(graph: Graph, classes: tuple[str, ...]) -> Array:

@@ -110,6 +110,8 @@ class Graph:
     """
     view: EdgeView | None = None
     """The edge rows, where they have kinds, weights or times, or lead to things."""
+    unused_times: str | None = None
+    """A column of the edges that looks like times, though no option said whether it is."""
     task: str = "classes"
     """`classes`, `number`, `labels` or `ranking`. Only for the first does `labels` hold any."""
     target: Array | LabelSets | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import field
+from msgspec import UNSET, UnsetType, field
 
 from evenhop.records.record import Count, Record, Share, require_rising
 from evenhop.support.options.auditing import Gap, Guarded
@@ -99,3 +99,5 @@ class Trials(Record, frozen=True):
     """What an error on a node of each class counts. A group's weighted errors are the weight of its wrong nodes over
     that of all its labelled ones. With two classes, the weights are those at which it gains nothing to flag a few more
     nodes or fewer."""
+    unused_times: str | UnsetType = UNSET
+    """A column of the edges that looks like times and was not named, for which no lift was tried."""

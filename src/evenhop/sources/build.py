@@ -17,6 +17,7 @@ from evenhop.sources.labels import labels_are_texts, no_labels, read_labels, ref
 from evenhop.sources.model_table import output_columns_among_nodes
 from evenhop.sources.new_labels import with_new_labels
 from evenhop.sources.node_roles import warn_of_rival_ids
+from evenhop.sources.options import NONE
 from evenhop.sources.reading import Reading
 from evenhop.sources.sample_weights import UNUSED_WEIGHTS, check_label_options, read_weights
 from evenhop.sources.source import EdgeRows, EdgeTable, Source
@@ -49,6 +50,10 @@ def _built(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
         index = IdIndex(ids)
     order = NodeOrder(index, source.order_is_incidental)
     fields = _node_fields(source, order, reading)
+    fields["unused_times"] = source.edges.unused_times if isinstance(source.edges, Graph) else reading.unused_times
+    if fields["unused_times"] is not None and reading.options.columns.time_column == NONE:
+        fields["unused_times"] = None
+        reading.mark_used("time_column")
 
     if isinstance(edges, Graph):
         # This reading has said anew whether the weights are used.

@@ -1,15 +1,17 @@
 """Which two columns of an edge list are its ends."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from evenhop.sources.edge_columns import edge_column_names, edge_column_positions
+from evenhop.sources.foreign import Values
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeTable
 from evenhop.sources.tables.headers import USUAL_ENDS, EdgeHeader
 from evenhop.sources.tables.opening import open_table, warn_of_doubtful_header
 from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.tables.text import TextTable
+from evenhop.sources.times import looks_like_times
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import ColumnOptions, EdgeOptions, TextOptions
 
@@ -72,7 +74,7 @@ def edge_table(table: Table, source: int, target: int, reading: Reading) -> Edge
         raise InputError(f"In {table.where}, an end of the edges is also named as their type, weight or time.")
     used = (source, target, *others, *table.unnamed_index)
     unused = [name for column, name in enumerate(table.names) if name and column not in used]
-    note_ignored("columns", unused, reading)
+    note_ignored("columns", unused, lambda name: table.first_cells(table.names.index(name)), reading)
     source_kind = _kind_of_node(table.names[source])
     target_kind = _kind_of_node(table.names[target])
     if source_kind and target_kind and source_kind.isdisjoint(target_kind) and not reading.options.edges.bipartite:
@@ -83,12 +85,14 @@ def edge_table(table: Table, source: int, target: int, reading: Reading) -> Edge
     return EdgeTable(table, source, target)
 
 
-def note_ignored(what: str, names: Iterable[str], reading: Reading) -> None:
-    """Note those of the edges' columns, arrays or attributes that no option names."""
+def note_ignored(what: str, names: Iterable[str], values_of: Callable[[str], Values], reading: Reading) -> None:
+    """Note those of the edges' columns, arrays or attributes that no option names. `values_of` may give just a few."""
     named = edge_column_names(reading)
     if ignored := [name for name in names if name not in named.values()]:
         opening = "Of the edges," if "weight_column" in named else "Edges are unweighted here;"
         reading.note(f"{opening} {what} ignored: {listing(ignored)}.")
+    if reading.options.columns.time_column is None:
+        reading.unused_times = next((name for name in ignored if looks_like_times(str(name), values_of(name))), None)
 
 
 def only_two_columns(table: BaseTable, taken: Iterable[int] = ()) -> tuple[int, int]:

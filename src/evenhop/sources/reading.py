@@ -69,6 +69,8 @@ class Reading(ExitStack):
         """It opens the predictions, where they are a table of their own."""
         self.added_classes: dict[str, Option[Any]] = {}
         """Those that no label of the node table has, each with the option that brought it. They may be typos."""
+        self.unused_times: str | None = None
+        """See `Graph.unused_times`."""
         self._used = set(_USED_BY_EVERY_SOURCE)
         self._scratch_numbers = count()
 

@@ -2,23 +2,26 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
-from typing import Self, TypeVar
+from itertools import islice
+from typing import Any, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from evenhop.graph import Array, Categories
 from evenhop.graph.columns import as_number
+from evenhop.sources.foreign import is_tensor
 from evenhop.sources.tables.table import MISSING_MARKS, BaseTable, Table
 from evenhop.support.errors import InputError
 from evenhop.support.options import ColumnOptions
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(.+))?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?:[ T,]+(.+))?")
+_MONTH_ALONE = re.compile(r"(19|20)\d\d-(0[1-9]|1[0-2])")
 _CLOCK = re.compile(r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([AP]M\b)?\s*(.*)", re.IGNORECASE)
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?)(?::?(\d\d))?(?![\d:]).*")
 """It wins over any name that follows it."""
@@ -46,6 +49,13 @@ _NOT_SECONDS_BELOW, _NOT_SECONDS_ABOVE, _RECENT = 1e8, 1e11, 3e8
 """As seconds since 1970, these are 1973, the year 5138, and 1979."""
 _MOMENT, _OTHER_UNIT = 1e7, 30
 """Numbers from the first on are moments, not counts. Two of them that differ by the second factor are in two units."""
+_NAMES_A_MOMENT = re.compile(
+    r"(.* )?(timestamps?|datetime|date|ts|at)|((edge|event|tx|txn|transaction|unix|start|created?) ?)?"
+    r"(t|times?|time ?steps?|step|epoch|hour|day|week|month|year|period|snapshot)"
+)
+_NAMES_ANOTHER_NUMBER = re.compile(r"\b(ids?|key|no|number|amount|amt|value|price|sum|total|weight|count|bytes)\b")
+_LIKELY_SECONDS = (6e8, 2.2e9)
+"""From 1989 to 2039."""
 DATE_LIMITS = ((1, 12), (1, 31), (0, 23), (0, 59), (0, 59))
 """The least and the most of a month, a day, an hour, a minute and a second."""
 
@@ -206,6 +216,26 @@ def one_time(text: str) -> Times | None:
         return Times(np.array(number), are_dates=False)
     seconds = _seconds(text.strip(), day_first=None)
     return None if seconds is None else Times(np.array(seconds), are_dates=True)
+
+
+def looks_like_times(name: str, cells: Any) -> bool:
+    """By its first cells: dates, numbers under a name such as `time`, or what can hardly be but seconds since 1970."""
+    if not isinstance(cells, Iterable) or getattr(cells, "ndim", 1) != 1:
+        return False
+    texts = [str(each.tolist() if is_tensor(each) else each) for each in islice(cells, 200)]
+    texts = [each for each in texts if each.lower() not in (*MISSING_MARKS, "nat", "")]
+    numbers = np.array([as_number(each) for each in texts], float)
+    if np.isnan(numbers).any() or not texts:
+        forms = (_YEAR_FIRST, _YEAR_LAST, *_WITH_MONTH_NAME, _MONTH_ALONE)
+        return bool(texts) and all(any(form.fullmatch(each) for form in forms) for each in texts)
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
+    if _NAMES_A_MOMENT.fullmatch(words):
+        return True
+    if _NAMES_ANOTHER_NUMBER.search(words) or (np.diff(np.sort(numbers)) == 1).all():
+        return False
+    low, high = _LIKELY_SECONDS
+    are_seconds = any(low * unit < numbers.min() and numbers.max() < high * unit for unit in (1, 1e3, 1e6, 1e9))
+    return are_seconds or unpacked_dates(Times(numbers, are_dates=False)) is not None
 
 
 def _is_day_first(names: Sequence[str], refusal: Callable[[int, str], InputError]) -> bool | None:

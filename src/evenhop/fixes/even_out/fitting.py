@@ -1,6 +1,7 @@
 """Fitting `even-out`: on which nodes, to what tolerance, and whether it helps on nodes that it has not seen."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from evenhop.fixes.even_out.queue_length import with_count_kept
 from evenhop.fixes.even_out.solver import FEW_CLASSES, Adjustments, LinearProgram
 from evenhop.fixes.label_weights import LabelWeights, as_evidence
 from evenhop.fixes.operating_point import class_weights
-from evenhop.fixes.stage import Decided, Stage, argmax_keeping_ties, require_scores
+from evenhop.fixes.stage import Decided, Stage, argmax_keeping_ties, periods, require_scores
 from evenhop.graph import NO_SPLIT, TEST, TRAIN, VAL, Array
 from evenhop.graph.classes import choose_positive
 from evenhop.measures.cells import count_tensor
@@ -45,7 +46,9 @@ class EvenOutFitter:
 
     def __init__(self, start: Decided, stage: Stage, request: Request) -> None:
         self.start, self.stage, self.request = start, stage, request
-        self.before, self.audit, self.group = start.predictions, request.settings, stage.group
+        self._is_forward = stage.until is not None and request.options.get("fit_on") != "decided"
+        self.before = stage.so_far(start.predictions) if self._is_forward else start.predictions
+        self.audit, self.group = request.settings, stage.group
         self.gap: Gap = request.options.get("gap") or "parity"
         self.notes: list[str] = []
         scores, scored, split = require_scores(self.before), self.before.predicted.codes >= 0, stage.graph.split
@@ -63,7 +66,8 @@ class EvenOutFitter:
             self.notes.append("No validation node has a label and a score, so the scores are used uncalibrated.")
         self.weights = class_weights(self.before, self.calibration, stage.costs)
         self.probabilities = np.full(scores.shape, np.nan)
-        self.probabilities[scored] = self.calibration(scores[scored])
+        self._decided = start.predictions.predicted.codes
+        self.probabilities[self._decided >= 0] = self.calibration(scores[self._decided >= 0])
         self.is_evened = self._classes_to_even_out()
 
         self.fit_on, rows = self._rows_to_fit(scored, split)
@@ -119,7 +123,7 @@ class EvenOutFitter:
         return Fitted(fix, fix.apply(self.start, self.stage), notes, trade_off)
 
     def _remarks(self, solved: Adjustments, adjustments: Adjustments, checked: CrossValidation) -> Iterator[str]:
-        if self.fit_on == "decided":
+        if self.fit_on == "decided" and not self._is_forward:
             yield (
                 "The rule was fitted on the very nodes it decides, so a small gap is true by construction, as it would "
                 "be for random scores. It is no evidence about new nodes."
@@ -142,7 +146,7 @@ class EvenOutFitter:
             yield f"The rule stops {points(miss)} short of its tolerance. {cause}"
         if small := (~self.constrained[:-1] & (self.sizes[:-1] > 0)).sum():
             yield f"Groups too small to fit, which the rule does not even out: {small}."
-        if adjustments is not solved:
+        if adjustments is not solved and not self._is_forward:
             yield (
                 "To flag about as many of the audited nodes as before, the thresholds were moved by those nodes' "
                 "scores."
@@ -239,7 +243,7 @@ class EvenOutFitter:
 
     def _decide(self, adjustments: Adjustments, rows: Array) -> Array:
         values = adjustments.values(self.probabilities[rows] * self.weights, self.group[rows])
-        return argmax_keeping_ties(values, self.before.predicted.codes[rows])
+        return argmax_keeping_ties(values, self._decided[rows])
 
     def _gap_of(self, rows: Array, decided: Array, labels: Array, weighed: LabelWeights) -> float | None:
         """The gap that the rule aims at, as an audit would measure it, for the decisions and the labels of `rows`."""
@@ -261,22 +265,37 @@ class EvenOutFitter:
         """With a threshold, about as many of these nodes must be flagged as before. A queue is cut later."""
         if self.before.threshold is None or (positive := self.program.kept_class) is None:
             return solved
-        weighted, was_flagged = self.probabilities[rows] * self.weights, self.before.predicted.codes[rows] == positive
+        weighted, was_flagged = self.probabilities[rows] * self.weights, self._decided[rows] == positive
         return with_count_kept(solved, weighted, self.group[rows], positive, was_flagged, self.counts[rows])
 
     def _cross_validation(self) -> CrossValidation:
         """The gap on the fitting nodes, when each is decided by a rule that was fitted without it."""
         rows = np.random.default_rng(self.audit.seed).permutation(self.rows)[:_MOST_CHECKED_NODES]
         rows = rows[np.argsort(self.group[rows], kind="stable")]
-        fold, decided = np.arange(len(rows)) % _FOLDS, self.before.predicted.codes[rows]
+        decided = self._decided_forward(rows) if self._is_forward else self._decided_out_of_fold(rows)
+        rows, decided = rows[decided >= 0], decided[decided >= 0]
         weighed = self.stage.weighed._replace(of_rows=self.counts)
-        before = self._gap_of(rows, decided, self.labels[rows], weighed)
+        gaps = (self._gap_of(rows, each, self.labels[rows], weighed) for each in (self._decided[rows], decided))
+        return CrossValidation(*gaps)
+
+    def _decided_out_of_fold(self, rows: Array) -> Array:
+        fold, decided = np.arange(len(rows)) % _FOLDS, self._decided[rows]
         for held in range(_FOLDS):
             program = self._program(rows[fold != held])
             if len(program.constrained) >= 2:
                 adjustments = self._keeping_count(program.solve(self.tolerance), rows[fold != held])
                 decided[fold == held] = self._decide(adjustments, rows[fold == held])
-        return CrossValidation(before, after=self._gap_of(rows, decided, self.labels[rows], weighed))
+        return np.asarray(decided)
+
+    def _decided_forward(self, rows: Array) -> Array:
+        """By whole fits, since the calibration reads labels too. -1 where too little came before."""
+        decided = np.full(len(rows), -1)
+        for start, held in periods(np.asarray(self.stage.graph.node_times)[rows])[1:]:
+            with suppress(InputError):
+                fitter = EvenOutFitter(self.start, self.stage.for_fitting(start), self.request)
+                adjustments = fitter._keeping_count(fitter.program.solve(fitter.tolerance), fitter.rows)
+                decided[held] = fitter._decide(adjustments, rows[held])
+        return decided
 
     def _frontier(self, rows: Array, labels: Array, weighed: LabelWeights) -> list[FrontierPoint]:
         """Accuracy and gap on these nodes, from no repair to a tolerance of 0. It is shown, never chosen from.

@@ -111,7 +111,10 @@ class Sample:
         is_kept = self.given.predicted.codes >= 0
         # Of a sample, more can be held out before a lift misses their labels.
         held_out = min(_HELD_OUT * is_labelled.sum() / self._has_both.sum(), 2 / 3)
-        is_test = is_kept & (random.random(len(is_kept)) < held_out)
+        draw, times = random.random(len(is_kept)), self.graph.node_times
+        if times is not None:  # The latest are held out.
+            draw = 1 - np.sort(times[is_kept]).searchsorted(times) / is_kept.sum()
+        is_test = is_kept & (draw < held_out)
         may_validate = is_kept & (random.random(len(is_kept)) < min(is_labelled.sum() / self._has_both.sum() / 2, 1))
         split = np.select([is_test, may_validate], [TEST, VAL], TRAIN).astype(np.int8)
         return replace(self, graph=replace(self.graph, split=split), given=_deciding(self.given, split != TRAIN, split))

@@ -21,7 +21,7 @@ from evenhop.fixes.trials.weights import error_weights
 from evenhop.graph import Array, Graph, Predictions
 from evenhop.graph.classes import choose_positive
 from evenhop.graph.predictions import split_of
-from evenhop.measures.axes import attribute_of, column_of
+from evenhop.measures.axes import attribute_of, column_of, is_homophily, is_of_edge_view
 from evenhop.measures.measure import MEASURES, SELECTION_RATE
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.findings import FindingFigures
@@ -72,7 +72,10 @@ def try_fixes(found: Found, *, has_room: bool) -> tuple[list[FindingFigures], Tr
         def tried(finding: FindingFigures, plan: Sequence[Attempt]) -> FindingFigures:
             fitted = {attempt: each for attempt in plan if (each := outcomes[attempt])}
             trials = judged(_quoted(finding, found), fitted, weights, audited.positive) if fitted else []
-            trials = [each for each in trials if each.helps or drawn.effective_labels >= _LABELS_TO_RULE_OUT]
+            # Only a lift can clear a gap by homophily.
+            can_rule_out = drawn.effective_labels >= _LABELS_TO_RULE_OUT
+            can_rule_out &= graph.unused_times is None or not is_hindsight(finding)
+            trials = [each for each in trials if each.helps or can_rule_out]
             return structs.replace(finding, trials=tuple(trials), avoidable=avoidable(trials))
 
         findings = list(map(tried, findings, plans))
@@ -84,7 +87,7 @@ def try_fixes(found: Found, *, has_room: bool) -> tuple[list[FindingFigures], Tr
     if drawn.effective_labels < _LABELS_TO_RULE_OUT and not any(finding.trials for finding in findings):
         return findings, Trials("no_labels_to_fit")
     by_class = dict(zip(audited.classes, weights.by_class.tolist(), strict=True))
-    return findings, Trials(None, drawn.fitted_on, len(drawn.judges), by_class)
+    return findings, Trials(None, drawn.fitted_on, len(drawn.judges), by_class, graph.unused_times or UNSET)
 
 
 def _is_known_root(finding: FindingFigures) -> bool:
@@ -151,6 +154,8 @@ def _axes_to_treat(finding: FindingFigures, settings: AuditSettings) -> tuple[st
     for axis in filter(None, (finding.explained_by, finding.axis)):
         if column_of(axis) == "degree":
             return ("degree" if has_own_groups else "degree_quantiles",)
+        if is_of_edge_view(axis) and not is_homophily(axis):
+            return (axis,)
         if attribute_of(axis) is not None or axis.startswith("control:"):
             column = f"attribute:{axis.partition(':')[2]}"
             return ("degree", column) if finding.within == "degree" and finding.folded_under is None else (column,)

@@ -9,13 +9,15 @@ from msgspec import UNSET, structs
 from evenhop.fixes.account import Account
 from evenhop.fixes.applied import Applied
 from evenhop.fixes.groups import cautions, group_names
+from evenhop.fixes.rule import Run
 from evenhop.fixes.sql import MAX_SQL_CLASSES
+from evenhop.measures.axes import is_homophily
 from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.repair import GroupThreshold
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
 from evenhop.report.wording.phrases import plural
-from evenhop.support.options import RepairOptions
+from evenhop.support.options import ColumnOptions, RepairOptions
 
 
 def repair_in_words(account: Account) -> tuple[AuditRecord, list[str]]:
@@ -64,6 +66,10 @@ def _thresholds(applied: Applied) -> list[GroupThreshold]:
     return [GroupThreshold(*each) for each in zip(group_names(applied.rule.axes), values, strict=True)]
 
 
+def _reads_labels(run: Run) -> bool:
+    return bool(run.fits) or run.rule.formula() is None or any(is_homophily(axis.name) for axis in run.rule.axes)
+
+
 def _notes(account: Account) -> Iterator[str]:
     applied, run, rule = account.applied, account.applied.run, account.applied.rule
     if any(fix.decides_by_group for fix in rule.fixes):
@@ -72,6 +78,11 @@ def _notes(account: Account) -> Iterator[str]:
         if run and run.fits:
             yield from run.fits[place].notes
         yield from fix.notes(applied.before)
+    if run and run.stage.graph.label_times is run.stage.graph.node_times is not None and _reads_labels(run):
+        yield (
+            "Each label counts as known from just after its node's own time. If labels took longer to come, these "
+            f"figures are too good: say when each came with {ColumnOptions.label_time_column}."
+        )
     if applied.positive is not None and applied.before.positive is None:
         yield f"In predictions.csv, decision_score is higher for {applied.before.classes[applied.positive]!r}."
     if account.sql is None and rule.formula() is not None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from msgspec import UNSET
 
+from evenhop.fixes.fitting import may_read_the_future
 from evenhop.measures.axes import attribute_of, is_structural
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures, Step
@@ -39,6 +40,8 @@ def steps(audit: AuditFigures, finding: FindingFigures, invocation: Invocation |
     offers = [Step(offer(each), UNSET if invocation is None else _command(each, invocation), each) for each in helpful]
     if finding.avoidable is None:
         return [Step(untried(audit, finding)), *offers]
+    if audit.trials.unused_times is not UNSET:
+        offers.append(Step(f"No lift was tried. {may_read_the_future(audit.trials.unused_times)}"))
     if finding.avoidable.by is None:
         return [Step(f"{nothing_helped(finding)} {_NEW_EVIDENCE}"), *offers]
     return offers

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from msgspec import UNSET
+
+from evenhop.fixes.fitting import may_read_the_future
 from evenhop.measures.axes import attribute_of
 from evenhop.records.audit import AuditFigures
 from evenhop.records.findings import FindingFigures
@@ -35,6 +38,8 @@ def untried(audit: AuditFigures, finding: FindingFigures) -> str:
         why = _UNTRIED["other_task"]
     elif reason is not None:
         why = _UNTRIED[reason]
+    elif audit.trials.unused_times is not UNSET:
+        why = may_read_the_future(audit.trials.unused_times)
     elif finding.trials:
         why = "The others had too few labels to learn from."
     else:

@@ -23,7 +23,16 @@ from evenhop.support.options.kinds import as_names
 
 _LABELS = ("node_labels", "labels", "y")
 _FEATURES = ("node_features", "features", "x", "node_feat")
-_EDGE_VALUES = ("edge_weight", "edge_weights", "edge_attr", "edge_feat", "weights")
+_EDGE_VALUES = (
+    "edge_weight",
+    "edge_weights",
+    "edge_attr",
+    "edge_feat",
+    "weights",
+    "edge_time",
+    "edge_year",
+    "timestamps",
+)
 
 
 def is_archive(given: object) -> TypeGuard[FilePath]:
@@ -97,7 +106,7 @@ def _count_nodes(arrays: Mapping[str, Values], per_node: list[Values], edges: Ed
 
 
 def _edges(arrays: Mapping[str, Values], where: str, reading: Reading) -> EdgeRows:
-    note_ignored("arrays", (key for key in _EDGE_VALUES if key in arrays), reading)
+    note_ignored("arrays", (key for key in _EDGE_VALUES if key in arrays), arrays.__getitem__, reading)
     if "edge_index" in arrays:
         pairs = as_pairs(to_array(arrays["edge_index"]), has_two_rows=True)
     elif "adj_data" in arrays:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evenhop.graph import Array, Categories
+from evenhop.sources.edge_roles import note_ignored
 from evenhop.sources.readers.arrays import edge_value_table
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows
@@ -54,6 +55,8 @@ def count_nodes(data: HeteroData, node_type: str) -> int:
 def hetero_edges(data: HeteroData, own: str, reading: Reading) -> EdgeRows:
     """The edges that touch the type `own`. Its nodes are numbered first, and then the things, type by type."""
     relations = _relations(data, own, reading)
+    timed = {name: data[each][name] for each in relations for name in data[each] if name.endswith("time")}
+    note_ignored("attributes", timed, timed.__getitem__, reading)
     first_row = {own: 0}
     things: list[str] = []
     sources, targets = [], []

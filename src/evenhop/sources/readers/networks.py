@@ -82,7 +82,7 @@ def nodes_and_edges(graph: networkx.Graph, reading: Reading) -> tuple[list[Hasha
 def _edge_attributes(graph: networkx.Graph, reading: Reading) -> MemoryTable | None:
     records = [record for *_, record in graph.edges(data=True)]
     known = dict.fromkeys(name for record in records for name in record)
-    note_ignored("attributes", known, reading)
+    note_ignored("attributes", known, lambda name: (each[name] for each in records if name in each), reading)
     named = dict.fromkeys(edge_column_names(reading).values())
     lacking = [name for name in named if name not in known]
     if records and lacking:

@@ -79,7 +79,9 @@ def _length(value: Values) -> int | None:
 
 def _edges(stored: dict[str, Values], reading: Reading) -> EdgeRows:
     of_edges = [name for name in stored if name.startswith("edge_") and name != "edge_index"]
-    note_ignored("attributes", of_edges, reading)
+    if "edge_index" in stored and _length(stored.get("time")) == stored["edge_index"].shape[1]:
+        of_edges.append("time")
+    note_ignored("attributes", of_edges, stored.__getitem__, reading)
     if "edge_index" in stored:
         sources, targets = edge_ends(to_array(stored["edge_index"]).T)
         return EdgeRows(sources, targets, edge_attributes(stored, len(sources), "The Data object", reading))

@@ -73,6 +73,10 @@ class MemoryTable(Table):
             return None
         return next((cell for cell in cells if cell is not np.ma.masked and not values.is_missing(cell)), None)
 
+    def first_cells(self, column: int) -> Values:
+        cells = self._values[column]
+        return cells.names if isinstance(cells, Categories) else cells
+
     def matrix(self, column: int) -> Array:
         return values.to_matrix(self._values[column], self.where_column(column))
 

@@ -131,6 +131,9 @@ class SqlTable(Table):
         cell = f"c{column}" if self.holds_vectors(column) else trimmed(f"c{column}")
         return next(iter(self._fetch(f"SELECT {cell} FROM cells WHERE {cell} NOTNULL LIMIT 1", True)[0]), None)
 
+    def first_cells(self, column: int) -> Array:
+        return self._fetch(f"SELECT CAST(c{column} AS VARCHAR) FROM cells WHERE c{column} NOTNULL LIMIT 1000", True)[0]
+
     def matrix(self, column: int) -> Array:
         cells = self._fetch(f"SELECT c{column} FROM cells", keep_masks=True)[0]
         return to_matrix(cells, self.where_column(column))

@@ -118,6 +118,10 @@ class BaseTable(ABC):
         """The file or data frame that this is, or that it was made from."""
         return self
 
+    def first_cells(self, column: int) -> Iterable[Values]:
+        """Its cells from the top, or at least the first hundreds. A table in a database gives none."""
+        return ()
+
     def locate(self, row: int) -> str:
         """Where a user finds the row, which is counted from 0 here."""
         return f"data row {row + 1:,}"
