@@ -168,18 +168,17 @@ def test_a_lift_is_refused_on_edges_with_unused_times(tmp_path):
 
 
 def test_an_audit_tries_the_fixes_by_tenure_and_says_why_it_tried_no_lift(cli):
-    given = timed(nodes=3000)
-    for table in ("nodes", "edges"):
-        given[table].to_csv(f"{table}.csv", index=False)
-    files = {"nodes": "nodes.csv", "edges": "edges.csv", "threshold": 0.5, "drop": "known"}
-    findings = evenhop.audit(**files, time_column="time", as_of="at", split_column="none").to_dict()["findings"]
-    command = next(step["command"] for each in findings for step in each["next"] if "tenure" in step.get("command", ""))
+    given, random = timed(nodes=2500), np.random.default_rng(1)
+    nodes, age = given["nodes"].drop(columns="known"), random.integers(1, 100, 2500)
+    logit = 3 * nodes.label - 1.5 + random.normal(size=2500) - 3 * (age < 21)
+    nodes.assign(score=1 / (1 + np.exp(-logit)), is_new=age < 21).to_csv("nodes.csv", index=False)
+    pd.DataFrame({"source": nodes.id, "target": nodes.id % 50, "time": nodes["at"] - age}).to_csv("edges.csv", index=False)
+    files = {"nodes": "nodes.csv", "edges": "edges.csv", "bipartite": True, "threshold": 0.5, "drop": "is_new"}
+    first = evenhop.audit(**files, time_column="time", as_of="at").to_dict()["findings"][0]
+    command = next(step["command"] for step in first["next"] if "--fix calibrate --axis tenure" in step["command"])
     assert cli(*shlex.split(command)[1:]).status == 0
 
-    given["nodes"].assign(old=given["nodes"]["at"] > 80, score=lambda each: each.score / (1 + each.old)).to_csv(
-        "nodes.csv"
-    )
-    audit = evenhop.audit(**files, sensitive="old").to_dict()
+    audit = evenhop.audit(**files, sensitive="is_new").to_dict()
     assert audit["trials"]["unused_times"] == "time"
     assert all(trial["fix"] != "lift" for each in audit["findings"] for trial in each["trials"])
     assert any("looks like times" in step["text"] for step in audit["findings"][0]["next"])
