@@ -6,9 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import duckdb
+from typing import TYPE_CHECKING, Any
 
 from evenhop.sources.foreign import Values
 from evenhop.sources.options import Options
@@ -19,6 +17,9 @@ from evenhop.support.options.commands import LOAD
 from evenhop.support.options.option import Option
 from evenhop.support.spelling import with_flags
 from evenhop.support.warning import warn
+
+if TYPE_CHECKING:
+    import duckdb
 
 _USED_BY_EVERY_SOURCE = (
     "graph", "nodes", "edges", "labels", "split", "sensitive", "features",
@@ -106,7 +107,7 @@ class Reading(ExitStack):
         """The nodes' ids, which are checked on first use."""
         return nodes.index
 
-    def connect(self) -> duckdb.DuckDBPyConnection:
+    def connect(self) -> "duckdb.DuckDBPyConnection":
         """A DuckDB connection for one table. It is closed when the reading ends."""
         database = connect(self.scratch_path())
         self.callback(database.close)

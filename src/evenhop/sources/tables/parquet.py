@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-
-import duckdb
+from typing import TYPE_CHECKING
 
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.connections import text_literal
 from evenhop.sources.tables.pandas_index import PandasIndex, pandas_index
 from evenhop.sources.tables.parts import Part, create_cells_view, different_columns, partition_names
-from evenhop.sources.tables.sql import READ_ERRORS, SqlTable, is_literal_path, unreadable
+from evenhop.sources.tables.sql import SqlTable, is_literal_path, read_errors, unreadable
 from evenhop.sources.tables.streams import is_gzipped, plain_copy, starts_with, suffix_of
 from evenhop.sources.tables.table import is_unnamed_index
+
+if TYPE_CHECKING:
+    import duckdb
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def open_parquet(parts: Sequence[Part], where: str, reading: Reading) -> Parquet
     database = reading.connect()
     try:
         runs = _runs({_readable(part, reading): part for part in parts}, database)
-    except (*READ_ERRORS, ValueError, KeyError) as error:
+    except (*read_errors(), ValueError, KeyError) as error:
         raise unreadable(where, error) from error
     # pandas stores an index without a name as a column in some parts and not in others.
     names = [name for name in runs[0].names if not is_unnamed_index(name) or all(name in run.names for run in runs)]
@@ -71,7 +73,7 @@ def _readable(part: Part, reading: Reading) -> str:
     return str(path)
 
 
-def _runs(parts: Mapping[str, Part], database: duckdb.DuckDBPyConnection) -> list[_LikeParts]:
+def _runs(parts: Mapping[str, Part], database: "duckdb.DuckDBPyConnection") -> list[_LikeParts]:
     """One scan for each run of like parts: planning a scan costs more than reading a small file."""
     paths = list(parts)
     schemas: dict[str, list[object]] = {path: [] for path in paths}
@@ -89,7 +91,7 @@ def _runs(parts: Mapping[str, Part], database: duckdb.DuckDBPyConnection) -> lis
     return [_describe(run, parts[run[0]], indexes[run[0]], database) for run in runs]
 
 
-def _describe(paths: list[str], first: Part, index: PandasIndex, database: duckdb.DuckDBPyConnection) -> _LikeParts:
+def _describe(paths: list[str], first: Part, index: PandasIndex, database: "duckdb.DuckDBPyConnection") -> _LikeParts:
     relation = f"read_parquet([{', '.join(map(text_literal, paths))}], hive_partitioning = false)"
     names = [name for name, *_ in database.execute(f"DESCRIBE FROM {relation}").fetchall()]
     run = _LikeParts(first, relation, names, [f"#{column + 1}" for column in range(len(names))], list(index.columns))

@@ -5,14 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
-
-import duckdb
 
 from evenhop.sources.tables.connections import text_literal
 from evenhop.sources.tables.streams import suffix_of
 from evenhop.support.errors import InputError, listing
 from evenhop.support.table_formats import refuse_table_formats
+
+if TYPE_CHECKING:
+    import duckdb
 
 _MISSING_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
@@ -91,7 +93,7 @@ def different_columns(part: Part, names: Sequence[str], first: str, first_names:
     )
 
 
-def create_cells_view(database: duckdb.DuckDBPyConnection, parts: Sequence[tuple[str, Sequence[str]]]) -> None:
+def create_cells_view(database: "duckdb.DuckDBPyConnection", parts: Sequence[tuple[str, Sequence[str]]]) -> None:
     """Create the view `cells` of all parts, from each one's relation and its SQL for each column."""
     selects = [f"SELECT {', '.join(columns)} FROM {relation}" for relation, columns in parts]
     aliases = ", ".join(f"c{column}" for column in range(len(parts[0][1])))

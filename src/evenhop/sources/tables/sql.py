@@ -5,8 +5,8 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import duckdb
 import numpy as np
 
 from evenhop.graph import Array, Categories
@@ -25,11 +25,13 @@ from evenhop.sources.tables.table import CastColumn, Table
 from evenhop.sources.values import to_matrix, widened
 from evenhop.support.errors import InputError, disk_is_full
 
+if TYPE_CHECKING:
+    import duckdb
+
 _CELLS_AT_ONCE = 1 << 21
 _ROWS_TO_PROBE = 100
 INTEGER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 FLOAT_TYPES = ("FLOAT", "DOUBLE", "DECIMAL")
-READ_ERRORS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException)
 
 
 def is_nested_type(sql_type: str) -> bool:
@@ -55,7 +57,7 @@ class SqlTable(Table):
         where: str,
         names: Sequence[str],
         types: Sequence[str],
-        database: duckdb.DuckDBPyConnection,
+        database: "duckdb.DuckDBPyConnection",
         index: Sequence[int] = (),
     ) -> None:
         super().__init__(where, [name.strip() for name in names], index)
@@ -201,7 +203,7 @@ class SqlTable(Table):
                 self._load()
                 self._loaded = True
             return self.database.execute(query).fetchnumpy()
-        except READ_ERRORS as error:
+        except read_errors() as error:
             if "No space left" in str(error):
                 raise disk_is_full(tempfile.gettempdir()) from error
             raise unreadable(self.where, error) from error
@@ -223,3 +225,10 @@ def _own_names(codes: Array, shared_names: Array) -> Categories:
     """One column's categories, out of those that several columns were numbered with."""
     used = np.unique(codes[codes >= 0])
     return Categories(np.where(codes < 0, -1, used.searchsorted(codes)).astype(np.int32), tuple(shared_names[used]))
+
+
+def read_errors() -> tuple[type[Exception], ...]:
+    """DuckDB is imported only to read a file, so that a scorer of arrays does without it."""
+    import duckdb
+
+    return duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException

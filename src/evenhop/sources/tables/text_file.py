@@ -7,18 +7,20 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-
-import duckdb
+from typing import TYPE_CHECKING
 
 from evenhop.sources.tables.formulas import GUARDED_STARTS, without_guard
 from evenhop.sources.tables.headers import EdgeHeader, HeaderRule
 from evenhop.sources.tables.layout import Layout
 from evenhop.sources.tables.parts import Part
 from evenhop.sources.tables.records import SPACES, TextRecord, read_records, split_line
-from evenhop.sources.tables.sql import READ_ERRORS, is_literal_path
+from evenhop.sources.tables.sql import is_literal_path, read_errors
 from evenhop.sources.tables.streams import is_gzipped, opened
 from evenhop.support.errors import InputError, listing
 from evenhop.support.options import TextOptions
+
+if TYPE_CHECKING:
+    import duckdb
 
 _CHARACTERS_AT_ONCE = 1 << 22
 _SHORTEST_LINE_LIMIT = 1 << 21
@@ -63,7 +65,7 @@ class TextFile:
         self._lines_above_rows = layout.first.last_line if has_header else layout.first.line - 1
         self.account = LineAccount()
 
-    def load(self, database: duckdb.DuckDBPyConnection, table: str, scratch: Path) -> None:
+    def load(self, database: "duckdb.DuckDBPyConnection", table: str, scratch: Path) -> None:
         """Create `table`, with the columns c0, c1, … as text. A file that is only rows goes to DuckDB as it is."""
         self.account = LineAccount()
         if (lines := self._count_plain_lines()) and self._loads_as_it_is(database, table, lines):
@@ -94,12 +96,12 @@ class TextFile:
                     lines = line_ends - (len(chunk) - filled) + 1
         return lines
 
-    def _loads_as_it_is(self, database: duckdb.DuckDBPyConnection, table: str, lines: int) -> bool:
+    def _loads_as_it_is(self, database: "duckdb.DuckDBPyConnection", table: str, lines: int) -> bool:
         """Whether DuckDB finds a row on every line, and none that could be a comment, empty or a second header."""
         delimiter = self.layout.dialect.delimiter
         try:
             rows = self._read_csv(database, table, self.part.path, self._lines_above_rows, delimiter)
-        except READ_ERRORS:
+        except read_errors():
             return False
         plain = database.execute(
             f"""SELECT count(*) FILTER (start != '' AND start[1] NOT IN ('#', '%') AND start != $header)
@@ -109,7 +111,7 @@ class TextFile:
         return rows == lines and plain.fetchall() == [(lines,)]
 
     def _read_csv(
-        self, database: duckdb.DuckDBPyConnection, table: str, path: Path, skip: int, delimiter: str, longest: int = 0
+        self, database: "duckdb.DuckDBPyConnection", table: str, path: Path, skip: int, delimiter: str, longest: int = 0
     ) -> int:
         """The result is the number of rows."""
         options = {
