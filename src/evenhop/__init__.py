@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from evenhop.api.repairing import repair
     from evenhop.api.results import Report
     from evenhop.api.sampling import Sample, sample
+    from evenhop.api.serving import Decision, SavedRule, Scorer, load_rule
     from evenhop.api.shifting import Rewiring, ShiftedSplit, Split, rewire, split, theorem
     from evenhop.api.studies import Study, list_runs, load_study, stress, study
     from evenhop.api.training import Model, load_model, predict, train
@@ -42,6 +43,7 @@ _HOMES = {
     "api.repairing": ("repair",),
     "api.results": ("Report",),
     "api.sampling": ("Sample", "sample"),
+    "api.serving": ("Decision", "SavedRule", "Scorer", "load_rule"),
     "api.shifting": ("Rewiring", "ShiftedSplit", "Split", "rewire", "split", "theorem"),
     "api.studies": ("Study", "list_runs", "load_study", "stress", "study"),
     "api.training": ("Model", "load_model", "predict", "train"),
@@ -50,10 +52,11 @@ _HOMES = {
 }
 
 __all__ = [
-    "Audit", "Comparison", "Graph", "InputError", "Measure", "Model", "PredictionTable", "Repair", "Report", "Rewiring",
-    "Sample", "ShiftedSplit", "Split", "Study", "TrainingError", "__version__", "audit", "compare", "demo", "export",
-    "inspect", "list_datasets", "list_runs", "load", "load_audit", "load_model", "load_study", "predict", "repair",
-    "rewire", "sample", "split", "stress", "study", "theorem", "to_pyg", "train",
+    "Audit", "Comparison", "Decision", "Graph", "InputError", "Measure", "Model", "PredictionTable", "Repair", "Report",
+    "Rewiring", "Sample", "SavedRule", "Scorer", "ShiftedSplit", "Split", "Study", "TrainingError", "__version__",
+    "audit", "compare", "demo", "export", "inspect", "list_datasets", "list_runs", "load", "load_audit",
+    "load_model", "load_rule", "load_study", "predict", "repair", "rewire", "sample", "split", "stress", "study",
+    "theorem", "to_pyg", "train",
 ]  # fmt: skip
 
 

@@ -14,6 +14,7 @@ from evenhop.fixes.drift import group_drift
 from evenhop.fixes.groups import group_names
 from evenhop.fixes.label_weights import LabelWeights
 from evenhop.fixes.sql import sql_of
+from evenhop.fixes.unscored import unscored_neighbours
 from evenhop.measures.cells import GROUP, LABEL, OTHER_PREDICTION, PREDICTION
 from evenhop.records.audit import AuditFigures
 from evenhop.records.comparison import ComparisonFigures
@@ -63,6 +64,7 @@ def account_of(applied: Applied, dialect: str | None = None) -> Account:
             )
         if not run.fits:
             drift += [each for fix in run.rule.fixes for each in fix.later_warnings(run.stage, rows)]
+            drift += unscored_neighbours(run, rows)
     first = audit(graph, before, settings, probes, weighing)
     return Account(
         applied=applied,

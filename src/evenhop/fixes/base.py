@@ -123,6 +123,10 @@ class Fix(Record, frozen=True, kw_only=True, tag_field="fix"):
         """Whether it needs a second model's scores."""
         return False
 
+    @property
+    def reads_neighbours_scores(self) -> bool:
+        return False
+
     def notes(self, given: AnyPredictions) -> Iterable[str]:
         return ()
 

@@ -51,7 +51,7 @@ class Rescoring(Fix, frozen=True, kw_only=True):
 
     def apply(self, before: Decided, stage: Stage) -> Decided:
         logits = self.logits(before.predictions, stage)
-        return before if logits is None else _decided_by(logits, self.threshold, before.predictions, stage)
+        return before if logits is None else decided_by(logits, self.threshold, before.predictions, stage)
 
     def check(self, classes: Sequence[str], groups: Sequence[str]) -> None:
         require(self.threshold is None or len(classes) == 2, "a `threshold` needs two `classes`")
@@ -65,7 +65,7 @@ class Rescoring(Fix, frozen=True, kw_only=True):
             return Fitted(fix, before, notes)
         if given.has_queue or (not cls.keeps_rare_class and _undoes_a_lean(logits, given, stage)):
             fix = structs.replace(fix, threshold=_threshold_keeping_count(logits, given, stage))
-        return Fitted(fix, _decided_by(logits, fix.threshold, given, stage), notes)
+        return Fitted(fix, decided_by(logits, fix.threshold, given, stage), notes)
 
     @classmethod
     def _learn_on_best_labels(
@@ -134,7 +134,7 @@ def _undoes_a_lean(logits: Array, before: Predictions, stage: Stage) -> bool:
     return stage.costs is None and bool(is_rarer)
 
 
-def _decided_by(logits: Array, threshold: float | None, before: Predictions, stage: Stage) -> Decided:
+def decided_by(logits: Array, threshold: float | None, before: Predictions, stage: Stage) -> Decided:
     """The scores and decisions that a fix's new `logits[node, class]` give, for the nodes that had a prediction."""
     is_scored, positive = before.predicted.codes >= 0, stage.positive
     logs = log_softmax(np.where(is_scored[:, None], logits, 0))

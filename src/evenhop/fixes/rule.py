@@ -142,6 +142,7 @@ class Rule(Record, frozen=True, kw_only=True, tag_field="format", tag=RULE_FORMA
             positive=positive,
             costs=costs,
             reference=reference,
+            later_labels=None if graph.node_times is None else graph.labels.recoded(given.classes).codes,
         )
 
     def decide(self, decided: Decided, stage: Stage) -> Decided:

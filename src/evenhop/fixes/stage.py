@@ -39,6 +39,12 @@ class Stage:
     weighed: LabelWeights = EACH_ONCE
     until: float | None = None
     """Where nodes have their own times, a fit reads only what was known before this one."""
+    later_labels: Array | None = None
+    """Where nodes have times: every label. Once a test label is known it is evidence, though it is never fitted on."""
+
+    @property
+    def readable_labels(self) -> Array:
+        return self.labels if self.later_labels is None else self.later_labels
 
     def for_fitting(self, until: float | None) -> Self:
         """Without test labels, and without those that were not known before `until`."""

@@ -46,6 +46,8 @@ class EdgeView:
     """[node]: when its label became known, if that was given. Read it through `Graph.label_times`."""
     column_names: Mapping[str, str] = field(default_factory=dict)
     """Where the kinds, weights and times came from, by their options' keywords."""
+    with_unseen: EdgeView | None = None
+    """Where nodes have own times: with the rows too that came after both their ends' times. Later nodes see those."""
     choice: EdgeChoice | None = None
     """How these rows were chosen. None where all count."""
 

@@ -171,6 +171,11 @@ class Graph:
         return None if self.view is None else self.view.choice
 
     @property
+    def every_edge(self) -> EdgeView | None:
+        """The edge rows, with any that only a later node can see."""
+        return None if self.view is None else self.view.with_unseen or self.view
+
+    @property
     def node_times(self) -> Array | None:
         """[node]: when it was scored, on the edges' scale, or NaN. None unless each node has its own `as_of`."""
         return self.view.as_of if self.view is not None and isinstance(self.view.as_of, np.ndarray) else None

@@ -45,6 +45,9 @@ def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows
     view = _view(edges, ids, columns, selection, counted, source.directed)
     if mirrors := mirrored_kinds(view, reading):
         assert view.kinds is not None
+        if (whole := view.with_unseen) is not None and whole.kinds is not None:
+            copies = whole.kinds.recoded([view.kinds.names[code] for code in mirrors])
+            view = replace(view, with_unseen=whole.where(copies.codes < 0))
         view = _without_unused_kinds(view.where(~np.isin(view.kinds.codes, mirrors)))
     _tell_of(view, reading)
     choice = choice_of(reading.options, view.has_own_times, None)
@@ -53,6 +56,7 @@ def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows
 
 def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: Reading) -> Graph | EdgeView:
     """A loaded graph's view, narrowed further by the options. Where they select nothing, the graph itself."""
+    earlier = replace(earlier.with_unseen or earlier, choice=earlier.choice, column_names=earlier.column_names)
     columns = EdgeColumns.of_view(earlier, reading)
     rows = EdgeRows(earlier.sources, earlier.targets, things=earlier.things)
     selection = _selection(columns, nodes, reading)
@@ -105,6 +109,9 @@ def _view(
         as_of=as_of if isinstance(as_of, float | None) else cast(Array, padded(as_of, ids)),
         label_times=None if selection.label_times is None else cast(Array, padded(selection.label_times.values, ids)),
     )
+    if view.has_own_times:
+        ever, are_known = columns.counted(replace(selection, before=None)), np.minimum(rows.sources, rows.targets) >= 0
+        view = replace(view, with_unseen=view.where(are_known if ever is None else are_known & ever))
     if counted is not None:
         view = view.where(counted)
     if view.has_own_times and view.things is None:

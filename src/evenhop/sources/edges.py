@@ -44,6 +44,8 @@ def join_edges(
             ids.add(read_ids(edges.table, column)[rows_of(column) < 0])
         tell_of_added_nodes(len(ids) - ids.known, reading)
         ends = [rows_of(column) for column in node_columns]
+    if counted is not None and reading.options.edges.as_of is not None:
+        ends = [ids.rows(read_ids(edges.table, column)) for column in node_columns]  # Later nodes see later edges.
     edges.table.close()
     targets = ends[1] if thing_numbers is None else len(ids) + thing_numbers
     all_ids = nodes.index.ids if len(ids) == ids.known else ids.as_texts()

@@ -57,6 +57,10 @@ def usual_columns(
     # How soon a label came gives the label away.
     revealing = (SAMPLE_WEIGHT, name_key(reading.options.columns.label_time_column or SAMPLE_WEIGHT))
     unfit.update(name for name in table.names if name_key(name) in revealing)
+    # Later nodes' times lie beyond all that were learnt from.
+    unfit.update(
+        name for name in table.names if name_key(name) == name_key(reading.options.edges.as_of or SAMPLE_WEIGHT)
+    )
     if source.feature_columns is not None:
         names = [name for name in source.feature_columns if name in attributes.names]
     else:

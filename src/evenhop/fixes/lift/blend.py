@@ -1,5 +1,6 @@
 """How much each source counts, by how many neighbours a node has and how much their labels agree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,9 +38,15 @@ class BlendInputs:
 
 def apply_blend(blend: Blend, inputs: BlendInputs) -> Array:
     """The blended logits, [class, node]."""
+    return centred(blend_terms(blend, inputs).sum(axis=0))
+
+
+def blend_terms(blend: Blend, inputs: BlendInputs) -> Array:
+    """[each source and last the biases, class, node]: what they add to the logits."""
     gates = _standardised(inputs.gates, np.array(blend.gate_centres), np.array(blend.gate_spreads))
-    parameters = np.array([*(blend.weights[name] for name in inputs.sources), *blend.biases])
-    return _logits(parameters, np.array(list(inputs.sources.values())), gates)
+    by_node = np.array([*(blend.weights[name] for name in inputs.sources), *blend.biases]) @ gates
+    sources = np.array(list(inputs.sources.values()))
+    return np.concatenate([by_node[: len(sources), None] * sources, by_node[None, len(sources) :]])
 
 
 def fit_blend(inputs: BlendInputs, labels: Array, weights: Array) -> Blend:
@@ -69,18 +76,20 @@ def fit_blend(inputs: BlendInputs, labels: Array, weights: Array) -> Blend:
     )
 
 
-def blend_out_of_fold(inputs: BlendInputs, labels: Array, weights: Array, fold: Array) -> Array:
-    """[class, node]: each node's logits from a blend that was fitted without its fold."""
-    logits = np.empty(inputs.sources["model"].shape)
-    for part in np.unique(fold):
-        held = fold == part
-        logits[:, held] = apply_blend(fit_blend(inputs[~held], labels[~held], weights[~held]), inputs[held])
+def blend_out_of_fold(
+    inputs: BlendInputs, labels: Array, weights: Array, folds: Sequence[tuple[Array, Array]]
+) -> Array:
+    """[class, node]: logits from blends that did not see the node. A fold is two masks: to fit on, and to score."""
+    logits = np.full(inputs.sources["model"].shape, np.nan)
+    for seen, held in folds:
+        logits[:, held] = apply_blend(fit_blend(inputs[seen], labels[seen], weights[seen]), inputs[held])
     return logits
 
 
 def _standardised(gates: Array, centres: Array, spreads: Array) -> Array:
     """[gate, node], with a first gate that is always 1. A node far outside the fitted range counts as at its edge."""
-    return np.vstack([np.ones(gates.shape[1]), ((gates - centres[:, None]) / spreads[:, None]).clip(-4, 4)])
+    within = np.minimum(np.maximum((gates - centres[:, None]) / spreads[:, None], -4), 4)
+    return np.concatenate([np.ones((1, gates.shape[1])), within])
 
 
 def _logits(parameters: Array, sources: Array, gates: Array) -> Array:

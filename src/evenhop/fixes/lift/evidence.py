@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,7 @@ from evenhop.support.compiling import compiled
 
 Columns = dict[str, Array]
 """Inputs by name, each [node]. A saved lift holds these names, so they must not change."""
-_NEIGHBOURS_POWER = 0.75
+NEIGHBOURS_POWER = 0.75
 """A sum of k partly alike vectors grows faster than √k and slower than k."""
 
 
@@ -28,8 +29,7 @@ class Evidence:
         self.links = np.diff(graph.adjacency.indptr).astype(np.float32)
         self.log_degree = np.log1p(np.nan_to_num(graph.degree()), dtype=np.float32)
         self._per_link = 1 / np.maximum(self.links, 1)
-        self._names = [*(f"feature {place}" for place in scaling.for_trees), "log marks"]
-        self._own = columns_for_trees(features, scaling)
+        self._scaling, self._own = scaling, columns_for_trees(features, scaling)
 
         # Two nodes are alike as their rows of the adjacency are, where a shared hub counts for little.
         self.rarity = np.sqrt(self._per_link)
@@ -52,12 +52,11 @@ class Evidence:
 
     def feature_columns(self, rows: Array) -> Columns:
         far = (self.adjacency[rows] @ self._near) * self._per_link[rows, None]
-        tables = {"own": self._own[rows], "neighbours'": self._near[rows], "two steps away,": far}
-        return {name: column for whose, table in tables.items() for name, column in named(whose, self._names, table.T)}
+        return feature_columns(self._scaling, self._own[rows], self._near[rows], far)
 
     def summing(self, rows: Array) -> sparse.csr_array:
         """[row, node]: the matrix that sums features, or anything linear in them, over these rows' neighbours."""
-        return sparse.csr_array(sparse.diags_array(self._per_link[rows] ** _NEIGHBOURS_POWER) @ self.adjacency[rows])
+        return sparse.csr_array(sparse.diags_array(self._per_link[rows] ** NEIGHBOURS_POWER) @ self.adjacency[rows])
 
     def _mean(self, values: Array) -> Array:
         """`values[node, column]`, averaged over each node's neighbours."""
@@ -91,25 +90,34 @@ class LabelView:
         return cls(evidence, np.array(class_shares, np.float32)[:, None], counts, onward)
 
     def columns(self, rows: Array) -> Columns:
-        near, usual = self.counts[rows].T.copy(), self.class_shares
         far, alike = np.vsplit((self.evidence.adjacency[rows] @ self.onward).T.copy(), 2)
         alike /= self.evidence.row_length[rows]
-        # An imagined neighbour of the usual mix keeps the shares of a few neighbours moderate.
-        near_shares = (near + usual) / (near.sum(axis=0) + 1)
-        far_shares = (far + usual / 2) / (far.sum(axis=0) + 1 / 2)
-        excess = alike - usual * alike.sum(axis=0)
-        tables = {
-            "neighbours' share of": near_shares,
-            "neighbours' log share of": np.log(near_shares),
-            "neighbours' log count of": np.log1p(near),
-            "two steps away, share of": far_shares,
-            "two steps away, log share of": np.log(far_shares),
-            "among the alike, excess share of": excess / (alike.sum(axis=0) + 1),
-            "among the alike, excess of": excess / np.sqrt(alike.sum(axis=0) + 1),
-        }
-        classes = class_names(len(usual))
-        by_class = {name: column for what, table in tables.items() for name, column in named(what, classes, table)}
-        return by_class | self.evidence.place(rows)
+        return label_columns(self.counts[rows].T.copy(), far, alike, self.class_shares) | self.evidence.place(rows)
+
+
+def feature_columns(scaling: Scaling, own: Array, near: Array, far: Array) -> Columns:
+    """From three of [node, column]: its own features for trees, and their means one and two steps away."""
+    names = (*(f"feature {place}" for place in scaling.for_trees), "log marks")
+    return named({"own": own.T, "neighbours'": near.T, "two steps away,": far.T}, names)
+
+
+def label_columns(near: Array, far: Array, alike: Array, usual: Array) -> Columns:
+    """From three of [class, node]: the neighbours' labels, the sum of their neighbours' shares, and the alike's."""
+    # An imagined neighbour of the usual mix keeps the shares of a few neighbours moderate.
+    near_shares = (near + usual) / (near.sum(axis=0) + 1)
+    far_shares = (far + usual / 2) / (far.sum(axis=0) + 1 / 2)
+    all_alike = alike.sum(axis=0)
+    excess = alike - usual * all_alike
+    tables = {
+        "neighbours' share of": near_shares,
+        "neighbours' log share of": np.log(near_shares),
+        "neighbours' log count of": np.log1p(near),
+        "two steps away, share of": far_shares,
+        "two steps away, log share of": np.log(far_shares),
+        "among the alike, excess share of": excess / (all_alike + 1),
+        "among the alike, excess of": excess / np.sqrt(all_alike + 1),
+    }
+    return named(tables, class_names(len(usual)))
 
 
 @compiled(nogil=True)
@@ -131,15 +139,21 @@ def _count_labels(
             onward[node, classes + code] *= rarity[node]
 
 
-def class_names(classes: int) -> list[str]:
-    return [f"class {code}" for code in range(classes)]
+def class_names(classes: int) -> tuple[str, ...]:
+    return tuple(f"class {code}" for code in range(classes))
 
 
-def named(prefix: str, names: Sequence[str], table: Array) -> list[tuple[str, Array]]:
-    """The rows of `table[name, node]`, each with its name after the prefix."""
-    return [(f"{prefix} {name}", row) for name, row in zip(names, np.ascontiguousarray(table), strict=True)]
+def named(tables: Mapping[str, Array], names: tuple[str, ...]) -> Columns:
+    """The rows of each `table[name, node]`, each with its name after the table's."""
+    rows = np.ascontiguousarray(np.concatenate(list(tables.values())))
+    return dict(zip(_prefixed(tuple(tables), names), rows, strict=True))
+
+
+@lru_cache(maxsize=64)
+def _prefixed(prefixes: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
+    return [f"{prefix} {name}" for prefix in prefixes for name in names]
 
 
 def as_matrix(columns: Columns, names: Sequence[str]) -> Array:
     """[node, input]"""
-    return np.array([columns[name] for name in names], np.float32).T
+    return np.concatenate([columns[name] for name in names], dtype=np.float32).reshape(len(names), -1).T

@@ -1,25 +1,28 @@
 """The sources of a lift: small models of the labels, each on one kind of evidence, and one on all of it.
 
 There are two experts. Each learns from the training labels and one half of the validation labels, and scores the
-other half. So the blend is fitted on scores like new nodes', and yet new nodes profit from every label.
+other half. So the blend is fitted on scores like new nodes', and yet new nodes profit from every label. Where nodes
+have times of their own there is one, which learns from the labels that were known before the validation nodes came.
 
 They count each label once, whatever its weight. A source is only evidence, as is a neighbour's having a label at all.
 What that evidence is worth is for the blend to find, on weighted labels.
 """
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from evenhop.fixes.label_weights import FEWEST_LABELS
 from evenhop.fixes.lift.evidence import Columns, Evidence, LabelView, as_matrix, class_names, named
 from evenhop.fixes.lift.features import learn_scaling, scaled
 from evenhop.fixes.lift.leaks import copies_of_the_label
 from evenhop.fixes.lift.linear import as_linear, logits_of, out_of_fold, tuned_linear
 from evenhop.fixes.lift.records import Expert, Learnt, LinearExpert, Source
+from evenhop.fixes.lift.surroundings import LocalEvidence
 from evenhop.fixes.lift.trees import fit_trees, logits_of_trees
 from evenhop.fixes.logistic import centred, rounded, sample, stratified_folds
 from evenhop.graph import VAL, Array, Graph
@@ -31,14 +34,14 @@ Sources = dict[Source, Array]
 """Centred logits, as [class, node]."""
 
 _LABEL_FOLDS, _FOLDS_WHEN_SCORING = 8, 3
-_VALUES_AT_ONCE = 1 << 23
-_TREES_START = 0.5
+_LATEST_TO_TUNE = 0.25
+VALUES_AT_ONCE = 1 << 23
+TREES_START = 0.5
 """The share of the logistic model's logits that the trees start from. Room is left for them to differ from it."""
 
 
-def evidence_of(graph: Graph, learnt: Learnt) -> Evidence:
-    features = learnt.encoding.to_encoding().apply(graph, may_be_dense=True)[0]
-    return Evidence(graph, scaled(features, learnt.scaling), learnt.scaling)
+def features_of(graph: Graph, learnt: Learnt) -> Matrix:
+    return scaled(learnt.encoding.to_encoding().apply(graph, may_be_dense=True)[0], learnt.scaling)
 
 
 def halves(labels: Array, split: Array | None) -> Array:
@@ -49,9 +52,32 @@ def halves(labels: Array, split: Array | None) -> Array:
     return half
 
 
+def earlier_and_later(graph: Graph, labels: Array) -> tuple[Array, Array]:
+    """Two masks: the labels for the one expert of a timed graph, and the validation nodes that came after them all.
+
+    The expert gets half of the labels, unless that would take over half of the validation nodes.
+    """
+    times, known_at = np.asarray(graph.node_times), np.asarray(graph.label_times)
+    is_known, is_later = (labels >= 0) & ~np.isnan(times + known_at), (labels >= 0) & (graph.split == VAL)
+    if (is_later & is_known).any():
+        is_later &= times >= min(np.median(known_at[is_known]), np.median(times[is_later & is_known]))
+    is_earlier = is_known & ~is_later & (known_at < np.fmin.reduce(times[is_later], initial=np.inf))
+    require_later_nodes(int(is_earlier.sum()), int(is_later.sum()))
+    return is_earlier, is_later
+
+
+def require_later_nodes(earlier: int, later: int) -> None:
+    if min(earlier, later) < FEWEST_LABELS:
+        lacking = f"{later} such nodes have a label and a score" if later < earlier else f"{earlier} were known by then"
+        raise InputError(
+            f"With a time for each node, a lift learns from {FEWEST_LABELS} labels or more, and is checked on as many "
+            f"validation nodes that came after them. Only {lacking}. Mark old nodes `train`, and later ones `val`."
+        )
+
+
 def learn_once(
     graph: Graph, labels: Array, classes: int, most: int, random: np.random.Generator, cache: dict[str, Any] | None
-) -> tuple[Learnt, Evidence, list[str]]:
+) -> tuple[Learnt, Evidence | LocalEvidence, list[str]]:
     """What was learnt, the evidence, and the columns that were left out as copies of the label.
 
     None of it owes anything to the model, so the last is kept in the `cache` for other models on the same graph.
@@ -71,40 +97,61 @@ def learn_once(
 
 def _learn(
     graph: Graph, labels: Array, half: Array, classes: int, most: int, random: np.random.Generator
-) -> tuple[Learnt, Evidence]:
-    """Fit both experts. `labels` are all that may be used. Sensitive columns are left out of the features."""
-    some = sample(np.flatnonzero(labels >= 0), most, random)
+) -> tuple[Learnt, Evidence | LocalEvidence]:
+    """Fit the experts. `labels` are all that may be used. Sensitive columns are left out of the features."""
+    times = graph.node_times
+    learning = labels if times is None else np.where(earlier_and_later(graph, labels)[0], labels, -1)
+    some = sample(np.flatnonzero(learning >= 0), most, random)
     unprotected = tuple(name for name in graph.feature_columns if name not in graph.sensitive)
     encoding = Encoding.learn(replace(graph, feature_columns=unprotected), some)
     features = encoding.apply(graph, may_be_dense=True)[0]
     scaling = learn_scaling(features[some], labels[some], classes)
-    evidence = Evidence(graph, scaled(features, scaling), scaling)
-    del features
+    counts = np.bincount(learning[learning >= 0], minlength=classes) + 1
+    shares, features = rounded(counts / counts.sum()), scaled(features, scaling)
+    is_local = graph.view is not None and not graph.view.is_one_graph
+    evidence = LocalEvidence(graph, features, scaling, shares) if is_local else Evidence(graph, features, scaling)
 
-    counts = np.bincount(labels[labels >= 0], minlength=classes) + 1
-    shares = rounded(counts / counts.sum())
     experts = []
-    for own in (0, 1):
-        visible = np.where(half == own, -1, labels)
-        training = sample(np.flatnonzero(visible >= 0), most, random)
-        rows = np.concatenate([training, sample(np.flatnonzero(half == own), most // 2, random)])
-        is_held = np.arange(len(rows)) >= len(training)
-        of_labels = _label_columns(evidence, visible, shares, rows, random)
-        expert, inputs = _fit_expert(evidence, rows, labels[rows], is_held, of_labels, classes, random)
+    for own in (0, 1) if times is None else (0,):
+        if times is None:
+            visible = np.where(half == own, -1, labels)
+            training = sample(np.flatnonzero(visible >= 0), most, random)
+            rows = np.concatenate([training, sample(np.flatnonzero(half == own), most // 2, random)])
+            is_held = np.arange(len(rows)) >= len(training)
+        else:
+            visible, rows = labels, some[np.argsort(times[some], kind="stable")]
+            is_held = np.arange(len(rows)) >= len(rows) * (1 - _LATEST_TO_TUNE)
+        # Were only its own label left out, trees would read it from what is missing. The order of time prevents that.
+        fold, known = np.full(len(visible), -1, np.int8), np.flatnonzero(visible >= 0)
+        if times is None:
+            fold[known] = stratified_folds(visible[known], _LABEL_FOLDS, random)
+        if isinstance(evidence, LocalEvidence):
+            of_labels, of_features = evidence.columns(visible, fold, rows)
+        else:
+            of_labels = _label_columns(evidence, visible, shares, rows, fold)
+            of_features = evidence.feature_columns(rows)
+        expert, inputs = _fit_expert(evidence, rows, labels[rows], is_held, of_labels, of_features, classes, random)
         experts.append(expert)
     record = msgspec.convert(encoding, EncodingRecord, from_attributes=True)
-    return Learnt(record, scaling, shares, list(of_labels), inputs, experts), evidence
+    return Learnt(record, scaling, shares, list(of_labels), inputs, experts, is_local), evidence
+
+
+def turns_of(labels: Array, split: Array | None) -> Array:
+    """Labels are hidden in turns: 0 and 1 are the validation halves, and the next few are folds of the other nodes."""
+    half = halves(labels, split)
+    return np.where(half >= 0, half, training_turn(np.arange(len(labels))))
+
+
+def training_turn(rows: Array) -> Array:
+    return np.asarray(2 + rows % _FOLDS_WHEN_SCORING)
 
 
 def sources_of(
-    learnt: Learnt, evidence: Evidence, labels: Array, half: Array, rows: Array
+    learnt: Learnt, evidence: Evidence, labels: Array, split: Array | None, rows: Array
 ) -> Iterator[tuple[Array, Sources]]:
     """Blocks of `rows`, with their sources. No node's own label is in its evidence."""
-    # Labels are hidden in turns: 0 and 1 are the validation halves, the next few are folds of the training nodes, and
-    # -1 is for the nodes that have no label to hide.
-    training_fold = 2 + np.arange(len(labels)) % _FOLDS_WHEN_SCORING
-    turn = np.where(labels < 0, -1, np.where(half >= 0, half, training_fold))
-    at_once = _VALUES_AT_ONCE // len(learnt.inputs)
+    turn = np.where(labels < 0, -1, turns_of(labels, split))
+    at_once = VALUES_AT_ONCE // len(learnt.inputs)
     of_features = [_feature_logits(expert, evidence.features) for expert in learnt.experts]
     for own in np.unique(turn[rows]):
         due = rows[turn[rows] == own]
@@ -131,31 +178,27 @@ def _feature_logits(expert: Expert, features: Matrix) -> tuple[Array, Array]:
 
 def _answer(learnt: Learnt, expert: Expert, columns: Columns, own: Array, near: Array) -> Sources:
     """One expert's sources. `own` and `near` are the logits of the nodes' own features and of their neighbours'."""
-    columns = columns | _logit_columns(own, near)
-    if set(columns) != set(learnt.inputs) or not set(learnt.label_inputs) <= set(columns):
-        raise InputError("The rule is damaged: its `inputs` are not those of a lift.")
+    columns = columns | logit_columns(own, near)
+    require_inputs(learnt, columns)
     together = logits_of(expert.together, as_matrix(columns, learnt.inputs))
     return {
         "own_features": own,
         "neighbours_labels": logits_of(expert.neighbours_labels, as_matrix(columns, learnt.label_inputs)),
-        "together": centred(logits_of_trees(expert.trees, columns, _TREES_START * together)),
+        "together": centred(logits_of_trees(expert.trees, columns, TREES_START * together)),
     }
 
 
-def _logit_columns(own: Array, near: Array) -> Columns:
-    names = class_names(len(own))
-    return dict([*named("by own features,", names, own), *named("by neighbours' features,", names, near)])
+def require_inputs(learnt: Learnt, names: Collection[str]) -> None:
+    if set(names) != set(learnt.inputs) or not set(learnt.label_inputs) <= set(names):
+        raise InputError("The rule is damaged: its `inputs` are not those of a lift.")
 
 
-def _label_columns(
-    evidence: Evidence, visible: Array, shares: Sequence[float], rows: Array, random: np.random.Generator
-) -> Columns:
-    """The columns that the labels around `rows` give, each with the node's whole fold hidden.
+def logit_columns(own: Array, near: Array) -> Columns:
+    return named({"by own features,": own, "by neighbours' features,": near}, class_names(len(own)))
 
-    Were only its own label left out, trees would read it from what is missing.
-    """
-    fold, known = np.full(len(visible), -1, np.int8), np.flatnonzero(visible >= 0)
-    fold[known] = stratified_folds(visible[known], _LABEL_FOLDS, random)
+
+def _label_columns(evidence: Evidence, visible: Array, shares: Sequence[float], rows: Array, fold: Array) -> Columns:
+    """The columns that the labels around `rows` give, each with the node's whole fold hidden."""
     columns: Columns = {}
     for own in np.unique(fold[rows]):
         places = fold[rows] == own
@@ -166,11 +209,12 @@ def _label_columns(
 
 
 def _fit_expert(
-    evidence: Evidence,
+    evidence: Evidence | LocalEvidence,
     rows: Array,
     labels: Array,
     is_held: Array,
     of_labels: Columns,
+    for_trees: Columns,
     classes: int,
     random: np.random.Generator,
 ) -> tuple[Expert, list[str]]:
@@ -196,8 +240,8 @@ def _fit_expert(
 
     own, own_logits = of_features(evidence.features[rows])
     near, near_logits = of_features(evidence.summing(rows) @ evidence.features)
-    columns = of_labels | evidence.feature_columns(rows) | _logit_columns(own_logits, near_logits)
+    columns = of_labels | for_trees | logit_columns(own_logits, near_logits)
     together, logits = of_columns(columns)
-    trees = fit_trees(columns, _TREES_START * logits, labels, is_held, random)
+    trees = fit_trees(columns, TREES_START * logits, labels, is_held, random)
     neighbours_labels, _ = of_columns(of_labels)
     return Expert(own, near, neighbours_labels, together, trees), list(columns)

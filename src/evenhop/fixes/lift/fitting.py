@@ -7,18 +7,21 @@ from msgspec import structs
 
 from evenhop.fixes.base import Request
 from evenhop.fixes.calibration import Calibration
+from evenhop.fixes.label_weights import FEWEST_LABELS
 from evenhop.fixes.lift.blend import BlendInputs, blend_out_of_fold, fit_blend
 from evenhop.fixes.lift.doubts import features_may_leak
-from evenhop.fixes.lift.experts import learn_once
+from evenhop.fixes.lift.experts import earlier_and_later, learn_once, require_later_nodes
 from evenhop.fixes.lift.fix import Lift
 from evenhop.fixes.lift.guard import GuardNodes, apply_guard, fit_guard
 from evenhop.fixes.lift.records import Guard, LiftFit
-from evenhop.fixes.lift.shift import agreement, labelled_neighbours, neighbours_mislead
+from evenhop.fixes.lift.shift import agreement, edges_around, labelled_neighbours, neighbours_mislead
 from evenhop.fixes.lift.sources import LiftSources, scores_of_models
 from evenhop.fixes.logistic import cross_entropies, most_nodes, sample, stratified_folds
 from evenhop.fixes.stage import Stage, margins
 from evenhop.graph import TEST, TRAIN, Array, Graph, Predictions
 from evenhop.graph.groups import attribute_groups
+from evenhop.graph.structure import lacks_edges
+from evenhop.support.errors import InputError
 
 _FOLDS = 5
 _ERRORS_FOR_BETTER_SCORES, _ERRORS_FOR_BETTER_DECISIONS = 2, 1
@@ -69,9 +72,14 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
     """The lift, without its threshold, and its logits for the rows `due`, if it changes anything."""
     graph, classes, settings = stage.graph, len(before.classes), request.settings
     random = np.random.default_rng(settings.seed)
-    graph.require_edges("A lift")
+    if not graph.has_edges:
+        raise lacks_edges("A lift")
     most = most_nodes(classes, request.most_nodes)
-    rows = sample(stage.validation_rows(before), most, random)
+    rows = stage.validation_rows(before)
+    if graph.node_times is not None:
+        rows = rows[earlier_and_later(graph, stage.labels)[1][rows]]
+        require_later_nodes(FEWEST_LABELS, len(rows))
+    validation_nodes, rows = len(rows), sample(rows, most, random)
     is_scored = before.predicted.codes >= 0
     calibrations = {
         name: Calibration.fit(scores[is_scored], scores[rows], stage.labels[rows], stage.weights(rows), with_bias=False)
@@ -79,30 +87,44 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
     }
     learnt, evidence, copies = learn_once(graph, stage.labels, classes, most, random, request.cache)
     sources = LiftSources(learnt, calibrations, before, stage, evidence)
-    rows, inputs = _gathered(sources, rows)
+    rows, inputs, bin_chances = _gathered(sources, rows)
     chances = sources.model_probabilities()
     typical, test = stage.stood_for(rows, before), np.flatnonzero(graph.split == TEST)
     if stage.weighed.of_labels is not None and not is_scored[test].any():
         test = np.flatnonzero(is_scored)  # The nodes without a label are not all that will be decided.
     agreeing = agreement(graph.adjacency, stage.labels, chances, typical)
-    is_shifted = neighbours_mislead(agreeing, graph.adjacency, stage.labels, chances, typical, test)
+    is_shifted = not learnt.is_local and neighbours_mislead(
+        agreeing, graph.adjacency, stage.labels, chances, typical, test
+    )
     if is_shifted:
         inputs = inputs.without_the_graph()
 
-    labels, weights = stage.labels[rows], stage.weights(rows)
-    fold = stratified_folds(labels, _FOLDS, random)
+    fit_on = inputs, stage.labels[rows], stage.weights(rows)
+    folds = stage.folds(rows, stratified_folds(stage.labels[rows], _FOLDS, random))
+    if not folds:
+        raise InputError(
+            "A lift is checked on each period's validation nodes, by the labels that were known at its start, and too "
+            "few were. Mark the nodes of a longer time `val`."
+        )
+    checked = np.any([held for _, held in folds], axis=0)
+
+    def out_of_fold(inputs: BlendInputs) -> Array:
+        return blend_out_of_fold(inputs, *fit_on[1:], folds)[:, checked]
+
+    rows, labels, weights = rows[checked], fit_on[1][checked], fit_on[2][checked]
     validation = _Validation(labels, weights, before.predicted.codes[rows], stage, before.has_queue)
-    unguarded = blend_out_of_fold(inputs, labels, weights, fold)
-    guard, logits = (None, unguarded) if is_shifted else _guard(unguarded, sources, rows, request)
+    unguarded = out_of_fold(inputs)
+    guard, logits = (
+        (None, unguarded) if is_shifted else _guard(unguarded, bin_chances[..., checked], sources, rows, request)
+    )
     gains, is_twin = validation.gains(logits), _twins(graph, stage.labels, rows)
     fitted = LiftFit(
         training_nodes=int(((graph.split == TRAIN) & (stage.labels >= 0)).sum()),
-        validation_nodes=len(stage.validation_rows(before)),
+        validation_nodes=validation_nodes,
         accuracy_before=float(np.average(validation.before == labels, weights=weights)),
         gain=float(gains.sum()),
         gain_by_source={
-            name: float(validation.gains(blend_out_of_fold(inputs.only("model", name), labels, weights, fold)).sum())
-            for name in inputs.sources
+            name: float(validation.gains(out_of_fold(inputs.only("model", name))).sum()) for name in inputs.sources
         },
         twins=int(is_twin.sum()),
         gain_among_twins=float(gains[is_twin].sum()),
@@ -111,26 +133,28 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
         homophily_is_shifted=is_shifted,
         agreement=min(round(float(agreeing.mean()), 4), 1.0) if len(agreeing) else None,
         copies_of_the_label=copies,
+        edges=edges_around(graph, rows),
     )
     unchanged = Lift(fitted=fitted, threshold=None, calibrations=calibrations, blend=None, guard=None, learnt=None)
-    helps = not features_may_leak(fitted) and validation.approves(inputs.sources["model"], unguarded, gains)
+    helps = not features_may_leak(fitted) and validation.approves(inputs.sources["model"][:, checked], unguarded, gains)
     if not helps and not request.must_change:
         return unchanged, None
-    blend = fit_blend(inputs, labels, weights)
+    blend = fit_blend(*fit_on)
     return structs.replace(unchanged, blend=blend, guard=guard, learnt=learnt), sources.logits(blend, guard, due)
 
 
-def _gathered(sources: LiftSources, rows: Array) -> tuple[Array, BlendInputs]:
-    """The rows in the order in which they were scored, and the blend's inputs for all of them."""
-    blocks, parts = zip(*sources.inputs(rows), strict=True)
+def _gathered(sources: LiftSources, rows: Array) -> tuple[Array, BlendInputs, Array]:
+    """The rows in the order in which they were scored, and the inputs of the blend and the guard for all of them."""
+    blocks, parts, chances = zip(*sources.inputs(rows), strict=True)
     logits = {name: np.hstack([part.sources[name] for part in parts]) for name in parts[0].sources}
-    return np.concatenate(blocks), BlendInputs(logits, np.hstack([part.gates for part in parts]))
+    return np.concatenate(blocks), BlendInputs(logits, np.hstack([part.gates for part in parts])), np.dstack(chances)
 
 
-def _guard(logits: Array, sources: LiftSources, rows: Array, request: Request) -> tuple[Guard, Array]:
+def _guard(
+    logits: Array, bin_chances: Array, sources: LiftSources, rows: Array, request: Request
+) -> tuple[Guard, Array]:
     """A guard of the groups that an audit would have, and the logits with it."""
     stage, graph, settings = sources.stage, sources.stage.graph, request.settings
-    bin_chances = sources.neighbourhood.bin_chances(rows)
     degree = graph.degree(settings.hops, settings.degree)[rows]
     columns = [(name, graph.attributes[name][rows]) for name in graph.sensitive]
     by_degree = settings.degree_groups(degree).assign(degree)

@@ -12,24 +12,24 @@ from evenhop.fixes.calibration import Calibration
 from evenhop.fixes.drift import drifted
 from evenhop.fixes.lift.doubts import features_may_leak, gains_among_twins, main_source
 from evenhop.fixes.lift.records import GATES, Blend, Guard, Learnt, LiftFit, Source, has_shape
-from evenhop.fixes.lift.shift import has_moved_from, labelled_neighbours
+from evenhop.fixes.lift.shift import edges_around, has_moved_from, labelled_neighbours
 from evenhop.fixes.rescoring import Rescoring
 from evenhop.fixes.stage import Decided, Stage, require_scores
 from evenhop.graph import TEST, Array, Predictions
 from evenhop.records.record import require
 from evenhop.reduce import AnyPredictions
 from evenhop.support.errors import InputError, listing
-from evenhop.support.options import NodeOptions, RepairOptions
+from evenhop.support.options import EdgeOptions, NodeOptions, RepairOptions
 from evenhop.support.percentages import percent, points
 
-_SOURCE_TITLES: dict[Source, str] = {
+SOURCE_TITLES: dict[Source, str] = {
     "model": "recalibrating the model's own scores",
     "reference": "the second model",
     "own_features": "each node's own features",
     "neighbours_labels": "the labels one and two steps away",
     "together": "features, labels and place in the graph, taken together",
 }
-_SHIFTED_SINCE = (
+SHIFTED_SINCE = (
     "The lift was not applied. These nodes differ so much in local homophily from those that it was fitted on that "
     "their neighbours would mislead it. Label a random sample of them, mark it `val`, and fit it again."
 )
@@ -64,8 +64,8 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
 
     def apply(self, before: Decided, stage: Stage) -> Decided:
         given = before.predictions
-        if self._is_shifted_since(given, stage):
-            return replace(before, predictions=replace(given, notes=(*given.notes, _SHIFTED_SINCE)))
+        if self.is_shifted_since(given, stage):
+            return replace(before, predictions=replace(given, notes=(*given.notes, SHIFTED_SINCE)))
         return super().apply(before, stage)
 
     def logits(self, before: Predictions, stage: Stage) -> Array | None:
@@ -73,6 +73,11 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
 
         if self.blend is None:
             return None
+        sources = LiftSources(self.learnt_for(stage), self.calibrations, before, stage)
+        return sources.logits(self.blend, self.guard, np.flatnonzero(before.predicted.codes >= 0))
+
+    def learnt_for(self, stage: Stage) -> Learnt:
+        """What it learnt, or an error if it cannot read this graph and these models."""
         if not self.learnt:
             raise InputError(
                 "This lift lacks `learnt`, as the copy in an audit does. Give the rule.json that is beside it."
@@ -82,11 +87,13 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
                 "The lift was fitted with a second model. Give its scores for these nodes with "
                 f"{RepairOptions.reference}."
             )
-        stage.graph.require_edges("A lift")
-        sources = LiftSources(self.learnt, self.calibrations, before, stage)
-        return sources.logits(self.blend, self.guard, np.flatnonzero(before.predicted.codes >= 0))
+        if not self.learnt.is_local or not stage.graph.has_edges:
+            stage.graph.require_edges("This lift")
+        if stage.graph.node_times is not None and not self.learnt.is_timed:
+            raise InputError(f"This lift was fitted without a time for each node. Fit it with {EdgeOptions.as_of}.")
+        return self.learnt
 
-    def _is_shifted_since(self, before: Predictions, stage: Stage) -> bool:
+    def is_shifted_since(self, before: Predictions, stage: Stage) -> bool:
         """Whether the nodes to decide are so unlike its validation nodes that their neighbours would mislead it."""
         from evenhop.fixes.lift.sources import softened_logs
 
@@ -102,7 +109,7 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
         for source, gain in self.fitted.gain_by_source.items():
             by_gate = None if self.blend is None else self.blend.weights.get(source)
             weight = f"{by_gate[0]:z.2f}" if by_gate else None  # For a node of typical degree and agreement.
-            rows.append([_SOURCE_TITLES[source].capitalize(), f"{100 * gain:+z.1f}", weight])
+            rows.append([SOURCE_TITLES[source].capitalize(), f"{100 * gain:+z.1f}", weight])
         caption = "Lift: the points of accuracy that each source alone adds to the model, in cross-validation."
         return Description(self._summary(), caption, ["Source", "Gain", "Weight in the blend"], rows)
 
@@ -118,7 +125,7 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
         gain = (
             f"In cross-validation on {fitted.validation_nodes:,} nodes, lift gained {points(fitted.gain)} of accuracy."
         )
-        return f"{gain} Most of that comes from {_SOURCE_TITLES[main_source(fitted)]}." if fitted.gain > 0 else gain
+        return f"{gain} Most of that comes from {SOURCE_TITLES[main_source(fitted)]}." if fitted.gain > 0 else gain
 
     def check(self, classes: Sequence[str], groups: Sequence[str]) -> None:
         super().check(classes, groups)
@@ -145,13 +152,22 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
     def reads_reference(self) -> bool:
         return "reference" in self.calibrations
 
+    @property
+    def reads_neighbours_scores(self) -> bool:
+        return self.guard is not None and any(self.guard.tilt)
+
     def notes(self, given: AnyPredictions) -> Iterator[str]:
         if self.blend is not None and (features := self.fitted.features):
             yield (
                 f"Lift reads the columns {listing(features, _MOST_FEATURES_NAMED)}, and no {NodeOptions.sensitive} "
                 f"one. Each must be known when a decision is made; leave the others out with {NodeOptions.drop}."
             )
-        if self.guard is not None:
+        if self.learnt and self.learnt.is_timed:
+            yield (
+                "For each node, lift reads only the edges, features, scores and labels from before its time. A test "
+                "node's label is then evidence for later nodes, as it will be in service, and is never fitted on."
+            )
+        elif self.guard is not None:
             yield (
                 "Lift reads the training and validation labels around each node, so apply it on a graph that has them."
             )
@@ -190,5 +206,19 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
         then, now = self.fitted.labelled_neighbours, labelled_neighbours(stage.graph, stage.labels, rows)
         if now < _FAR_FEWER * then:
             yield drifted(f"{percent(now)} of their neighbours have a label that the lift may read", then)
-        if stage.graph.split is None and (stage.labels[rows] >= 0).any():
+        yield from self.lacks_of_graph(stage, rows)
+        if stage.graph.split is None and not (self.learnt and self.learnt.is_timed) and (stage.labels[rows] >= 0).any():
             yield "If the lift learnt from these nodes' labels, its figures here are too good. Mark new nodes `test`."
+
+    def lacks_of_graph(self, stage: Stage, rows: Array) -> Iterator[str]:
+        """A warning, if the graph seems to be only a part of the one that it was fitted on."""
+        fitted, graph = self.fitted, stage.graph
+        now, then, what = graph.nodes, fitted.training_nodes + fitted.validation_nodes, "nodes"
+        if fitted.edges is not None:
+            latest = rows if graph.node_times is None else rows[np.argsort(-graph.node_times[rows])[:1]]
+            now, then, what = edges_around(graph, latest), fitted.edges, "edges"
+        if now < _FAR_FEWER * then:
+            yield (
+                f"This graph has {now:,} {what}, and the lift was fitted on {then:,} or more. It reads several steps "
+                "from each node, so a part of a graph gives other scores than the whole. Give the whole graph."
+            )

@@ -30,7 +30,7 @@ class GuardNodes:
     before: Array
     """The decisions to improve on."""
     bin_chances: Array
-    """[bin, class, node]: see `Neighbourhood.bin_chances`."""
+    """[bin, class, node]: see `neighbourhood.bin_chances`."""
     low_tail: Array
     """A mask of the nodes with the fewest neighbours."""
     other_groups: list[Array]
@@ -47,8 +47,8 @@ class GuardNodes:
 def apply_guard(guard: Guard, logits: Array, bin_chances: Array, before: Array) -> Array:
     """`logits[class, node]` with the guard's terms added. `before` holds the model's own decisions."""
     was_predicted = np.arange(len(logits))[:, None] == before
-    added = np.tensordot(guard.tilt, bin_chances, 1) + guard.stay * was_predicted + np.array(guard.lean)[:, None]
-    return np.asarray(logits + added)
+    added = guard.stay * was_predicted + np.array(guard.lean)[:, None]
+    return np.asarray(logits + np.einsum("b,bcn->cn", guard.tilt, bin_chances) + added)
 
 
 def fit_guard(logits: Array, nodes: GuardNodes) -> Guard:

@@ -99,14 +99,23 @@ class Learnt(Record, frozen=True):
     """The names of the inputs of `neighbours_labels`, in order."""
     inputs: list[str]
     """The names of the inputs of `together` and of the trees, in order."""
-    experts: Annotated[list[Expert], Meta(min_length=2, max_length=2)]
-    """Two sets of models, one for each half of the validation labels. A new node gets their mean."""
+    experts: Annotated[list[Expert], Meta(min_length=1, max_length=2)]
+    """Two sets of models, one for each half of the validation labels. A new node gets their mean. A lift that was
+    fitted with a time for each node has one, which learnt only from labels older than its validation nodes."""
+    is_local: bool = False
+    """Whether it was fitted with a time for each node, or on edges that lead to things. It then reads nothing further
+    than two steps from a node, and nothing past a neighbour that has over 1,000 neighbours."""
+
+    @property
+    def is_timed(self) -> bool:
+        return len(self.experts) == 1
 
     def __post_init__(self) -> None:
         classes, names = len(self.class_shares), set(self.inputs)
         columns = [*self.scaling.measures, *self.scaling.marks]
         require(max(columns, default=0) < self.encoding.to_encoding().width, "`scaling` goes past `encoding`")
         require_distinct("inputs", self.inputs)
+        require(self.is_local or not self.is_timed, "`experts` must be two")
         for expert in self.experts:
             widths = [
                 (expert.own_features, self.scaling.width),
@@ -174,6 +183,8 @@ class LiftFit(Record, frozen=True):
     far from it are not lifted. Null if it is not known."""
     copies_of_the_label: list[str]
     """The columns that it left out, because each alone gives away the label."""
+    edges: Count | None = None
+    """The number of edges that its validation nodes were scored among. Null if it is not known."""
 
 
 def has_shape(table: list[list[float]], rows: int, columns: int) -> bool:

@@ -76,6 +76,13 @@ def labelled_neighbours(graph: Graph, labels: Array, rows: Array) -> float:
     return float(shares.mean()) if len(shares) else 0.0
 
 
+def edges_around(graph: Graph, rows: Array) -> int:
+    """The number of edges, or where nodes have times, of those that are older than the earliest of these."""
+    if graph.node_times is None or (view := graph.every_edge) is None:
+        return graph.edges
+    return int(np.count_nonzero(view.times < np.fmin.reduce(graph.node_times[rows], initial=np.inf)))
+
+
 def _to_decide(labels: Array, probabilities: Array, test: Array) -> Array:
     is_scored = ~np.isnan(probabilities[:, 0])
     return test[is_scored[test]] if is_scored[test].any() else np.flatnonzero((labels < 0) & is_scored)

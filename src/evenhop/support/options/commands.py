@@ -160,3 +160,4 @@ COMMANDS = {
 }  # fmt: skip
 LOAD = Command(name="load", takes=READING)
 """For the functions that only read a graph, which the command line lacks."""
+SCORER = Command(name="scorer", takes=(*READING, RepairOptions.reference))
