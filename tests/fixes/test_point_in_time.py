@@ -172,7 +172,9 @@ def test_an_audit_tries_the_fixes_by_tenure_and_says_why_it_tried_no_lift(cli):
     nodes, age = given["nodes"].drop(columns="known"), random.integers(1, 100, 2500)
     logit = 3 * nodes.label - 1.5 + random.normal(size=2500) - 3 * (age < 21)
     nodes.assign(score=1 / (1 + np.exp(-logit)), is_new=age < 21).to_csv("nodes.csv", index=False)
-    pd.DataFrame({"source": nodes.id, "target": nodes.id % 50, "time": nodes["at"] - age}).to_csv("edges.csv", index=False)
+    pd.DataFrame({"source": nodes.id, "target": nodes.id % 50, "time": nodes["at"] - age}).to_csv(
+        "edges.csv", index=False
+    )
     files = {"nodes": "nodes.csv", "edges": "edges.csv", "bipartite": True, "threshold": 0.5, "drop": "is_new"}
     first = evenhop.audit(**files, time_column="time", as_of="at").to_dict()["findings"][0]
     command = next(step["command"] for step in first["next"] if "--fix calibrate --axis tenure" in step["command"])

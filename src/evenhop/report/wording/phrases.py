@@ -105,5 +105,5 @@ def group_phrase(axis: str, group: str, hops: float = 1, direction: str = "both"
         return f"{_SIDES.get(direction, '')}strength {group}"
     side = _SIDES.get(direction, "")
     amount = "no" if group == "≤ 0" else group.replace("≤", "at most").replace(">", "over")
-    ending = "" if group in ("≤ 1", "> 1") else "s"
+    ending = "" if group in ("1", "≤ 1", "> 1") else "s"
     return f"{amount} {side}neighbour{ending}" if hops == 1 else f"{amount} {side}walk{ending} of {hops} steps"
