@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evenhop.api.auditing import audit
     from evenhop.api.comparing import compare
     from evenhop.api.demo import demo
+    from evenhop.api.estimator import FairClassifier as FairClassifier
     from evenhop.api.graphs import export, list_datasets, load, to_pyg
     from evenhop.api.inspecting import inspect
     from evenhop.api.prediction_table import PredictionTable
@@ -36,6 +37,7 @@ _HOMES = {
     "api.auditing": ("audit",),
     "api.comparing": ("compare",),
     "api.demo": ("demo",),
+    "api.estimator": ("FairClassifier",),  # Not in __all__, so that `import *` needs no scikit-learn.
     "api.graphs": ("export", "list_datasets", "load", "to_pyg"),
     "api.inspecting": ("inspect",),
     "api.prediction_table": ("PredictionTable",),

@@ -32,7 +32,7 @@ def described_parameters(function):
 def test_every_public_name_has_an_entry():
     modules = (evenhop, evenhop.methods, evenhop.nn)
     public = {f"{module.__name__}.{name}" for module in modules for name in module.__all__}
-    assert public - {"evenhop.__version__"} == set(ENTRIES)
+    assert public - {"evenhop.__version__"} | {"evenhop.FairClassifier"} == set(ENTRIES)
 
 
 @pytest.mark.parametrize("path", FUNCTIONS)

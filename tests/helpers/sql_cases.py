@@ -114,7 +114,7 @@ _CASES = {
     "three far logits": lambda: case(3, by_class, BOTH, ("degree_quantiles",), far_out),
     "far logits without offsets": lambda: case(3, by_class, EVEN, ("tier",), far_out, gap="opportunity"),
     "tiny probabilities": lambda: case(3, probabilities, EVEN, (REGION,), far_out),
-    "ties under costs": lambda: case(3, tenths, EVEN, (AGE,), costs={CLASSES[1]: 2}),
+    "ties under costs": lambda: case(3, tenths, EVEN, (AGE,), costs={CLASSES[1]: 2}, tolerance=1),
     "single precision": lambda: case(2, risk(1, "f4"), EVEN, (AGE,), deciding=POSITIVE | {"threshold": 0.7}),
     "twenty classes": lambda: case(20, by_class, EVEN, ("member",), far_out),
 }

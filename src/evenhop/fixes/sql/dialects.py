@@ -44,12 +44,12 @@ class Writer:
         return joined(exp.And, [exp.EQ(this=rest, expression=text("")), is_finite])
 
     def clipped(self, value: Sql, lowest: float, highest: float | None = None) -> Sql:
-        bounds = [(exp.LT, "GREATEST", "MAX", lowest), (exp.GT, "LEAST", "MIN", highest)][: 1 if highest is None else 2]
+        low, high = double(lowest), None if highest is None else double(highest)
         if self.dialect is None:
-            return case([(beyond(this=value, expression=double(b)), double(b)) for beyond, *_, b in bounds], value)
-        for _, name, in_sqlite, bound in bounds:
-            value = call(in_sqlite if self.dialect == "sqlite" else name, value, double(bound))
-        return value
+            top = [] if high is None else [(joined(exp.GT, [value, high]), high)]
+            return case([(joined(exp.LT, [value, low]), low), *top], value)
+        greatest, least = ("MAX", "MIN") if self.dialect == "sqlite" else ("GREATEST", "LEAST")
+        return call(greatest, value if high is None else call(least, value, high), low)
 
     def name_of_largest(self, names: Sequence[str], values: Sequence[Sql]) -> Sql:
         """The first, on a tie. Spark and Snowflake refuse a subquery here, and the others plan it far faster."""

@@ -21,6 +21,7 @@ from evenhop.reduce.reducer import Named
 
 _NEIGHBOURS = {"both": "linked to it either way", "in": "that link to it", "out": "that it links to"}
 _BOOLEANS = {"1": "true", "0": "false"}
+_ABOVE_AND_AT_MOST: tuple[type[Sql], ...] = (exp.GT, exp.LTE)
 _WIDEST = 300
 """Of the exponents. Postgres aborts where EXP would overflow or underflow."""
 
@@ -125,8 +126,8 @@ def _conditions(axis: RuleAxis, graph: HeldGraph[Any], writer: Writer) -> Iterat
     number = writer.as_read(column)
     if axis.grouping.ranges is not None:
         for ends in axis.grouping.ranges:
-            sides = zip((exp.GT, exp.LTE), ends, strict=True)
-            bounds = [side(this=number, expression=double(end)) for side, end in sides if end is not None]
+            sides = zip(_ABOVE_AND_AT_MOST, ends, strict=True)
+            bounds = [joined(side, [number, double(end)]) for side, end in sides if end is not None]
             yield joined(exp.And, [writer.is_number(column), *bounds])
     elif isinstance(graph.attributes[name], Named):
         lowered, keeps_zeros = call("LOWER", call("TRIM", as_text(column))), bool(zero_padded_twins(values))
