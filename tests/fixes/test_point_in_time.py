@@ -96,6 +96,13 @@ def test_a_repair_says_which_labels_it_read():
         notes(nodes=nodes.assign(known=nodes.known.where(nodes.label == 1)), label_time_column="known")
     with pytest.raises(evenhop.InputError, match="too few nodes come before the others"):
         notes(nodes=nodes.assign(at=90))
+    with pytest.raises(evenhop.InputError, match="to fit on have no time of their own"):
+        notes(nodes=nodes.assign(at=nodes["at"].where(nodes.split == "test")))
+
+
+def test_a_queue_keeps_its_length_where_the_earliest_nodes_are_not_in_it():
+    given = timed(nodes=400) | {"threshold": None, "top_k": 60, "split_column": "none"}
+    assert evenhop.repair(**given, axis="degree_quantiles", min_count=5).decisions.sum() == 60
 
 
 def test_a_monthly_replay_of_bitcoin_otc_equals_the_offline_repair(data_file):

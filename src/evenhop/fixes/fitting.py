@@ -19,7 +19,7 @@ from evenhop.graph import TEST, Array, Graph, Predictions
 from evenhop.graph.predictions import nodes_to_audit, split_of
 from evenhop.measures.settings import AuditSettings
 from evenhop.support.errors import InputError, require_choice
-from evenhop.support.options import ColumnOptions, EdgeOptions, RepairOptions
+from evenhop.support.options import ColumnOptions, DecisionOptions, EdgeOptions, RepairOptions
 from evenhop.support.version import __version__
 
 
@@ -102,6 +102,13 @@ def fit_even_out(graph: Graph, given: Predictions, axis: str, settings: AuditSet
 
 
 def _without_fixes(known: Stage, given: Predictions, request: Request, positive: int | None) -> Rule:
+    if known.until is not None and not given.predicted.sizes().any():
+        raise InputError("No node was scored before the test nodes, so there is nothing to fit on.")
+    if known.until is not None and given.top_k is not None and not given.predicted.sizes().all():
+        raise InputError(
+            "The queue holds all or none of the nodes that came before the test nodes, so they cannot show where it "
+            f"ends. Score more earlier nodes, or give a {DecisionOptions.threshold}."
+        )
     scores, costs = require_scores(given), cost_of_each_class(given, request.options.get("costs"))
     if costs is None:
         require_decisions_by_score(given)

@@ -11,7 +11,7 @@ from evenhop.fixes.stage import Decided, Stage, periods
 from evenhop.graph import TEST, VAL, Array, Categories, Predictions
 from evenhop.graph.classes import log_softmax
 from evenhop.support.errors import InputError
-from evenhop.support.options import ColumnOptions
+from evenhop.support.options import ColumnOptions, EdgeOptions
 from evenhop.support.progress import track
 
 _WAY_OUT = "Split by time: mark the latest nodes `test`, and some hundreds before them `val`."
@@ -33,6 +33,11 @@ def fit_on_the_past(fit: Callable[..., Run], stage: Stage, given: Predictions) -
     is_audited, validates = is_scored & (graph.split == TEST), is_scored & (graph.split == VAL)
     first = float(np.fmin.reduce(times[is_audited], initial=np.inf))
     ready = stage.ready_times(np.flatnonzero(validates if validates.any() else is_scored & ~is_audited))
+    if 2 * (untimed := int(np.isnan(ready).sum())) > len(ready):
+        raise InputError(
+            f"{untimed:,} of the nodes to fit on have no time of their own, so they may have come after the test nodes. "
+            f"Fill in the column that {EdgeOptions.as_of} names."
+        )
     late, part = int((ready >= first).sum()), "validation" if validates.any() else "other"
     overlap = (
         f"Of the {len(ready):,} {part} nodes, {late:,} were scored or labelled no earlier than the first test node"

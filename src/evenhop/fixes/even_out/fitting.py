@@ -291,8 +291,11 @@ class EvenOutFitter:
         """By whole fits, since the calibration reads labels too. -1 where too little came before."""
         decided = np.full(len(rows), -1)
         for start, held in periods(np.asarray(self.stage.graph.node_times)[rows])[1:]:
+            earlier = self.stage.for_fitting(start)
+            if self.before.top_k is not None and not earlier.so_far(self.before).predicted.sizes().all():
+                continue  # They do not show where the queue ends.
             with suppress(InputError):
-                fitter = EvenOutFitter(self.start, self.stage.for_fitting(start), self.request)
+                fitter = EvenOutFitter(self.start, earlier, self.request)
                 adjustments = fitter._keeping_count(fitter.program.solve(fitter.tolerance), fitter.rows)
                 decided[held] = fitter._decide(adjustments, rows[held])
         return decided
