@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from evenhop.api.comparing import compare
     from evenhop.api.demo import demo
     from evenhop.api.estimator import FairClassifier as FairClassifier
+    from evenhop.api.explaining import explain
     from evenhop.api.graphs import export, list_datasets, load, to_pyg
     from evenhop.api.inspecting import inspect
     from evenhop.api.prediction_table import PredictionTable
@@ -38,6 +39,7 @@ _HOMES = {
     "api.comparing": ("compare",),
     "api.demo": ("demo",),
     "api.estimator": ("FairClassifier",),  # Not in __all__, so that `import *` needs no scikit-learn.
+    "api.explaining": ("explain",),
     "api.graphs": ("export", "list_datasets", "load", "to_pyg"),
     "api.inspecting": ("inspect",),
     "api.prediction_table": ("PredictionTable",),
@@ -56,7 +58,7 @@ _HOMES = {
 __all__ = [
     "Audit", "Comparison", "Decision", "Graph", "InputError", "Measure", "Model", "PredictionTable", "Repair", "Report",
     "Rewiring", "Sample", "SavedRule", "Scorer", "ShiftedSplit", "Split", "Study", "TrainingError", "__version__",
-    "audit", "compare", "demo", "export", "inspect", "list_datasets", "list_runs", "load", "load_audit",
+    "audit", "compare", "demo", "explain", "export", "inspect", "list_datasets", "list_runs", "load", "load_audit",
     "load_model", "load_rule", "load_study", "predict", "repair", "rewire", "sample", "split", "stress", "study",
     "theorem", "to_pyg", "train",
 ]  # fmt: skip

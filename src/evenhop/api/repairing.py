@@ -96,7 +96,7 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         return applied_by(fit_rule(request, loaded.in_memory, given, second), settings)
 
     def apply(engine: Engine) -> Applied:
-        return apply_rule(saved, *read(engine, _as_fitted(saved, deciding), saved.classes, saved.attributes))
+        return apply_rule(saved, *read(engine, as_fitted(saved, deciding), saved.classes, saved.attributes))
 
     def work(engine: Engine) -> Repair:
         account = account_of(fit(engine) if own.rule is None else apply(engine), own.dialect)
@@ -131,7 +131,7 @@ def _saved_rule(rule: PathLike | Mapping[str, Any], given: Mapping[str, Any]) ->
     return saved
 
 
-def _as_fitted(rule: Rule, asked: DecisionRule) -> DecisionRule:
+def as_fitted(rule: Rule, asked: DecisionRule) -> DecisionRule:
     """The rule's own operating point. Only the length of a queue may be another."""
     if asked.threshold not in (None, rule.threshold):
         raise InputError(

@@ -13,6 +13,7 @@ from evenhop.records.document import Document
 from evenhop.report.audit_page import audit_page
 from evenhop.report.comparison_page import comparison_page
 from evenhop.report.documents import to_latex, to_markdown
+from evenhop.report.explanation_page import explanation_page
 from evenhop.report.graph_pages import datasets_page, inspection_page, rewiring_page, split_page, theorem_page
 from evenhop.report.notebook import framed
 from evenhop.report.page import Page
@@ -27,6 +28,7 @@ _PAGES: dict[str, Callable[[Document], Page]] = {
     "audit": lambda document: audit_page(msgspec.convert(document, AuditRecord)),
     "comparison": lambda document: comparison_page(msgspec.convert(document, ComparisonRecord)),
     "datasets": datasets_page,
+    "explanation": explanation_page,
     "inspection": inspection_page,
     "plan": runs_page,
     "rewiring": rewiring_page,

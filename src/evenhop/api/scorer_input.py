@@ -1,14 +1,14 @@
 """Checking what a scorer is told of a node. Nothing here changes the scorer."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from evenhop.fixes.lift.features import scaled
 from evenhop.fixes.lift.records import Learnt
-from evenhop.fixes.serving.known import Edge
+from evenhop.fixes.serving.known import Edge, New
 from evenhop.fixes.serving.steps import Steps
 from evenhop.graph import Array, Categories, Graph
 from evenhop.graph.classes import are_probabilities
@@ -18,10 +18,8 @@ from evenhop.sources.ids import id_key
 from evenhop.sources.times import Times, in_unit_of, one_time
 from evenhop.support.errors import InputError, listing
 
-New = list[tuple[str, bool]]
-"""Ends that the scorer has not seen: each one's id, and whether it is a thing."""
 _LARGEST = 1e30
-_OF_A_NEIGHBOUR = ("id", "time", "type", "weight", "direction")
+_OF_A_NEIGHBOUR = {"id", "time", "type", "weight", "direction"}
 
 
 class NodeReader:
@@ -62,7 +60,7 @@ class NodeReader:
         return _find(name, self._known.rows)
 
     def known_row(self, name: object, what: str = "The node") -> int:
-        if (row := self.row_of(name)) is None:
+        if (row := _find(name, self._known.rows)) is None:
             raise InputError(f"{what} {str(name)!r} is not known to the scorer. Add it with `add_node` first.")
         return row
 
@@ -105,9 +103,7 @@ class NodeReader:
         named = {str(name).casefold(): value for name, value in named.items()} | named
         is_first = (row is None or not known.columns["is_described"][row]) and node["scores"] is not None
         if node["scores"] is not None:
-            found |= steps.of_scores(self.scores(node["scores"], "`scores`", steps.rule.scores)) | {
-                "is_described": True
-            }
+            found |= steps.of_scores(self.scores(node["scores"], "`scores`", steps.rule.scores))
         if steps.lift is not None and steps.lift.reads_reference and (is_first or node["reference"] is not None):
             kind = steps.lift.calibrations["reference"].scores
             found["reference"] = self.scores(
@@ -135,12 +131,8 @@ class NodeReader:
         encoding, missing = self._encoding, list[object]()
         if encoding.matrix_means is not None:
             means = np.array(encoding.matrix_means)
-            given = features.toarray() if sparse.issparse(features) else features  # type: ignore[attr-defined]
-            row = (
-                means
-                if is_bare
-                else _numbers(() if given is None or isinstance(given, Mapping) else given, "`features`")
-            )
+            given = features.toarray() if hasattr(features, "toarray") else features
+            row = means if is_bare else _numbers(() if isinstance(given, Mapping | None) else given, "`features`")
             if len(row) != len(means):
                 raise InputError(f"`features` must be {len(means):,} numbers, in the order of the graph's matrix.")
             missing += np.flatnonzero(~np.isfinite(row)).tolist()
@@ -157,7 +149,7 @@ class NodeReader:
                         missing.append(name)
                     else:
                         row[at + place] = 1
-                elif np.isfinite(number := _number(value, f"The feature {name!r}")):
+                elif math.isfinite(number := _number(value, f"The feature {name!r}")):
                     row[at] = (number - column["mean"]) / column["scale"]
                 else:
                     missing.append(name)
@@ -174,22 +166,15 @@ class NodeReader:
         """A node's edges. One without a time was made just before the node's. Unseen things go into `new`."""
         if isinstance(neighbours, str | Mapping) or not isinstance(neighbours, Iterable | None):
             raise InputError("`neighbours` must be a list, with an id or a mapping for each.")
-        edges, just_before = [], float(np.nextafter(now, -np.inf))
+        edges, just_before = list[Edge](), math.nextafter(now, -math.inf)
+        needs_time = self._has_tenure or math.isnan(now)
         for each in () if neighbours is None else neighbours:
-            given = each if isinstance(each, Mapping) else {"id": each}
-            if given is each and (
-                "id" not in given
-                or set(given) - set(_OF_A_NEIGHBOUR)
-                or given.get("direction") not in (None, "in", "out")
-            ):
-                raise InputError(
-                    f"A neighbour has an `id`, and may have a `time`, `type`, `weight` and `direction` (in or out), "
-                    f"not {each!r}."
-                )
-            is_dated = given.get("time") is not None or self._has_tenure or np.isnan(now)
-            time = self.time(given.get("time"), "An edge") if is_dated else just_before
+            given = _checked(each) if hasattr(each, "keys") else {"id": each}
+            time = (
+                self.time(given.get("time"), "An edge") if needs_time or given.get("time") is not None else just_before
+            )
             if (edge := self.edge(row, given["id"], time, given.get("type"), given.get("weight"), new)) is not None:
-                edges.append(edge._replace(source=edge.target, target=row) if given.get("direction") == "in" else edge)
+                edges.append((edge[1], row, *edge[2:]) if given.get("direction") == "in" else edge)
         return edges
 
     def edge(self, row: int, target: object, time: float, kind: object, weight: object, new: New) -> Edge | None:
@@ -201,17 +186,30 @@ class NodeReader:
         if self._types and kind not in self._types:
             return None
         number = _number(weight, "`weight`") if self._needs_weight else 0.0
-        if self._needs_weight and not np.isfinite(number):
+        if self._needs_weight and not math.isfinite(number):
             raise InputError(f"The edge to {str(target)!r} needs a finite `weight`, which the rule reads.")
         if known.things is None:
-            return Edge(row, self.known_row(target, "The neighbour"), time, kind, number)
+            return row, self.known_row(target, "The neighbour"), time, kind, number
         thing, node = _find(target, known.things), None if self._only_things else self.row_of(target)
         if thing is not None and node is not None:
             raise InputError(f"{str(target)!r} is the id of a node and of a thing. Give things ids of their own.")
         if (end := node if thing is None else thing) is None:
-            new += [(id_key(str(target)), True)] * ((id_key(str(target)), True) not in new)
-            end = len(known.ids) + new.index((id_key(str(target)), True))
-        return Edge(row, end, time, kind, number)
+            if (unseen := (id_key(str(target)), True)) not in new:
+                new.append(unseen)
+            end = len(known.ids) + new.index(unseen)
+        return row, end, time, kind, number
+
+
+def _checked(neighbour: Mapping[str, Any]) -> Mapping[str, Any]:
+    if (
+        "id" in neighbour
+        and _OF_A_NEIGHBOUR.issuperset(neighbour.keys())
+        and neighbour.get("direction") in (None, "in", "out")
+    ):
+        return neighbour
+    raise InputError(
+        f"A neighbour has an `id`, and may have a `time`, `type`, `weight` and `direction` (in or out): {neighbour!r}."
+    )
 
 
 def _find(name: object, rows: Mapping[str, int]) -> int | None:
@@ -225,6 +223,8 @@ def _value(named: Mapping[str, Any], column: str, what: str) -> Any:
 
 
 def _number(given: object, what: str) -> float:
+    if isinstance(given, float):
+        return given
     if len(numbers := _numbers(given, what)) != 1:
         raise InputError(f"{what} must be one value, not {given!r:.80}.")
     return float(numbers[0])

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from evenhop.api.keywords import GraphLike, NodeValues
-from evenhop.api.scorer_input import New, NodeReader
+from evenhop.api.scorer_input import NodeReader
 from evenhop.datasets.catalog import look_up
 from evenhop.fixes.groups import edge_columns
 from evenhop.fixes.rule import Rule
+from evenhop.fixes.serving.known import New
 from evenhop.fixes.serving.steps import Decision as Decision
 from evenhop.fixes.serving.steps import Steps
 from evenhop.graph import Graph, Predictions
@@ -78,13 +79,17 @@ class SavedRule:
 
 
 def read_for(
-    rule: Rule, graph: GraphLike, predictions: NodeValues, options: Mapping[str, Any]
+    rule: Rule,
+    graph: GraphLike,
+    predictions: NodeValues,
+    options: Mapping[str, Any],
+    deciding: DecisionRule | None = None,
 ) -> tuple[Graph, Predictions, Predictions | None]:
     """The graph, the model and any second model, read as the rule's own were."""
     reading = with_columns_as_fitted(Options.of(options), edge_columns(rule.axes), graph)
     reading = with_edges_as_fitted(reading, rule.edges or None, graph)
     models = [predictions] if options.get("reference") is None else [predictions, options["reference"]]
-    deciding = DecisionRule(rule.positive, rule.threshold, rule.top_k, is_of_saved_rule=True)
+    deciding = deciding or DecisionRule(rule.positive, rule.threshold, rule.top_k, is_of_saved_rule=True)
     loaded, (given, *second) = read_graph_and_models(
         look_up(graph), models, reading, deciding, classes=rule.classes, audited_by=rule.attributes
     )
@@ -203,6 +208,7 @@ class Scorer:
         with self._lock:
             row, now = reader.row_of(id), np.nan if known.is_timed else -np.inf
             values = reader.values(node, row, [])
+            values |= {} if scores is None else self._steps.for_neighbours(values["scores"])
             if known.is_timed and (time is not None or any(each is not None for each in node.values())):
                 if row is not None and not np.isnan(known.time_of(row)):
                     raise InputError(

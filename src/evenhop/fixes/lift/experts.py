@@ -142,8 +142,8 @@ def turns_of(labels: Array, split: Array | None) -> Array:
     return np.where(half >= 0, half, training_turn(np.arange(len(labels))))
 
 
-def training_turn(rows: Array) -> Array:
-    return np.asarray(2 + rows % _FOLDS_WHEN_SCORING)
+def training_turn(rows: Array | int) -> Array | int:
+    return 2 + rows % _FOLDS_WHEN_SCORING
 
 
 def sources_of(

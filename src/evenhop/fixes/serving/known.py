@@ -21,15 +21,10 @@ from evenhop.measures.settings import AuditSettings
 from evenhop.reduce import hold
 
 _BLANK = UNKNOWN | {"scores": np.nan, "reference": np.nan, "predicted": -1}
-
-
-class Edge(NamedTuple):
-    source: int
-    target: int
-    time: float
-    kind: str | None
-    """As a `value_key`."""
-    weight: float
+New = list[tuple[str, bool]]
+"""Ends that are not known yet: each one's id, and whether it is a thing."""
+Edge = tuple[int, int, float, str | None, float]
+"""The rows of its source and target, its time, its type as a `value_key`, and its weight."""
 
 
 class _Counted(NamedTuple):
@@ -96,8 +91,8 @@ class Known:
         """Of any kind, in any direction."""
         return self.links[_Counted()]
 
-    def add(self, new: Sequence[tuple[str, bool]], row: int, values: Mapping[str, Any], edges: Sequence[Edge]) -> None:
-        """Add the `new` ends, each an id and whether it is a thing; put `values` in a row; and add the edges."""
+    def add(self, new: New, row: int, values: Mapping[str, Any], edges: Sequence[Edge]) -> None:
+        """Add the `new` ends, put `values` in a row, and add the edges."""
         self._write(new, row, values, edges)
         for name, is_thing in new:
             (self.things if is_thing and self.things is not None else self.rows)[name] = len(self.ids)
@@ -105,55 +100,52 @@ class Known:
             self.nodes += not is_thing
 
     @contextmanager
-    def supposing(
-        self, new: Sequence[tuple[str, bool]], row: int, values: Mapping[str, Any], edges: Sequence[Edge]
-    ) -> Iterator[None]:
+    def supposing(self, new: New, row: int, values: Mapping[str, Any], edges: Sequence[Edge]) -> Iterator[None]:
         """As `add`, for a while. Each edge must have a new end."""
-        first, latest, touched = len(self.ids), self.latest, _ends_of(edges)
+        first, latest = len(self.ids), self.latest
         before = {} if new else {name: self.columns[name][row].copy() for name in values}
-        self._write(new, row, values, edges)
+        touched = self._write(new, row, values, edges)
         try:
             yield
         finally:
             self.latest = latest
             for name, value in before.items():
                 self.columns[name][row] = value
-            with self._changing(touched):
-                for links in self.links.values():
-                    links.forget(first, touched)
+            self._recount(touched, -1)
+            for links in self.links.values():
+                links.forget(first, touched)
+            self._recount(touched, 1)
 
-    def _write(
-        self, new: Sequence[tuple[str, bool]], row: int, values: Mapping[str, Any], edges: Sequence[Edge]
-    ) -> None:
-        first, columns = len(self.ids), self.columns
+    def _write(self, new: New, row: int, values: Mapping[str, Any], edges: Sequence[Edge]) -> Array:
+        """The ends whose edges it changed."""
+        first, last, columns = len(self.ids), len(self.ids) + len(new), self.columns
         if new:
             for name, column in columns.items():
-                columns[name] = with_room(column, first + len(new))
-                columns[name][first : first + len(new)] = _BLANK.get(name, 0)
+                column = columns[name] = with_room(column, last)
+                column[first:last] = _BLANK.get(name, 0)
             for links in self.links.values():
-                links.reserve(first + len(new))
+                links.reserve(last)
             if not new[0][1]:  # Only the first can be a node.
-                columns["turns"][first] = training_turn(np.array(self.nodes))
+                columns["turns"][first] = training_turn(self.nodes)
                 columns["times"][first] = np.nan if self.is_timed else -np.inf
         for name, value in values.items():
             columns[name][row] = value
         if not edges:
-            return
-        sources, targets, times, kinds, weights = map(np.array, zip(*edges, strict=True))
-        self.latest = max(self.latest, times.max())
-        with self._changing(_ends_of(edges)):
-            for counted, links in self.links.items():
-                own, others, rows = oriented(sources, targets, counted.direction)
-                counts = slice(None) if counted.kind is None else kinds[rows] == counted.kind
-                links.add(own[counts], others[counts], times[rows[counts]], weights[rows[counts]])
+            return np.empty(0, np.int32)
+        sources, targets, times, kinds, weights = zip(*edges, strict=True)
+        ends, numbers = np.array([sources, targets]), np.array([times, weights])
+        self.latest, touched = max(self.latest, *times), np.array(list({*sources, *targets}), np.int32)
+        self._recount(touched, -1)
+        for counted, links in self.links.items():
+            own, others, rows = oriented(ends[0], ends[1], counted.direction)
+            counts = slice(None) if counted.kind is None else np.array(kinds)[rows] == counted.kind
+            links.add(own[counts], others[counts], *numbers.take(rows[counts], axis=1))
+        self._recount(touched, 1)
+        return touched
 
-    @contextmanager
-    def _changing(self, ends: Array) -> Iterator[None]:
+    def _recount(self, ends: Array, sign: int) -> None:
         if self.surroundings is not None:
-            self.surroundings.count_rarities(ends, -1)
-        yield
-        if self.surroundings is not None:
-            self.surroundings.count_rarities(ends, 1)
+            self.surroundings.count_rarities(ends, sign)
 
     def time_of(self, row: int) -> float:
         return float(self.columns["times"][row]) if self.is_timed else np.inf
@@ -226,7 +218,3 @@ class Known:
 def _counted_by(axis: RuleAxis) -> _Counted:
     kind = kind_of(axis.name)
     return _Counted(kind and value_key(kind), axis.direction, axis.name if axis.name in (STRENGTH, TENURE) else None)
-
-
-def _ends_of(edges: Sequence[Edge]) -> Array:
-    return np.array(list({end for edge in edges for end in edge[:2]}), np.int32)

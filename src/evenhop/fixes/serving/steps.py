@@ -16,7 +16,7 @@ from evenhop.fixes.lift.sources import logs_of_models, softened
 from evenhop.fixes.lift.surroundings import columns_of
 from evenhop.fixes.rescoring import Rescoring, decided_by
 from evenhop.fixes.rule import Rule, final_decisions
-from evenhop.fixes.serving.known import Edge, Known
+from evenhop.fixes.serving.known import Known
 from evenhop.fixes.stage import Decided, margins, require_scores
 from evenhop.graph import Array, Categories, Graph, Predictions
 from evenhop.graph.classes import softmax
@@ -62,6 +62,7 @@ class Steps:
     """A rule on a known graph. What `repair` settles by a whole batch is settled once, by that graph."""
 
     lift: Lift | None = None
+    queue_note: str | None = None
 
     def __init__(self, rule: Rule, graph: Graph, given: Predictions, reference: Predictions | None) -> None:
         start, stage = rule.begin(graph, given, reference)
@@ -112,10 +113,11 @@ class Steps:
         if (top_k := start.predictions.top_k) is not None:
             self._model_cut = _between(margins(self._logits(scores), positive), start.predictions, positive)
             self._queue_cut = _between(end.decision_score, final.predictions, positive) if self.fixes else None
-            self.notes.append(
+            self.queue_note = (
                 f"One node makes no queue. It is flagged if it scores as high as the last of the top {top_k:,} that "
                 "the scorer was made with."
             )
+            self.notes.append(self.queue_note)
         elif rule.threshold is not None:
             self._model_cut = rule.threshold if self.has_one_logit else log_odds_of(rule.threshold)
 
@@ -131,7 +133,7 @@ class Steps:
     def warm_up(self) -> None:
         """Compile now what a decision runs, so that no caller waits for that."""
         row = len(self.known.ids)
-        with self.known.supposing([("", False)], row, {}, [Edge(row, 0, 0.0, None, 0.0)]):
+        with self.known.supposing([("", False)], row, {}, [(row, 0, 0.0, None, 0.0)]):
             if self.lift is not None:
                 self.experts.read(np.empty(0, np.int64), np.empty(0))
 
@@ -152,10 +154,13 @@ class Steps:
             code = positive if logits[positive] - logits[1 - positive] >= self._model_cut else 1 - positive
         else:
             code = int((scores if rule.costs is None else logits + np.log(rule.costs)).argmax())
-        found = {"scores": scores, "predicted": code}
-        if self.lift is not None:
-            found["chances"] = np.exp(softened(scores[None], self.lift.calibrations["model"])[0])
-        return found
+        return {"scores": scores, "predicted": code, "is_described": True}
+
+    def for_neighbours(self, scores: Array) -> dict[str, Any]:
+        """The columns that only other nodes' decisions read."""
+        return (
+            {} if self.lift is None else {"chances": np.exp(softened(scores[None], self.lift.calibrations["model"])[0])}
+        )
 
     def decide(self, row: int, now: float, notes: list[str]) -> Decision:
         known, classes, positive = self.known, self.rule.classes, self.positive

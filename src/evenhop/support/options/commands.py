@@ -14,6 +14,7 @@ from evenhop.support.options.auditing import (
     VerdictOptions,
 )
 from evenhop.support.options.command import Command
+from evenhop.support.options.explaining import ExplainOptions
 from evenhop.support.options.output import RunOptions
 from evenhop.support.options.reading import READING
 from evenhop.support.options.shifting import RewiringOptions, SplitOptions, TheoremOptions
@@ -70,6 +71,16 @@ REPAIR = Command(
     out="A folder for rule.json, rule.sql, predictions.csv, audit.json and report.html.",
     requires=(RunOptions.out,),
 )
+EXPLAIN = Command(
+    name="explain",
+    summary="Say how one node was decided, and how the nodes like it fare.",
+    example="my-graph --predictions predictions.csv --id u1",
+    takes=(
+        ExplainOptions, RepairOptions.reference, RunOptions.seed, *READING, ModelOptions, DecisionOptions,
+        GroupingOptions,
+    ),
+    requires=(ExplainOptions.id,),
+)  # fmt: skip
 TRAIN = Command(
     name="train",
     summary="Train a method, save it, and audit it on the test nodes.",
@@ -154,8 +165,8 @@ DATASETS = Command(
 COMMANDS = {
     command.name: command
     for command in (
-        DEMO, INSPECT, AUDIT, COMPARE, REPAIR, SAMPLE, TRAIN, PREDICT, EXPORT, SPLIT, REWIRE, THEOREM, STRESS, STUDY,
-        DATASETS,
+        DEMO, INSPECT, AUDIT, COMPARE, REPAIR, EXPLAIN, SAMPLE, TRAIN, PREDICT, EXPORT, SPLIT, REWIRE, THEOREM, STRESS,
+        STUDY, DATASETS,
     )
 }  # fmt: skip
 LOAD = Command(name="load", takes=READING)
