@@ -140,8 +140,11 @@ def generated(arguments):
         print(f"{bipartite=}: the replays keep {np.divide(*np.mean(gains, axis=0)[::-1]):.0%} of the promised gain")
 
 
-def _skewed(nodes, hub=0):
-    """Ten edges for each node, whose degrees are log-normal. Node 0 gets `hub` more neighbours."""
+def _skewed(nodes, hub=0, *, timed=False):
+    """Ten edges for each node, whose degrees are log-normal. Node 0 gets `hub` more neighbours.
+
+    If `timed`, most edges are older than most nodes, so that a decision reads as much.
+    """
     random = np.random.default_rng(0)
     labels, activity = (random.random(nodes) < 0.4).astype(np.int8), random.lognormal(0, 0.9, nodes)
     ends = np.repeat(
@@ -155,17 +158,25 @@ def _skewed(nodes, hub=0):
     features[:, 2] += (2 * labels - 1) * features[:, 3]  # Something for trees to find.
     score = 1 / (1 + np.exp(1.13 - 1.2 * features[:, 0].astype(float)))
     split = random.choice(["train", "val", "test"], nodes, p=[0.4, 0.3, 0.3])
-    graph = evenhop.load(np.vstack([ends.reshape(-1, 2), of_hub]), labels=labels, features=features, split=split)
+    edges = np.vstack([ends.reshape(-1, 2), of_hub])
+    if not timed:
+        graph = evenhop.load(edges, labels=labels, features=features, split=split)
+    else:
+        at = random.integers(END, 2 * END, nodes)
+        split = np.select([at < 1.4 * END, at < 1.7 * END], ["train", "val"], "test")
+        edges = {"source": edges[:, 0], "target": edges[:, 1], "time": random.integers(END + MONTH, size=len(edges))}
+        table = {"id": np.arange(nodes), "label": labels, "split": split, "at": at}
+        graph = evenhop.load(nodes=table, edges=edges, features=features, time_column="time", as_of="at")
     return graph, np.column_stack([1 - score, score])
 
 
 def speed(arguments):
-    small, scores = _skewed(10_000)
+    small, scores = _skewed(10_000, timed=arguments.timed)
     rule = evenhop.repair(small, scores, fix="lift").rule
     trees = HistGradientBoostingClassifier(early_stopping=False).fit(small.features, small.labels.codes)
-    evenhop.load_rule(rule).scorer(small, scores).decide(scores=0.5, features=small.features[0], neighbours=[1])
+    evenhop.load_rule(rule).scorer(small, scores)  # So that the memory of compiling is not counted.
     grown = sum(len(each["trees"]) for each in rule["steps"][0]["learnt"]["experts"])
-    graph, scores = _skewed(arguments.nodes, hub=arguments.nodes // 10)
+    graph, scores = _skewed(arguments.nodes, hub=arguments.nodes // 10, timed=arguments.timed)
     print(f"{graph.nodes:,} nodes, {graph.edges:,} edges; the lift has {grown} trees")
     tracemalloc.start()
     scorer = evenhop.load_rule(rule).scorer(graph, scores)
@@ -178,8 +189,9 @@ def speed(arguments):
     tracemalloc.stop()
 
     def like(row):
-        near = graph.adjacency.indices[graph.adjacency.indptr[row] : graph.adjacency.indptr[row + 1]].tolist()
-        return {"scores": scores[row], "features": graph.features[row], "neighbours": near}
+        near = graph.links.indices[graph.links.indptr[row] : graph.links.indptr[row + 1]].tolist()
+        now = 2 * END if arguments.timed else None
+        return {"scores": scores[row], "features": graph.features[row], "neighbours": near, "time": now}
 
     rows = np.random.default_rng(1).choice(graph.nodes - 1, (2, 2000), replace=False) + 1
     calls = {
@@ -203,7 +215,8 @@ def speed(arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=["bitcoin", "generated", "speed"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--timed", action="store_true", help="For speed: with a time for each node.")
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--nodes", type=int, default=1_000_000)
     warnings.simplefilter("ignore", UserWarning)
     globals()[(given := parser.parse_args()).part](given)

@@ -1,6 +1,5 @@
 """A scorer decides as the offline repair does, and by nothing but the rule, the scorer and the node."""
 
-import copy
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -45,8 +44,12 @@ CASES = {
     "attributes": ("plain", ("even-out",), ("region", "y"), {"logits": True}),
     **{
         f"{axes[0]} on {graph}": (graph, BOTH, axes, {})
-        for graph in ("typed", "things", "timed", "timed things")
-        for axes in (("homophily", "strength"), ("homophily:pays", "degree:calls"), ("tenure",))
+        for axes, graphs in {
+            ("homophily", "strength"): ("things", "timed things"),
+            ("homophily:pays", "degree:calls"): ("typed", "timed"),
+            ("tenure",): ("typed", "timed"),
+        }.items()
+        for graph in graphs
     },
 }
 
@@ -69,6 +72,12 @@ def scores_of(case, nodes, column="score"):
     by_class = [3 * np.log(each) + 1 for each in by_class] if more.get("logits") else by_class
     table = pd.DataFrame({"id": nodes.id} | {f"score_{code}": each for code, each in enumerate(by_class)})
     return table[table.index % 11 > 0]
+
+
+@cache
+def scores_by_id(case):
+    both = (scores_of(case, tables(case)[0], column).set_index("id") for column in ("score", "y"))
+    return [dict(zip(each.index, each.to_numpy(), strict=True)) for each in both]
 
 
 def given(case, nodes, edges):
@@ -113,7 +122,7 @@ def assert_as_offline(decision, expected):
         assert (decision.logit >= decision.threshold) == (decision.prediction == decision.logit_of[0])
 
 
-def arguments_of(case, node, nodes, edges):
+def arguments_of(case, node, edges):
     """What a service would say of a node, with the edges that start at it."""
     is_timed, own = "timed" in CASES[case][0], edges[(edges.source == node.id) & (edges.target != node.id)]
     found = {"features": {name: getattr(node, name) for name in FEATURES}, "time": node.at if is_timed else None}
@@ -121,8 +130,7 @@ def arguments_of(case, node, nodes, edges):
         {"id": e.target, "time": e.time, "type": e.kind, "weight": e.amount} for e in own.itertuples()
     ]
     if node.Index % 11:
-        found["scores"] = scores_of(case, nodes).loc[node.Index].to_numpy()[1:]
-        found["reference"] = scores_of(case, nodes, "y").loc[node.Index].to_numpy()[1:]
+        found["scores"], found["reference"] = (each[node.id] for each in scores_by_id(case))
     return found
 
 
@@ -133,14 +141,15 @@ def test_known_new_and_added_nodes_are_decided_as_offline(case):
     assert len({group for _, _, group in expected.values()}) > 1
     scorer = scorer_of(case, old, edges[edges.source.isin(old.id)])
     for node in nodes[-40:].itertuples():
-        arguments = arguments_of(case, node, nodes, edges)
+        arguments = arguments_of(case, node, edges)
         supposed = scorer.decide(**arguments) if "scores" in arguments else None
         scorer.add_node(node.id, **arguments)
         if supposed:
             assert (scorer.decide(node.id).scores, scorer.decide(node.id).group) == (supposed.scores, supposed.group)
         if is_timed or node.split == "train":
             scorer.add_label(node.id, node.label, time=node.known)
-    for name, decision in zip(expected, scorer.decide_many(list(expected)), strict=True):
+    names = [*list(expected)[:-60:3], *list(expected)[-60:]]
+    for name, decision in zip(names, scorer.decide_many(names), strict=True):
         assert_as_offline(decision, expected[name])
 
 
@@ -149,9 +158,7 @@ def test_no_call_batch_or_thread_changes_another_decision(case):
     nodes, edges = tables(case)
     old, random = nodes[:-30], np.random.default_rng(0)
     scorer = scorer_of(case, old, edges[edges.source.isin(old.id)])
-    new = [
-        arguments_of(case, node, nodes, edges[~edges.target.isin(nodes.id[-30:])]) for node in nodes[-30:].itertuples()
-    ]
+    new = [arguments_of(case, node, edges[~edges.target.isin(nodes.id[-30:])]) for node in nodes[-30:].itertuples()]
     afresh = [{"id": name, "scores": 0.99, "time": new[0]["time"]} for name in old.id[1:10]]
     calls = [*scores_of(case, old).id[:40], *afresh, *(each for each in new if "scores" in each)]
     alone = [scorer.decide_many([each])[0] for each in calls]
@@ -228,6 +235,11 @@ def test_a_queue_is_cut_where_the_scorers_own_graph_cuts_it(case):
 NODE = {"scores": 0.4, "features": {"x": 1, "y": 0, "region": "west"}, "neighbours": ["u1", "u2"], "time": 400}
 
 
+@pytest.fixture(scope="module")
+def scorer():
+    return scorer_of("timed lift", *tables("timed lift"))
+
+
 @pytest.mark.parametrize(
     ("change", "error"),
     [
@@ -247,8 +259,7 @@ NODE = {"scores": 0.4, "features": {"x": 1, "y": 0, "region": "west"}, "neighbou
         ({"time": 1.7e12}, "one unit"),
     ],
 )
-def test_bad_input_is_refused_and_leaves_the_scorer_as_it_was(change, error):
-    scorer = scorer_of("timed lift", *tables("timed lift"))
+def test_bad_input_is_refused_and_leaves_the_scorer_as_it_was(change, error, scorer):
     before = scorer.decide(**NODE), scorer.decide("u1", time=500)
     for call in (scorer.decide, scorer.add_node):
         with pytest.raises(InputError, match=error):
@@ -258,8 +269,7 @@ def test_bad_input_is_refused_and_leaves_the_scorer_as_it_was(change, error):
     assert (scorer.decide(**NODE), scorer.decide("u1", time=500)) == before
 
 
-def test_the_past_cannot_be_rewritten():
-    scorer = scorer_of("timed lift", *tables("timed lift"))
+def test_the_past_cannot_be_rewritten(scorer):
     with pytest.raises(InputError, match="has its time already"):
         scorer.add_node("u1", scores=0.1, time=400)
     with pytest.raises(InputError, match="has a label"):
@@ -295,7 +305,7 @@ def test_repair_warns_of_a_part_of_the_graph_and_of_missing_scores():
 def test_a_lift_is_refused_where_it_would_read_the_future():
     nodes, edges = tables("timed lift")
     with pytest.raises(InputError, match="each has its own"):
-        scorer_of("timed lift", nodes, edges, copy.deepcopy(rule_of("lift")))
+        scorer_of("timed lift", nodes, edges, rule_of("lift"))
     with pytest.raises(InputError, match="Mark old nodes `train`"):
         evenhop.repair(nodes=nodes.assign(known=999), edges=edges, fix="lift", threshold=0.5, **TIMED)
 

@@ -11,7 +11,7 @@ from evenhop.fixes.lift.records import Learnt
 from evenhop.fixes.serving.known import Edge, New
 from evenhop.fixes.serving.steps import Steps
 from evenhop.graph import Array, Categories, Graph
-from evenhop.graph.classes import are_probabilities
+from evenhop.graph.classes import SUM_TOLERANCE
 from evenhop.graph.columns import as_number, number_name, position_of, value_key, zero_padded_twins
 from evenhop.measures.axes import STRENGTH, TENURE, kind_of
 from evenhop.sources.ids import id_key
@@ -88,9 +88,10 @@ class NodeReader:
             scores = np.array([1 - scores[0] if kind == "probabilities" else 0, scores[0]])[:: 1 if positive else -1]
         if len(scores) != len(classes):
             raise InputError(f"{what} must have one score for each of the classes {listing(classes)}.")
-        if not (np.abs(scores) < _LARGEST).all() or (kind == "probabilities" and not are_probabilities(scores[None])):
+        (least, most), listed = (0, 1) if kind == "probabilities" else (-_LARGEST, _LARGEST), scores.tolist()
+        if not all(least <= each <= most for each in listed) or (most == 1 and abs(sum(listed) - 1) > SUM_TOLERANCE):
             needed = "probabilities that add up to 1" if kind == "probabilities" else "finite logits"
-            raise InputError(f"{what} are {listing(scores.tolist())}, and the rule takes {needed}.")
+            raise InputError(f"{what} are {listing(listed)}, and the rule takes {needed}.")
         return scores
 
     def values(self, node: Mapping[str, Any], row: int | None, notes: list[str]) -> dict[str, Any]:
@@ -135,8 +136,8 @@ class NodeReader:
             row = means if is_bare else _numbers(() if isinstance(given, Mapping | None) else given, "`features`")
             if len(row) != len(means):
                 raise InputError(f"`features` must be {len(means):,} numbers, in the order of the graph's matrix.")
-            missing += np.flatnonzero(~np.isfinite(row)).tolist()
-            row = np.where(np.isfinite(row), row, means)
+            if not (is_given := np.isfinite(row)).all():
+                missing, row = np.flatnonzero(~is_given).tolist(), np.where(is_given, row, means)
         else:
             row, at = np.full(encoding.width, float(not encoding.columns)), 0
             for column in encoding.columns:
@@ -168,7 +169,11 @@ class NodeReader:
             raise InputError("`neighbours` must be a list, with an id or a mapping for each.")
         edges, just_before = list[Edge](), math.nextafter(now, -math.inf)
         needs_time = self._has_tenure or math.isnan(now)
+        is_plain = not (needs_time or self._needs_type or self._needs_weight) and self._known.things is None
         for each in () if neighbours is None else neighbours:
+            if is_plain and isinstance(each, (int, str)) and (other := self._known.rows.get(str(each))) is not None:
+                edges.append((row, other, just_before, None, 0.0))  # The commonest case, in a third of the time.
+                continue
             given = _checked(each) if hasattr(each, "keys") else {"id": each}
             time = (
                 self.time(given.get("time"), "An edge") if needs_time or given.get("time") is not None else just_before

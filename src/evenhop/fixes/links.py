@@ -63,7 +63,8 @@ class Links:
         return np.asarray(self.others[self.entries(end, now)])
 
     def reserve(self, ends: int) -> None:
-        self.start, self.size, self._room = (with_room(each, ends) for each in (self.start, self.size, self._room))
+        if len(self.size) < ends:
+            self.start, self.size, self._room = (with_room(each, ends) for each in (self.start, self.size, self._room))
 
     def add(self, own: Array, others: Array, times: Array, weights: Array) -> None:
         """Enter each of `others` among the neighbours of the end beside it in `own`."""

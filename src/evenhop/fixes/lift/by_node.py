@@ -1,8 +1,9 @@
 """A fitted lift that takes one node at a time, by its `surroundings`: for a scorer, and for any local lift."""
 
+from itertools import chain
+
 import numpy as np
 
-from evenhop.fixes.lift.evidence import as_matrix
 from evenhop.fixes.lift.experts import TREES_START, Sources, features_of, logit_columns, require_inputs, turns_of
 from evenhop.fixes.lift.features import columns_for_trees
 from evenhop.fixes.lift.records import Learnt, LinearExpert
@@ -28,8 +29,7 @@ class ExpertsByNode:
         self.surroundings = Surroundings(links, self.columns, learnt.scaling, shares, is_local=learnt.is_local)
 
         nobody = self.surroundings.around(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int8))
-        self._names = [*nobody.of_labels, *nobody.of_features]
-        names = [*self._names, *logit_columns(*np.empty((2, len(shares), 0)))]
+        names = [*chain(*nobody.columns(learnt.scaling)), *logit_columns(*np.empty((2, len(shares), 0)))]
         require_inputs(learnt, names)
         place = {name: at for at, name in enumerate(names)}
         self._linear = np.zeros((2, len(experts), len(shares), len(names) + 1), np.float32)
@@ -60,10 +60,9 @@ class ExpertsByNode:
         if not self._learnt.is_timed:
             hidden = np.where(self.columns["labels"][rows] >= 0, self.columns["turns"][rows], hidden)
         around = self.surroundings.around(rows, times, hidden)
-        inputs = np.ascontiguousarray(as_matrix(around.of_labels | around.of_features, self._names))
         found = np.zeros((3, self._own.shape[1], len(rows)))
         of_features = self.columns["own"][rows], around.summed, self._own, self._near
-        _answer(inputs, hidden, *of_features, self._linear, *self._trees, found)
+        _answer(around.matrix(), hidden, *of_features, self._linear, *self._trees, found)
         return {"own_features": found[0], "neighbours_labels": found[1], "together": found[2]}, around
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -92,7 +91,8 @@ class LabelView:
     def columns(self, rows: Array) -> Columns:
         far, alike = np.vsplit((self.evidence.adjacency[rows] @ self.onward).T.copy(), 2)
         alike /= self.evidence.row_length[rows]
-        return label_columns(self.counts[rows].T.copy(), far, alike, self.class_shares) | self.evidence.place(rows)
+        tables = label_tables(self.counts[rows].T.copy(), far, alike, self.class_shares)
+        return named(tables, class_names(len(far))) | self.evidence.place(rows)
 
 
 def feature_columns(scaling: Scaling, own: Array, near: Array, far: Array) -> Columns:
@@ -101,14 +101,14 @@ def feature_columns(scaling: Scaling, own: Array, near: Array, far: Array) -> Co
     return named({"own": own.T, "neighbours'": near.T, "two steps away,": far.T}, names)
 
 
-def label_columns(near: Array, far: Array, alike: Array, usual: Array) -> Columns:
+def label_tables(near: Array, far: Array, alike: Array, usual: Array) -> dict[str, Array]:
     """From three of [class, node]: the neighbours' labels, the sum of their neighbours' shares, and the alike's."""
     # An imagined neighbour of the usual mix keeps the shares of a few neighbours moderate.
     near_shares = (near + usual) / (near.sum(axis=0) + 1)
     far_shares = (far + usual / 2) / (far.sum(axis=0) + 1 / 2)
     all_alike = alike.sum(axis=0)
     excess = alike - usual * all_alike
-    tables = {
+    return {
         "neighbours' share of": near_shares,
         "neighbours' log share of": np.log(near_shares),
         "neighbours' log count of": np.log1p(near),
@@ -117,7 +117,6 @@ def label_columns(near: Array, far: Array, alike: Array, usual: Array) -> Column
         "among the alike, excess share of": excess / (all_alike + 1),
         "among the alike, excess of": excess / np.sqrt(all_alike + 1),
     }
-    return named(tables, class_names(len(usual)))
 
 
 @compiled(nogil=True)
@@ -145,15 +144,10 @@ def class_names(classes: int) -> tuple[str, ...]:
 
 def named(tables: Mapping[str, Array], names: tuple[str, ...]) -> Columns:
     """The rows of each `table[name, node]`, each with its name after the table's."""
-    rows = np.ascontiguousarray(np.concatenate(list(tables.values())))
-    return dict(zip(_prefixed(tuple(tables), names), rows, strict=True))
-
-
-@lru_cache(maxsize=64)
-def _prefixed(prefixes: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
-    return [f"{prefix} {name}" for prefix in prefixes for name in names]
+    rows = ((prefix, zip(names, np.ascontiguousarray(table), strict=True)) for prefix, table in tables.items())
+    return {f"{prefix} {name}": row for prefix, each in rows for name, row in each}
 
 
 def as_matrix(columns: Columns, names: Sequence[str]) -> Array:
     """[node, input]"""
-    return np.concatenate([columns[name] for name in names], dtype=np.float32).reshape(len(names), -1).T
+    return np.array([columns[name] for name in names], np.float32).T

@@ -62,7 +62,7 @@ class LiftSources:
         if self.learnt.is_local:
             for block in np.array_split(rows, len(rows) * len(self.learnt.inputs) // VALUES_AT_ONCE + 1):
                 sources, around = self._by_node.read(block, times_of(self._by_node.columns["times"][block]))
-                yield block, sources, around.classes, around.of_labels["log degree"], around.links
+                yield block, sources, around.classes, around.place["log degree"], around.links
             return
         evidence = self._evidence
         for block, sources in sources_of(self.learnt, evidence, self.stage.labels, self.stage.graph.split, rows):

@@ -11,17 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from evenhop.fixes.lift.evidence import NEIGHBOURS_POWER, Columns, feature_columns, label_columns
+from evenhop.fixes.lift.evidence import NEIGHBOURS_POWER, Columns, class_names, feature_columns, label_tables, named
 from evenhop.fixes.lift.features import columns_for_trees
 from evenhop.fixes.lift.records import Scaling
 from evenhop.fixes.links import Links, with_room
 from evenhop.graph import Array, Graph
 from evenhop.graph.encoding import Matrix
 from evenhop.support.compiling import compiled
+from evenhop.support.prefetch import prefetch
 
 HUB = 1000
 """In a local lift, a neighbour with more neighbours than this passes nothing on. That bounds the work for a node."""
 THING, NO_TURN = -2, -3
+_AHEAD = 16
 _UNIT = 2.0**32
 """Rarities are summed as whole numbers, so that taking an edge out again restores them exactly."""
 UNKNOWN = {"times": np.nan, "labels": -1, "label_times": np.nan, "turns": THING, "chances": np.nan, "values": 0}
@@ -33,14 +35,28 @@ UNKNOWN = {"times": np.nan, "labels": -1, "label_times": np.nan, "turns": THING,
 class Around:
     """What was found around some nodes."""
 
-    of_labels: Columns
-    of_features: Columns
+    label_tables: dict[str, Array]
+    place: Columns
+    features: tuple[Array, Array, Array]
+    """As `feature_columns` takes them."""
     summed: Array
     """[node, column]: the further `values`, summed over the neighbours as `Evidence.summing` does."""
     classes: Array
     """[3, class, node]: the labelled neighbours, the others' expected number, and that number's variance."""
     links: Array
     """[node]: its neighbours that are nodes."""
+    unscored: Array
+    """[node]: those of them that have neither a label nor a score."""
+
+    def columns(self, scaling: Scaling) -> tuple[Columns, Columns]:
+        """Those of labels, and those of features."""
+        of_labels = named(self.label_tables, class_names(self.classes.shape[1]))
+        return of_labels | self.place, feature_columns(scaling, *self.features)
+
+    def matrix(self) -> Array:
+        """[node, input]: the same `columns`, in their order, and far sooner."""
+        tables = [*self.label_tables.values(), list(self.place.values()), *(each.T for each in self.features)]
+        return np.ascontiguousarray(np.concatenate(tables).T)
 
 
 class Surroundings:
@@ -65,7 +81,7 @@ class Surroundings:
     def around(self, rows: Array, times: Array, hidden: Array) -> Around:
         """For each of the `rows`: what is older than its time, without the labels of the turn `hidden` from it."""
         links, known, width = self.links, self.columns, len(self._scaling.for_trees) + 1
-        place = np.zeros((8, len(rows)), np.float32)
+        place = np.zeros((9, len(rows)), np.float32)
         near = np.zeros((len(rows), known["values"].shape[1]), np.float32)
         far = np.zeros((len(rows), width), np.float32)
         classes = np.zeros((6, len(self.usual), len(rows)), np.float32)
@@ -73,18 +89,20 @@ class Surroundings:
             rows, times, hidden, self._is_local, links.start, links.size, links.others, links.times,
             *(known[name] for name in UNKNOWN), self.usual, self._rarities, self._logs, place, near, far, classes,
         )  # fmt: skip
-        log_degree, isolated, mean, square, attention, further, described, to_nodes = place
+        log_degree, isolated, mean, square, attention, further, described, to_nodes, unscored = place
         of_place = {"log degree": log_degree, "isolated": isolated, "neighbours' log degree": mean}
         of_place["log attention"] = np.log1p(attention)
         if not self._is_local:
             of_place |= {"its spread": np.sqrt(np.maximum(square - mean**2, 0)), "log degree two steps away": further}
         share = 1 / np.maximum(described[:, None], 1)
         return Around(
-            label_columns(classes[0], classes[1], classes[2], self.usual[:, None]) | of_place,
-            feature_columns(self._scaling, known["values"][rows, :width], near[:, :width] * share, far),
+            label_tables(classes[0], classes[1], classes[2], self.usual[:, None]),
+            of_place,
+            (known["values"][rows, :width], near[:, :width] * share, far),
             near[:, width:] * share**NEIGHBOURS_POWER,
             classes[3:],
             to_nodes,
+            unscored,
         )
 
 
@@ -114,14 +132,14 @@ class LocalEvidence:
         nothing, chances = np.full(graph.nodes, -1), np.zeros((graph.nodes, len(shares)))
         values = columns_for_trees(features, scaling)
         self._columns = columns_of(graph, labels=nothing, turns=nothing, chances=chances, values=values)
+        self._scaling = scaling
         self._surroundings = Surroundings(self.links, self._columns, scaling, shares, is_local=True)
 
     def columns(self, labels: Array, fold: Array, rows: Array) -> tuple[Columns, Columns]:
         """Those of labels and those of features. Each row's own `fold` is hidden from it, unless that is -1."""
         self._columns["labels"][: self._nodes], self._columns["turns"][: self._nodes] = labels, fold
         hidden = np.where(fold[rows] < 0, NO_TURN, fold[rows]).astype(np.int8)
-        around = self._surroundings.around(rows, times_of(self._columns["times"][rows]), hidden)
-        return around.of_labels, around.of_features
+        return self._surroundings.around(rows, times_of(self._columns["times"][rows]), hidden).columns(self._scaling)
 
     def summing(self, rows: Array) -> sparse.csr_array:
         times = self._columns["times"]
@@ -135,6 +153,8 @@ class LocalEvidence:
 
 @compiled(nogil=True)
 def _count_rarities(ends: Array, sign: int, start: Array, size: Array, others: Array, rarities: Array) -> None:
+    for end in ends[: 4 * _AHEAD]:
+        prefetch(others, start[end])
     for end in ends:
         rarity = sign * int(_UNIT / np.sqrt(max(size[end], 1)))
         for entry in range(start[end], start[end] + size[end]):
@@ -156,6 +176,8 @@ def _gather(
     )
     for at in range(len(rows)):
         node, now, links, passing = rows[at], nows[at], 0, 0
+        for entry in range(start[node], start[node] + min(size[node], 4 * _AHEAD)):
+            prefetch(others, start[others[entry]])
         for entry in range(start[node], start[node] + size[node]):
             if is_timed and not since[entry] < now:
                 continue
@@ -170,6 +192,7 @@ def _gather(
                 classes[3, labels[other], at] += 1
             elif turns[other] != THING:
                 is_scored = times[other] < now and not np.isnan(chances[other, 0])
+                place[8, at] += not is_scored
                 for code in range(len(usual)):
                     chance = chances[other, code] if is_scored else usual[code]
                     classes[4, code, at] += chance
@@ -178,7 +201,15 @@ def _gather(
 
             degree, described, labelled, further = 0, 0, 0, np.float32(0)
             onward[:], counts[:], alike[:] = 0, 0, 0
-            for step in range(start[other], start[other] + size[other]):
+            fetched, end = start[other], start[other] + size[other]
+            for step in range(start[other], end):
+                while fetched < min(step + _AHEAD, end):  # In a large graph, each of these is a wait on memory.
+                    second, fetched = np.int64(others[fetched]), fetched + 1
+                    prefetch(values, second * values.shape[1])
+                    prefetch(values, second * values.shape[1] + width - 1)
+                    prefetch(labels, second)
+                    prefetch(turns, second)
+                    prefetch(size, second)
                 if is_timed and not since[step] < now:
                     continue
                 degree += 1

@@ -121,7 +121,8 @@ class Known:
         first, last, columns = len(self.ids), len(self.ids) + len(new), self.columns
         if new:
             for name, column in columns.items():
-                column = columns[name] = with_room(column, last)
+                if len(column) < last:
+                    column = columns[name] = with_room(column, last)
                 column[first:last] = _BLANK.get(name, 0)
             for links in self.links.values():
                 links.reserve(last)
@@ -212,7 +213,7 @@ class Known:
             has_label = (known["labels"][near] >= 0) & (known["label_times"][near] < now)
             has_score = (known["predicted"][near] >= 0) & (known["times"][near] < now)
             found.append(near[~(has_label | has_score) & (known["turns"][near] != THING)])
-        return np.unique(np.concatenate(found)) if any(map(len, found)) else np.empty(0, int)
+        return np.unique(np.concatenate(found)) if found else np.empty(0, int)
 
 
 def _counted_by(axis: RuleAxis) -> _Counted:

@@ -97,6 +97,7 @@ class Steps:
         nothing = np.empty(0, np.int32)
         nobody = Graph.from_edges(nothing, nothing, labels=Categories(nothing, rule.classes))
         self._stage = replace(stage, graph=nobody, labels=nothing, group=nothing, reference=None, later_labels=None)
+        self._stage_of = [replace(self._stage, group=np.array([code])) for code in range(len(stage.group_names))]
         self._blank = Predictions(Categories(nothing, rule.classes), positive=given.positive)
         self._settle_thresholds(start, decided, final_decisions(decided, given.top_k, stage))
 
@@ -165,7 +166,7 @@ class Steps:
     def decide(self, row: int, now: float, notes: list[str]) -> Decision:
         known, classes, positive = self.known, self.rule.classes, self.positive
         rows, group = np.array([row]), known.group(row, now) % len(self._stage.group_names)
-        stage = replace(self._stage, group=np.array([group]))
+        stage, by_lift = self._stage_of[group], False
         decided = self._as_decided(known.columns["scores"][rows], known.columns["predicted"][rows])
         logits = self._logits(known.columns["scores"][rows])
         parts = {"model": logits[0]}
@@ -174,7 +175,7 @@ class Steps:
                 decided, parts[fix.name()] = fix.apply(decided, stage), 0 * logits[0]
                 continue
             if isinstance(fix, Lift):
-                terms = self._lifted(fix, decided.predictions, rows, now)
+                terms, by_lift = self._lifted(fix, decided.predictions, rows, now)
             else:
                 terms = {fix.name(): np.asarray(fix.logits(decided.predictions, stage))[0]}
             after = sum(terms.values(), 0 * logits)
@@ -187,8 +188,7 @@ class Steps:
             code = positive if decided.decision_score[0] >= self._queue_cut else 1 - positive
         own = code if positive is None else positive
         other = max(range(len(classes)), key=lambda each: (each != own, logits[0, each]))
-        reads_scores = self.lift is not None and self.lift.reads_neighbours_scores
-        unscored = tuple(known.ids[each] for each in known.unscored_around(row, now, by_lift=reads_scores))
+        unscored = tuple(known.ids[each] for each in known.unscored_around(row, now, by_lift=by_lift))
         if unscored:
             notes.append(
                 f"Neighbours that had neither a label nor a score, so that a default stood in: {listing(unscored)}."
@@ -206,8 +206,8 @@ class Steps:
             notes=(*notes, *self.notes),
         )
 
-    def _lifted(self, lift: Lift, before: Predictions, rows: Array, now: float) -> dict[str, Array]:
-        """The terms, each [class], that its logits are the sum of."""
+    def _lifted(self, lift: Lift, before: Predictions, rows: Array, now: float) -> tuple[dict[str, Array], bool]:
+        """The terms, each [class], that its logits are the sum of; and whether it missed a neighbour's score."""
         assert lift.blend is not None
         scores = {"model": require_scores(before)}
         if lift.reads_reference:
@@ -217,12 +217,13 @@ class Steps:
         logs = {name: softened(scores[name], each).T for name, each in lift.calibrations.items()}
         of_models = {name: each - each.sum() / len(each) for name, each in sorted(logs.items())}
         usual = self.experts.surroundings.usual
-        inputs = BlendInputs(of_models | sources, gates(around.classes, around.of_labels["log degree"], usual))
+        inputs = BlendInputs(of_models | sources, gates(around.classes, around.place["log degree"], usual))
         terms = dict(zip([*inputs.sources, "bias"], blend_terms(lift.blend, inputs), strict=True))
         if lift.guard is not None:
             chances = bin_chances(around.classes, around.links)
             terms["guard"] = apply_guard(lift.guard, 0 * terms["bias"], chances, before.predicted.codes)
-        return {f"lift:{name}": term[:, 0] for name, term in terms.items()}
+        missed = bool(around.unscored[0]) and lift.reads_neighbours_scores
+        return {f"lift:{name}": term[:, 0] for name, term in terms.items()}, missed
 
     def _rescore_neighbours(self, lift: Lift, row: int, now: float) -> None:
         """After another step, a lift reads that step's scores. They go by groups, which change with the edges."""
