@@ -35,8 +35,8 @@ def fit_on_the_past(fit: Callable[..., Run], stage: Stage, given: Predictions) -
     ready = stage.ready_times(np.flatnonzero(validates if validates.any() else is_scored & ~is_audited))
     if 2 * (untimed := int(np.isnan(ready).sum())) > len(ready):
         raise InputError(
-            f"{untimed:,} of the nodes to fit on have no time of their own, so they may have come after the test nodes. "
-            f"Fill in the column that {EdgeOptions.as_of} names."
+            f"{untimed:,} of the nodes to fit on have no time of their own, so they may have come after the test "
+            f"nodes. Fill in the column that {EdgeOptions.as_of} names."
         )
     late, part = int((ready >= first).sum()), "validation" if validates.any() else "other"
     overlap = (
