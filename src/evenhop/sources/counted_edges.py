@@ -45,10 +45,11 @@ def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows
     view = _view(edges, ids, columns, selection, counted, source.directed)
     if mirrors := mirrored_kinds(view, reading):
         assert view.kinds is not None
+        is_kept = ~np.isin(view.kinds.codes, mirrors)
         if (whole := view.with_unseen) is not None and whole.kinds is not None:
             copies = whole.kinds.recoded([view.kinds.names[code] for code in mirrors])
             view = replace(view, with_unseen=whole.where(copies.codes < 0))
-        view = _without_unused_kinds(view.where(~np.isin(view.kinds.codes, mirrors)))
+        view = _without_unused_kinds(view.where(is_kept))
     _tell_of(view, reading)
     choice = choice_of(reading.options, view.has_own_times, None)
     return replace(view, choice=choice, column_names=edge_column_names(reading)), ids

@@ -152,7 +152,7 @@ def select_rows(
             )
         if of_labels not in (None, NONE):
             raise InputError(
-                f"{ColumnOptions.label_time_column} needs the edges' times. Name their column with "
+                f"{ColumnOptions.label_time_column(of_labels)} needs the edges' times. Name their column with "
                 f"{ColumnOptions.time_column}, and that of the nodes' own times with {EdgeOptions.as_of}."
             )
         return Selection(chosen)
