@@ -60,6 +60,10 @@ def replay(rule, nodes, edges, start, step, features, **options):
     """
     saved, found = evenhop.load_rule(rule), {}
     is_node = ["source"] if options.get("bipartite") else ["source", "target"]
+    events = [(node.at, 0, node) for node in nodes.itertuples() if not pd.isna(node.score)]
+    events += [(edge.time, 1, edge) for edge in edges.itertuples()]
+    events += [(node.known, 2, node) for node in nodes.itertuples() if not pd.isna(node.label)]
+    events.sort(key=lambda each: each[:2])
     for first in np.arange(start, nodes["at"].max() + 1, step):
         old_edges = edges[edges.time < first]
         old = nodes[nodes["at"] < first].assign(label=lambda old: old.label.where(old.known < first))  # noqa: B023
@@ -69,13 +73,7 @@ def replay(rule, nodes, edges, start, step, features, **options):
             nodes=old.drop(columns="score"), edges=old_edges, predictions=old[["id", "score"]].dropna(), **options
         )
 
-        events = [(node.at, 0, node) for node in nodes.itertuples()] + [
-            (edge.time, 1, edge) for edge in edges.itertuples()
-        ]
-        events += [(node.known, 2, node) for node in nodes.itertuples() if not pd.isna(node.label)]
-        for moment, kind, event in sorted(
-            (each for each in events if first <= each[0] < first + step), key=lambda each: each[:2]
-        ):
+        for moment, kind, event in (each for each in events if first <= each[0] < first + step):
             if kind == 0:
                 given = {"scores": event.score, "features": {name: getattr(event, name) for name in features}}
                 scorer.add_node(event.id)
@@ -216,7 +214,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=["bitcoin", "generated", "speed"])
     parser.add_argument("--timed", action="store_true", help="For speed: with a time for each node.")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--nodes", type=int, default=1_000_000)
     warnings.simplefilter("ignore", UserWarning)
     globals()[(given := parser.parse_args()).part](given)

@@ -289,6 +289,14 @@ def test_fallbacks_are_named():
     assert scorer.decide(**NODE | {"time": None}).notes == ()
 
 
+@pytest.mark.parametrize("case", ["lift", "timed lift", "timed lift across things"])
+def test_a_graph_without_its_labels_is_named(case):
+    nodes, edges = tables(case)
+    for labels, is_named in ((nodes.label, False), (nodes.label.where(nodes.index % 5 == 0), True)):
+        notes = scorer_of(case, nodes.assign(label=labels), edges).decide("u1").notes
+        assert any("have a label that the lift may read" in note for note in notes) == is_named
+
+
 def test_repair_warns_of_a_part_of_the_graph_and_of_missing_scores():
     nodes, edges = tables("lift")
     rule, options = rule_of("lift"), GRAPHS["plain"]
@@ -306,6 +314,8 @@ def test_a_lift_is_refused_where_it_would_read_the_future():
     nodes, edges = tables("timed lift")
     with pytest.raises(InputError, match="each has its own"):
         scorer_of("timed lift", nodes, edges, rule_of("lift"))
+    with pytest.raises(InputError, match="before they were known"):
+        evenhop.load_rule(rule_of("timed lift")).scorer(nodes=nodes, edges=edges, time_column="time", as_of="at")
     with pytest.raises(InputError, match="Mark old nodes `train`"):
         evenhop.repair(nodes=nodes.assign(known=999), edges=edges, fix="lift", threshold=0.5, **TIMED)
 

@@ -129,7 +129,7 @@ class NodeReader:
         self, named: Mapping[str, Any], features: object, notes: list[str], *, is_bare: bool
     ) -> tuple[Array, bool]:
         """One row of `Encoding.apply`, and whether anything was made up."""
-        encoding, missing = self._encoding, list[object]()
+        encoding, missing = self._encoding, list[Any]()
         if encoding.matrix_means is not None:
             means = np.array(encoding.matrix_means)
             given = features.toarray() if hasattr(features, "toarray") else features

@@ -30,7 +30,7 @@ class Links:
         self.size, self._room = sizes.astype(np.int32), sizes.astype(np.int32) + 1
         self.start = np.cumsum(self._room, dtype=np.int64) - self._room
         self._used, spare = len(others) + len(sizes), np.cumsum(sizes)
-        self.others = np.insert(others.astype(np.int32, copy=False), spare, 0)
+        self.others: Array = np.insert(others.astype(np.int32, copy=False), spare, 0)
         self.times, self.weights = (_NONE if each is None else np.insert(each, spare, 0) for each in (times, weights))
 
     @classmethod
@@ -42,16 +42,24 @@ class Links:
 
     @classmethod
     def of_view(cls, view: EdgeView, direction: str, *, weighed: bool = False) -> "Links":
+        """Each array is let go as soon as it can be, since each has two entries for an edge."""
         own, others, rows = oriented(view.sources, view.targets, direction)
-        keys = own.astype(np.int64) * view.ends + others
-        order = np.argsort(keys, kind="stable")
-        times = None if view.times is None else view.times[rows[order]].astype(float, copy=False)
+        sizes, order = np.bincount(own, minlength=view.ends), np.argsort(own.astype(np.int64) * view.ends + others)
+        own, others, rows = own[order], others[order], rows[order]
+        del order
+        times = None if view.times is None else view.times[rows].astype(float, copy=False)
         if weighed:
             assert view.weights is not None
-            return cls(np.bincount(own, minlength=view.ends), others[order], times, view.weights[rows[order]] * 1.0)
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        times = times if times is None or not len(firsts) else np.minimum.reduceat(times, firsts)
-        return cls(np.bincount(own[order[firsts]], minlength=view.ends), others[order[firsts]], times)
+            return cls(sizes, others, times, view.weights[rows].astype(float, copy=False))
+        is_first = np.ones(len(own), bool)
+        is_first[1:] = (own[1:] != own[:-1]) | (others[1:] != others[:-1])
+        repeats = np.flatnonzero(~is_first)
+        sizes -= np.bincount(own[repeats], minlength=view.ends)
+        del own, rows
+        if times is not None:
+            repeated, times = times[repeats], times[is_first]
+            np.minimum.at(times, repeats - np.arange(len(repeats)) - 1, repeated)
+        return cls(sizes, others[is_first], times)
 
     def entries(self, end: int, now: float) -> Array:
         """The places of an end's entries that are older than `now`."""
@@ -101,7 +109,7 @@ def _insert(
     """How many entries are done, and how much of the pool is used. It stops where the pool is full."""
     for entry in range(done, len(own)):
         end = own[entry]
-        first, count, place = start[end], size[end], np.int64(size[end])
+        first, count, place = start[end], size[end], int(size[end])
         while place and others[first + place - 1] > new[entry]:
             place -= 1
         if place and others[first + place - 1] == new[entry] and not len(weights):

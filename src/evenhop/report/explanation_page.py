@@ -8,7 +8,7 @@ import numpy as np
 from evenhop.records.document import Document
 from evenhop.records.explanation import ExplanationRecord
 from evenhop.records.groups import Estimate
-from evenhop.report.page import Block, Definition, Page, PageTable, Section, Text, count, decimal, hundredths
+from evenhop.report.page import UNDEFINED, Block, Definition, Page, PageTable, Section, Text, count, decimal, hundredths
 from evenhop.report.wording.phrases import capitalised, members
 
 _PARTS = {
@@ -72,9 +72,9 @@ def _groups(record: ExplanationRecord) -> list[Block]:
         titles = {"recall": f"{named!r} found, %", "false_positive_rate": "False alarms, %"}
 
     def shown(figure: Estimate | None) -> str:
-        return hundredths(figure and figure.value, 0) + (
-            f" ({100 * figure.low:.0f}–{100 * figure.high:.0f})" if figure else ""
-        )
+        if figure is None:
+            return UNDEFINED
+        return f"{100 * figure.value:.0f} ({100 * figure.low:.0f}–{100 * figure.high:.0f})"
 
     rows = [
         [

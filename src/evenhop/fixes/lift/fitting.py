@@ -134,6 +134,7 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
         agreement=min(round(float(agreeing.mean()), 4), 1.0) if len(agreeing) else None,
         copies_of_the_label=copies,
         edges=edges_around(graph, rows),
+        has_label_times=graph.label_times is not graph.node_times,
     )
     unchanged = Lift(fitted=fitted, threshold=None, calibrations=calibrations, blend=None, guard=None, learnt=None)
     helps = not features_may_leak(fitted) and validation.approves(inputs.sources["model"][:, checked], unguarded, gains)

@@ -19,7 +19,7 @@ from evenhop.graph import TEST, Array, Predictions
 from evenhop.records.record import require
 from evenhop.reduce import AnyPredictions
 from evenhop.support.errors import InputError, listing
-from evenhop.support.options import EdgeOptions, NodeOptions, RepairOptions
+from evenhop.support.options import ColumnOptions, EdgeOptions, NodeOptions, RepairOptions
 from evenhop.support.percentages import percent, points
 
 SOURCE_TITLES: dict[Source, str] = {
@@ -91,6 +91,13 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
             stage.graph.require_edges("This lift")
         if stage.graph.node_times is not None and not self.learnt.is_timed:
             raise InputError(f"This lift was fitted without a time for each node. Fit it with {EdgeOptions.as_of}.")
+        view = stage.graph.view
+        lacks_times = view is not None and view.has_own_times and view.label_times is None
+        if self.fitted.has_label_times and lacks_times and (stage.readable_labels >= 0).any():
+            raise InputError(
+                f"This lift was fitted with {ColumnOptions.label_time_column}. Give that again, or it would read "
+                "labels before they were known."
+            )
         return self.learnt
 
     def is_shifted_since(self, before: Predictions, stage: Stage) -> bool:
@@ -203,16 +210,16 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
     def later_warnings(self, stage: Stage, rows: Array) -> Iterator[str]:
         if self.blend is None:
             return
-        then, now = self.fitted.labelled_neighbours, labelled_neighbours(stage.graph, stage.labels, rows)
-        if now < _FAR_FEWER * then:
-            yield drifted(f"{percent(now)} of their neighbours have a label that the lift may read", then)
         yield from self.lacks_of_graph(stage, rows)
         if stage.graph.split is None and not (self.learnt and self.learnt.is_timed) and (stage.labels[rows] >= 0).any():
             yield "If the lift learnt from these nodes' labels, its figures here are too good. Mark new nodes `test`."
 
     def lacks_of_graph(self, stage: Stage, rows: Array) -> Iterator[str]:
-        """A warning, if the graph seems to be only a part of the one that it was fitted on."""
+        """Warnings, if the graph has far fewer labels or edges than the one that it was fitted on."""
         fitted, graph = self.fitted, stage.graph
+        if (share := labelled_neighbours(graph, stage.readable_labels, rows)) < _FAR_FEWER * fitted.labelled_neighbours:
+            now_said = f"{percent(share)} of their neighbours have a label that the lift may read"
+            yield drifted(now_said, fitted.labelled_neighbours)
         now, then, what = graph.nodes, fitted.training_nodes + fitted.validation_nodes, "nodes"
         if fitted.edges is not None:
             latest = rows if graph.node_times is None else rows[np.argsort(-graph.node_times[rows])[:1]]

@@ -185,6 +185,8 @@ class LiftFit(Record, frozen=True):
     """The columns that it left out, because each alone gives away the label."""
     edges: Count | None = None
     """The number of edges that its validation nodes were scored among. Null if it is not known."""
+    has_label_times: bool = False
+    """Whether `--label-time-column` said when the labels became known. It must then be given again."""
 
 
 def has_shape(table: list[list[float]], rows: int, columns: int) -> bool:

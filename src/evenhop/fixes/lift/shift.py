@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from evenhop.graph import Array, Graph
+from evenhop.graph.adjacency import row_sums
 
 _NOTABLE_DISTANCE, _SIGNIFICANT = 0.1, 0.001
 _NOTABLE_WHEN_FITTING, _NOTABLE_LATER = 0.02, 0.1
@@ -69,10 +70,17 @@ def agreement(adjacency: sparse.csr_array, labels: Array, probabilities: Array, 
 
 
 def labelled_neighbours(graph: Graph, labels: Array, rows: Array) -> float:
-    """The mean share of a node's neighbours that have a label."""
-    adjacency = graph.adjacency[rows]
-    links = np.diff(adjacency.indptr)
-    shares = (adjacency @ (labels >= 0).astype(np.float32))[links > 0] / links[links > 0]
+    """The mean share of a node's neighbours that had a label by its time. A thing counts by its own nodes' share."""
+    view, links = graph.view, graph.links
+    linked = (links if view is None or view.is_one_graph else view.neighbours)[rows]
+    known = np.zeros(links.shape[0], np.float32)
+    known[: graph.nodes] = labels >= 0
+    known[graph.nodes :] = links[graph.nodes :] @ known / np.maximum(np.diff(links.indptr[graph.nodes :]), 1)
+    counted, sizes = known[linked.indices], np.diff(linked.indptr)
+    if graph.node_times is not None:
+        since = np.append(np.asarray(graph.label_times), np.full(len(known) - graph.nodes, -np.inf))
+        counted *= since[linked.indices] < np.repeat(graph.node_times[rows], sizes)
+    shares = row_sums(linked.indptr, counted, np.float32)[sizes > 0] / sizes[sizes > 0]
     return float(shares.mean()) if len(shares) else 0.0
 
 

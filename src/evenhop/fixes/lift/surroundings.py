@@ -55,7 +55,7 @@ class Around:
 
     def matrix(self) -> Array:
         """[node, input]: the same `columns`, in their order, and far sooner."""
-        tables = [*self.label_tables.values(), list(self.place.values()), *(each.T for each in self.features)]
+        tables = [*self.label_tables.values(), np.array(list(self.place.values())), *(each.T for each in self.features)]
         return np.ascontiguousarray(np.concatenate(tables).T)
 
 
@@ -87,7 +87,8 @@ class Surroundings:
         classes = np.zeros((6, len(self.usual), len(rows)), np.float32)
         _gather(
             rows, times, hidden, self._is_local, links.start, links.size, links.others, links.times,
-            *(known[name] for name in UNKNOWN), self.usual, self._rarities, self._logs, place, near, far, classes,
+            known["times"], known["labels"], known["label_times"], known["turns"], known["chances"], known["values"],
+            self.usual, self._rarities, self._logs, place, near, far, classes,
         )  # fmt: skip
         log_degree, isolated, mean, square, attention, further, described, to_nodes, unscored = place
         of_place = {"log degree": log_degree, "isolated": isolated, "neighbours' log degree": mean}
@@ -204,7 +205,7 @@ def _gather(
             fetched, end = start[other], start[other] + size[other]
             for step in range(start[other], end):
                 while fetched < min(step + _AHEAD, end):  # In a large graph, each of these is a wait on memory.
-                    second, fetched = np.int64(others[fetched]), fetched + 1
+                    second, fetched = others[fetched], fetched + 1
                     prefetch(values, second * values.shape[1])
                     prefetch(values, second * values.shape[1] + width - 1)
                     prefetch(labels, second)

@@ -11,7 +11,7 @@ from evenhop.fixes.lift.experts import training_turn
 from evenhop.fixes.lift.surroundings import THING, UNKNOWN, Surroundings, columns_of
 from evenhop.fixes.links import Links, oriented, with_room
 from evenhop.fixes.stage import Stage
-from evenhop.graph import TRAIN, Array, Predictions
+from evenhop.graph import TRAIN, Array, Graph, Predictions
 from evenhop.graph.adjacency import entry_rows
 from evenhop.graph.columns import value_key
 from evenhop.graph.edge_view import SECONDS_IN_A_DAY, EdgeView
@@ -45,46 +45,29 @@ class Known:
     def __init__(self, axes: Sequence[RuleAxis], stage: Stage, model: Predictions, *, has_lift: bool) -> None:
         graph, view = stage.graph, stage.graph.every_edge
         self.axes, self.is_timed, self.nodes = axes, graph.node_times is not None, graph.nodes
-        self.ids = [
-            *map(str, graph.ids.tolist()),
-            *(() if view is None or view.things is None else map(str, view.things)),
-        ]
+        self.given = {axis.name: axis.attribute or "degree" for axis in axes if axis.attribute or not graph.has_edges}
+        """The column that each axis reads, unless it goes by the edges."""
+        self._counted = {axis.name: _counted_by(axis) for axis in axes if axis.name not in self.given}
+        needed = {*self._counted.values(), *([_Counted()] if has_lift else [])}
+        self.links = {counted: _links_of(graph, counted) for counted in needed}
+
+        things = None if view is None else view.things
+        self.ids = [*map(str, graph.ids.tolist()), *map(str, () if things is None else things)]
         self.rows = dict(zip(self.ids, range(graph.nodes), strict=False))
-        self.things = None
-        if view is not None and view.things is not None:
-            self.things = {name: row for row, name in enumerate(self.ids[graph.nodes :], graph.nodes)}
+        self.things = None if things is None else {str(name): row for row, name in enumerate(things, graph.nodes)}
         self.latest = -np.inf if view is None or view.times is None else float(view.times.max(initial=-np.inf))
         self.latest = view.as_of if view is not None and isinstance(view.as_of, float) else self.latest
 
         held, is_trained = hold(graph, AuditSettings()), np.zeros(graph.nodes, bool) | (graph.split == TRAIN)
         self.has_split = graph.split is not None
-        self.given = {axis.name: axis.attribute or "degree" for axis in axes if axis.attribute or not graph.has_edges}
-        """The column that each axis reads, unless it goes by the edges."""
-        groups = {
-            axis.name: axis.key(held, held.model(model).predicted).codes for axis in axes if axis.name in self.given
-        }
+        predicted = held.model(model).predicted
+        groups = {axis.name: axis.key(held, predicted).codes for axis in axes if axis.name in self.given}
         assert model.scores is not None
         self.columns = columns_of(
             graph, scores=model.scores, predicted=model.predicted.codes, labels=stage.readable_labels,
             turns=np.full(graph.nodes, -1), is_trained=is_trained, is_described=np.ones(graph.nodes, bool), **groups,
         )  # fmt: skip
         self.columns["predicted"][graph.nodes :] = -1
-
-        self._counted = {axis.name: _counted_by(axis) for axis in axes if axis.name not in self.given}
-        self.links: dict[_Counted, Links] = {}
-        for counted in {*self._counted.values(), *([_Counted()] if has_lift else [])}:
-            if counted == _Counted():
-                self.links[counted] = Links.of_graph(graph)
-                continue
-            if view is None:
-                sources, targets = (ends[graph.outgoing] for ends in (entry_rows(graph.links), graph.links.indices))
-                view = EdgeView(nodes=graph.nodes, sources=sources, targets=targets)
-            own = (
-                view
-                if counted.kind is None or view.kinds is None
-                else view.where(view.kinds.recoded([counted.kind]).codes == 0)
-            )
-            self.links[counted] = Links.of_view(own, counted.direction, weighed=counted.column == STRENGTH)
 
     @property
     def neighbours(self) -> Links:
@@ -183,7 +166,7 @@ class Known:
             onward = np.concatenate([ends[:0], *(links.of(end, now) for end in ends)])
             walks = np.repeat(walks, links.size[ends])
             ends, place = np.unique(onward, return_inverse=True)
-            walks = np.bincount(place, walks)
+            walks = np.bincount(place, walks).astype(float)
         return float(walks @ links.size[ends])
 
     def _across_things(self, links: Links, row: int, now: float) -> Array:
@@ -219,3 +202,14 @@ class Known:
 def _counted_by(axis: RuleAxis) -> _Counted:
     kind = kind_of(axis.name)
     return _Counted(kind and value_key(kind), axis.direction, axis.name if axis.name in (STRENGTH, TENURE) else None)
+
+
+def _links_of(graph: Graph, counted: _Counted) -> Links:
+    if counted == _Counted():
+        return Links.of_graph(graph)
+    if (view := graph.every_edge) is None:
+        sources, targets = (ends[graph.outgoing] for ends in (entry_rows(graph.links), graph.links.indices))
+        view = EdgeView(nodes=graph.nodes, sources=sources, targets=targets)
+    if counted.kind is not None and view.kinds is not None:
+        view = view.where(view.kinds.recoded([counted.kind]).codes == 0)
+    return Links.of_view(view, counted.direction, weighed=counted.column == STRENGTH)

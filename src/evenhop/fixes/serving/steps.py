@@ -18,7 +18,7 @@ from evenhop.fixes.rescoring import Rescoring, decided_by
 from evenhop.fixes.rule import Rule, final_decisions
 from evenhop.fixes.serving.known import Known
 from evenhop.fixes.stage import Decided, margins, require_scores
-from evenhop.graph import Array, Categories, Graph, Predictions
+from evenhop.graph import TEST, Array, Categories, Graph, Predictions
 from evenhop.graph.classes import softmax
 from evenhop.graph.decisions import SMALLEST_PROBABILITY, log_odds_of
 from evenhop.support.errors import listing
@@ -84,14 +84,14 @@ class Steps:
 
         self.known = known = Known(rule.axes, stage, start.predictions, has_lift=self.lift is not None)
         if (lift := self.lift) is not None:
-            learnt, rows = lift.learnt_for(stage), np.flatnonzero(given.predicted.codes >= 0)
+            learnt = lift.learnt_for(stage)
             chances = np.exp(logs_of_models(lift.calibrations, before_lift, stage)["model"])
             self.experts = ExpertsByNode(learnt, stage, chances, known.neighbours)
             self.experts.columns.update(known.columns | {"turns": self.experts.columns["turns"]})
             known.columns, known.surroundings = self.experts.columns, self.experts.surroundings
             if lift.reads_reference and reference is not None:
                 known.columns["reference"] = columns_of(graph, reference=require_scores(reference))["reference"]
-            self.notes += lift.lacks_of_graph(stage, rows)
+            self.notes += lift.lacks_of_graph(stage, _like_new_nodes(stage.graph, given))
         self.notes = [with_keywords(note) for note in self.notes]
 
         nothing = np.empty(0, np.int32)
@@ -239,6 +239,15 @@ class Steps:
         known.columns["chances"][near] = np.exp(
             softened(require_scores(decided.predictions), lift.calibrations["model"])
         )
+
+
+def _like_new_nodes(graph: Graph, given: Predictions) -> Array:
+    """The rows of the latest scored nodes, or else of the scored test nodes, or else of all that are scored."""
+    rows = np.flatnonzero(given.predicted.codes >= 0)
+    if graph.node_times is not None:
+        return rows[np.argsort(-graph.node_times[rows])[: len(rows) // 5 + 1]]
+    test = rows[:0] if graph.split is None else rows[graph.split[rows] == TEST]
+    return test if len(test) else rows
 
 
 def _between(score: Array, queued: Predictions, positive: int) -> float:

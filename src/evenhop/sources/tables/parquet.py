@@ -43,9 +43,10 @@ def is_parquet(part: Part) -> bool:
 
 def open_parquet(parts: Sequence[Part], where: str, reading: Reading) -> ParquetTable:
     database = reading.connect()
+    faults: tuple[type[Exception], ...] = (*read_errors(), ValueError, KeyError)
     try:
         runs = _runs({_readable(part, reading): part for part in parts}, database)
-    except (*read_errors(), ValueError, KeyError) as error:
+    except faults as error:
         raise unreadable(where, error) from error
     # pandas stores an index without a name as a column in some parts and not in others.
     names = [name for name in runs[0].names if not is_unnamed_index(name) or all(name in run.names for run in runs)]
