@@ -5,4 +5,5 @@ rule.json holds. A *repair* is the command that fits or applies a rule, and audi
 
 Start at `base`, which says what a fix is, and at `calibrate`, the shortest. `support.options.fixes` names them all.
 `fitting` fits a `rule`, and `account` audits what it did. `thresholds` and `sql` restate a rule for use elsewhere.
+`serving` decides one node at a time, on `links` that can grow.
 """
