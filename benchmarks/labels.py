@@ -172,7 +172,7 @@ def generated(seeds: range) -> Rows:
 
 
 def real(seeds: range) -> Rows:
-    yield from (_coverage(name, design, seeds) for name in REAL for design in [*DESIGNS][:4])
+    yield from (_coverage(name, design, seeds) for name in REAL[:2] for design in [*DESIGNS][:4])
 
 
 def unknown(seeds: range) -> Rows:
