@@ -55,6 +55,7 @@ def account_of(applied: Applied, dialect: str | None = None) -> Account:
     weighing = weigh([audited], lambda: axes)
     if run is None or not run.fits:
         drift += group_drift(applied.rule, graph.nodes.counts(audited.is_audited, applied.group)[:-1])
+        drift += unscored_neighbours(applied, audited)
     if run is not None:
         rows = np.flatnonzero(audited.is_audited)
         if run.trade_off:
@@ -64,7 +65,6 @@ def account_of(applied: Applied, dialect: str | None = None) -> Account:
             )
         if not run.fits:
             drift += [each for fix in run.rule.fixes for each in fix.later_warnings(run.stage, rows)]
-            drift += unscored_neighbours(run, rows)
     first = audit(graph, before, settings, probes, weighing)
     return Account(
         applied=applied,
