@@ -25,7 +25,7 @@ def unscored_neighbours(applied: Applied, audited: Audited[Any]) -> Iterator[str
         graph = run.stage.graph
         is_lacking = np.zeros(graph.links.shape[0], np.int32)
         is_lacking[: graph.nodes] = (run.stage.readable_labels < 0) & (run.start.predictions.predicted.codes < 0)
-        if count := np.count_nonzero(graph.links[np.flatnonzero(audited.is_audited)] @ is_lacking):
+        if count := int(np.count_nonzero(graph.links[np.flatnonzero(audited.is_audited)] @ is_lacking)):
             yield (
                 f"{count:,} of these {audited.nodes:,} nodes have a neighbour with neither a label nor a score that "
                 f"the rule can read, so they {_WAY_OUT}"
