@@ -6,7 +6,6 @@ from msgspec import convert
 
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.public import function_of
-from evenhop.api.repairing import as_fitted
 from evenhop.api.results import Report
 from evenhop.api.serving import Scorer, read_for
 from evenhop.audits.audit import audit
@@ -64,7 +63,7 @@ def explain(graph: GraphLike = None, predictions: NodeValues = None, *, id: obje
         rule, reference = _without_steps(given), None
     else:
         rule = open_rule(own.rule)
-        loaded, given, reference = read_for(rule, graph, predictions, options, as_fitted(rule, deciding))
+        loaded, given, reference = read_for(rule, graph, predictions, options, deciding)
     steps = Steps(rule, loaded, given, reference)
     row = steps.known.rows.get(own.id, steps.known.rows.get(id_key(own.id)))
     if row is None or given.predicted.codes[row] < 0:

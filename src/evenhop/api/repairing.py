@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evenhop.api.audit_steps import audit_document
+from evenhop.api.fitted_rule import deciding_as_fitted, reading_as_fitted
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import named_inputs
 from evenhop.api.prediction_table import PredictionTable
@@ -14,10 +15,8 @@ from evenhop.fixes.account import Account, account_of
 from evenhop.fixes.applied import Applied, applied_by, apply_rule
 from evenhop.fixes.base import Request
 from evenhop.fixes.fitting import checked, fit_rule
-from evenhop.fixes.groups import edge_columns
 from evenhop.fixes.rule import Rule
 from evenhop.graph import Predictions
-from evenhop.graph.columns import value_key
 from evenhop.measures.axes import is_homophily
 from evenhop.measures.settings import AuditSettings
 from evenhop.reduce import AnyPredictions, HeldGraph
@@ -25,7 +24,6 @@ from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.report.wording.phrases import joined
 from evenhop.report.wording.repair import repair_in_words
 from evenhop.sources import DecisionRule
-from evenhop.sources.edge_choice import with_columns_as_fitted, with_edges_as_fitted
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.options import Options
 from evenhop.sources.times import one_time
@@ -77,8 +75,7 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         request = checked(Request(fixes=own.fix or (DEFAULT_FIX,), axes=own.axis, settings=settings, options=of_fixes))
     else:
         saved = _saved_rule(own.rule, {"fix": own.fix or None, "axis": own.axis or None, **of_fixes})
-        reading = with_columns_as_fitted(reading, edge_columns(saved.axes), graph)
-        reading = with_edges_as_fitted(reading, saved.edges or None, graph)
+        reading = reading_as_fitted(saved, reading, graph)
 
     def read(engine: Engine, deciding: DecisionRule, classes: tuple[str, ...], attributes: Sequence[str]) -> _Inputs:
         loaded, (given, *second) = engine.read_classifiers(deciding, classes, attributes)
@@ -96,7 +93,7 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
         return applied_by(fit_rule(request, loaded.in_memory, given, second), settings)
 
     def apply(engine: Engine) -> Applied:
-        return apply_rule(saved, *read(engine, as_fitted(saved, deciding), saved.classes, saved.attributes))
+        return apply_rule(saved, *read(engine, deciding_as_fitted(saved, deciding), saved.classes, saved.attributes))
 
     def work(engine: Engine) -> Repair:
         account = account_of(fit(engine) if own.rule is None else apply(engine), own.dialect)
@@ -129,23 +126,6 @@ def _saved_rule(rule: PathLike | Mapping[str, Any], given: Mapping[str, Any]) ->
             f"The rule was fitted without a second model. Leave out {RepairOptions.reference}, or fit a new lift."
         )
     return saved
-
-
-def as_fitted(rule: Rule, asked: DecisionRule) -> DecisionRule:
-    """The rule's own operating point. Only the length of a queue may be another."""
-    if asked.threshold not in (None, rule.threshold):
-        raise InputError(
-            f"The rule was fitted with {DecisionOptions.threshold(rule.threshold)}. Fit a new one for another."
-        )
-    if asked.positive and rule.scored_class and value_key(asked.positive) != value_key(rule.scored_class):
-        raise InputError(
-            f"The rule was fitted with {DecisionOptions.positive(rule.scored_class)}. Fit a new one for another."
-        )
-    if asked.top_k is None:
-        return DecisionRule(asked.positive or rule.positive, rule.threshold, rule.top_k, is_of_saved_rule=True)
-    if rule.costs is not None:
-        raise InputError(f"The rule was fitted with {RepairOptions.costs}. Fit a new one for {DecisionOptions.top_k}.")
-    return DecisionRule(asked.positive or rule.positive or rule.scored_class, None, asked.top_k, is_of_saved_rule=True)
 
 
 def _result(account: Account, inputs: Mapping[str, str], files: InputFiles) -> Repair:

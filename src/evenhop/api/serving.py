@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from evenhop.api.fitted_rule import deciding_as_fitted, reading_as_fitted
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.scorer_input import NodeReader
 from evenhop.datasets.catalog import look_up
-from evenhop.fixes.groups import edge_columns
 from evenhop.fixes.rule import Rule
 from evenhop.fixes.serving.known import New
 from evenhop.fixes.serving.steps import Decision as Decision
@@ -17,7 +17,6 @@ from evenhop.fixes.serving.steps import Steps
 from evenhop.graph import Graph, Predictions
 from evenhop.graph.columns import position_of
 from evenhop.sources import DecisionRule, Options, read_graph_and_models
-from evenhop.sources.edge_choice import with_columns_as_fitted, with_edges_as_fitted
 from evenhop.sources.ids import id_key
 from evenhop.stored.rules import open_rule
 from evenhop.support.errors import InputError, listing
@@ -83,13 +82,12 @@ def read_for(
     graph: GraphLike,
     predictions: NodeValues,
     options: Mapping[str, Any],
-    deciding: DecisionRule | None = None,
+    asked: DecisionRule | None = None,
 ) -> tuple[Graph, Predictions, Predictions | None]:
     """The graph, the model and any second model, read as the rule's own were."""
-    reading = with_columns_as_fitted(Options.of(options), edge_columns(rule.axes), graph)
-    reading = with_edges_as_fitted(reading, rule.edges or None, graph)
+    deciding = deciding_as_fitted(rule, asked or DecisionRule())
+    reading = reading_as_fitted(rule, Options.of(options), graph)
     models = [predictions] if options.get("reference") is None else [predictions, options["reference"]]
-    deciding = deciding or DecisionRule(rule.positive, rule.threshold, rule.top_k, is_of_saved_rule=True)
     loaded, (given, *second) = read_graph_and_models(
         look_up(graph), models, reading, deciding, classes=rule.classes, audited_by=rule.attributes
     )

@@ -15,14 +15,14 @@ _Z = critical_value(0.999)
 
 def labelling_of(grouped: Grouped[Any]) -> Labelling:
     """Of two models, the shares and bounds are the new one's."""
-    weighing, shares, bounds = grouped.weighing, {}, {}
+    weighing, shares, bounds, follow = grouped.weighing, {}, {}, False
     if isinstance(grouped, ClassifierCells):
         counts = grouped.cells("degree").counts(LABEL, PREDICTION)
         by_class = zip(grouped.classes, counts[:-1].sum(axis=0).tolist(), counts.sum(axis=0).tolist(), strict=True)
         shares = {name: labelled / nodes for name, labelled, nodes in by_class if nodes}
         if weighing.is_seen is not None and grouped.positive is not None:
             bounds = _bounds(counts, grouped.positive)
-    follow = isinstance(grouped, ClassifierCells) and weighing.design == "all" and _unlike_the_unlabelled(grouped)
+        follow = weighing.design == "all" and _unlike_the_unlabelled(grouped)
     return Labelling(weighing.design, shares, weighing.effective_labels, weighing.doubt, bounds, follow)
 
 

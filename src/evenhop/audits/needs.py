@@ -9,10 +9,8 @@ from evenhop.measures.gaps import ACCURACY_GAP, OPPORTUNITY_MAX
 from evenhop.measures.measure import RECALL
 from evenhop.records.groups import Gap, Group, Need
 from evenhop.stats.estimates import Estimates
-from evenhop.stats.intervals import GAP_LEVEL, count_pairs, critical_value
+from evenhop.stats.intervals import GAP_LEVEL, Z_OF_POWER, count_pairs, critical_value
 
-_Z_OF_POWER = critical_value(0.8)
-"""For a power of 90%."""
 _ALL_BUT_DETERMINED, _FEWEST_TO_TELL = 0.9, 50
 
 
@@ -48,7 +46,7 @@ def labels_needed(estimates: Estimates, names: Sequence[str], classes: Sequence[
         return []
     rate = (hits.sum(axis=0) + 2) / (labelled.sum(axis=0) + 4)
     comparisons = count_pairs(int(cells.any(axis=1).sum())) * cells.any(axis=0).sum()
-    z = critical_value(GAP_LEVEL, comparisons) + _Z_OF_POWER
+    z = critical_value(GAP_LEVEL, comparisons) + Z_OF_POWER
     wanted = 2 * rate * (1 - rate) * recall.effects.of_gap * (z / ruled_out) ** 2
     missing = np.where(cells, wanted - labelled, 0)
     if (missing <= 0).all():

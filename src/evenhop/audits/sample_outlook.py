@@ -10,9 +10,9 @@ from evenhop.graph.classes import log_softmax, softmax
 from evenhop.records.sample import Expected
 from evenhop.reduce.audited import Audited
 from evenhop.stats import allocation
-from evenhop.stats.intervals import GAP_LEVEL, critical_value
+from evenhop.stats.intervals import GAP_LEVEL, Z_OF_POWER, critical_value
 
-_WITH_POWER = critical_value(GAP_LEVEL) / (critical_value(GAP_LEVEL) + critical_value(0.8))
+_WITH_POWER = critical_value(GAP_LEVEL) / (critical_value(GAP_LEVEL) + Z_OF_POWER)
 """An interval that reaches this share of a gap rules it out 9 times in 10."""
 _ENOUGH_ERRORS = 10
 

@@ -29,6 +29,10 @@ def critical_value(level: float, comparisons: float = 1) -> float:
     return NormalDist().inv_cdf(1 - (1 - level) / 2 / comparisons)
 
 
+Z_OF_POWER = critical_value(0.8)
+"""For a power of 90%."""
+
+
 def count_pairs(groups: int) -> float:
     """How many pairs of groups there are to compare, and at least 1."""
     return max(groups * (groups - 1) / 2, 1)

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from evenhop.records.audit import AuditFigures
 from evenhop.records.labelling import Labelling
+from evenhop.reduce.labelled_shares import NOTABLE_RATIO
 from evenhop.report.wording.phrases import joined, percent
 from evenhop.report.wording.steps import Invocation
 from evenhop.support.options import ColumnOptions, NodeOptions, RunOptions
@@ -51,7 +52,7 @@ def labelling_warnings(labelling: Labelling | None) -> Iterator[str]:
 
 def _shares(labelling: Labelling, positive: str | None) -> str:
     shares = labelling.labelled_share
-    if len(shares) < 2 or max(shares.values()) < 1.25 * min(shares.values()):
+    if len(shares) < 2 or max(shares.values()) < NOTABLE_RATIO * min(shares.values()):
         return "'s scores, or its decisions in some group" if shares else "'s predictions"
     most, least = (pick(shares, key=shares.__getitem__) for pick in (max, min))
     return (
