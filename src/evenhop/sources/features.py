@@ -53,14 +53,13 @@ def usual_columns(
     table = source.nodes.table
     unfit = {table.names[column] for column in (*table.index, *table.unnamed_index, *outputs)}
     unfit.update(source.not_features)
-    # Weights give away the decisions that the labels followed, even where they are not used.
-    # How soon a label came gives the label away.
-    revealing = (SAMPLE_WEIGHT, name_key(reading.options.columns.label_time_column or SAMPLE_WEIGHT))
-    unfit.update(name for name in table.names if name_key(name) in revealing)
-    # Later nodes' times lie beyond all that were learnt from.
-    unfit.update(
-        name for name in table.names if name_key(name) == name_key(reading.options.edges.as_of or SAMPLE_WEIGHT)
+    misleading = (
+        SAMPLE_WEIGHT,  # Weights give away the decisions that the labels followed, even where they are not used.
+        reading.options.columns.label_time_column,  # How soon a label came gives the label away.
+        reading.options.edges.as_of,  # Later nodes' times lie beyond all that were learnt from.
     )
+    keys = {name_key(name) for name in misleading if name}
+    unfit.update(name for name in table.names if name_key(name) in keys)
     if source.feature_columns is not None:
         names = [name for name in source.feature_columns if name in attributes.names]
     else:
