@@ -33,8 +33,13 @@ def to_markdown(page: Page) -> str:
     parts = [
         f"# {_markdown(page.title)}",
         *warnings,
-        *map(_markdown, [page.lead, *page.lead_goes_on, *page.definitions]),
+        *map(_markdown, [page.lead, *page.lead_goes_on]),
     ]
+    if page.sheet is not None:
+        tried = {"What was tried": Items(page.sheet_parts()["What was tried"].items[:1])}
+        for title, part in ({"Status": Items([page.sheet_status()])} | page.under_the_lead() | tried).items():
+            parts += _markdown_paragraphs(Text(" ".join(part.items), title))
+    parts += map(_markdown, page.definitions)
     for section in page.filled():
         parts.append(f"## {_markdown(section.title)}")
         for block in section.blocks:

@@ -53,7 +53,11 @@ def with_definitions(page: Page, task: str = "classes") -> Page:
     unsaid = dict(_TERMS)
     if (kind := TASKS.get(task)) is not None:
         unsaid |= {_HOMOPHILY: kind.homophily or _TERMS[_HOMOPHILY], **kind.terms}
-    definitions = _take(unsaid, " ".join([*page.warnings, page.lead, *page.lead_goes_on]))
+    if page.sheet is not None:
+        on_sheet = _take(dict(unsaid), " ".join(map(_words, page.sheet_parts().values())))
+        page = replace(page, sheet=replace(page.sheet, definitions=on_sheet))
+    at_top = [*page.warnings, page.lead, *page.lead_goes_on, *map(_words, page.under_the_lead().values())]
+    definitions = _take(unsaid, " ".join(at_top))
     sections = list(page.filled())
     # The open sections choose first, so that no term in sight has its definition folded away.
     for place in sorted(range(len(sections)), key=lambda place: sections[place].layout == "folded"):

@@ -10,7 +10,7 @@ from evenhop.records.comparison import Change
 from evenhop.records.gates import GateOutcome
 from evenhop.records.groups import Estimate
 from evenhop.records.measures import RATES, Measures
-from evenhop.report.wording.phrases import capitalised, figure_title
+from evenhop.report.wording.phrases import capitalised, figure_title, plural
 from evenhop.support.files import without_folders
 
 UNDEFINED = "–"
@@ -110,6 +110,31 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Sheet:
+    """The first printed sheet, for a reviewer who has no other.
+
+    Each list has its gravest entries first. The browser leaves out and counts those that do not fit, beginning with
+    the ones tagged `note`, `passed`, `minor` or `also`, so the page's sections must hold them all too.
+    """
+
+    status: str
+    """The answer in a few words, such as "Gaps were found"."""
+    verdict: Sequence[str]
+    model: str
+    population: str
+    gates: Items
+    """As `gate_list` gives them."""
+    findings: Items
+    tried: Items
+    limits: Sequence[str]
+    """The page's warnings are put before them. Those that its lead does not say stand under the lead too."""
+    made_from: Sequence[str]
+    notes: Sequence[str] = ()
+    """They follow the limits if there is room."""
+    definitions: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Page:
     title: str
     lead: str
@@ -122,6 +147,41 @@ class Page:
     """Of the terms that the warnings and the lead use."""
     summary: Sequence[Block] | None = None
     """For a page that is too long for a terminal: all that one shows under the lead."""
+    sheet: Sheet | None = None
+
+    def sheet_status(self) -> str:
+        """With the gates and the warnings, which a reader who stops here must not miss."""
+        assert self.sheet is not None
+        gates, failed = len(self.sheet.gates.tags), self.sheet.gates.tags.count("failed")
+        outcome = f"{failed or gates} of {plural(gates, 'gate')} {'failed' if failed else 'passed'}"
+        doubts = f" Read the {plural(len(self.warnings), 'warning')}." if self.warnings else ""
+        return f"{self.sheet.status}. {outcome if gates else 'No gate was set'}.{doubts}"
+
+    def sheet_parts(self) -> dict[str, Items]:
+        """By their headings. A part that is empty says so."""
+        sheet = self.sheet
+        assert sheet is not None
+        limits = [*self.warnings, *sheet.limits, *sheet.notes]
+        tags = ["warning"] * len(self.warnings) + [""] * len(sheet.limits) + ["note"] * len(sheet.notes)
+        parts = {
+            "Verdict": (Items(sheet.verdict), ""),
+            "Model": (Items([sheet.model]), ""),
+            "Population": (Items([sheet.population]), ""),
+            "Gates": (sheet.gates, "No gate was set, so no limit had to be met."),
+            "Findings that count": (sheet.findings, "None was found. That does not show that there is none."),
+            "What was tried": (sheet.tried, "No fix was tried."),
+            "Main limits": (Items(limits, tags), "None was recorded."),
+            "Made from": (Items(sheet.made_from), "This was not recorded."),
+        }
+        return {title: part if part.items else Items([if_empty]) for title, (part, if_empty) in parts.items()}
+
+    def under_the_lead(self) -> dict[str, Items]:
+        """What the sheet says, and the rest of the page does not."""
+        if self.sheet is None:
+            return {}
+        limits = [limit for limit in self.sheet.limits if limit not in self.lead]
+        parts = {"Model": [self.sheet.model], "Population": [self.sheet.population], "Main limits": limits}
+        return {title: Items(texts) for title, texts in parts.items() if texts}
 
     def filled(self) -> Iterator[Section]:
         """The sections without their empty blocks, and without those that this leaves empty."""

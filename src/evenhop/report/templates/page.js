@@ -1,6 +1,9 @@
 "use strict";
 {
   const MOST_PRINTED_COLUMNS = 10;
+  const SHEET_HEIGHT = 252 * 96 / 25.4; // In pixels: US Letter, which is shorter than A4, less its margins.
+  const SPARE = ["note", "also", "minor", "passed"];
+  const SHORTEST_CUT = 120;
   const NUMBER = /^[+-]?[\d,]*\.?\d+%?$/;
   const FORMULA = /^\s*[=+\-@]|^[\t\r]/;
   const all = (selector) => [...document.querySelectorAll(selector)];
@@ -14,6 +17,48 @@
       ? (frame) => frame.querySelector("tr").cells.length > MOST_PRINTED_COLUMNS
       : (frame) => frame.scrollWidth > frame.clientWidth;
     frames.filter(isTooWide).forEach((frame) => frame.classList.add("stacked"));
+  }
+
+  const entriesOf = (part) => [...part.querySelectorAll(".entry:not([hidden])")];
+
+  function leaveOut(entry) {
+    entry.hidden = true;
+    const part = entry.parentElement;
+    const tags = [...part.querySelectorAll("[hidden]")].map((each) => each.dataset.tag);
+    const kinds = [...new Set(tags)].filter((tag) => /^[a-z]/.test(tag));
+    const counts = kinds.map((kind) => `${kind}: ${tags.filter((tag) => tag === kind).length}`).join(", ");
+    const line = part.querySelector(".left-out") ?? part.appendChild(document.createElement("div"));
+    line.className = "left-out";
+    line.textContent = `And ${tags.length} more, on the next sheets${counts && ` (${counts})`}.`;
+  }
+
+  // A sentence names its groups in the middle and ends with its figures, so the middle goes.
+  function shorten(text, length) {
+    const letters = [...(text.dataset.whole ??= text.textContent)];
+    const [start, end] = [letters.slice(0, length / 2), letters.slice(-length / 2)].map((each) => each.join(""));
+    text.textContent = `${start} […in full on the next sheets…] ${end}`;
+    text.dataset.length = length;
+  }
+
+  // Each step takes from the tallest part: first what can be spared, then any entry but its first, and then words.
+  function makeRoom(sheet) {
+    const parts = [...sheet.querySelectorAll("dd, .title")].sort((a, b) => b.offsetHeight - a.offsetHeight);
+    const lasts = parts.map(entriesOf).filter((entries) => entries.length > 1).map((entries) => entries.at(-1));
+    const spare = lasts.find((entry) => SPARE.includes(entry.dataset.tag));
+    if (spare) return leaveOut(spare), true;
+    for (const part of parts) {
+      const entry = entriesOf(part).at(-1), text = entry.lastElementChild;
+      const length = Math.floor(0.8 * (text.dataset.length ?? [...text.textContent].length));
+      if (lasts.includes(entry)) return leaveOut(entry), true;
+      if (length >= SHORTEST_CUT) return shorten(text, length), true;
+    }
+    return false;
+  }
+
+  function fitSheet(sheet) {
+    sheet.style.display = "block";
+    while (sheet.offsetHeight > SHEET_HEIGHT && makeRoom(sheet));
+    sheet.style.display = "";
   }
 
   function labelCells(table) {
@@ -94,6 +139,7 @@
   addEventListener("beforeprint", () => setPrinting(true));
   addEventListener("afterprint", () => setPrinting(false));
   matchMedia("print").addEventListener("change", (event) => setPrinting(event.matches));
+  all(".sheet").forEach(fitSheet);
   all("table").forEach(labelCells);
   fitTables();
   Promise.all(all("figure").map(draw)).then(() => { document.body.dataset.drawn = "true"; });
