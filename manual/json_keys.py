@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import griffe
-from json_names import AXES, GAPS, INPUTS, MEANS, NAME_LISTS, RATES, STUDY_FIGURES, NameList
+from json_names import AXES, GAPS, MEANS, NAME_LISTS, RATES, STUDY_FIGURES, NameList
 from msgspec import NODEFAULT, UNSET, Struct
 from msgspec import inspect as types
 
@@ -35,6 +35,7 @@ from evenhop.records import (
     inspection,
     labelling,
     measures,
+    provenance,
     repair,
     rewiring,
     runs,
@@ -108,12 +109,15 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         context.Histograms: "Histograms",
         context.ItemCounts: "Items shown",
         gates.GateOutcome: "Gate",
+        provenance.Provenance: "Provenance",
+        provenance.InputRecord: "Input",
     },
     "Inside a comparison": {
         comparison.Change: "Change",
         comparison.AxisChanges: "Changes on an axis",
         comparison.GroupChanges: "Changes in a group",
         comparison.Sizes: "Sizes",
+        comparison.ModelNames: "Names of the models",
         comparison.Coverages: "Coverage of both models",
     },
     "Inside an inspection": {inspection.Profile: "Profile", inspection.Spread: "Spread"},
@@ -188,12 +192,12 @@ _HOLDS: dict[tuple[RecordType, str], RecordType] = {
 
 _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
     trials.Trials: {"weights": "class"},
+    provenance.Provenance: {"settings": "option"},
     audit.AuditRecord: {
         "axes": (AXES,),
         "uninformative": (AXES,),
         "measures": (RATES, MEANS),
         "overall": (RATES, MEANS),
-        "inputs": (INPUTS,),
     },
     labelling.Labelling: {"labelled_share": "class", "bounds": (RATES,)},
     explanation.ExplanationRecord: {
@@ -211,7 +215,6 @@ _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
         "differences": "figure",
         "axes": (AXES,),
         "measures": (RATES, MEANS),
-        "inputs": (INPUTS,),
     },
     comparison.AxisChanges: {"worst": (RATES, MEANS)},
     comparison.GroupChanges: {"measures": (RATES, MEANS)},

@@ -81,28 +81,6 @@ MEANS = NameList(
     },
 )
 
-INPUTS = NameList(
-    "Names of inputs",
-    "input name",
-    "A file is listed only if it was given by its path, and not as a table in memory.",
-    {
-        "node file": "The file in `--nodes`.",
-        "edge file": "The file in `--edges`.",
-        "split file": "The file in `--split-file`.",
-        "predictions": "The file in `--predictions`.",
-        "truth": "For a ranking, the file of held-out edges in `--truth`.",
-        "reference": "After `repair`, the second model's file in `--reference`.",
-        "against": "In a comparison, the old model's file in `--against`.",
-        "old audit": "In a comparison, the first file in `--audits`.",
-        "new audit": "In a comparison, the second file in `--audits`.",
-        "method": "After `train`, the method's name.",
-        "backbone": "After `train`, the network that the method builds on, or null.",
-        "training seed": "After `train`, its seed.",
-        "selected epoch": "After `train`, the epoch whose weights were kept.",
-        "method settings": "After `train`, all the method's settings, as one text.",
-    },
-)
-
 STUDY_FIGURES = NameList(
     "Names of figures in a study",
     "figure name",
@@ -120,4 +98,4 @@ STUDY_FIGURES = NameList(
     },
 )
 
-NAME_LISTS = (AXES, RATES, GAPS, MEANS, INPUTS, STUDY_FIGURES)
+NAME_LISTS = (AXES, RATES, GAPS, MEANS, STUDY_FIGURES)

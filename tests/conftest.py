@@ -60,6 +60,14 @@ def own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def fixed_clock():
+    """So that two runs on the same input give the same document."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOURCE_DATE_EPOCH", "1800000000")
+        yield
+
+
 @pytest.fixture(scope="session")
 def dataset(needs, own_cache):
     @cache

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import task_samples
+from samples import without_provenance
 
 import evenhop
 from evenhop.measures.axes import is_homophily
@@ -299,7 +300,7 @@ def assert_keeps_the_contract(verb, in_memory, given, engine, folder):
         results.append(result)
         if verb == "repair":
             result.predictions.save(folder / f"{name}.csv")
-    expected, found = (result.to_dict() for result in results)
+    expected, found = (without_provenance(result.to_dict()) for result in results)
     for finding in found.get("findings", ()):
         if is_homophily(finding["axis"]) and finding["cause"]:
             assert finding["evidence"]["obstacle"] in ("no_scores", "no_features", "needs_memory")

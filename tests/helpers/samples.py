@@ -11,6 +11,11 @@ from evenhop.graph import Categories, Graph
 from evenhop.graph.splits import stratified_split
 
 
+def without_provenance(document):
+    """For results that must agree though their inputs or options were given in other ways."""
+    return {key: value for key, value in document.items() if key != "provenance"}
+
+
 def graph_of(edges, labels, **fields):
     labels = np.array(labels, np.int32)
     names = tuple(map(str, range(labels.max() + 1)))

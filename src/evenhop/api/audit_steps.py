@@ -20,6 +20,7 @@ from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.document import Document, to_document
 from evenhop.records.measures import means_in
+from evenhop.records.provenance import Provenance
 from evenhop.reduce import AnyAnswers, HeldGraph, Metric
 from evenhop.report.wording.audit import audit_in_words
 from evenhop.report.wording.comparison import comparison_in_words
@@ -41,14 +42,14 @@ def audit_answers(
     answers: AnyAnswers,
     *,
     judging: VerdictOptions,
-    inputs: Mapping[str, Any],
+    provenance: Provenance | None,
     has_room: bool = True,
     metrics: Mapping[str, Metric] = {},
     threshold: float | None = None,
     gates: Sequence[Gate] = (),
     invocation: Invocation | None = None,
 ) -> Audit:
-    """`inputs` names the files that were read. `has_room` says whether the trials fit in memory."""
+    """`has_room` says whether the trials fit in memory."""
     figures = audit(
         graph,
         answers,
@@ -59,40 +60,32 @@ def audit_answers(
         try_fixes=None if judging.no_trials else partial(try_fixes, has_room=has_room),
     )
     record = audit_in_words(with_limits(figures, gates), graph, graph.model(answers).decisions, invocation)
-    return Audit(audit_document(record, inputs))
+    return Audit(audit_document(record, provenance))
 
 
-def audit_document(record: AuditRecord, inputs: Mapping[str, Any]) -> Document:
+def audit_document(record: AuditRecord, provenance: Provenance | None) -> Document:
     """Of an audit that was just made. Its own warnings are raised, as those about its input have been."""
     for warning in audit_warnings(record):
         warn(warning)
-    return to_document(structs.replace(record, inputs=dict(inputs)))
+    return to_document(structs.replace(record, provenance=provenance))
 
 
-def compare_answers(
-    graph: HeldGraph[Any], old: AnyAnswers, new: AnyAnswers, gates: Sequence[Gate], inputs: dict[str, str]
-) -> Comparison:
-    return _judged(compare(graph, old, new, graph.settings), gates, inputs, graph.warnings, graph.notes)
+def compare_answers(graph: HeldGraph[Any], old: AnyAnswers, new: AnyAnswers, gates: Sequence[Gate]) -> Comparison:
+    return _judged(compare(graph, old, new, graph.settings), gates, graph.warnings, graph.notes)
 
 
-def compare_saved_audits(
-    old: Audit, new: Audit, population: Population, gates: Sequence[Gate], inputs: dict[str, str]
-) -> Comparison:
+def compare_saved_audits(old: Audit, new: Audit, population: Population, gates: Sequence[Gate]) -> Comparison:
     figures = compare_audits(old._record, new._record, population)
     if any(means_in(each._record.measures) for each in (old, new)) and not means_in(figures.measures):
         warn("The audits share no further measure, so only the classifiers are compared.")
-    return _judged(figures, gates, inputs)
+    return _judged(figures, gates)
 
 
 def _judged(
-    figures: ComparisonFigures,
-    gates: Sequence[Gate],
-    inputs: dict[str, str],
-    warned: Sequence[str] = (),
-    notes: Sequence[str] = (),
+    figures: ComparisonFigures, gates: Sequence[Gate], warned: Sequence[str] = (), notes: Sequence[str] = ()
 ) -> Comparison:
     """Check the gates and word the result. The warnings in `warned` were raised as the input was read."""
-    record = comparison_in_words(with_allowances(figures, gates), warned, list(notes), inputs)
+    record = comparison_in_words(with_allowances(figures, gates), warned, list(notes))
     for warning in record.warnings[len(warned) :]:
         warn(warning)
     return Comparison(to_document(record))

@@ -7,7 +7,8 @@ from evenhop.api.audit_results import Audit
 from evenhop.api.audit_steps import audit_answers, refuse_unknown_gates
 from evenhop.api.invocation import columns_to_drop, invocation_of
 from evenhop.api.keywords import GraphLike, NodeValues
-from evenhop.api.options import gates_of, named_inputs
+from evenhop.api.options import gates_of
+from evenhop.api.provenance import provenance_of
 from evenhop.api.public import claim_out, function_of
 from evenhop.datasets.catalog import look_up
 from evenhop.measures.settings import AuditSettings
@@ -78,7 +79,7 @@ def audit(graph: GraphLike = None, predictions: NodeValues = None, **options: An
             has_room=has_room,
             gates=gates,
             invocation=invocation_of(graph, of_a_repair, loaded.count),
-            inputs=named_inputs(reading, predictions=predictions, truth=extras.truth),
+            provenance=provenance_of(commands.AUDIT, options, reading, graph=graph, predictions=predictions),
         )
         # The report comes first: it must outlast a failed export, and the file may be meant for its folder.
         publish(result._made_from(inputs))

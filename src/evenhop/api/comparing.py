@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from evenhop.api.audit_results import Audit, Comparison, load_audit
 from evenhop.api.audit_steps import compare_answers, compare_saved_audits, refuse_unknown_gates
 from evenhop.api.keywords import GraphLike, NodeValues
-from evenhop.api.options import file_names, gates_of, named_inputs
+from evenhop.api.options import gates_of
+from evenhop.api.provenance import provenance_of
 from evenhop.api.public import claim_out, function_of
 from evenhop.datasets.catalog import look_up
 from evenhop.measures.settings import AuditSettings
+from evenhop.records.comparison import ModelNames
 from evenhop.records.document import to_document
+from evenhop.records.provenance import Provenance
 from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.report.page import is_outside
 from evenhop.report.wording.comparison import with_tolerance
 from evenhop.sources import DecisionRule, ExtraInputs, Options, task_of
+from evenhop.sources.foreign import is_path
 from evenhop.sources.input_files import inputs_of
 from evenhop.sources.readers.folders import is_folder
 from evenhop.support.errors import InputError, as_list
-from evenhop.support.options import ComparisonOptions, VerdictOptions, commands
+from evenhop.support.files import is_url, without_folders
+from evenhop.support.options import ComparisonOptions, ModelOptions, VerdictOptions, commands
 
 
 @function_of(commands.COMPARE)
@@ -66,16 +73,25 @@ def compare(
         return publish(Comparison(document)._made_from(compared._inputs))
 
 
-def _told_apart(old: Any, new: Any, roles: tuple[str, str]) -> dict[str, str]:
-    """Two files' names. Where those are the same, they keep their folders, unless those are private."""
-    names = file_names(dict(zip(roles, (old, new), strict=True)))
-    if len(names) < 2 or len(set(names.values())) == 2:
+def _recorded(compared: Comparison, provenance: Provenance, names: ModelNames) -> Comparison:
+    return Comparison(to_document(structs.replace(compared._record, provenance=provenance, model_names=names)))
+
+
+def _model_names(options: Mapping[str, Any], sources: Sequence[Any], own: Sequence[str | None] = ()) -> ModelNames:
+    """As they were given, or else their `own` if those differ, or else their files'. The old model comes first."""
+    given = ComparisonOptions.of(options).against_name, ModelOptions.of(options).model_name
+    own = own if len(set(own)) == 2 else (None, None)
+    return ModelNames(*(a or b or c for a, b, c in zip(given, own, _file_names(*sources), strict=True)))
+
+
+def _file_names(old: Any, new: Any) -> list[str | None]:
+    """Two that are the same keep their folders, unless those are private."""
+    names = [without_folders(each) if is_path(each) else None for each in (old, new)]
+    if names[0] != names[1] or names[0] is None:
         return names
     paths = [os.path.normpath(each) for each in (old, new)]
-    return {
-        role: f"the {age} {names[role]}" if is_outside(path) or path == names[role] else Path(path).as_posix()
-        for role, age, path in zip(roles, ("old", "new"), paths, strict=True)
-    }
+    is_private = is_url(old) or is_url(new) or any(map(is_outside, paths))
+    return names if is_private else [Path(path).as_posix() for path in paths]
 
 
 def _of_models(
@@ -90,11 +106,12 @@ def _of_models(
         )
     source = look_up(graph)
     refuse_unknown_gates(gates, task_of(source, reading), has_further_measures=extras.measure is not None)
-    names = named_inputs(reading, truth=extras.truth) | _told_apart(against, predictions, ("against", "predictions"))
+    names = _model_names(options, (against, predictions))
 
     def work(engine: Engine) -> Comparison:
         loaded, (after, before) = engine.read_answers(deciding)
-        return compare_answers(loaded, before, after, gates, names)
+        made = provenance_of(commands.COMPARE, options, reading, graph=graph, predictions=predictions, against=against)
+        return _recorded(compare_answers(loaded, before, after, gates), made, names)
 
     result = choice.run(Job(source, reading, settings, [predictions, against], extras), work)
     return result._made_from(inputs_of(graph, options, predictions, against, extras.truth))
@@ -111,7 +128,9 @@ def _of_audits(options: Mapping[str, Any]) -> Comparison:
             "Leave out the graph, the predictions and the flags that read or group them."
         )
     old, new = (each if isinstance(each, Audit) else load_audit(each) for each in sources)
-    names = _told_apart(sources[0], sources[1], ("old audit", "new audit"))
+    made = provenance_of(commands.COMPARE, options, audits=sources)
+    own = [each._record.provenance.model_name if each._record.provenance else None for each in (old, new)]
+    made, names = structs.replace(made, model_name=made.model_name or own[1]), _model_names(options, sources, own)
+    compared = compare_saved_audits(old, new, settings.population, gates_of(options))
     stored = [Path(each, "audit.json") if is_folder(each) else each for each in sources]
-    compared = compare_saved_audits(old, new, settings.population, gates_of(options), names)
-    return compared._made_from(inputs_of(None, {}, *stored))
+    return _recorded(compared, made, names)._made_from(inputs_of(None, {}, *stored))

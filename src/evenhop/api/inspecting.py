@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from evenhop.api.keywords import GraphLike
+from evenhop.api.provenance import provenance_of
 from evenhop.api.public import claim_out, function_of
 from evenhop.api.results import Report
 from evenhop.audits import inspection
@@ -38,7 +41,8 @@ def inspect(graph: GraphLike = None, **options: Any) -> Report:
 
     def work(engine: Engine) -> InspectionRecord:
         loaded = engine.read_graph()
-        return inspection_in_words(*inspection.inspect(loaded), loaded)
+        provenance = provenance_of(commands.INSPECT, options, reading, graph=graph)
+        return structs.replace(inspection_in_words(*inspection.inspect(loaded), loaded), provenance=provenance)
 
     with claim_out(options) as publish:
         record = EngineChoice.of(options).run(Job(look_up(graph), reading, settings), work)

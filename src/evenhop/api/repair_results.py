@@ -39,12 +39,16 @@ class Repair(Audit):
     @property
     def before(self) -> Audit:
         """The audit of the predictions as they were given."""
-        return Audit(self._document["repair"]["before"])
+        return Audit(self._part("before"))
 
     @property
     def comparison(self) -> Comparison:
         """The predictions before and after, as `compare` gives them."""
-        return Comparison(self._document["repair"]["comparison"])
+        return Comparison(self._part("comparison"))
+
+    def _part(self, key: str) -> Document:
+        """It can be saved alone, so it says what the whole was made from."""
+        return {**self._document["repair"][key], "provenance": self._document["provenance"]}
 
     @property
     def rule(self) -> Document:

@@ -6,8 +6,8 @@ from typing import Any
 from evenhop.api.audit_steps import audit_document
 from evenhop.api.fitted_rule import deciding_as_fitted, reading_as_fitted
 from evenhop.api.keywords import GraphLike, NodeValues
-from evenhop.api.options import named_inputs
 from evenhop.api.prediction_table import PredictionTable
+from evenhop.api.provenance import provenance_of
 from evenhop.api.public import claim_out, function_of
 from evenhop.api.repair_results import Repair
 from evenhop.datasets.catalog import look_up
@@ -19,6 +19,7 @@ from evenhop.fixes.rule import Rule
 from evenhop.graph import Predictions
 from evenhop.measures.axes import is_homophily
 from evenhop.measures.settings import AuditSettings
+from evenhop.records.provenance import Provenance
 from evenhop.reduce import AnyPredictions, HeldGraph
 from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.report.wording.phrases import joined
@@ -85,19 +86,20 @@ def repair(graph: GraphLike = None, predictions: NodeValues = None, **options: A
             )
         return loaded, given, second[0] if second else None
 
-    def fit(engine: Engine) -> Applied:
-        loaded, given, second = read(engine, deciding, (), [name.removeprefix("attribute:") for name in request.axes])
+    def fit(loaded: HeldGraph[Any], given: AnyPredictions, second: AnyPredictions | None) -> Applied:
         assert (
             loaded.in_memory is not None and isinstance(given, Predictions) and isinstance(second, Predictions | None)
         )
         return applied_by(fit_rule(request, loaded.in_memory, given, second), settings)
 
-    def apply(engine: Engine) -> Applied:
-        return apply_rule(saved, *read(engine, deciding_as_fitted(saved, deciding), saved.classes, saved.attributes))
-
     def work(engine: Engine) -> Repair:
-        account = account_of(fit(engine) if own.rule is None else apply(engine), own.dialect)
-        result = _result(account, named_inputs(reading, predictions=predictions, reference=reference), files)
+        if own.rule is None:
+            inputs = read(engine, deciding, (), [name.removeprefix("attribute:") for name in request.axes])
+        else:
+            inputs = read(engine, deciding_as_fitted(saved, deciding), saved.classes, saved.attributes)
+        provenance = provenance_of(commands.REPAIR, options, reading, graph=graph, predictions=predictions)
+        applied = fit(*inputs) if own.rule is None else apply_rule(saved, *inputs)
+        result = _result(account_of(applied, own.dialect), provenance, files)
         engine.hand_over_to(result.predictions)
         return result
 
@@ -128,12 +130,12 @@ def _saved_rule(rule: PathLike | Mapping[str, Any], given: Mapping[str, Any]) ->
     return saved
 
 
-def _result(account: Account, inputs: Mapping[str, str], files: InputFiles) -> Repair:
+def _result(account: Account, provenance: Provenance, files: InputFiles) -> Repair:
     record, warnings = repair_in_words(account)
     for warning in warnings:
         warn(warning)
     applied, graph = account.applied, account.applied.graph
     table = PredictionTable(graph.model(applied.after), graph.split, files, applied.decision_score)
-    result = Repair(audit_document(record, inputs), table)
+    result = Repair(audit_document(record, provenance), table)
     result.sql, result._rule, result._labels_are_texts = account.sql, applied.rule, graph.labels_are_texts
     return result

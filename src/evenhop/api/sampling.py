@@ -10,6 +10,7 @@ from msgspec import UNSET, structs
 
 from evenhop.api.invocation import invocation_of
 from evenhop.api.keywords import GraphLike, NodeValues
+from evenhop.api.provenance import provenance_of
 from evenhop.api.public import function_of
 from evenhop.api.results import Report
 from evenhop.audits.sample_outlook import outlook
@@ -121,6 +122,7 @@ def sample(graph: GraphLike = None, predictions: NodeValues = None, *, budget: i
             labelled=len(plan.rows) - plan.unlabelled,
             ruled_out=2 * tolerance,
             command=UNSET if invocation is None else invocation.command("audit", *more),
+            provenance=provenance_of(commands.SAMPLE, options, reading, graph=graph, predictions=predictions),
             **outlook(plan, size, 2 * tolerance),
         )
         doubts = _doubts(record, plan)

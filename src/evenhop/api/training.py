@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import structs
 
 from evenhop.api.audit_results import Audit
 from evenhop.api.audit_steps import audit_answers
 from evenhop.api.keywords import GraphLike
 from evenhop.api.options import require_training_extra
 from evenhop.api.prediction_table import PredictionTable
+from evenhop.api.provenance import provenance_of
 from evenhop.api.public import announce, claim_out, function_of
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import TEST, Graph, Predictions
@@ -154,6 +156,7 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
     with showing(run.progress):
         attributes = [] if group in (None, "degree") else [str(group).removeprefix("attribute:")]
         loaded = with_split(read_graph(look_up(graph), reading, audited_by=attributes), seed)
+        provenance = provenance_of(commands.TRAIN, options, reading, graph=graph)
         if not np.any(loaded.split == TEST):
             raise InputError(f"The split of {loaded.name} has no test nodes to audit. Mark some as `test`.")
         loaded = loaded.with_sensitive(*attributes)
@@ -163,18 +166,13 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
         judged = replace(predictions, positive=named)
         if named is not None and len(loaded.classes) > 2:
             judged = against_the_rest(predictions, named)
-    chosen = ", ".join(f"{name}={value}" for name, value in asdict(trained.network.settings).items())
-    inputs = {
-        "method": recipe.name,
-        "backbone": recipe.backbone,
-        "training seed": seed,
-        "selected epoch": trained.selected_epoch,
-        "method settings": chosen,
-    }
+    how = {"method": recipe.name, "backbone": recipe.backbone, "seed": seed, "selected_epoch": trained.selected_epoch}
+    chosen = provenance.settings | how | {"settings": asdict(trained.network.settings)}
+    provenance = structs.replace(provenance, model_name=provenance.model_name or recipe.name, settings=chosen)
     files = inputs_of(graph, options)
     with showing(run.progress):
-        audited = audit_answers(hold(loaded, auditing), judged, judging=judging, inputs=inputs)._made_from(files)
-    return Model(trained, (_table(loaded, predictions, files), audited))
+        audited = audit_answers(hold(loaded, auditing), judged, judging=judging, provenance=provenance)
+    return Model(trained, (_table(loaded, predictions, files), audited._made_from(files)))
 
 
 def _table(graph: Graph, predictions: Predictions, inputs: InputFiles) -> PredictionTable:

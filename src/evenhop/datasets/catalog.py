@@ -108,6 +108,12 @@ def _find(name: str) -> _Dataset:
     return _Dataset(facebook.school, (file,))
 
 
+def files_of(name: str, is_split_numbered: bool) -> list[Remote]:
+    dataset = _find(name)
+    splits = [remote(dataset.standard_splits)] if is_split_numbered and dataset.standard_splits else []
+    return list(dict.fromkeys([*dataset.files, *splits]))
+
+
 def is_on_disk(name: str) -> bool:
     return all(map(find_local, _find(name).files))
 

@@ -1,7 +1,7 @@
 """What audit.json holds: the figures that an analysis gives, and the same with their sentences."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
@@ -11,6 +11,7 @@ from evenhop.records.gates import GateFigures, GateOutcome
 from evenhop.records.groups import AuditedAxis, Estimate, Group, Intersection, Status
 from evenhop.records.labelling import Labelling
 from evenhop.records.measures import MeasureDescription, leading_measure
+from evenhop.records.provenance import Provenance
 from evenhop.records.record import Count, Record, Share, require, require_set
 from evenhop.records.repair import RepairAccount
 from evenhop.records.trials import Trials
@@ -151,9 +152,8 @@ class AuditRecord(AuditFigures, frozen=True, kw_only=True):
     """Doubts about the input that could make the figures misleading, as sentences."""
     notes: list[str]
     """Other remarks on the input and the figures, as sentences."""
-    inputs: dict[str, Any]
-    """What was audited: the names of the files, without their folders, or after `train` the method. Empty in an audit
-    inside another."""
+    provenance: Provenance | None = None
+    """When it was made, of which model, and from what. Null in an audit inside another, and if nothing was recorded."""
     repair: RepairRecord | UnsetType = UNSET
     """What the repair did. Only `repair` and `demo` write it."""
 

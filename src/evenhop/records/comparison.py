@@ -9,6 +9,7 @@ from evenhop.records.gates import GateFigures, GateOutcome
 from evenhop.records.groups import Coverage
 from evenhop.records.labelling import Labelling
 from evenhop.records.measures import MeasureDescription
+from evenhop.records.provenance import Provenance
 from evenhop.records.record import Count, Record, Share, require, require_rising
 from evenhop.support.options import VerdictOptions
 
@@ -95,6 +96,15 @@ class Coverages(Record, frozen=True):
     """For the new model or audit."""
 
 
+class ModelNames(Record, frozen=True):
+    """What the two models are called. Each is null if it has no name and came from no file."""
+
+    before: str | None = None
+    """The old model: `--against-name`, or else its audit's `model_name`, or else its file's name."""
+    after: str | None = None
+    """The new model: `--model-name`, or else likewise."""
+
+
 class ComparisonFigures(Record, frozen=True):
     """The figures of a comparison."""
 
@@ -149,6 +159,8 @@ class ComparisonFigures(Record, frozen=True):
     labelling: Labelling | None = None
     """How the labels came about, which may follow either model. Its shares are by the new model's decisions. Of two
     audits it is the new one's, unless only the old one's is in doubt. Null if it was not recorded."""
+    model_names: ModelNames = ModelNames()
+    """What the verdict and the page call the two models."""
 
     def __post_init__(self) -> None:
         named = [name for axis in self.axes.values() for group in axis.every_group for name in group.measures]
@@ -170,6 +182,5 @@ class ComparisonRecord(ComparisonFigures, frozen=True, kw_only=True):
     """Doubts that could make the figures misleading, as sentences."""
     notes: list[str]
     """Other remarks on the input and the figures, as sentences."""
-    inputs: dict[str, str]
-    """The names of the files that were compared, without their folders. Two of one name keep a folder that lies
-    within the working one, or else are called the old and the new."""
+    provenance: Provenance | None = None
+    """When it was made, and from what. Null in a repair's comparison, and if nothing was recorded."""

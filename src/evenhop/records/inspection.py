@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import UNSET, UnsetType
 
 from evenhop.records.context import GraphSummary
+from evenhop.records.provenance import Provenance
 from evenhop.records.record import Count, NotNegative, Record, Share
 
 INSPECTION_FORMAT = 2
@@ -76,6 +77,8 @@ class InspectionRecord(InspectionFigures, frozen=True, kw_only=True):
     """What the document is."""
     format: int = INSPECTION_FORMAT
     """The version of its layout, which is 2. In format 1, `notes` repeated the `warnings`."""
+    provenance: Provenance | None = None
+    """When it was made, and from what. Null if that was not recorded."""
 
 
 class FewNeighbours(Record, frozen=True):

@@ -9,15 +9,16 @@ class InputRecord(Record, frozen=True):
     """One thing that was read."""
 
     role: str
-    """What it was given as, such as `nodes`, `edges` or `predictions`."""
+    """The keyword that it was given by, such as `nodes`, `edges` or `predictions`."""
     name: str
     """The name of its file or table, without any folder. For a thing in memory, its type."""
     rows: Count | None
-    """How many rows it has. Null for what is not a table."""
+    """Its data rows, or the nodes of a graph in memory. Null for a file that is not read as a table."""
     sha256: str | None
-    """Of a file, the SHA-256 of its bytes. Null for a table that stayed in a warehouse."""
+    """The SHA-256 of a file's bytes, of a list of its parts' digests, or of the content of a thing in memory. Null if
+    there is a `checksum`, or if it was not recorded."""
     checksum: str | None = None
-    """Of a table that stayed in a warehouse, a sum of its rows' hashes, which does not depend on their order."""
+    """Of a table in Spark or a DuckDB relation, a sum of its rows' hashes, which does not depend on their order."""
 
 
 class Provenance(Record, frozen=True):
@@ -29,8 +30,9 @@ class Provenance(Record, frozen=True):
     version: str
     """The version of evenhop that made it."""
     model_name: str | None
-    """`--model-name`. Null if none was given."""
+    """`--model-name`, or after `train` the method. Of a comparison, it is the new model's. Null without one."""
     settings: dict[str, Any]
-    """The options that were given, each under its keyword."""
+    """The options that were given, each under its keyword, apart from the inputs and from where things run or are
+    written. After `train`, also the method's `settings` with their defaults, and the `selected_epoch`."""
     inputs: list[InputRecord]
     """What was read."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import UNSET, UnsetType, field
 
+from evenhop.records.provenance import Provenance
 from evenhop.records.record import Count, NotNegative, Record
 
 
@@ -47,3 +48,5 @@ class SampleRecord(Record, frozen=True, kw_only=True):
     """Doubts about the input, and about whether the sample will narrow the intervals."""
     command: str | UnsetType = UNSET
     """The audit to run once the file has a column `label`. Absent without a file, or if the inputs were not files."""
+    provenance: Provenance | None = None
+    """When it was made, and from what. Null if that was not recorded."""

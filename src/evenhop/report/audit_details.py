@@ -276,7 +276,6 @@ def inputs_table(audit: AuditRecord) -> PageTable:
         {"graph": graph.name}
         | {key: count(size) for key, size in sizes.items()}
         | {"global homophily": decimal(graph.homophily), "audited": count(audit.audited)}
-        | audit.inputs
         | to_document(audit.settings)
         | {"evenhop version": audit.version},
     )

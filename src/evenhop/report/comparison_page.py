@@ -23,7 +23,7 @@ from evenhop.report.page import (
     gate_list,
 )
 from evenhop.report.wording.cautions import cautions_among
-from evenhop.report.wording.comparison import leading_changes, overall_changes, shifts
+from evenhop.report.wording.comparison import comparison_title, leading_changes, overall_changes, shifts
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
 from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS
 from evenhop.report.wording.units import Unit
@@ -54,21 +54,15 @@ def comparison_page(comparison: ComparisonRecord) -> Page:
             for name, axis in comparison.axes.items()
         ),
         folded("How to read this page", [Items([*_HOW_TO_READ, SMALL_GROUPS])]),
-        folded("Inputs", [facts("", comparison.inputs | {"evenhop version": comparison.version})]),
+        folded("Inputs", [facts("", {"evenhop version": comparison.version})]),
     ]
     summary = [
         gates,
         *(block for way in ("worse", "better") for block in _further_shifts(comparison, way)),
         Items.tagged("note", cautions_among(comparison.notes)),
     ]
-    page = Page(_title(comparison), comparison.verdict, sections, comparison.warnings, summary=summary)
+    page = Page(comparison_title(comparison), comparison.verdict, sections, comparison.warnings, summary=summary)
     return with_definitions(page, comparison.task)
-
-
-def _title(comparison: ComparisonRecord) -> str:
-    names = comparison.inputs
-    old, new = names.get("against", names.get("old audit")), names.get("predictions", names.get("new audit"))
-    return f"Comparison on {comparison.graph}" + (f": {new} against {old}" if old and new and old != new else "")
 
 
 def shift_list(comparison: ComparisonRecord, way: str) -> Items:

@@ -46,6 +46,7 @@ def join_edges(
         ends = [rows_of(column) for column in node_columns]
     if counted is not None and reading.options.edges.as_of is not None:
         ends = [ids.rows(read_ids(edges.table, column)) for column in node_columns]  # Later nodes see later edges.
+    len(edges.table)  # A table keeps its length, which the provenance needs, but cannot count once it is closed.
     edges.table.close()
     targets = ends[1] if thing_numbers is None else len(ids) + thing_numbers
     all_ids = nodes.index.ids if len(ids) == ids.known else ids.as_texts()

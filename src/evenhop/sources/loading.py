@@ -114,6 +114,8 @@ def require_options_of_task(task: str, deciding: DecisionRule, extras: ExtraInpu
 def _finished(graph: Graph, reading: Reading) -> Graph:
     """End a reading: warn of unused options, and give the graph the notes and warnings made on the way."""
     reading.warn_of_unused_options()
+    reading.count_rows()
+    reading.options.seen.nodes = graph.nodes
     if not reading.notes and not reading.warnings:
         return graph
     notes = dict.fromkeys((*reading.notes, *graph.notes))

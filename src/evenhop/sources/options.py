@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from evenhop.sources.seen import Seen
 from evenhop.support.options import ColumnOptions, EdgeOptions, GraphOptions, NodeOptions, TextOptions
 from evenhop.support.options.commands import LOAD
 
@@ -22,6 +23,8 @@ class Options:
     edges: EdgeOptions = field(default_factory=EdgeOptions)
     given: tuple[str, ...] = ()
     """The keywords that are not at their default."""
+    seen: Seen = field(default_factory=Seen)
+    """A reading with these options fills it in."""
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:

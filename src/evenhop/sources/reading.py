@@ -8,7 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evenhop.sources.foreign import Values
+from evenhop.sources.digests import content_digest
+from evenhop.sources.foreign import Values, is_path
 from evenhop.sources.options import Options
 from evenhop.sources.source import NodeTable
 from evenhop.sources.tables.connections import connect
@@ -74,6 +75,7 @@ class Reading(ExitStack):
         """See `Graph.unused_times`."""
         self._used = set(_USED_BY_EVERY_SOURCE)
         self._scratch_numbers = count()
+        self._files: dict[object, BaseTable] = {}
 
     def note(self, message: str) -> None:
         """Keep a remark for the report."""
@@ -102,6 +104,19 @@ class Reading(ExitStack):
     def table_of(self, given: object, what: str, opened: Callable[[], Table]) -> Any:
         """The table that the steps will work on. A subclass may put a `BaseTable` of its own in its place."""
         return opened()
+
+    def see(self, given: object, table: BaseTable) -> None:
+        """Keep a table's facts. A file's rows wait for `count_rows`, since counting them now would load it early."""
+        facts = self.options.seen[given]
+        facts.checksum = table.checksum or table.original.checksum
+        if is_path(given):
+            self._files[given] = table
+        else:
+            facts.rows, facts.sha256 = len(table), None if facts.checksum else content_digest(table.original)
+
+    def count_rows(self) -> None:
+        for given, table in self._files.items():
+            self.options.seen[given].rows = len(table)
 
     def index_of(self, nodes: NodeTable[Any]) -> Container[str]:
         """The nodes' ids, which are checked on first use."""

@@ -10,6 +10,7 @@ from evenhop.stored.audit_parts import (
     migrate_gate,
     notes_without_warnings,
     with_defaults,
+    with_provenance,
 )
 
 TOLERANCE = 0.05
@@ -29,7 +30,7 @@ def migrate(old: Document) -> Document:
 
 def with_later_keys(old: Document) -> Document:
     """The keys that both old formats gained as they went, or that have changed alike in both."""
-    return with_defaults(old, inputs={}) | {
+    return with_provenance(old) | {
         "format": AUDIT_FORMAT,
         # Intervals allowed for linked errors before there was a choice.
         "settings": with_defaults(old["settings"], population="other-graphs", tolerance=TOLERANCE),

@@ -9,8 +9,24 @@ import msgspec
 from evenhop.measures.measure import COVERAGE
 from evenhop.records.document import Document, to_document
 from evenhop.records.measures import RATES
+from evenhop.records.provenance import InputRecord, Provenance
 from evenhop.support.documents import damaged
 from evenhop.support.errors import InputError
+
+_ROLES = {
+    "node file": "nodes",
+    "edge file": "edges",
+    "split file": "split",
+    "old audit": "audits",
+    "new audit": "audits",
+}
+_OF_TRAINING = {
+    "method": "method",
+    "backbone": "backbone",
+    "training seed": "seed",
+    "selected epoch": "selected_epoch",
+    "method settings": "settings",
+}
 
 
 @contextmanager
@@ -33,6 +49,20 @@ def with_defaults(table: Mapping[str, Any], **defaults: Any) -> Document:
 def each_with_defaults(figures: Mapping[str, Document | None], **defaults: Any) -> Document:
     """Of figures by their names. One that is undefined stays so."""
     return {name: None if each is None else with_defaults(each, **defaults) for name, each in figures.items()}
+
+
+def with_provenance(old: Document) -> Document:
+    """In place of `inputs`, which held the files' names, or after training the method."""
+    new = dict(old)
+    named = new.pop("inputs", {})
+    settings = {_OF_TRAINING[key]: value for key, value in named.items() if key in _OF_TRAINING}
+    files = [
+        InputRecord(_ROLES.get(key, key.replace(" ", "_")), str(name), None, None)
+        for key, name in named.items()
+        if key not in _OF_TRAINING
+    ]
+    provenance = Provenance(None, old["version"], settings.get("method"), settings, files)
+    return new | {"provenance": to_document(provenance) if named else None}
 
 
 def described_rates() -> Document:

@@ -14,6 +14,7 @@ from evenhop.stored.audit_parts import (
     notes_without_warnings,
     refusing_damage,
     with_defaults,
+    with_provenance,
 )
 from evenhop.support.documents import require_format
 from evenhop.support.options import VerdictOptions
@@ -27,7 +28,12 @@ def migrate_comparison(old: Document, source: str = "The comparison") -> Documen
         task, means = ("classes", {}) if old["format"] == 1 else (old["task"], described_means(old["measures"]))
         # Intervals allowed for linked errors before there was a choice.
         new = with_defaults(old, population="other-graphs", min_count=None, coverage={"before": [], "after": []})
-        return new | {
+        files = old.get("inputs", {})
+        return with_provenance(new) | {
+            "model_names": {
+                "before": files.get("against", files.get("old audit")),
+                "after": files.get("predictions", files.get("new audit")),
+            },
             "format": COMPARISON_FORMAT,
             "task": task,
             "tolerance": VerdictOptions().tolerance,

@@ -102,4 +102,6 @@ def is_url(given: object) -> TypeGuard[str]:
 
 def without_folders(path: PathLike) -> str:
     """A file's name, for a page. A page gets forwarded, and folders name people, hosts and projects."""
+    if is_url(path):  # Its host, its credentials and its query are as private.
+        path = re.split("[?#]", path)[0].partition("://")[2].rpartition("@")[2].partition("/")[2]
     return PureWindowsPath(os.fspath(path)).name  # It divides at both kinds of slash.

@@ -51,5 +51,4 @@ def audit_in_words(
         gates=[limit_in_words(gate, partial(who, audit), audit) for gate in audit.gates],
         warnings=[*graph.warnings, *audit_warnings(audit)],
         notes=[*audit_notes(audit), *(predictions.notes if predictions else ()), *graph.notes],
-        inputs={},
     )

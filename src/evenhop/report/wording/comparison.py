@@ -1,7 +1,7 @@
 """A comparison's figures with their sentences."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -37,10 +37,10 @@ from evenhop.report.wording.units import Unit
 from evenhop.support.options import GroupingOptions
 
 _OPENINGS = {
-    "better": "The new predictions are better, and nothing is shown to be worse.",
-    "worse": "The new predictions are worse, and nothing is shown to be better.",
-    "mixed": "The new predictions are better in some ways and worse in others.",
-    "unchanged": "The new predictions are not shown to be better or worse.",
+    "better": "{new} are better{than_old}, and nothing is shown to be worse.",
+    "worse": "{new} are worse{than_old}, and nothing is shown to be better.",
+    "mixed": "{new} are better{than_old} in some ways and worse in others.",
+    "unchanged": "{new} are not shown to be better or worse{than_old}.",
 }
 _NO_DIRECTION = "A measured column has no better direction, so only its gaps count as better or worse."
 _HEADLINES = ("recall", "precision", "accuracy", "balanced_accuracy", "auc")
@@ -73,10 +73,7 @@ def overall_changes(comparison: ComparisonFigures) -> dict[str, Change]:
 
 
 def comparison_in_words(
-    comparison: ComparisonFigures,
-    warnings: Sequence[str] = (),
-    notes: Sequence[str] = (),
-    inputs: Mapping[str, str] = {},
+    comparison: ComparisonFigures, warnings: Sequence[str] = (), notes: Sequence[str] = ()
 ) -> ComparisonRecord:
     """`warnings` and `notes` are what was remarked when the inputs were read."""
     return extended(
@@ -86,7 +83,6 @@ def comparison_in_words(
         gates=[allowance_in_words(gate, partial(_members, comparison)) for gate in comparison.gates],
         warnings=[*warnings, *_warnings(comparison)],
         notes=[*_notes(comparison), *notes],
-        inputs=dict(inputs),
     )
 
 
@@ -186,8 +182,26 @@ def leading_changes(comparison: ComparisonFigures) -> list[WordedChange]:
     return [first for way in ("worse", "better") for first in [each for each in found if each.change.shift == way][:1]]
 
 
+def comparison_title(comparison: ComparisonFigures) -> str:
+    old, new = _names(comparison)
+    models = f": {new or 'the new model'} against {old or 'the old model'}" if old or new else ""
+    return f"Comparison on {comparison.graph}{models}"
+
+
+def _names(comparison: ComparisonFigures) -> tuple[str | None, str | None]:
+    """One name for both says nothing."""
+    names = comparison.model_names
+    return (None, None) if names.before == names.after else (names.before, names.after)
+
+
+def _opening(comparison: ComparisonFigures) -> str:
+    old, new = _names(comparison)
+    subject = f"The new predictions ({new})" if new else "The new predictions"
+    return _OPENINGS[comparison.status].format(new=subject, than_old=f" than the old ({old})" if old else "")
+
+
 def _verdict(comparison: ComparisonFigures) -> str:
-    sentences = [labelling_sentence(comparison.labelling, comparison.positive), _OPENINGS[comparison.status]]
+    sentences = [labelling_sentence(comparison.labelling, comparison.positive), _opening(comparison)]
     for each in leading_changes(comparison):
         sentences.append(f"{each.text} That is minor." if each.is_minor and each.change.shift else each.text)
     if comparison.status == "unchanged":

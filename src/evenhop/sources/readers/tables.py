@@ -21,6 +21,7 @@ from evenhop.sources.tables.opening import warn_of_doubtful_header
 from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.values import as_pairs, edge_ends, to_array
 from evenhop.support.errors import InputError
+from evenhop.support.files import without_folders
 from evenhop.support.options import ColumnOptions, GraphOptions
 from evenhop.support.spelling import mention
 
@@ -58,6 +59,7 @@ def read_edge_frame(frame: DataFrame, reading: Reading) -> Source:
         nodes = numbered_nodes(ids, "The graph", reading)
         return Source(nodes=nodes, edges=edges, feature_columns=(), order_is_incidental=True)
     table = frame_table(frame, "The edge list")
+    reading.see(frame, table)
     options = reading.options.columns
     names_others = any(name and table.find(name) is None for name in (options.source_column, options.target_column))
     ends = None if names_others else named_ends(table, reading)
@@ -80,7 +82,7 @@ def _is_labelled_adjacency(given: object) -> TypeGuard[PandasObject]:
 
 def source_of_tables(given_nodes: object, given_edges: object, reading: Reading, weights: str | None = None) -> Source:
     nodes = node_roles.roles_by_name(node_roles.open_node_table(given_nodes, reading), reading, own_weights=weights)
-    source = Source(nodes=nodes, edges=None, name=Path(given_nodes).name if is_path(given_nodes) else "graph")
+    source = Source(nodes=nodes, edges=None, name=without_folders(given_nodes) if is_path(given_nodes) else "graph")
     if given_edges is not None:
         source = _with_edges(source, given_edges, reading)
     if _first_line_is_a_node(source):

@@ -120,9 +120,13 @@ def _duckdb_table(relation: duckdb.DuckDBPyRelation, where: str) -> MemoryTable:
         duckdb.SQLExpression(f"#{place + 1}{'::VARCHAR' * long}").alias(f"c{place}")
         for place, long in enumerate(is_long)
     )
-    fetched = relation.select(*chosen).fetchnumpy().values()
+    # In the same query, since a relation may be costly, or give other rows each time.
+    row = ", ".join(f"#{place + 1}" for place in range(len(kinds)))
+    *fetched, hashes = relation.select(*chosen, duckdb.SQLExpression(f"hash(hash({row}))")).fetchnumpy().values()
     columns = [_integers(cells) if long else cells for cells, long in zip(fetched, is_long, strict=True)]
-    return MemoryTable(where, list(zip(relation.columns, columns, strict=True)))
+    table = MemoryTable(where, list(zip(relation.columns, columns, strict=True)))
+    table.sum_of_hashes = int(np.sum(hashes))
+    return table
 
 
 def _integers(texts: Values) -> Array:

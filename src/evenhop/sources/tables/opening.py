@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from evenhop.sources.digests import file_digest
 from evenhop.sources.foreign import is_frame, is_path
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.frames import frame_table
 from evenhop.sources.tables.headers import HeaderRule
 from evenhop.sources.tables.parquet import is_parquet, open_parquet
 from evenhop.sources.tables.parts import Part, find_parts
-from evenhop.sources.tables.streams import plain_copy, starts_with, suffix_of
+from evenhop.sources.tables.streams import is_gzipped, plain_copy, starts_with, suffix_of
 from evenhop.sources.tables.table import BaseTable, Table
 from evenhop.sources.tables.text import open_text
 from evenhop.sources.tables.workbook import WORKBOOK_SUFFIXES, first_sheet
@@ -35,7 +36,9 @@ def open_table(given: object, what: str, rule: HeaderRule, reading: Reading) -> 
 
     `what` names it within a sentence. Notes use that, since a page gets forwarded and a path may be private.
     """
-    return reading.table_of(given, what, lambda: _open_here(given, what, rule, reading))
+    table = reading.table_of(given, what, lambda: _open_here(given, what, rule, reading))
+    reading.see(given, table)
+    return table
 
 
 def _open_here(given: object, what: str, rule: HeaderRule, reading: Reading) -> Table:
@@ -47,7 +50,7 @@ def _open_here(given: object, what: str, rule: HeaderRule, reading: Reading) -> 
         return frame_table(given, what.capitalize())
     if not is_path(given):
         raise InputError(f"{what.capitalize()} must be a file, a data frame or a mapping of columns.")
-    parts = [_rereadable(part, reading) for part in find_parts(Path(given), what.capitalize())]
+    parts = [_rereadable(part, given, reading) for part in find_parts(Path(given), what.capitalize())]
     parquet = [part for part in parts if is_parquet(part)]
     if len(parquet) == len(parts):
         return open_parquet(parts, str(given), reading)
@@ -70,11 +73,13 @@ def warn_of_doubtful_header(table: BaseTable, what: str, reading: Reading) -> No
         )
 
 
-def _rereadable(part: Part, reading: Reading) -> Part:
+def _rereadable(part: Part, given: object, reading: Reading) -> Part:
     """The part itself, or a copy of a pipe, which can be read only once."""
     if part.path.is_file():
         return part
-    return replace(part, path=plain_copy(part.path, reading.scratch_path()))
+    copy = plain_copy(part.path, reading.scratch_path())
+    reading.options.seen[given].sha256 = None if is_gzipped(part.path) else file_digest(copy)
+    return replace(part, path=copy)
 
 
 def _require_text(part: Part) -> None:

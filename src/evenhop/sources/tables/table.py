@@ -1,5 +1,6 @@
 """A table whose columns are cast by the role they play, never by a guess from the first rows."""
 
+import hashlib
 import re
 import unicodedata
 from abc import ABC, abstractmethod
@@ -99,6 +100,8 @@ class BaseTable(ABC):
         self.is_reindexed = False
         """Whether this is a data frame whose index has no name, and is not its row numbers."""
         self.has_decimal_commas = False
+        self.sum_of_hashes: int | None = None
+        """Of its rows, where they are in a database and so have no order."""
         self._columns_called: dict[str, list[int]] = {}
         for column, name in enumerate(self.names):
             self._columns_called.setdefault(name_key(name), []).append(column)
@@ -117,6 +120,12 @@ class BaseTable(ABC):
     def original(self) -> "BaseTable":
         """The file or data frame that this is, or that it was made from."""
         return self
+
+    @property
+    def checksum(self) -> str | None:
+        """The names count as one more row."""
+        names = int.from_bytes(hashlib.sha256(ascii(self.names).encode()).digest())
+        return None if self.sum_of_hashes is None else f"{(self.sum_of_hashes + names) % 2**64:016x}"
 
     def first_cells(self, column: int) -> Iterable[Values]:
         """Its cells from the top, or at least the first hundreds. A table in a database gives none."""

@@ -45,6 +45,7 @@ class ModelOptions(OptionGroup):
         in_python="Or a data frame, a mapping from id, or a class or a row of scores for each node in order.",
         is_of_model=True,
     )
+    model_name: Option[str | None] = text("What the result and its page call the model.", is_of_model=True)
     population: Option[Population] = choice(
         "Whom the intervals speak of. For other graphs like this one, they also allow for errors that linked nodes "
         "share.",
@@ -146,6 +147,7 @@ class GateOptions(OptionGroup):
 
 class ComparisonOptions(OptionGroup):
     against: Option[Any] = unchecked("The old model's predictions on the same nodes, read as the new one's are.")
+    against_name: Option[str | None] = text("What to call the old model. By default, as its audit or its file does.")
     audits: Option[Any] = unchecked(
         "The old audit and the new one, in place of a graph and predictions. They are taken as independent samples.",
         tuple[str, str],

@@ -86,8 +86,8 @@ TRAIN = Command(
     summary="Train a method, save it, and audit it on the test nodes.",
     example="my-graph --method degfair --seed 1 --set epochs=100 --out run",
     takes=(
-        TrainingOptions, DecisionOptions.positive, ModelOptions.population, RunOptions.seed, RunOptions.progress,
-        VerdictOptions, *READING, GroupingOptions,
+        TrainingOptions, DecisionOptions.positive, ModelOptions.model_name, ModelOptions.population, RunOptions.seed,
+        RunOptions.progress, VerdictOptions, *READING, GroupingOptions,
     ),
     out="A folder for the model, predictions.csv, audit.json and report.html.",
     requires=(RunOptions.out,),

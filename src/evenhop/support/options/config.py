@@ -1,33 +1,43 @@
 """A TOML file of options. Its top level holds those of any command, and a table such as `[audit]` those of one."""
 
+import hashlib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, NamedTuple, get_origin
 
 from evenhop.support.errors import InputError, listing
-from evenhop.support.files import PathLike
+from evenhop.support.files import PathLike, without_folders
 from evenhop.support.options.command import Command
 from evenhop.support.options.commands import AUDIT, COMMANDS, INSPECT
 from evenhop.support.options.option import Option
 from evenhop.support.options.output import RunOptions
 
 
+class ConfigFile(NamedTuple):
+    """Once the file's options are merged, this stands in its place. It may have been a pipe."""
+
+    name: str
+    sha256: str
+
+
 def with_config(command: Command, given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that were given, and those in their `config` file. A given one wins, but gates add up."""
-    if (path := given.get("config")) is None:
+    if (path := given.get("config")) is None or isinstance(path, ConfigFile):
         return dict(given)
-    typed = {name: value for name, value in given.items() if value is not None and name != "config"}
+    try:
+        content = Path(path).read_bytes()
+        document = tomllib.loads(content.decode("utf-8-sig"))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"Cannot read the {RunOptions.config} file {path}: {error}") from error
+    typed = {name: value for name, value in given.items() if value is not None}
+    typed["config"] = ConfigFile(without_folders(path), hashlib.sha256(content).hexdigest())
     replaced = {command.options[name].replaces for name in typed} | ({"graph"} if "nodes" in typed else set())
-    values = {name: value for name, value in _read(path, command).items() if name not in replaced}
+    values = {name: value for name, value in _of_command(document, command, path).items() if name not in replaced}
     return values | typed | _added_up(command, typed, values)
 
 
-def _read(path: PathLike, command: Command) -> dict[str, Any]:
-    try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"Cannot read the {RunOptions.config} file {path}: {error}") from error
+def _of_command(document: Mapping[str, Any], command: Command, path: PathLike) -> dict[str, Any]:
     where = f"The {RunOptions.config} file {path}"
     tables = {key: value for key, value in document.items() if key in COMMANDS and isinstance(value, dict)}
     for name, table in tables.items():

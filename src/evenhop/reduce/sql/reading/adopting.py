@@ -117,6 +117,10 @@ def spark_table(frame: pyspark.sql.DataFrame, where: str, database: Spark) -> Da
         rows = database.register(selected) if is_file else database.take(selected)
     made = DatabaseTable(names, Rows(database, rows, is_numbered=not is_file), [kind for kind, _ in described])
     made.spark_vectors = [place for place, field in enumerate(frame.schema.fields) if _is_vector(field.dataType)]
+    # Spark's hash passes over a null, so the rows (null, 1) and (1, null) would have the same one.
+    cells = ", ".join(f"c{place}, c{place} IS NULL" for place in range(len(described)))
+    (total,) = made.rows.totals(f"CAST(sum(CAST(xxhash64({cells}) AS DECIMAL(38, 0))) AS VARCHAR)")
+    made.sum_of_hashes = int(total or 0)
     return made
 
 

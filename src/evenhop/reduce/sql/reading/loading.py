@@ -93,5 +93,6 @@ def read_graph_and_answers(
 
 def _finished(graph: SqlGraph, reading: SqlReading) -> SqlGraph:
     reading.warn_of_unused_options()
+    reading.count_rows()
     graph.nodes.store()
     return replace(graph, notes=tuple(reading.notes), warnings=tuple(reading.warnings))
