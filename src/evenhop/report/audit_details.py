@@ -36,7 +36,7 @@ from evenhop.report.page import (
 )
 from evenhop.report.wording.findings import failed_and_other, is_of_mean, out_of, quoted_rates, rate_title
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label, percent
-from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS, shown_needs
+from evenhop.report.wording.privacy import fewest_shown, shown_needs, what_is_not_shown
 from evenhop.report.wording.units import Unit
 
 _GAP_FIGURES = ["Value", "95% interval", "Chance", "p"]
@@ -100,7 +100,7 @@ def detail_sections(audit: AuditRecord) -> list[Section]:
 def _how_to_read(audit: AuditRecord) -> Items:
     of_measures = [*(_OF_RATES if audit.classes else ()), *(_OF_MEANS if means_in(audit.measures) else ())]
     of_intervals = _OF_OTHER_GRAPHS if audit.settings.population == "other-graphs" else _OF_THIS_GRAPH
-    return Items([_OF_AXES, *of_measures, *_OF_CHANCE, of_intervals, SMALL_GROUPS])
+    return Items([_OF_AXES, *of_measures, *_OF_CHANCE, of_intervals, what_is_not_shown(audit)])
 
 
 def row_of(finding: Finding) -> str:
@@ -196,7 +196,7 @@ def _charts(audit: AuditRecord) -> list[Block]:
 
 
 def _accuracy_map(audit: AuditRecord) -> Chart:
-    least = max(audit.settings.min_count, FEWEST_SHOWN)
+    least = fewest_shown(audit)
     order = {
         "degrees": list(dict.fromkeys(cell.degree for cell in audit.map)),
         "bins": list(dict.fromkeys(cell.homophily for cell in audit.map)),

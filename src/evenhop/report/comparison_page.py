@@ -25,7 +25,7 @@ from evenhop.report.page import (
 from evenhop.report.wording.cautions import cautions_among
 from evenhop.report.wording.comparison import comparison_title, leading_changes, overall_changes, shifts
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
-from evenhop.report.wording.privacy import FEWEST_SHOWN, SMALL_GROUPS
+from evenhop.report.wording.privacy import fewest_shown, shown_changes, what_is_not_shown
 from evenhop.report.wording.units import Unit
 
 _MOST_SHIFTS = {"worse": 4, "better": 2, "higher": 1, "lower": 1}
@@ -53,7 +53,7 @@ def comparison_page(comparison: ComparisonRecord) -> Page:
             folded(f"By {axis_title(name)}", _axis_tables(comparison, name, axis))
             for name, axis in comparison.axes.items()
         ),
-        folded("How to read this page", [Items([*_HOW_TO_READ, SMALL_GROUPS])]),
+        folded("How to read this page", [Items([*_HOW_TO_READ, what_is_not_shown(comparison)])]),
         folded("Inputs", [facts("", {"evenhop version": comparison.version})]),
     ]
     summary = [
@@ -100,9 +100,19 @@ def _change_cells(change: Change, unit: Unit) -> list[str]:
     return [before, after, value, f"{low} to {high}", change.shift or ""]
 
 
-def _shown(axis: AxisChanges) -> list[GroupChanges]:
-    groups = with_rest(axis.groups, axis.rest)
-    return [group for group in groups if min(group.nodes.before, group.nodes.after) >= FEWEST_SHOWN]
+def _shown(comparison: ComparisonRecord, axis: AxisChanges) -> list[GroupChanges]:
+    return shown_changes(with_rest(axis.groups, axis.rest), fewest_shown(comparison))
+
+
+def _is_of_shown(comparison: ComparisonRecord, axis: AxisChanges, measure: str, worst: Change) -> bool:
+    """Whether the worst figures are not just those of a group that has no row."""
+
+    def levels(groups: Sequence[GroupChanges]) -> set[tuple[int, float]]:
+        changes = filter(None, (group.measures.get(measure) for group in groups))
+        return {level for change in changes for level in enumerate([change.before, change.after])}
+
+    hidden = levels(axis.every_group) - levels(_shown(comparison, axis))
+    return hidden.isdisjoint(enumerate([worst.before, worst.after]))
 
 
 def _sizes(sizes: Sizes) -> str:
@@ -138,7 +148,7 @@ def change_charts(comparison: ComparisonRecord) -> list[Chart]:
     for name in filter(None, dict.fromkeys(axes)):
         changes = [
             (group.name, group.nodes.after, change)
-            for group in _shown(comparison.axes[name])
+            for group in _shown(comparison, comparison.axes[name])
             if (change := group.measures.get(measure))
         ]
         subject = f"{capitalised(about.title)} by {axis_title(name)}"
@@ -153,7 +163,7 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
         return _change_cells(change, Unit.of(measure, measures))
 
     by_group = []
-    for group in _shown(axis):
+    for group in _shown(comparison, axis):
         title = group.name if group.name == group.name_before else f"{group.name_before} → {group.name}"
         heading = [title, _sizes(group.nodes), _sizes(group.labelled)]
         for measure, change in group.measures.items():
@@ -168,7 +178,7 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
     worst = [
         [capitalised(measures[measure].title), f"{name}.{WORST}{measure}", *cells(measure, change)[:-1]]
         for measure, change in axis.worst.items()
-        if change
+        if change and _is_of_shown(comparison, axis, measure, change)
     ]
     return [
         PageTable(
@@ -184,7 +194,8 @@ def _axis_tables(comparison: ComparisonRecord, name: str, axis: AxisChanges) -> 
             labels=2,
         ),
         PageTable(
-            "The worst group, which may be another before and after. Shares are in percent.",
+            "The worst group, which may be another before and after. Shares are in percent. A measure is left out "
+            "where that group is too small to show.",
             ["Measure", "Name in gates", *_CHANGE_FIGURES[:-1]],
             worst,
             labels=2,

@@ -10,7 +10,7 @@ from evenhop.records.groups import AuditedAxis, Estimate, Group
 from evenhop.records.measures import MeasureDescription, means_in
 from evenhop.report.page import PLAIN_NUMBERS, UNDEFINED, Chart, PageTable, bounds_of, count, hundredths
 from evenhop.report.wording.phrases import axis_title, capitalised
-from evenhop.report.wording.privacy import shown
+from evenhop.report.wording.privacy import fewest_shown, shown
 from evenhop.report.wording.units import Unit
 from evenhop.report.wording.verdict import is_of_one_label
 
@@ -65,7 +65,7 @@ def group_chart(audit: AuditRecord, axis: str, measure: str) -> Chart:
     about, overall = audit.measures[measure], audit.overall.get(measure)
     is_tested = any(measure in group.expected for group in audit.axes[axis].groups)
     rows = []
-    for group in shown(audit.axes[axis].groups):
+    for group in shown(audit.axes[axis].groups, fewest_shown(audit)):
         if figure := group.measures.get(measure):
             mark = group.expected.get(measure) if is_tested else overall and overall.value
             nodes = group.labelled if about.family == "rate" else group.nodes
@@ -81,8 +81,8 @@ def group_chart(audit: AuditRecord, axis: str, measure: str) -> Chart:
     )
 
 
-def _shown_groups(axis: AuditedAxis) -> list[Group]:
-    return shown(with_rest(axis.groups, axis.rest))
+def _shown_groups(audit: AuditRecord, axis: AuditedAxis) -> list[Group]:
+    return shown(with_rest(axis.groups, axis.rest), fewest_shown(audit))
 
 
 def group_table(audit: AuditRecord, name: str) -> PageTable:
@@ -91,7 +91,7 @@ def group_table(audit: AuditRecord, name: str) -> PageTable:
     rows = [
         [group.name if group.in_gaps else f"{group.name} (outside the gaps)", count(group.nodes), count(group.labelled)]
         + [figure_cell(audit, group, measure) for measure in measures]
-        for group in _shown_groups(axis)
+        for group in _shown_groups(audit, axis)
     ]
     positive = "" if audit.positive is None else f" The positive class is {audit.positive!r}."
     sizes = ["Items", "Held out"] if name == ITEM_DEGREE else ["Nodes", "Labelled"]
@@ -100,7 +100,7 @@ def group_table(audit: AuditRecord, name: str) -> PageTable:
 
 def class_table(audit: AuditRecord, axis: AuditedAxis) -> PageTable:
     """A row for each class, or for each label of a set."""
-    groups = _shown_groups(axis)
+    groups = _shown_groups(audit, axis)
     names = [group.name for group in groups]
     if not audit.classes:
         labels = [name for name in axis.gaps if is_of_one_label(audit, name)]

@@ -18,7 +18,7 @@ from evenhop.report.group_blocks import (
 from evenhop.report.page import Block, PageTable, Section, Text, count
 from evenhop.report.wording.labelling import bounds_in_words
 from evenhop.report.wording.phrases import axis_title, percent, plural
-from evenhop.report.wording.privacy import shown
+from evenhop.report.wording.privacy import fewest_shown, shown
 from evenhop.report.wording.units import Unit
 from evenhop.report.wording.verdict import is_of_one_label
 
@@ -100,7 +100,7 @@ def _by_group(audit: AuditRecord, positive: int | None) -> PageTable:
 
     rows = []
     for name, axis in audit.axes.items():
-        groups = shown(axis.groups)
+        groups = shown(axis.groups, fewest_shown(audit))
         if (name == "degree" or attribute_of(name) is not None) and len(groups) <= _MOST_GROUPS:
             rows += [[axis_title(name) if group is groups[0] else "", group.name, *cells(group)] for group in groups]
     first = ["Nodes"] if positive is None else ["Caught", "Recall", "False alarms", "Precision"]

@@ -7,7 +7,7 @@ from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.groups import Group
 from evenhop.report.page import UNDEFINED, PageTable, count
 from evenhop.report.wording.phrases import axis_title
-from evenhop.report.wording.privacy import FEWEST_SHOWN
+from evenhop.report.wording.privacy import fewest_shown
 from evenhop.report.wording.repair_outcome import knows_errors
 from evenhop.report.wording.rule import descriptions, group_title
 
@@ -34,7 +34,7 @@ def gains_and_losses(audit: AuditRecord, repair: RepairRecord, axis: str) -> Pag
         if positive is not None and has_labels:
             row["Positives"] = count(round(new.classes[positive].size))
         row |= {title: f"{count(was)} → {count(counts(new)[title])}" for title, was in counts(old).items()}
-        if new.nodes >= FEWEST_SHOWN:
+        if new.nodes >= fewest_shown(audit):
             rows.append(row)
     header = list(rows[0]) if rows else []
     cells = [[row.get(title, UNDEFINED) for title in header] for row in rows]

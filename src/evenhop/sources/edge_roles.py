@@ -134,7 +134,8 @@ def _tell_of_guessed_header(table: TextTable, reading: Reading) -> None:
             f"The first line of {table.where} may be a header or an edge between unknown nodes. Name the columns with "
             f"{ColumnOptions.source_column} and {ColumnOptions.target_column}, or pass {TextOptions.no_header(True)}."
         )
-    reading.note(f"The first line of {WHAT} was taken as its header: {listing(table.names)}.")
+    names = f": {listing(table.names)}" if table.header_stands_out else ""  # Otherwise they may be ids.
+    reading.note(f"The first line of {WHAT} was taken as its header{names}.")
 
 
 def _kind_of_node(name: str) -> set[str]:

@@ -32,7 +32,7 @@ from evenhop.report.wording.phrases import (
     plural,
     population_sentence,
 )
-from evenhop.report.wording.privacy import FEWEST_SHOWN
+from evenhop.report.wording.privacy import if_small
 from evenhop.report.wording.units import Unit
 from evenhop.support.options import GroupingOptions
 
@@ -80,7 +80,7 @@ def comparison_in_words(
         comparison,
         ComparisonRecord,
         verdict=_verdict(comparison),
-        gates=[allowance_in_words(gate, partial(_members, comparison)) for gate in comparison.gates],
+        gates=[allowance_in_words(gate, partial(_members, comparison), comparison) for gate in comparison.gates],
         warnings=[*warnings, *_warnings(comparison)],
         notes=[*_notes(comparison), *notes],
     )
@@ -122,8 +122,11 @@ def _of_overall(comparison: ComparisonFigures) -> list[WordedChange]:
 
 
 def _of_group(comparison: ComparisonFigures, found: GroupChange) -> WordedChange:
-    what = f"{comparison.measures[found.measure].title} for {_members(comparison, found.axis, found.group)}"
-    return _of_level(comparison, what, found.measure, found.change, found.axis)
+    title, small = comparison.measures[found.measure].title, if_small(comparison, found.axis, found.group)
+    what = f"{title} for {small or _members(comparison, found.axis, found.group)}"
+    worded = _of_level(comparison, what, found.measure, found.change, found.axis)
+    way = "a lower level to a higher" if found.change.value > 0 else "a higher level to a lower"
+    return worded._replace(text=f"{worded.subject} went from {way} (only the JSON has them).") if small else worded
 
 
 def _group_shifts(comparison: ComparisonFigures) -> Iterator[WordedChange]:
@@ -211,8 +214,7 @@ def _verdict(comparison: ComparisonFigures) -> str:
 
 def _could_hide(comparison: ComparisonFigures) -> Iterator[str]:
     def where(loss: PossibleLoss) -> str:
-        is_shown = min(loss.group.nodes.before, loss.group.nodes.after) >= FEWEST_SHOWN
-        whom = _members(comparison, loss.axis, loss.group.name) if is_shown else f"under {FEWEST_SHOWN} nodes"
+        whom = if_small(comparison, loss.axis, loss.group.name) or _members(comparison, loss.axis, loss.group.name)
         return f"{comparison.measures[loss.measure].title} for {whom}"
 
     losses, limit = possible_losses(comparison), 2 * comparison.tolerance

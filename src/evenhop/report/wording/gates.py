@@ -1,12 +1,17 @@
 """How each gate came out, as a sentence."""
 
+from collections.abc import Callable
+
 from evenhop.audits.gates import names_coverage
 from evenhop.records.audit import AuditFigures
+from evenhop.records.comparison import ComparisonFigures
 from evenhop.records.gates import EACH_GROUP, GateFigures, GateOutcome, overshoot
 from evenhop.records.groups import Coverage
 from evenhop.records.record import extended
-from evenhop.report.wording.privacy import Members, unless_small
+from evenhop.report.wording.privacy import if_small
 
+Members = Callable[[str, str], str]
+"""From an axis and one of its groups, to that group's nodes in words."""
 _REASONS = {
     "positives_left_out": "the groups have too few labels of the positive class to judge it",
     "too_few_positives": "there are too few labels of the positive class to rule out a figure far past that",
@@ -16,8 +21,8 @@ _REASONS = {
 
 
 def limit_in_words(gate: GateFigures, members: Members, audit: AuditFigures) -> GateOutcome:
-    if not gate.coverage:
-        members = unless_small(members, audit)
+    if withheld := _withheld(gate, audit):
+        return extended(gate, GateOutcome, text=f"{gate.gap} must not be {gate.fails} {gate.limit:g}. {withheld}")
     if gate.compared is None:
         way_out = "Predict them, mark the test nodes in a split, or accept it with a floor on coverage."
         outcome = _why_not(gate, members, "it is undefined.", way_out)
@@ -31,7 +36,10 @@ def limit_in_words(gate: GateFigures, members: Members, audit: AuditFigures) -> 
     return extended(gate, GateOutcome, text=text)
 
 
-def allowance_in_words(gate: GateFigures, members: Members) -> GateOutcome:
+def allowance_in_words(gate: GateFigures, members: Members, comparison: ComparisonFigures) -> GateOutcome:
+    demand = f"{gate.gap} must not be worse by more than {gate.limit:g}"
+    if withheld := _withheld(gate, comparison):
+        return extended(gate, GateOutcome, text=f"{demand}. {withheld}")
     is_of_value = gate.on == "value" or names_coverage(gate.gap)
     if gate.compared is None:
         way_out = "Have both models predict them, mark the test nodes in a split, or accept it with a gate on coverage."
@@ -42,10 +50,15 @@ def allowance_in_words(gate: GateFigures, members: Members) -> GateOutcome:
         outcome = "no group is worse by more than chance explains."
     else:
         outcome = "it is no worse." if is_of_value else "it is not shown to be worse."
-    text = f"{gate.gap} must not be worse by more than {gate.limit:g}, and {outcome}"
+    text = f"{demand}, and {outcome}"
     if _may_be_past(gate):
         text += f" It may still be worse by {gate.worst_case:.4f}."
     return extended(gate, GateOutcome, text=text)
+
+
+def _withheld(gate: GateFigures, result: AuditFigures | ComparisonFigures) -> str:
+    small = gate.compared is not None and not gate.coverage and if_small(result, gate.axis, gate.group)
+    return f"It is decided by {small}, whose figure is only in the JSON." if small else ""
 
 
 def _why_not(gate: GateFigures, members: Members, if_undefined: str, if_lacking: str) -> str:

@@ -10,6 +10,7 @@ from evenhop.report.wording.comparison import shifts
 from evenhop.report.wording.findings import nodes_with
 from evenhop.report.wording.labelling import labelling_sentence
 from evenhop.report.wording.phrases import axis_title, in_points, joined, measure_title
+from evenhop.report.wording.privacy import fewest_shown, shown
 from evenhop.report.wording.rule import descriptions, rule_of
 
 _IN_PLAIN_WORDS = {
@@ -121,6 +122,8 @@ def harm_within(after: AuditRecord, before: AuditRecord) -> list[Harm]:
     found = []
     for loss in losses_within(after, before):
         where, was, now = loss.intersection, loss.before.value, loss.after.value
+        if loss.group not in (group.name for group in shown(where.groups, fewest_shown(after))):
+            continue
         doubt = "" if loss.is_sure else ", though that may be chance"
         text = (
             f"Among nodes with {nodes_with(after, where.within, where.group)}, {measure_title(loss.measure)} for "
