@@ -126,9 +126,9 @@ def test_a_minor_finding_gets_no_card(at_both_widths):
             "It is None.",
         ]
         assert page.locator("section", has_text="Minor findings").locator("li").count() == 1
-        assert not page.get_by_text("It is True.").is_visible()
+        assert not page.locator("main").get_by_text("It is True.").is_visible()
         page.get_by_text("More findings: 1").click()
-        assert page.get_by_text("It is True.").is_visible()
+        assert page.locator("main").get_by_text("It is True.").is_visible()
 
 
 def test_each_term_in_sight_is_explained_in_sight(at_both_widths):

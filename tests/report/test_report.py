@@ -108,7 +108,7 @@ def test_the_audit_opens_with_who_how_much_and_what_next(opened, pages, results,
     assert lead == audit["verdict"] and f"{100 * first['value']:.1f} points" in lead
     assert numbers(first["contrast"]["lower"]["group"]) <= numbers(lead) and "for nodes with" in lead
     assert first["next"][0]["text"].lower() in lead.lower()
-    assert page.locator(".card h2").first.bounding_box()["y"] < 800
+    assert page.locator(".card h2" if width == DESKTOP else "header dl").first.bounding_box()["y"] < 800
     assert page.locator("details").count() > 5 and page.locator("details[open]").count() == 0
     assert evenhop.__version__ in page.inner_text("footer")
 
@@ -153,7 +153,8 @@ def test_a_key_appears_only_beside_its_plain_name(opened, pages, kind):
     page = opened(pages[kind])
     labels = page.locator("h2, th, .caption, .lead, svg text, td:first-child").all_text_contents()
     assert len(labels) > 50 and not [label for label in labels if KEYS.search(label)]
-    columns = page.locator("td", has_text=KEYS).evaluate_all("(cells) => cells.map((cell) => cell.dataset.label)")
+    cells = page.locator(".table", has_not_text="The options that were given").locator("td", has_text=KEYS)
+    columns = cells.evaluate_all("(cells) => cells.map((cell) => cell.dataset.label)")
     assert set(columns) == (set() if kind in ("stress", "repair") else {"Name in gates"})
 
 

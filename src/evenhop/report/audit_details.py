@@ -34,6 +34,7 @@ from evenhop.report.page import (
     hundredths,
     p_text,
 )
+from evenhop.report.provenance_section import provenance_section, recorded_provenance
 from evenhop.report.wording.findings import failed_and_other, is_of_mean, out_of, quoted_rates, rate_title
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label, percent
 from evenhop.report.wording.privacy import fewest_shown, shown_needs, what_is_not_shown
@@ -93,7 +94,7 @@ def detail_sections(audit: AuditRecord) -> list[Section]:
         folded("Attributes within structure", _intersections(audit)),
         folded("Training against test nodes", _shift_charts(audit.shift)),
         folded("How to read this page", [_how_to_read(audit)]),
-        folded("Inputs and settings", [inputs_table(audit)]),
+        made_from_section(audit),
     ]
 
 
@@ -266,16 +267,12 @@ def _gap_table(audit: AuditRecord, axis_name: str) -> PageTable:
     )
 
 
-def inputs_table(audit: AuditRecord) -> PageTable:
+def made_from_section(audit: AuditRecord) -> Section:
     graph = audit.graph
     sizes = {"nodes": graph.nodes, "edges": graph.edges, "isolated": graph.isolated, "labelled": graph.labelled}
     if graph.things is not UNSET:
         sizes["things"] = graph.things
-    return facts(
-        "",
-        {"graph": graph.name}
-        | {key: count(size) for key, size in sizes.items()}
-        | {"global homophily": decimal(graph.homophily), "audited": count(audit.audited)}
-        | to_document(audit.settings)
-        | {"evenhop version": audit.version},
-    )
+    of_graph = {"graph": graph.name} | {key: count(size) for key, size in sizes.items()}
+    of_graph |= {"global homophily": decimal(graph.homophily), "audited": count(audit.audited)}
+    settings = facts("The settings of the audit, with their defaults.", to_document(audit.settings))
+    return provenance_section(recorded_provenance(audit), settings, facts("The graph.", of_graph))

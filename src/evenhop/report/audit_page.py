@@ -16,6 +16,7 @@ from evenhop.report.glossary import with_definitions
 from evenhop.report.overall_section import how_well, overall_section
 from evenhop.report.page import Block, Items, Page, Section, ShellCommand, Text, gate_list
 from evenhop.report.repair_page import repair_page
+from evenhop.report.sheets import audit_sheet
 from evenhop.report.wording.cautions import audit_cautions
 from evenhop.report.wording.verdict import leading_finding
 
@@ -23,18 +24,20 @@ from evenhop.report.wording.verdict import leading_finding
 def audit_page(audit: AuditRecord) -> Page:
     if audit.repair is not UNSET:
         return repair_page(audit, audit.repair)
+    sheet = audit_sheet(audit)
     sections = [
-        Section("Gates", [gate_list(audit.gates, audit.measures)]),
+        Section("Gates", [sheet.gates]),
         Section("Which nodes to label next", [_sample_command(audit)]),
         *finding_sections(audit),
         slices_section(audit),
         overall_section(audit),
         more_findings_section(audit),
         trials_section(audit),
-        notes_section(audit),
+        notes_section(sheet.notes),
         *detail_sections(audit),
     ]
-    page = Page(f"Audit of {audit.graph.name}", audit.verdict, sections, audit.warnings, summary=_summary(audit))
+    title = f"Audit of {audit.graph.name}"
+    page = Page(title, audit.verdict, sections, audit.warnings, summary=_summary(audit), sheet=sheet)
     return with_definitions(page, audit.task)
 
 

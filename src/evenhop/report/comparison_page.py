@@ -18,10 +18,10 @@ from evenhop.report.page import (
     Text,
     bounds_of,
     count,
-    facts,
     folded,
-    gate_list,
 )
+from evenhop.report.provenance_section import provenance_section, recorded_provenance
+from evenhop.report.sheets import comparison_sheet
 from evenhop.report.wording.cautions import cautions_among
 from evenhop.report.wording.comparison import comparison_title, leading_changes, overall_changes, shifts
 from evenhop.report.wording.phrases import axis_title, capitalised, gap_label
@@ -42,26 +42,27 @@ _HOW_TO_READ = (
 
 
 def comparison_page(comparison: ComparisonRecord) -> Page:
-    gates = gate_list(comparison.gates, comparison.measures)
+    sheet = comparison_sheet(comparison)
     sections = [
-        Section("Gates", [gates]),
+        Section("Gates", [sheet.gates]),
         Section("What changed", [shift_list(comparison, way) for way in _MOST_SHIFTS]),
         Section("For whom", change_charts(comparison)),
         Section("Overall", [overall_table(comparison)]),
-        Section("Before you conclude", [Items(comparison.notes)]),
+        Section("Before you conclude", [Items(sheet.notes)]),
         *(
             folded(f"By {axis_title(name)}", _axis_tables(comparison, name, axis))
             for name, axis in comparison.axes.items()
         ),
         folded("How to read this page", [Items([*_HOW_TO_READ, what_is_not_shown(comparison)])]),
-        folded("Inputs", [facts("", {"evenhop version": comparison.version})]),
+        provenance_section(recorded_provenance(comparison)),
     ]
     summary = [
-        gates,
+        sheet.gates,
         *(block for way in ("worse", "better") for block in _further_shifts(comparison, way)),
         Items.tagged("note", cautions_among(comparison.notes)),
     ]
-    page = Page(comparison_title(comparison), comparison.verdict, sections, comparison.warnings, summary=summary)
+    title = comparison_title(comparison)
+    page = Page(title, comparison.verdict, sections, comparison.warnings, summary=summary, sheet=sheet)
     return with_definitions(page, comparison.task)
 
 

@@ -33,7 +33,7 @@ _TO_THE_ROW = "See its row in the detailed tables"
 
 def finding_sections(audit: AuditRecord) -> list[Section]:
     """The cards, and a line for each other root finding."""
-    first = _on_cards(audit)
+    first = counting(audit)[:MOST_CARDS]
     rest = [each for each in roots(audit.findings) if each not in first]
     return [
         *(
@@ -46,7 +46,7 @@ def finding_sections(audit: AuditRecord) -> list[Section]:
 
 
 def more_findings_section(audit: AuditRecord) -> Section:
-    rest = [finding for finding in audit.findings if finding not in _on_cards(audit)]
+    rest = [finding for finding in audit.findings if finding not in counting(audit)[:MOST_CARDS]]
     return folded(f"More findings: {len(rest)}", [block for finding in rest for block in _in_full(audit, finding)])
 
 
@@ -64,11 +64,10 @@ def other_roots(audit: AuditRecord) -> Items:
     return replace(headlines(audit, others), tags=["minor" if each.minor else "also" for each in others])
 
 
-def _on_cards(audit: AuditRecord) -> list[Finding]:
+def counting(audit: AuditRecord) -> list[Finding]:
+    """The root findings that are not minor, in the order of their numbers."""
     first = leading_finding(audit.findings)
-    return sorted((each for each in roots(audit.findings) if not each.minor), key=lambda each: each is not first)[
-        :MOST_CARDS
-    ]
+    return sorted((each for each in roots(audit.findings) if not each.minor), key=lambda each: each is not first)
 
 
 def headlines(audit: AuditRecord, findings: Sequence[Finding]) -> Items:
@@ -89,8 +88,8 @@ def slices_section(audit: AuditRecord) -> Section:
     return Section("Other nodes that the model serves badly", [slices])
 
 
-def notes_section(audit: AuditRecord) -> Section:
-    return folded(f"Before you conclude: {plural(len(audit.notes), 'note')}", [Items(audit.notes)])
+def notes_section(notes: Sequence[str]) -> Section:
+    return folded(f"Before you conclude: {plural(len(notes), 'note')}", [Items(notes)])
 
 
 def _card(audit: AuditRecord, finding: Finding) -> Iterator[Block]:

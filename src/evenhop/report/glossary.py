@@ -8,6 +8,10 @@ from evenhop.measures.tasks import TASKS
 from evenhop.report.page import Block, Chart, Definition, Items, Page, PageTable, Section, Text
 
 _HOMOPHILY = r"\bhomophily\b"
+_ON_EVERY_SHEET = (
+    "A gap is the difference between two groups' figures, and points are percentage points. “Very likely” gives a 95% "
+    "interval. A gate is a limit that was set for the model."
+)
 _TERMS = {
     r"\bneighbours\b": "A node is one case in the graph, such as a person. Its neighbours are the nodes linked to it.",
     r"\b[Dd]egree\b": "A node's degree is its number of neighbours.",
@@ -54,8 +58,8 @@ def with_definitions(page: Page, task: str = "classes") -> Page:
     if (kind := TASKS.get(task)) is not None:
         unsaid |= {_HOMOPHILY: kind.homophily or _TERMS[_HOMOPHILY], **kind.terms}
     if page.sheet is not None:
-        on_sheet = _take(dict(unsaid), " ".join(map(_words, page.sheet_parts().values())))
-        page = replace(page, sheet=replace(page.sheet, definitions=on_sheet))
+        on_sheet = _take(dict(unsaid), " ".join(["neighbours", *map(_words, page.sheet_parts().values())]))
+        page = replace(page, sheet=replace(page.sheet, definitions=[*on_sheet, _ON_EVERY_SHEET]))
     at_top = [*page.warnings, page.lead, *page.lead_goes_on, *map(_words, page.under_the_lead().values())]
     definitions = _take(unsaid, " ".join(at_top))
     sections = list(page.filled())

@@ -18,6 +18,7 @@ PLAIN_NUMBERS = ",.4~r"
 """A chart's d3 format for figures that are not shares."""
 Mark = Literal["best", "behind"]
 MARKS_MEAN = "Bold is the best; † is behind it by a paired test, at p < 0.05."
+_LONGEST_NAME = 60
 _OUTSIDE = re.compile(r"(/|\\|~|\.\.[/\\]|[A-Za-z][\w+.-]*:[/\\]).")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -131,7 +132,14 @@ class Sheet:
     made_from: Sequence[str]
     notes: Sequence[str] = ()
     """They follow the limits if there is room."""
+    names: Sequence[str] = ()
+    """Of groups and axes. A long one loses its middle on the sheet, so that it cannot crowd out its sentence."""
     definitions: Sequence[str] = ()
+
+    def abridged(self, text: str) -> str:
+        for name in sorted((name for name in self.names if len(name) > _LONGEST_NAME), key=len, reverse=True):
+            text = text.replace(name, f"{name[: _LONGEST_NAME // 2]}…{name[-_LONGEST_NAME // 3 :]}")
+        return text
 
 
 @dataclass(frozen=True)
@@ -173,7 +181,10 @@ class Page:
             "Main limits": (Items(limits, tags), "None was recorded."),
             "Made from": (Items(sheet.made_from), "This was not recorded."),
         }
-        return {title: part if part.items else Items([if_empty]) for title, (part, if_empty) in parts.items()}
+        return {
+            title: Items([sheet.abridged(text) for text in part.items or [if_empty]], part.tags)
+            for title, (part, if_empty) in parts.items()
+        }
 
     def under_the_lead(self) -> dict[str, Items]:
         """What the sheet says, and the rest of the page does not."""

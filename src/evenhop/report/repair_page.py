@@ -3,12 +3,13 @@
 from evenhop.fixes.rule import Rule
 from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.comparison import ComparisonRecord
-from evenhop.report.audit_details import inputs_table
+from evenhop.report.audit_details import made_from_section
 from evenhop.report.comparison_page import change_charts, overall_table, shift_list
 from evenhop.report.finding_sections import findings_list, headlines, other_roots
 from evenhop.report.glossary import with_definitions
-from evenhop.report.page import Block, Chart, Items, Page, PageTable, Section, Text, folded, gate_list, hundredths
+from evenhop.report.page import Block, Chart, Items, Page, PageTable, Section, Text, folded, hundredths
 from evenhop.report.repair_tables import fix_tables, gains_and_losses, thresholds_table
+from evenhop.report.sheets import repair_sheet
 from evenhop.report.wording.cautions import audit_cautions, rule_cautions
 from evenhop.report.wording.comparison import leading_changes
 from evenhop.report.wording.findings import roots
@@ -26,7 +27,7 @@ _FULL_AUDIT = "Every rate and gap after the repair is in audit.json. An audit of
 
 def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
     before, comparison, rule = repair.before, repair.comparison, rule_of(repair)
-    gates, cautions = gate_list(audit.gates), [*rule_cautions(repair), *audit_cautions(audit)]
+    sheet, cautions = repair_sheet(audit, repair), [*rule_cautions(repair), *audit_cautions(audit)]
     losses: list[Items] = []
     gains: list[Block] = []
     charts: list[Chart] = []
@@ -36,11 +37,9 @@ def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
         gains, charts = [shift_list(comparison, "better")], change_charts(comparison)[:1]
         figures += [overall_table(comparison), shift_list(comparison, "higher"), shift_list(comparison, "lower")]
     first_table, *other_tables = (gains_and_losses(audit, repair, axis) for axis in _axes(audit, comparison))
-    notes = [note for note in [*repair.notes, *audit.notes] if note not in cautions]
     slices = Items([each.text for each in audit.slices])
     sections = [
-        Section("Gates", [gates]),
-        Section("Before you conclude", [Items(cautions)]),
+        Section("Gates", [sheet.gates]),
         Section("What got worse", losses),
         Section("What improved", gains),
         Section("Who gains and who loses", [*charts, first_table]),
@@ -50,19 +49,20 @@ def repair_page(audit: AuditRecord, repair: RepairRecord) -> Page:
         folded("Before and after", figures),
         folded("Found before the repair", [headlines(before, roots(before.findings))]),
         folded("The rule", _rule_blocks(repair, rule)),
-        folded(plural(len(notes), "more note"), [Items(notes)]),
-        folded("Inputs and settings", [inputs_table(audit)]),
+        folded(plural(len(sheet.notes), "more note"), [Items(sheet.notes)]),
+        made_from_section(audit),
     ]
     count = sum(len(each.items) for each in losses)
     summary: list[Block] = [
         Text(f"The page lists {count} losses in all." if count > 1 else ""),
-        gates,
+        sheet.gates,
         Items.tagged("note", cautions),
         Text(what_remains(audit), "What remains"),
         other_roots(audit),
     ]
     title, lead = f"Repair of {audit.graph.name}", what_it_was(audit, repair)
-    return with_definitions(Page(title, lead, sections, audit.warnings, outcome(audit, repair), summary=summary))
+    page = Page(title, lead, sections, audit.warnings, outcome(audit, repair), summary=summary, sheet=sheet)
+    return with_definitions(page)
 
 
 def _axes(audit: AuditRecord, comparison: ComparisonRecord | None) -> list[str]:

@@ -3,6 +3,7 @@
   const MOST_PRINTED_COLUMNS = 10;
   const SHEET_HEIGHT = 252 * 96 / 25.4; // In pixels: US Letter, which is shorter than A4, less its margins.
   const SPARE = ["note", "also", "minor", "passed"];
+  const CHANGES = /^(worse|better|higher|lower)$/;
   const SHORTEST_CUT = 120;
   const NUMBER = /^[+-]?[\d,]*\.?\d+%?$/;
   const FORMULA = /^\s*[=+\-@]|^[\t\r]/;
@@ -25,14 +26,14 @@
     entry.hidden = true;
     const part = entry.parentElement;
     const tags = [...part.querySelectorAll("[hidden]")].map((each) => each.dataset.tag);
-    const kinds = [...new Set(tags)].filter((tag) => /^[a-z]/.test(tag));
+    const kinds = [...new Set(tags)].filter((tag) => !/^(\d*|note|also)$/.test(tag));
     const counts = kinds.map((kind) => `${kind}: ${tags.filter((tag) => tag === kind).length}`).join(", ");
     const line = part.querySelector(".left-out") ?? part.appendChild(document.createElement("div"));
     line.className = "left-out";
     line.textContent = `And ${tags.length} more, on the next sheets${counts && ` (${counts})`}.`;
   }
 
-  // A sentence names its groups in the middle and ends with its figures, so the middle goes.
+  // A sentence starts with its subject and ends with its figures, so the middle goes.
   function shorten(text, length) {
     const letters = [...(text.dataset.whole ??= text.textContent)];
     const [start, end] = [letters.slice(0, length / 2), letters.slice(-length / 2)].map((each) => each.join(""));
@@ -44,13 +45,15 @@
   function makeRoom(sheet) {
     const parts = [...sheet.querySelectorAll("dd, .title")].sort((a, b) => b.offsetHeight - a.offsetHeight);
     const lasts = parts.map(entriesOf).filter((entries) => entries.length > 1).map((entries) => entries.at(-1));
-    const spare = lasts.find((entry) => SPARE.includes(entry.dataset.tag));
-    if (spare) return leaveOut(spare), true;
-    for (const part of parts) {
-      const entry = entriesOf(part).at(-1), text = entry.lastElementChild;
+    const crowdsOut = (entry) => entry.parentElement.offsetHeight > SHEET_HEIGHT / 3 && CHANGES.test(entry.dataset.tag);
+    const spare = lasts.find((entry) => SPARE.includes(entry.dataset.tag) || crowdsOut(entry));
+    for (const entry of spare ? [spare] : parts.map((part) => entriesOf(part).at(-1))) {
+      const text = entry.lastElementChild;
       const length = Math.floor(0.8 * (text.dataset.length ?? [...text.textContent].length));
-      if (lasts.includes(entry)) return leaveOut(entry), true;
-      if (length >= SHORTEST_CUT) return shorten(text, length), true;
+      if (lasts.includes(entry)) leaveOut(entry);
+      else if (length >= SHORTEST_CUT) shorten(text, length);
+      else continue;
+      return true;
     }
     return false;
   }

@@ -208,11 +208,11 @@ def _verdict(comparison: ComparisonFigures) -> str:
     for each in leading_changes(comparison):
         sentences.append(f"{each.text} That is minor." if each.is_minor and each.change.shift else each.text)
     if comparison.status == "unchanged":
-        sentences += _could_hide(comparison)
+        sentences += could_hide(comparison)
     return " ".join([*sentences, population_sentence(comparison.population)]).strip()
 
 
-def _could_hide(comparison: ComparisonFigures) -> Iterator[str]:
+def could_hide(comparison: ComparisonFigures) -> Iterator[str]:
     def where(loss: PossibleLoss) -> str:
         whom = if_small(comparison, loss.axis, loss.group.name) or _members(comparison, loss.axis, loss.group.name)
         return f"{comparison.measures[loss.measure].title} for {whom}"

@@ -55,7 +55,7 @@ def small_groups(groups: Sequence[Group]) -> str:
 
 def if_small(result: AuditFigures | ComparisonFigures, axis: str | None, name: str | None) -> str:
     """What to call a group whose outcomes are not shown. Empty for any other."""
-    if axis not in result.axes:
+    if axis is None or axis not in result.axes:
         return ""
     least, found = fewest_shown(result), result.axes[axis]
     sizes = {
