@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from samples import write_tables
+from samples import without_provenance, write_tables
 
 import evenhop
 
@@ -36,15 +36,16 @@ def files(cli):
 
 def test_a_file_gives_what_its_flags_would(cli):
     ran = cli("audit --config flags.toml")
-    assert ran.status == 1 and ran.json == cli(TYPED, "--threshold", 0.4).json
+    assert ran.status == 1 and without_provenance(ran.json) == without_provenance(cli(TYPED, "--threshold", 0.4).json)
     assert evenhop.audit(config="flags.toml").to_dict() == ran.json
     assert cli("inspect --config=flags.toml").status == 0
 
 
 def test_inspect_shares_a_file_that_describes_a_model_and_no_command_drops_a_gate(cli):
     Path("model.toml").write_text('predictions = "predictions.csv"\nthreshold = 0.4\n' + CONFIG)
-    assert cli("inspect --config model.toml --json").json == evenhop.inspect(config="flags.toml").to_dict()
-    assert evenhop.inspect(config="model.toml").to_dict() == evenhop.inspect(config="flags.toml").to_dict()
+    expected = without_provenance(evenhop.inspect(config="flags.toml").to_dict())
+    assert without_provenance(cli("inspect --config model.toml --json").json) == expected
+    assert without_provenance(evenhop.inspect(config="model.toml").to_dict()) == expected
     Path("gate.toml").write_text('fail-below = ["recall=0.5"]\n' + CONFIG)
     cli("inspect --config gate.toml").refused("fail_below")
 

@@ -66,7 +66,7 @@ def test_a_damaged_audit_shows_or_is_refused(sample):
             continue
         shown(audit)
         assert (audit.accuracy, audit.verdict) == (right.accuracy, right.verdict), (path, value)
-        if not {"inputs", "fitted", "rule"} & set(path):
+        if not {"provenance", "fitted", "rule"} & set(path):
             # What is left is a null for a figure that may be undefined, a list that is shorter, or a key with no use.
             assert value in (None, GONE, []) or path[-1] in ("kind", "format"), (path, value)
 
@@ -89,6 +89,6 @@ def test_an_inconsistent_audit_is_refused_with_its_key(path, change, key):
     assert key in refusal(evenhop.load_audit, write("a.json", changed(document, path, change(at(document, path)))))
 
 
-@pytest.mark.parametrize(("number", "key"), [(1, "`positive`"), (2, "`settings`"), (3, "`version`")])
+@pytest.mark.parametrize(("number", "key"), [(1, "`positive`"), (2, "`version`"), (3, "`version`")])
 def test_an_audit_of_only_its_kind_and_format_is_refused(number, key):
     assert key in refusal(evenhop.load_audit, write("audit.json", {"kind": "audit", "format": number}))

@@ -20,6 +20,14 @@ AUDITS = [
 ]
 COMPARISONS = ["comparison.json", "tasks/comparison.json", "0.1.0/comparisons/measured.json", "0.2.0/comparison.json"]
 RATES = ("accuracy", "selection_rate", "recall", "false_positive_rate", "precision", "auc")
+ROLES = {"node file": "nodes", "edge file": "edges"}
+OF_TRAINING = {
+    "method": "method",
+    "backbone": "backbone",
+    "training seed": "seed",
+    "selected epoch": "selected_epoch",
+    "method settings": "settings",
+}
 
 
 def values(document):
@@ -37,6 +45,12 @@ def value_now(new, old, path):
         if path[1] == "axes" and path[3:] == ("p_value",):
             return new["axes"][path[2]]["p_value_of_means"]
         return at(new, path[1:])
+    if above[-1:] == ["inputs"]:
+        provenance = at(new, above[:-1])["provenance"]
+        assert provenance["created"] is None
+        if key in OF_TRAINING:
+            return provenance["settings"][OF_TRAINING[key]]
+        return {each["role"]: each["name"] for each in provenance["inputs"]}[ROLES.get(key, key)]
     holder = at(new, above)
     if key in ("accuracy", "balanced_accuracy") and "overall" in holder:
         return holder["overall"][key] and holder["overall"][key]["value"]

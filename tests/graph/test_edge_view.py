@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import without_provenance
 
 import evenhop
 from evenhop.measures.settings import AuditSettings
@@ -79,7 +80,8 @@ def test_an_edge_after_as_of_changes_nothing(seed, bipartite, as_of):
     later = tables(seed + 1, nodes=40, rows=25)[1].assign(kind="new", at=lambda rows: rows["at"] + 19)
     mixed = pd.concat([edges, later]).sample(frac=1, random_state=seed)
     options = {"nodes": people, "bipartite": bipartite, "as_of": as_of, "min_count": 3, **COLUMNS}
-    assert evenhop.audit(edges=mixed, **options).to_dict() == evenhop.audit(edges=edges, **options).to_dict()
+    found, expected = (without_provenance(evenhop.audit(edges=each, **options).to_dict()) for each in (mixed, edges))
+    assert found == expected
 
 
 def assert_same_structure(first, second):

@@ -275,7 +275,7 @@ def assert_agree(found, expected, path="the result"):
     """Counts and words are equal. Other figures agree to rounding, of which memory's 32-bit sums have the most."""
     if isinstance(expected, dict):
         assert list(found) == list(expected), path
-        for key, value in expected.items():
+        for key, value in without_provenance(expected).items():
             assert_agree(found[key], value, f"{path}.{key}")
     elif isinstance(expected, list):
         assert len(found) == len(expected), (path, found, expected)
@@ -300,7 +300,7 @@ def assert_keeps_the_contract(verb, in_memory, given, engine, folder):
         results.append(result)
         if verb == "repair":
             result.predictions.save(folder / f"{name}.csv")
-    expected, found = (without_provenance(result.to_dict()) for result in results)
+    expected, found = (result.to_dict() for result in results)
     for finding in found.get("findings", ()):
         if is_homophily(finding["axis"]) and finding["cause"]:
             assert finding["evidence"]["obstacle"] in ("no_scores", "no_features", "needs_memory")

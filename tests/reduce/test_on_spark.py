@@ -23,6 +23,7 @@ from evenhop.api.node_export import check_url
 from evenhop.measures.settings import AuditSettings
 from evenhop.reduce.engines import Engine, Job
 from evenhop.reduce.sql.databases.on_spark import Spark
+from evenhop.reduce.sql.reading.adopting import spark_table
 from evenhop.sources import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::evenhop.support.warning.InputWarning")
@@ -97,9 +98,24 @@ def test_twitch_as_data_frames_with_an_executor_killed_and_only_cells_fetched(sp
     assert not spark.catalog.listTables() and not spark.catalog.listTables("global_temp")
 
 
+def test_a_checksum_is_free_of_order_and_tells_repeats_and_nulls_apart(spark):
+    def checksum(*rows):
+        frame = spark.sql(f"SELECT * FROM VALUES {', '.join(rows)} AS given(a, b)")
+        with Spark(spark, None, None) as backend:
+            return spark_table(frame, "file:///table", backend).checksum
+
+    rows = ["(1, 1)", "(2, NULL)"]
+    others = [[*rows, *[row] * 2] for row in rows] + [["(1, 1)", "(NULL, 2)"]]
+    found = [checksum(*each) for each in (rows[::-1], rows, *others)]
+    assert found[0] == found[1] and len(set(found)) == 4
+
+
 def test_names_and_values_stay_text(spark):
     given = cases.without_predictions(cases.hostile())
-    cases.assert_agree(evenhop.inspect(**as_frames(spark, given)).to_dict(), evenhop.inspect(**given).to_dict())
+    found = evenhop.inspect(**as_frames(spark, given)).to_dict()
+    cases.assert_agree(found, evenhop.inspect(**given).to_dict())
+    recorded = [(each["rows"], each["sha256"], len(each["checksum"])) for each in found["provenance"]["inputs"]]
+    assert recorded == [(len(given[name]), None, 16) for name in ("nodes", "edges")]
 
 
 @pytest.mark.parametrize("words", [pytest.param(w, marks=in_full if n % 5 else ()) for n, w in enumerate(cases.FAULTS)])

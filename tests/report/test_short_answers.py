@@ -9,7 +9,7 @@ import pytest
 from damage import shown
 from planted_pages import biased
 from planted_tables import audit_of, comparison_of, in_the_south, inputs, people, wrong_where
-from samples import FILES, tables, words, write_tables
+from samples import FILES, tables, without_provenance, words, write_tables
 from task_samples import numbers
 
 import evenhop
@@ -101,7 +101,8 @@ def test_the_tolerance_changes_the_words_alone():
     strict, usual = (comparison_of(old, new, tolerance=each, fail_if_worse="recall=0.01") for each in (0.001, 0.05))
     assert "That is minor." in usual.verdict and "minor" not in words(strict)
     assert (usual.status, usual.passed, usual.to_dict()["tolerance"]) == ("worse", False, 0.05)
-    assert usual.to_dict() | {"verdict": strict.verdict, "tolerance": 0.001} == strict.to_dict()
+    reworded = usual.to_dict() | {"verdict": strict.verdict, "tolerance": 0.001}
+    assert without_provenance(reworded) == without_provenance(strict.to_dict())
 
 
 def test_minor_changes_come_last_and_a_multiplied_rate_is_not_one():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from samples import FILES, write_rows
+from samples import FILES, without_provenance, write_rows
 from torch_geometric.data import Data
 from toy import FROM_ZERO, LABELS
 
@@ -104,9 +104,9 @@ def test_a_dataset_honours_the_roles(dataset):
 
 def test_several_values_after_one_flag(cli):
     folder()
-    expected = cli("inspect folder --sensitive other --sensitive fold --json").json
+    expected = without_provenance(cli("inspect folder --sensitive other --sensitive fold --json").json)
     for line in ("folder --sensitive other fold", "--sensitive other fold --tails 0.2 folder"):
-        assert cli(f"inspect {line} --json").json == expected
+        assert without_provenance(cli(f"inspect {line} --json").json) == expected
     cli("inspect --sensitive other folder").refused("Name a GRAPH", "Put it before the flags")
 
 

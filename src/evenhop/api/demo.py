@@ -36,7 +36,7 @@ def demo(out: PathLike, **options: Any) -> Repair:
         graph = planted_bias()
         say(f"Generated {graph.nodes:,} nodes with planted degree and homophily bias; training a GCN on them")
         model = train(graph, "gcn", settings={"epochs": 200, "select": "last"})
-        repaired = repair(graph, model.predictions, fix="lift")
+        repaired = repair(graph, model.predictions, fix="lift", model_name="gcn")
         with output.publishing() as folder:
             write_graph(folder / "graph", graph)
             model._write_folder(folder / "model")

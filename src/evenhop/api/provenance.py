@@ -15,7 +15,7 @@ from evenhop.reduce import named_metrics
 from evenhop.sources import Options
 from evenhop.sources.attributes import could_be_names
 from evenhop.sources.digests import content_digest, path_digest
-from evenhop.sources.foreign import is_path
+from evenhop.sources.foreign import is_path, is_sparse
 from evenhop.sources.readers.folders import is_folder, table_in
 from evenhop.sources.seen import Seen
 from evenhop.support.errors import InputError
@@ -113,6 +113,9 @@ def _record(role: str, value: Any, seen: Seen) -> InputRecord:
 
 def _rows(role: str, value: Any) -> int | None:
     """Of what is in memory and was not read as a table."""
-    if role == "rule" or isinstance(value, Iterator) or not isinstance(value, Sized):
+    is_by_name = isinstance(value, Mapping) and role in ("rule", "split", *NAMES_OR_VALUES)
+    if is_by_name or not hasattr(type(value), "__len__"):
         return None
-    return int(value.shape[0]) if hasattr(type(value), "shape") else len(value)
+    rows = int(value.shape[0]) if hasattr(type(value), "shape") else len(value)
+    first = next(iter(value)) if role == "edges" and rows == 2 and not is_sparse(value) else None
+    return len(first) if isinstance(first, Sized) and not isinstance(first, str) else rows  # Two rows of ends.

@@ -153,7 +153,7 @@ class AuditRecord(AuditFigures, frozen=True, kw_only=True):
     notes: list[str]
     """Other remarks on the input and the figures, as sentences."""
     provenance: Provenance | None = None
-    """When it was made, of which model, and from what. Null in an audit inside another, and if nothing was recorded."""
+    """When it was made, of which model, and from what. It may be null in an audit inside another."""
     repair: RepairRecord | UnsetType = UNSET
     """What the repair did. Only `repair` and `demo` write it."""
 

@@ -183,4 +183,4 @@ class ComparisonRecord(ComparisonFigures, frozen=True, kw_only=True):
     notes: list[str]
     """Other remarks on the input and the figures, as sentences."""
     provenance: Provenance | None = None
-    """When it was made, and from what. Null in a repair's comparison, and if nothing was recorded."""
+    """When it was made, and from what. It may be null in a repair's comparison."""

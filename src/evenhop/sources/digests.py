@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
@@ -41,12 +42,9 @@ def content_digest(value: object) -> str | None:
 
 
 def _digest(value: Any) -> bytes:
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject and not np.ma.is_masked(value):
-        cells = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
-        return _digest([value.dtype.str, value.shape, hashlib.sha256(cells.data).digest()])
     plain = _plain(value)
     try:
-        packed = msgspec.msgpack.encode(plain, enc_hook=_digest, order="deterministic")
+        packed = msgspec.msgpack.encode(plain, enc_hook=_plain, order="deterministic")
     except (TypeError, ValueError, OverflowError):  # Such as a very long integer, or keys that cannot be sorted.
         packed = b"".join(map(_digest, plain)) if isinstance(plain, list) else ascii(plain).encode()
     return hashlib.sha256(packed).digest()
@@ -55,12 +53,23 @@ def _digest(value: Any) -> bytes:
 def _plain(value: Any) -> Any:
     """The value as a list of simpler ones, or as a single one. Other libraries' objects are known by their shape."""
     kind = type(value)
+    if kind in (list, str, int, float, bool, bytes, type(None)):
+        return value
+    if isinstance(value, np.generic):
+        return value.item() if value.dtype.kind in "biuSU" or kind in (np.float32, np.float64) else str(value)
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject or np.ma.is_masked(value):
+            return value.tolist()
+        cells = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+        return [value.dtype.str, value.shape, hashlib.sha256(cells.data).digest()]
     if isinstance(value, MemoryTable):
-        return [value.names, *(_digest(value.values(column)) for column in range(len(value.names)))]
+        columns = map(value.values, range(len(value.names)))
+        return [value.names, *(_digest(np.asarray(each) if is_pandas(each) else each) for each in columns)]
     if hasattr(kind, "to_namedtuple"):  # PyG
         return _plain(value.to_dict())
     if hasattr(kind, "adjacency") and hasattr(kind, "is_directed"):  # NetworkX
-        return [value.is_directed(), list(value.nodes(data=True)), list(value.edges(data=True))]
+        links = (_digest(_links(neighbours, value.is_multigraph())) for _, neighbours in value.adjacency())
+        return [value.is_directed(), _digest(dict(value.nodes)), *links]
     if is_pandas(value) and not hasattr(kind, "compute"):
         cells = frame_table(value, "The table") if is_frame(value) else np.asarray(value)
         return [np.asarray(value.index), cells]
@@ -75,8 +84,6 @@ def _plain(value: Any) -> Any:
     if sparse.issparse(value):
         rows = sparse.csr_array(value)
         return [rows.shape, rows.indptr, rows.indices, rows.data]
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
     if dataclasses.is_dataclass(value):
         return [_digest(getattr(value, field.name)) for field in dataclasses.fields(value)]
     if isinstance(value, Mapping):
@@ -87,7 +94,11 @@ def _plain(value: Any) -> Any:
         return list(value)
     if hasattr(kind, "__array__"):
         return [np.asarray(value)]
-    if kind in (type(None), bool, int, float, str, bytes):
-        return value
     # The default text of an object holds its address.
-    return kind.__name__ if kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__ else str(value)
+    return re.sub(r" at 0x\w+", "", str(value))
+
+
+def _links(neighbours: Mapping[Any, Any], are_many: bool) -> list[Any]:
+    """Of one node. Going through NetworkX's own view of the edges takes ten times as long."""
+    records = list(neighbours.values())
+    return [list(neighbours), [list(each.items()) for each in records] if are_many else records]

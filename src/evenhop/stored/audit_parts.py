@@ -62,7 +62,7 @@ def with_provenance(old: Document) -> Document:
         if key not in _OF_TRAINING
     ]
     provenance = Provenance(None, old["version"], settings.get("method"), settings, files)
-    return new | {"provenance": to_document(provenance) if named else None}
+    return new | {"provenance": to_document(provenance)}
 
 
 def described_rates() -> Document:

@@ -186,19 +186,16 @@ def leading_changes(comparison: ComparisonFigures) -> list[WordedChange]:
 
 
 def comparison_title(comparison: ComparisonFigures) -> str:
-    old, new = _names(comparison)
+    old, new = comparison.model_names.before, comparison.model_names.after
+    if old and old == new:
+        old, new = f"the old {old}", f"the new {new}"
     models = f": {new or 'the new model'} against {old or 'the old model'}" if old or new else ""
     return f"Comparison on {comparison.graph}{models}"
 
 
-def _names(comparison: ComparisonFigures) -> tuple[str | None, str | None]:
-    """One name for both says nothing."""
-    names = comparison.model_names
-    return (None, None) if names.before == names.after else (names.before, names.after)
-
-
 def _opening(comparison: ComparisonFigures) -> str:
-    old, new = _names(comparison)
+    names = comparison.model_names
+    old, new = (None, None) if names.before == names.after else (names.before, names.after)
     subject = f"The new predictions ({new})" if new else "The new predictions"
     return _OPENINGS[comparison.status].format(new=subject, than_old=f" than the old ({old})" if old else "")
 
