@@ -122,7 +122,7 @@ def assert_holds(sheet, expected):
 def test_the_first_sheet_holds_the_seven_things(printed, make):
     result, expected = made(make)
     sheet, provenance = printed(result), result.to_dict()["provenance"]
-    assert_holds(sheet, expected | {"Model": "Scorer 7", "Main limits": "No other groups"})
+    assert_holds(sheet, expected | {"Model": "Scorer 7", "Main limits": "No other attribute"})
     assert sheet["Gates"].startswith(tight(expected["Gates"]))
     assert sheet[""].endswith(tight("No gate was set." if make is repair else "1 of 2 gates failed."))
     digests = [each["sha256"][:12] for each in provenance["inputs"]]
@@ -161,7 +161,7 @@ def test_the_screen_and_markdown_have_the_model_the_population_and_the_limits_on
     page = opened(tmp_path / "report.html")
     assert page.locator(".lead").bounding_box()["y"] < page.locator("header dl").bounding_box()["y"] < 500
     for text in (page.inner_text("body"), shown(result)[0]):
-        assert text.count(expected["Population"]) == text.count("No other groups") == 1 and "Scorer 7" in text
+        assert text.count(expected["Population"]) == text.count("No other attribute") == 1 and "Scorer 7" in text
 
 
 def parts_of(result):
@@ -180,15 +180,17 @@ def test_a_sheet_says_what_was_not_done():
 def test_missing_predictions_and_doubted_labels_are_among_the_limits():
     table = people()
     lacking = table.assign(prediction=table.prediction.where(table.id >= 500).astype("Int64"))
-    assert "left out: 500" in parts_of(audit_of(lacking))["Main limits"]
+    sheet = parts_of(audit_of(lacking))
+    assert "Some predictions are missing" in sheet[""] and "left out: 500" in sheet["Main limits"]
     sheet = parts_of(comparison_of(table, lacking))
+    assert "Some predictions are missing" in sheet[""]
     assert "The new model has no prediction for 500 of 4,000" in sheet["Main limits"]
     assert sheet["Population"].startswith("The same 3,500 nodes")
 
     reviewed = table.assign(label=table.label.where(table.prediction == 1).astype("Int64"))
     for result in (audit_of(reviewed), comparison_of(table, reviewed)):
         sheet = parts_of(result)
-        assert "the labels are in doubt" in sheet[""] and "cannot be known" in sheet["Main limits"]
+        assert "The labels are in doubt" in sheet[""] and "cannot be known" in sheet["Main limits"]
 
 
 @pytest.mark.parametrize(

@@ -36,9 +36,11 @@ def to_markdown(page: Page) -> str:
         *map(_markdown, [page.lead, *page.lead_goes_on]),
     ]
     if page.sheet is not None:
-        tried = {"What was tried": Items(page.sheet_parts()["What was tried"].items[:1])}
-        for title, part in ({"Status": Items([page.sheet_status()])} | page.under_the_lead() | tried).items():
-            parts += _markdown_paragraphs(Text(" ".join(part.items), title))
+        tried = page.sheet_parts()["What was tried"].items[0]
+        facts = [Text(page.sheet_status(), "Status")]
+        facts += [Text(" ".join(part.items), title) for title, part in page.under_the_lead().items()]
+        facts += [] if tried in page.lead else [Text(tried, "What was tried")]
+        parts += [paragraph for fact in facts for paragraph in _markdown_paragraphs(fact)]
     parts += map(_markdown, page.definitions)
     for section in page.filled():
         parts.append(f"## {_markdown(section.title)}")

@@ -39,10 +39,11 @@ def audit_sheet(audit: AuditRecord) -> Sheet:
     provenance, first = recorded_provenance(audit), leading_finding(audit.findings)
     # The stored verdict goes on to the fixes and the other findings, which have their own parts here.
     opening = labelling_sentence(audit.labelling, audit.positive) if audit.doubts_labels else ""
-    verdict = f"{opening} {as_a_verdict(audit, first)}".strip() if first else audit.verdict
+    ending = population_sentence(audit.settings.population)
+    verdict = f"{opening} {as_a_verdict(audit, first)} {ending}".strip() if first else audit.verdict
     limits = list(filter(None, _limits_of_audit(audit)))
     return Sheet(
-        status=_OF_AUDIT[audit.status] + (", and the labels are in doubt" if audit.doubts_labels else ""),
+        status=_OF_AUDIT[audit.status] + _doubts(audit),
         verdict=list(filter(None, [verdict, how_well(audit)])),
         model=f"{_model(provenance)}. {_what_it_does(audit)}{_threshold(audit)}",
         population=_population_of_audit(audit),
@@ -62,14 +63,13 @@ def repair_sheet(audit: AuditRecord, repair: RepairRecord) -> Sheet:
     losses = [("minor" if each.is_minor else "worse", each.text) for each in worse]
     losses += [("worse" if harm.is_sure else "also", harm.text) for harm in harm_within(audit, repair.before)]
     harm = ", and some figures are worse" if any(tag == "worse" for tag, _ in losses) else ""
-    if audit.doubts_labels:
-        harm += ", and the labels are in doubt"
+    remains = population_sentence(audit.settings.population) if audit.status == "gaps" else what_remains(audit)
     fitted = ["The rule was fitted on these very nodes, so its gap is small by construction."]
     limits = [*(fitted if repair.by_construction else ()), *rule_cautions(repair), *sheet.limits]
     return replace(
         sheet,
-        status=f"After the repair, {_OF_REPAIR[audit.status]}{harm}",
-        verdict=[*outcome(audit, repair), *([] if audit.status == "gaps" else [what_remains(audit)])],
+        status=f"After the repair, {_OF_REPAIR[audit.status]}{harm}{_doubts(audit)}",
+        verdict=[*outcome(audit, repair), remains],
         model=f"{_model(recorded_provenance(audit))}, with a rule after it. {_what_it_does(audit)}",
         findings=_gravest_first([*zip(sheet.findings.tags, sheet.findings.items, strict=True), *losses]),
         tried=Items([what_it_was(audit, repair)]),
@@ -79,16 +79,15 @@ def repair_sheet(audit: AuditRecord, repair: RepairRecord) -> Sheet:
 
 
 def comparison_sheet(comparison: ComparisonRecord) -> Sheet:
-    names, sizes, labelling = comparison.model_names, comparison.audited, comparison.labelling
+    names, sizes = comparison.model_names, comparison.audited
     nodes = f"{sizes.before:,} nodes for the old model and {sizes.after:,} for the new, of the graph"
     if comparison.paired:
         paired = (sizes.before + sizes.after - comparison.left_out) // 2
         nodes = f"The same {paired:,} nodes for both models, of the graph"
     limits = list(filter(None, _limits_of_comparison(comparison)))
-    doubt = ", and the labels are in doubt" if labelling and labelling.is_in_doubt else ""
     found = [("minor" if each.is_minor else each.change.shift or "", each.text) for each in shifts(comparison)]
     return Sheet(
-        status=_OF_COMPARISON[comparison.status] + doubt,
+        status=_OF_COMPARISON[comparison.status] + _doubts(comparison),
         verdict=[comparison.verdict],
         model=f"New: {names.after or 'not named'}. Old: {names.before or 'not named'}. "
         + _what_it_does(comparison, "Each"),
@@ -101,6 +100,16 @@ def comparison_sheet(comparison: ComparisonRecord) -> Sheet:
         notes=[note for note in comparison.notes if note not in limits],
         names=_names(comparison),
     )
+
+
+def _doubts(result: AuditRecord | ComparisonRecord) -> str:
+    """They follow the status, where no crowd of warnings can push them off the sheet."""
+    labels = ". The labels are in doubt" if result.labelling and result.labelling.is_in_doubt else ""
+    if isinstance(result, AuditRecord):
+        lacks = (result.scope.due or 0) > result.audited
+    else:
+        lacks = any(each.predicted < each.due for each in (*result.coverage.before, *result.coverage.after))
+    return labels + (". Some predictions are missing" if lacks else "")
 
 
 def _names(result: AuditRecord | ComparisonRecord) -> list[str]:
@@ -189,7 +198,6 @@ def _limits_of_audit(audit: AuditRecord) -> Iterator[str]:
     if unsettled and audit.status != "undecided":
         yield f"By {joined(_titles(unsettled))}, a gap is neither shown nor ruled out."
     yield _not_examined(audit)
-    yield population_sentence(audit.settings.population)
 
 
 def _limits_of_comparison(comparison: ComparisonRecord) -> Iterator[str]:
@@ -206,6 +214,8 @@ def _limits_of_comparison(comparison: ComparisonRecord) -> Iterator[str]:
 
 
 def _not_examined(result: AuditRecord | ComparisonRecord) -> str:
-    groups = "No other groups were" if any(map(attribute_of, result.axes)) else "No attribute, such as sex or age, was"
+    groups = (
+        "No other attribute was" if any(map(attribute_of, result.axes)) else "No attribute, such as sex or age, was"
+    )
     labels = "" if result.task == "measure" else " The labels are taken as true, so bias in them does not show."
     return f"{groups} tested.{labels}"

@@ -2,6 +2,7 @@
 {
   const MOST_PRINTED_COLUMNS = 10;
   const SHEET_HEIGHT = 252 * 96 / 25.4; // In pixels: US Letter, which is shorter than A4, less its margins.
+  const SHARES = { Verdict: 1.5, Gates: 1.5, "Findings that count": 2, "Main limits": 2 };
   const SPARE = ["note", "also", "minor", "passed"];
   const CHANGES = /^(worse|better|higher|lower)$/;
   const SHORTEST_CUT = 120;
@@ -41,9 +42,10 @@
     text.dataset.length = length;
   }
 
-  // Each step takes from the tallest part: first what can be spared, then any entry but its first, and then words.
+  // Each step takes from the part that is tallest for its share: a spare entry, or any but its first, or else words.
   function makeRoom(sheet) {
-    const parts = [...sheet.querySelectorAll("dd, .title")].sort((a, b) => b.offsetHeight - a.offsetHeight);
+    const height = (part) => part.offsetHeight / (SHARES[part.dataset.part] ?? 1);
+    const parts = [...sheet.querySelectorAll("dd, .title")].sort((a, b) => height(b) - height(a));
     const lasts = parts.map(entriesOf).filter((entries) => entries.length > 1).map((entries) => entries.at(-1));
     const crowdsOut = (entry) => entry.parentElement.offsetHeight > SHEET_HEIGHT / 3 && CHANGES.test(entry.dataset.tag);
     const spare = lasts.find((entry) => SPARE.includes(entry.dataset.tag) || crowdsOut(entry));
