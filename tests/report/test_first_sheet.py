@@ -208,6 +208,7 @@ def test_every_task_has_a_sheet(measure, model):
 def test_an_audit_that_was_stored_without_provenance_has_a_sheet(name):
     sheet = parts_of(evenhop.load_audit(STORED / name))
     assert sheet["Made from"].startswith("Made at a time that was not recorded") and all(sheet.values())
+    assert name.startswith("repair") or sheet["What was tried"] == "No fix was tried."
 
 
 def test_the_page_has_each_inputs_full_digest(cli):

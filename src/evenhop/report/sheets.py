@@ -172,7 +172,9 @@ def _findings(audit: AuditRecord) -> Items:
 def _trials(audit: AuditRecord) -> Items:
     """The first step of each finding, and then the others."""
     if not any(each.trials for each in audit.findings):
-        return Items([with_flags(steps(audit, each)[0].text) for each in counting(audit)[:1]])
+        # Of a classifier's finding without a cause, as in the earliest audits, it is not known why none was tried.
+        explained = [each for each in counting(audit) if each.cause or not audit.classes]
+        return Items([with_flags(steps(audit, each)[0].text) for each in explained[:1]])
     tried = len({(trial.fix, trial.axes, trial.aim, trial.guard) for each in audit.findings for trial in each.trials})
     fixes = "1 fix was" if tried == 1 else f"{tried} fixes were"
     found = [("", f"{fixes} tried on {audit.trials.judged_on:,} labelled nodes. None has been applied.")]
