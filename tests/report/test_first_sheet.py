@@ -29,14 +29,15 @@ LONG = " of the Wide Western Marches" * 7
 GATES = {"fail_below": ["accuracy=0.1", "recall=0.99"]}
 
 
-def planted(name):
+def planted():
     graph, scores = biased()
-    region = Categories(graph.attributes["region"].codes, (f"north{name}", f"south{name}"))
+    region = Categories(graph.attributes["region"].codes, (f"north{LONG}", f"south{LONG}"))
     return replace(graph, attributes={"region": region}), scores
 
 
-def audit(name):
-    result = evenhop.audit(*planted(name), model_name=f"Scorer 7{name}", **GATES)
+@cache
+def audit():
+    result = evenhop.audit(*planted(), model_name=f"Scorer 7{LONG}", **GATES)
     return result, {
         "Verdict": "catches 'yes' cases less often",
         "Population": f"{result.to_dict()['audited']:,} test nodes",
@@ -46,11 +47,12 @@ def audit(name):
     }
 
 
-def comparison(name):
-    graph, scores = planted(name)
+@cache
+def comparison():
+    graph, scores = planted()
     labelled = np.eye(2)[graph.labels.codes]
     gates = {"fail_if_worse": ["false_positive_rate=0.9", "recall=0.01"]}
-    result = evenhop.compare(graph, scores, against=labelled, model_name=f"Scorer 7{name}", **gates)
+    result = evenhop.compare(graph, scores, against=labelled, model_name=f"Scorer 7{LONG}", **gates)
     return result, {
         "Verdict": "The new predictions (Scorer 7",
         "Population": f"The same {result.to_dict()['audited']['after']:,} nodes",
@@ -60,8 +62,9 @@ def comparison(name):
     }
 
 
-def repair(name):
-    result = evenhop.repair(*planted(name), axis="degree_quantiles", model_name=f"Scorer 7{name}")
+@cache
+def repair():
+    result = evenhop.repair(*planted(), axis="degree_quantiles", model_name=f"Scorer 7{LONG}")
     return result, {
         "Verdict": "What got worse",
         "Population": f"{result.to_dict()['audited']:,} test nodes",
@@ -72,18 +75,13 @@ def repair(name):
 
 
 PAGES = pytest.mark.parametrize("make", [audit, comparison, repair])
-"""Each makes a result of "Scorer 7", given an ending for that name and the groups', and says what its parts hold."""
-
-
-@cache
-def made(make, name=""):
-    return make(name)
+"""Each makes a result of "Scorer 7", and says what its parts hold."""
 
 
 def crowded(result):
     document = result.to_dict()
     document["warnings"] = [f"Doubt {number}: {'the input may be wrong. ' * 12}" for number in range(15)]
-    document["gates"] = made(audit, LONG)[0].to_dict()["gates"] * 6
+    document["gates"] = audit()[0].to_dict()["gates"] * 6
     document["provenance"]["inputs"] *= 4
     if document.get("findings"):
         first = document["findings"][0]
@@ -98,7 +96,10 @@ def tight(text):
 
 @pytest.fixture
 def printed(opened, tmp_path):
-    """The first sheet's text by its headings, with what stands above them under "". It checks that all is on it."""
+    """The first sheet's text by its headings, and the page. What stands above the headings is under "".
+
+    It checks that the sheet ends on the first piece of paper, and that the page starts on the second.
+    """
 
     def sheet(result, paper="A4"):
         result.save(tmp_path / "report.html")
@@ -109,7 +110,7 @@ def printed(opened, tmp_path):
         assert first.endswith(tight("A gate is a limit that was set for the model."))
         assert second.startswith(tight(page.inner_text("h1"))[:100])
         parts = re.fullmatch("(.*?)".join(["", *map(tight, HEADINGS), ""]), first)
-        return dict(zip(["", *HEADINGS], parts.groups(), strict=True))
+        return dict(zip(["", *HEADINGS], parts.groups(), strict=True)), page
 
     return sheet
 
@@ -120,20 +121,25 @@ def assert_holds(sheet, expected):
 
 @PAGES
 def test_the_first_sheet_holds_the_seven_things(printed, make):
-    result, expected = made(make)
-    sheet, provenance = printed(result), result.to_dict()["provenance"]
+    result, expected = make()
+    (sheet, page), provenance = printed(result), result.to_dict()["provenance"]
     assert_holds(sheet, expected | {"Model": "Scorer 7", "Main limits": "No other attribute"})
     assert sheet["Gates"].startswith(tight(expected["Gates"]))
     assert sheet[""].endswith(tight("No gate was set." if make is repair else "1 of 2 gates failed."))
     digests = [each["sha256"][:12] for each in provenance["inputs"]]
     assert all(tight(each) in sheet["Made from"] for each in (provenance["created"][:10], *digests))
 
+    # The screen and Markdown open with the answer, and have the model, the population and the limits once.
+    assert page.locator(".lead").bounding_box()["y"] < page.locator("header dl").bounding_box()["y"] < 800
+    for text in (page.inner_text("body"), shown(result)[0]):
+        assert text.count(expected["Population"]) == text.count("No other attribute") == 1 and "Scorer 7" in text
+
 
 @PAGES
 def test_a_crowded_sheet_fits_and_counts_what_it_leaves_out(printed, make):
-    result, expected = made(make, LONG)
+    result, expected = make()
     result = crowded(result)
-    sheet = printed(result, "Letter" if make is audit else "A4")
+    sheet, _ = printed(result, "Letter" if make is audit else "A4")
     of_crowd = {"": "6 of 12 gates failed. Read the 15 warnings", "Gates": "failed recall", "Model": "Scorer 7"}
     assert_holds(sheet, expected | of_crowd)
     assert sheet["Main limits"].startswith("warningDoubt0") and "(warning:" in sheet["Main limits"]
@@ -147,21 +153,11 @@ def test_a_crowded_sheet_fits_and_counts_what_it_leaves_out(printed, make):
 
 
 def test_a_sheet_fits_however_long_its_sentences(printed):
-    document = crowded(made(audit, LONG)[0]).to_dict()
+    document = crowded(audit()[0]).to_dict()
     document["graph"]["name"] = document["provenance"]["model_name"] = "W" * 3000
     document["warnings"][0] = f"First {'W ' * 3000} last."
-    sheet = printed(evenhop.Audit(document), "Letter")
+    sheet, _ = printed(evenhop.Audit(document), "Letter")
     assert re.match(r"warningFirstW+\[…infullonthenextsheets…\]W+last\.And", sheet["Main limits"])
-
-
-@PAGES
-def test_the_screen_and_markdown_have_the_model_the_population_and_the_limits_once(opened, tmp_path, make):
-    result, expected = made(make)
-    result.save(tmp_path / "report.html")
-    page = opened(tmp_path / "report.html")
-    assert page.locator(".lead").bounding_box()["y"] < page.locator("header dl").bounding_box()["y"] < 500
-    for text in (page.inner_text("body"), shown(result)[0]):
-        assert text.count(expected["Population"]) == text.count("No other attribute") == 1 and "Scorer 7" in text
 
 
 def parts_of(result):

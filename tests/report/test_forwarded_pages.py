@@ -43,13 +43,13 @@ def test_an_audit_and_a_comparison_show_a_group_only_from_min_count(tmp_path, mi
     assert is_shown or "for a group of under 41 nodes went from a higher level to a lower" in comparison.verdict
 
 
-@pytest.mark.parametrize(("min_count", "is_shown"), [(10, True), (1500, False)])
-def test_a_repair_shows_a_group_only_from_min_count(tmp_path, min_count, is_shown):
+def test_a_repair_shows_a_group_only_from_min_count(tmp_path):
     document = evenhop.repair(*biased(), axis="degree_quantiles").to_dict()
-    document["settings"]["min_count"] = document["repair"]["comparison"]["min_count"] = min_count
-    text = forwarded(evenhop.Audit(document), tmp_path)
-    assert bool(re.search(r"for those with region = \w+ (fell|rose)", text)) == is_shown
-    assert bool(re.search(r"\| (north|south) \| [\d,]+ \|.*→", text)) == is_shown
+    for min_count, is_shown in ((10, True), (1500, False)):
+        document["settings"]["min_count"] = document["repair"]["comparison"]["min_count"] = min_count
+        text = forwarded(evenhop.Audit(document), tmp_path)
+        assert bool(re.search(r"for those with region = \w+ (fell|rose)", text)) == is_shown
+        assert bool(re.search(r"\| (north|south) \| [\d,]+ \|.*→", text)) == is_shown
 
 
 @pytest.mark.parametrize("command", ["audit", "compare --against {}/scores.csv", "repair --axis degree"])
