@@ -61,9 +61,9 @@ def test_edge_lists_as_tools_write_them(text):
     assert_is(with_edges(text))
 
 
-def test_titles_are_quoted_in_a_note():
+def test_a_note_gives_the_lines_of_titles():
     graph = with_edges("Quarterly export\n\nsource,target\n" + lines(EDGES, ","))
-    assert any("'Quarterly export'" in note for note in graph.notes)
+    assert any(note.endswith("left out as a title: line 1.") for note in graph.notes)
 
 
 def test_rows_above_a_line_that_looks_like_a_header_are_kept():

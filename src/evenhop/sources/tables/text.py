@@ -150,7 +150,8 @@ def _repeats_header(first: TextFile, layout: Layout, part: Part, rule: HeaderRul
 
 def _tell_of_titles(layout: Layout, what: str, rule: HeaderRule, reading: Reading) -> None:
     if titles := [record for record in layout.above if record.cells]:
-        reading.note(f"Lines above {what}, left out as a title: {len(titles):,}.")
+        # By number, since a title may hold a path or an id, and a page gets forwarded.
+        reading.note(f"Lines above {what}, left out as a title: {_lines([each.line for each in titles])}.")
     skipped = (title.cells for title in titles if title.line <= reading.options.text.skip_rows)
     if rows := sum(len(cells) == len(layout.first.cells) and rule.is_row(cells, layout.below) for cells in skipped):
         reading.warn(
