@@ -262,6 +262,11 @@ def test_training_records_the_method(cli):
     assert [each["role"] for each in made["inputs"]] == ["nodes", "edges"]
 
 
+def test_an_own_methods_settings_lose_their_folders():
+    given = {"vectors": Path("/home/ann/vectors.npy"), "more": ("/home/ann/a.txt", "1/2"), "most": np.float32("inf")}
+    assert provenance.as_recorded(given) == {"vectors": "vectors.npy", "more": ["a.txt", "1/2"], "most": "inf"}
+
+
 def test_a_stored_comparison_keeps_its_models_names():
     stored = json.loads((STORED / "0.2.0/comparison.json").read_text())
     expected = {"before": stored["inputs"]["against"], "after": stored["inputs"].get("predictions")}

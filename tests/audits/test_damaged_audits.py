@@ -66,7 +66,7 @@ def test_a_damaged_audit_shows_or_is_refused(sample):
             continue
         shown(audit)
         assert (audit.accuracy, audit.verdict) == (right.accuracy, right.verdict), (path, value)
-        if not {"provenance", "fitted", "rule"} & set(path):
+        if not {"inputs", "provenance", "fitted", "rule"} & set(path):
             # What is left is a null for a figure that may be undefined, a list that is shorter, or a key with no use.
             assert value in (None, GONE, []) or path[-1] in ("kind", "format"), (path, value)
 

@@ -98,6 +98,7 @@ def test_twitch_as_data_frames_with_an_executor_killed_and_only_cells_fetched(sp
     assert not spark.catalog.listTables() and not spark.catalog.listTables("global_temp")
 
 
+@in_full
 def test_a_checksum_is_free_of_order_and_tells_repeats_and_nulls_apart(spark):
     def checksum(*rows):
         frame = spark.sql(f"SELECT * FROM VALUES {', '.join(rows)} AS given(a, b)")

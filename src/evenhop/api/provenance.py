@@ -7,11 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evenhop.api.results import Report
 from evenhop.datasets import catalog
 from evenhop.datasets.fetch import fetch
 from evenhop.records.provenance import InputRecord, Provenance
 from evenhop.reduce import named_metrics
+from evenhop.report.page import is_outside
 from evenhop.sources import Options
 from evenhop.sources.attributes import could_be_names
 from evenhop.sources.digests import content_digest, path_digest
@@ -76,9 +79,20 @@ def _are_names(value: Any, seen: Seen) -> bool:
 def _setting(name: str, value: Any) -> Any:
     if name == "metrics":
         return list(named_metrics(value))
-    if name in NAMES_OR_VALUES:
-        return list(as_names(value))
-    return {str(key): each for key, each in value.items()} if isinstance(value, Mapping) else value
+    return as_recorded(as_names(value) if name in NAMES_OR_VALUES else value)
+
+
+def as_recorded(value: Any) -> Any:
+    """A setting as JSON can hold it, and without private folders. A user's own method may take anything."""
+    if isinstance(value, Mapping):
+        return {str(key): as_recorded(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_recorded(each) for each in value]
+    if is_path(value):
+        return without_folders(value) if is_url(value) or is_outside(os.fspath(value)) else os.fspath(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return as_recorded(value.tolist())
+    return value if value is None or (isinstance(value, int | float) and abs(value) < np.inf) else str(value)
 
 
 def _records(role: str, given: Mapping[str, Any], seen: Seen) -> Iterator[InputRecord]:

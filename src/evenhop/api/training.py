@@ -16,7 +16,7 @@ from evenhop.api.audit_steps import audit_answers
 from evenhop.api.keywords import GraphLike
 from evenhop.api.options import require_training_extra
 from evenhop.api.prediction_table import PredictionTable
-from evenhop.api.provenance import provenance_of
+from evenhop.api.provenance import as_recorded, provenance_of
 from evenhop.api.public import announce, claim_out, function_of
 from evenhop.datasets.catalog import look_up
 from evenhop.graph import TEST, Graph, Predictions
@@ -167,7 +167,7 @@ def _train(graph: GraphLike, method: str | type[Method], options: Mapping[str, A
         if named is not None and len(loaded.classes) > 2:
             judged = against_the_rest(predictions, named)
     how = {"method": recipe.name, "backbone": recipe.backbone, "seed": seed, "selected_epoch": trained.selected_epoch}
-    chosen = provenance.settings | how | {"settings": asdict(trained.network.settings)}
+    chosen = provenance.settings | as_recorded(how | {"settings": asdict(trained.network.settings)})
     provenance = structs.replace(provenance, model_name=provenance.model_name or recipe.name, settings=chosen)
     files = inputs_of(graph, options)
     with showing(run.progress):

@@ -71,8 +71,8 @@ def _plain(value: Any) -> Any:
         links = (_digest(_links(neighbours, value.is_multigraph())) for _, neighbours in value.adjacency())
         return [value.is_directed(), _digest(dict(value.nodes)), *links]
     if is_pandas(value) and not hasattr(kind, "compute"):
-        cells = frame_table(value, "The table") if is_frame(value) else np.asarray(value)
-        return [np.asarray(value.index), cells]
+        content = frame_table(value, "The table") if is_frame(value) else np.asarray(value)
+        return [np.asarray(value.index), content]
     if is_frame(value):
         return _plain(frame_table(value, "The table"))
     if is_tensor(value):
