@@ -174,7 +174,7 @@ def _trials(audit: AuditRecord) -> Items:
     if not any(each.trials for each in audit.findings):
         # Of a classifier's finding without a cause, as in the earliest audits, it is not known why none was tried.
         explained = [each for each in counting(audit) if each.cause or not audit.classes]
-        return Items([with_flags(steps(audit, each)[0].text) for each in explained[:1]])
+        return Items([with_flags(step.text) for each in explained[:1] for step in steps(audit, each)[:1]])
     tried = len({(trial.fix, trial.axes, trial.aim, trial.guard) for each in audit.findings for trial in each.trials})
     fixes = "1 fix was" if tried == 1 else f"{tried} fixes were"
     found = [("", f"{fixes} tried on {audit.trials.judged_on:,} labelled nodes. None has been applied.")]
