@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from evenhop.methods.inputs import Inputs
+from evenhop.methods.selection import MEASURES, accuracy
 from evenhop.methods.settings import Settings
 from evenhop.nn.loss import cross_entropy
 
@@ -155,6 +156,12 @@ class Method(nn.Module):
         """The figures by which the best epoch is chosen. By default, the accuracy on validation nodes."""
         return Validation(accuracy(self(data)[data.val], data.y[data.val]))
 
+    def validate_as_selected(self, data: Inputs) -> Validation:
+        """By the measure that the setting `select` names, or else by `validate`."""
+        if (measure := MEASURES.get(self.settings.select)) is None:
+            return self.validate(data)
+        return Validation(measure(self(data)[data.val], data.y[data.val]))
+
     def finish(self, data: Inputs) -> None:
         """Run once after the last epoch, in evaluation mode, with the selected weights. By default it does nothing.
 
@@ -192,7 +199,3 @@ def _forget_gradients(optimizer: torch.optim.Optimizer) -> None:
 def training_loss(logits: Tensor, data: Inputs) -> Tensor:
     """Mean cross-entropy over the training nodes."""
     return cross_entropy(logits.index_select(0, data.train), data.train_labels)
-
-
-def accuracy(logits: Tensor, labels: Tensor) -> float:
-    return float((logits.argmax(1) == labels).float().mean())

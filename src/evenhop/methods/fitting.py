@@ -116,7 +116,7 @@ def set_up(
     data, notes = trained.inputs(graph, device)
     if rare := encoding.left_out(graph):
         notes.append(f"No features, since under {FEWEST_TO_STORE} training nodes share any value: {listing(rare)}.")
-    if recipe.settings.select == "best" and not len(data.val):
+    if recipe.settings.select != "last" and not len(data.val):
         notes.append("There are no validation nodes, so the last epoch was kept.")
     return replace(trained, notes=tuple(notes)), data
 

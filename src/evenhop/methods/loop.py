@@ -95,7 +95,7 @@ def run_epochs(method: Method, data: Inputs, description: str) -> int:
         method.eval().finish(data)
         return latest
     settings = method.settings
-    selecting = settings.select == "best" and len(data.val) > 0
+    selecting = settings.select != "last" and len(data.val) > 0
     method.train()
     method.prepare(data)
     optimizers, checkpoints, last_gain = method.optimizers(), _Checkpoints(), 0
@@ -109,7 +109,7 @@ def run_epochs(method: Method, data: Inputs, description: str) -> int:
         if selecting:
             method.eval()
             with torch.no_grad():
-                if checkpoints.offer(method.validate(data), epoch, method):
+                if checkpoints.offer(method.validate_as_selected(data), epoch, method):
                     last_gain = epoch
             if settings.patience and epoch - last_gain >= settings.patience:
                 break

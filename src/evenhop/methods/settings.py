@@ -25,6 +25,7 @@ Depth = Annotated[int, Between(1, 16)]
 Share = Annotated[float, Between(0, 1)]
 Rate = Annotated[float, Between(0, 0.99)]
 Weight = Annotated[float, Between(0, 10**12)]
+Selection = Literal["best", "last", "accuracy", "auc", "average_precision", "log_loss"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,8 @@ class Settings:
         learning_rate: Adam's learning rate.
         weight_decay: Adam's weight decay.
         width: The number of columns in a hidden layer.
-        select: Which weights to keep: those of the "best" epoch on validation nodes, or of the "last".
+        select: Which weights to keep: those of the "last" epoch, or of the best on validation nodes. That is the "best"
+            by the method's own rule, or the best by "accuracy", "auc", "average_precision" or "log_loss".
         patience: Stop after this many epochs without a better one. 0 never stops early.
         row_normalize: Whether to scale each node's features so that their absolute values sum to 1.
         repair: What to fit after training: "none", a "lift" on validation nodes, or a rule that evens out the
@@ -52,7 +54,7 @@ class Settings:
     learning_rate: Weight = 0.01
     weight_decay: Weight = 5e-4
     width: Width = 32
-    select: Literal["best", "last"] = "best"
+    select: Selection = "best"
     patience: Count = 200
     row_normalize: bool = False
     repair: RepairName = "none"

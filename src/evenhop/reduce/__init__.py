@@ -14,7 +14,7 @@ from evenhop.graph import Graph
 from evenhop.measures.settings import AuditSettings
 from evenhop.reduce.held import AnyAnswers, AnyPredictions, HeldGraph, HeldModel
 from evenhop.reduce.memory.held import MemoryGraph, groups_on_axes, weighing_among
-from evenhop.reduce.memory.macro_averages import macro_auc, macro_f1
+from evenhop.reduce.memory.macro_averages import average_precision, macro_auc, macro_f1
 from evenhop.reduce.memory.metrics import Metric, UsersMetrics, named_metrics, takes_weights
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "HeldModel",
     "Metric",
     "UsersMetrics",
+    "average_precision",
     "groups_on_axes",
     "hold",
     "macro_auc",

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from evenhop.methods.base import Method, Task
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.registry import layer_factory
-from evenhop.methods.settings import Between, Rate, Settings, Weight
+from evenhop.methods.settings import Between, Rate, Selection, Settings, Weight
 from evenhop.nn.activation import dropout
 from evenhop.nn.correction import CorrectionOptions, DegreeCorrection
 from evenhop.nn.degfair import PrintedLayer, ReleasedGATLayer, ReleasedGCNLayer, ReleasedSAGELayer, group_contrast
@@ -46,7 +46,7 @@ class DegFairSettings(Settings):
     contrast: bool = True
     dropout: Rate = 0.5
     weight_decay: Weight = 1e-4
-    select: Literal["best", "last"] = "last"
+    select: Selection = "last"
 
     def __post_init__(self) -> None:
         if self.batch_size and self.context_radius > 1:

@@ -12,9 +12,10 @@ import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
-from evenhop.methods.base import Method, Task, Validation, accuracy
+from evenhop.methods.base import Method, Task, Validation
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.loop import numpy_generator, run_epochs
+from evenhop.methods.selection import MEASURES, accuracy
 from evenhop.methods.settings import Between, Weight
 from evenhop.methods.zoo.plain import GCN, StackSettings
 from evenhop.nn.layers import GCNLayer, Linear, Stack
@@ -91,11 +92,15 @@ class GraphPatcher(Method):
             losses.append(F.kl_div(log_probabilities(self._logits(anchors)), target[rows], reduction="batchmean"))
         return torch.stack(losses).sum()
 
+    def validate_as_selected(self, data: Inputs) -> Validation:
+        return self.validate(data)
+
     def validate(self, data: Inputs) -> Validation:
-        anchors, scores = self._validated, []
+        """Also chooses the number of patches."""
+        anchors, scores, measure = self._validated, [], MEASURES.get(self.settings.select, accuracy)
         for _ in range(self.settings.most_patches):
             anchors = self._patched(anchors, data)
-            scores.append(accuracy(self._logits(anchors), data.y[data.val]))
+            scores.append(measure(self._logits(anchors), data.y[data.val]))
         self.patches.fill_(int(np.argmax(scores)) + 1 if scores else 0)
         return Validation(max(scores, default=0.0))
 
