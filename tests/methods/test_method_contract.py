@@ -24,6 +24,8 @@ CASES = [
     *((name, None, {}) for name in BUILT_IN),
     *(("degfair", backbone, {"preset": preset}) for backbone in ("gat", "sage") for preset in ("printed", "released")),
     ("degfair", "torch_geometric.nn:GraphConv", {}),
+    ("degfair", "deep-gcn", {"depth": 3}),
+    ("degfair", "deep-sage", {"depth": 1, "norm": "layer"}),
     ("fairgnn", "sage", {}),
     ("nifty", "sage", {}),
     *(("nifty", backbone, {"depth": 3}) for backbone in ("gcn", "sage")),

@@ -45,7 +45,7 @@ def test_a_stored_model_predicts_what_it_did_and_is_saved_again_whole(folder, tm
     evenhop.load_model(folder).save(tmp_path)
     assert_predicts_as_stored(tmp_path, folder)
     old, new = read(folder / "model.json"), read(tmp_path / "model.json")
-    assert new["format"] == 2 and new["settings"].items() >= old["settings"].items()
+    assert new["format"] == 3 and new["settings"].items() >= old["settings"].items()
     # A rule has a format of its own.
     assert {key for key in old if new[key] != old[key]} <= {"format", "version", "settings", "rule", "lift"}
 

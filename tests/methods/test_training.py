@@ -72,6 +72,7 @@ def test_without_a_split_a_stratified_one_is_drawn():
         ("--method gcn --set width=1.5", ["whole number"]),
         ("--method gcn --set width", ["NAME=VALUE"]),
         ("--method degfair --set preset=new", ["'printed'", "'released'"]),
+        ("--method degfair --set depth=4", ["--backbone deep-gcn"]),
         ("--method nifty --backbone gat", ["'sage'"]),
         ("--method linkx --batch-size 9", ["--batch-size"]),
         ("--method gcn --device cuda:99", ["--device cpu"]),

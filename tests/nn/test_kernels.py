@@ -25,7 +25,7 @@ from evenhop.nn.structure import Structure
 
 CPU = torch.device("cpu")
 GRAPH = learnable(150, isolated=3)
-WIDTHS = [1, 2, 7, 8, 9, 16, 23, 32, 47, 57, 64]
+WIDTHS = [1, 2, 7, 8, 9, 16, 23, 32, 47, 57, 64, 121]
 close = partial(torch.testing.assert_close, atol=2e-4, rtol=2e-4, check_dtype=False)
 
 

@@ -19,6 +19,8 @@ BUILT_IN = {
     "gat": "plain:GAT",
     "sage": "plain:GraphSAGE",
     "gnn": "plain:GNN",
+    "deep-gcn": "deep:DeepGCN",
+    "deep-sage": "deep:DeepSAGE",
     "linkx": "linkx:LINKX",
     "dsgcn": "dsgcn:DSGCN",
     "residual2vec": "residual2vec:Residual2Vec",

@@ -16,7 +16,7 @@ from evenhop.records.encoding import EncodingRecord
 from evenhop.records.grouping import GroupingRecord
 from evenhop.records.record import Count, NotNegative, Record, require, require_distinct
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 _Digest = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 
 
@@ -89,7 +89,7 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     kind: Literal["model"] = "model"
     """What the document is."""
     format: int = MODEL_FORMAT
-    """The version of its layout, which is 2."""
+    """The version of its layout, which is 3."""
     version: str
     """The version of evenhop that wrote it."""
     method: str

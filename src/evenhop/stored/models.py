@@ -17,6 +17,16 @@ _FIRST_METHODS = (
 _METHODS_WITH_A_LAYOUT = ("link", "gpr-gnn", "graphpatcher", "fairsin")
 """They came with `layout_sha256`. In a model without that key, such a name is the user's own."""
 _NOTES_OF_SKIPPED_FIXES = {"lift": "The predictions were not lifted.", "even-out": "The predictions were not repaired."}
+_SETTINGS_BEFORE_FORMAT_3: dict[str, Document] = {"degfair": {"depth": 2, "norm": "none", "residual": False}}
+"""By method: the settings that it gained in that format, at the values that give what it was until then."""
+
+
+class _ModelOfFormat2(Record, frozen=True):
+    """The keys that its migration reads."""
+
+    method: str
+    built_in: bool
+    settings: dict[str, Any]
 
 
 class _ModelOfFormat1(Record, frozen=True):
@@ -36,6 +46,10 @@ def read_model(file: Path) -> ModelRecord:
     document, source = read_json(file, "model", MODEL_FORMAT), f"The model file {file}"
     if document["format"] == 1:
         document = _from_format_1(document, decode(document, _ModelOfFormat1, source))
+    if document["format"] == 2:
+        old = decode(document, _ModelOfFormat2, source)
+        gained = _SETTINGS_BEFORE_FORMAT_3.get(old.method, {}) if old.built_in else {}
+        document = document | {"format": 3, "settings": gained | old.settings}
     return decode(_with_todays_rules(document, source), ModelRecord, source)
 
 

@@ -1,7 +1,7 @@
 """DegFairGNN (Liu, Nguyen and Fang, AAAI 2023), as its equations print it and as its program runs it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Literal, NamedTuple
 
 import torch
@@ -11,9 +11,11 @@ from torch import Tensor, nn
 from evenhop.methods.base import Method, Task
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.registry import layer_factory
-from evenhop.methods.settings import Between, Rate, Selection, Settings, Weight
+from evenhop.methods.settings import Between, Depth, Rate, Selection, Settings, Weight
+from evenhop.methods.zoo.deep import Deep, DeepGCN, DeepSAGE, DeepSettings
 from evenhop.nn.activation import dropout
 from evenhop.nn.correction import CorrectionOptions, DegreeCorrection
+from evenhop.nn.deep import DeepStack, Norm
 from evenhop.nn.degfair import PrintedLayer, ReleasedGATLayer, ReleasedGCNLayer, ReleasedSAGELayer, group_contrast
 from evenhop.nn.layers import Linear, Stack, feature_dropout
 from evenhop.nn.loss import log_probabilities
@@ -29,6 +31,9 @@ _PAPER_SETTINGS: dict[str, dict[str, object]] = {
     "emnlp": {"width": 16, "correction_strength": 1e-3, "parity_weight": 1e-2},
 }
 _GAT_HEADS = 3
+_RELEASED = ("gcn", "gat", "sage")
+"""The backbones of the authors' program."""
+_DEEP: dict[str, type[Deep]] = {"deep-gcn": DeepGCN, "deep-sage": DeepSAGE}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +52,10 @@ class DegFairSettings(Settings):
     dropout: Rate = 0.5
     weight_decay: Weight = 1e-4
     select: Selection = "last"
+    depth: Depth = 2
+    """Only a deep backbone can change this and the next two."""
+    norm: Norm = "none"
+    residual: bool = False
 
     def __post_init__(self) -> None:
         if self.batch_size and self.context_radius > 1:
@@ -66,7 +75,7 @@ class _NodeWeights(NamedTuple):
 
 class DegFair(Method):
     settings: DegFairSettings
-    backbones = ("gcn", "gat", "sage")
+    backbones = (*_RELEASED, *_DEEP)
     takes_custom_backbone = True
     batchable = True
     activations = 20
@@ -76,7 +85,10 @@ class DegFair(Method):
         chosen = dict(_PAPER_SETTINGS.get((benchmark or "").removesuffix("-filtered"), {}))
         if backbone in ("gat", "sage"):
             chosen["width"] = 16
-        if backbone not in cls.backbones:
+        if backbone in _DEEP:
+            # All as the backbone trains alone, so that the two differ only by the correction.
+            chosen |= {**asdict(DeepSettings()), **_DEEP[backbone].defaults(benchmark, None)}
+        if backbone not in _RELEASED:
             chosen["preset"] = "printed"
         return chosen
 
@@ -89,10 +101,15 @@ class DegFair(Method):
             scale_and_shift=settings.scale_and_shift,
             contrast=settings.contrast,
         )
+        if task.backbone not in _DEEP and (settings.depth, settings.norm, settings.residual) != (2, "none", False):
+            raise InputError(
+                f"On {task.backbone}, degfair has its paper's two layers. To set depth, norm or residual, use "
+                f"{TrainingOptions.backbone('deep-gcn')} or {TrainingOptions.backbone('deep-sage')}."
+            )
         self.network: nn.Module
         if settings.preset == "printed":
             self.network = _printed_network(settings, task, options)
-        elif task.backbone in self.backbones:
+        elif task.backbone in _RELEASED:
             self.network = (_ReleasedGAT if task.backbone == "gat" else _ReleasedStack)(settings, task, options)
         else:
             raise InputError(
@@ -113,9 +130,10 @@ class DegFair(Method):
         task_loss = log_p.flatten() @ weights.task
         # The paper compares the groups' probabilities, and the program their logarithms.
         parity = (log_p.exp() @ weights.parity).square().sum() if printed else (log_p @ weights.parity).square().mean()
-        # The first layer has one correction, but for GAT's, which has one for each head.
-        *heads, last_layer = (correction.penalty(weights.regularizer) for correction in self.corrections)
-        regularizer = last_layer + (heads[0] if len(heads) == 1 else torch.stack(heads).mean())
+        *earlier, last_layer = (correction.penalty(weights.regularizer) for correction in self.corrections)
+        if isinstance(self.network, _ReleasedGAT):
+            earlier = [torch.stack(earlier).mean()]  # Its first layer has a correction for each head.
+        regularizer = sum(earlier, last_layer)
         return task_loss + self.settings.parity_weight * parity + self.settings.regularizer_weight * regularizer
 
     def _training_logits(self, data: Inputs) -> Tensor:
@@ -139,12 +157,16 @@ class DegFair(Method):
         )
 
 
-def _printed_network(settings: DegFairSettings, task: Task, options: CorrectionOptions) -> Stack:
-    aggregate = layer_factory(task.backbone)
+def _printed_network(settings: DegFairSettings, task: Task, options: CorrectionOptions) -> nn.Module:
+    deep = _DEEP.get(task.backbone or "")
+    aggregate = deep.layer(settings.residual) if deep else layer_factory(task.backbone)
 
     def layer(inputs: int, outputs: int) -> PrintedLayer:
         return PrintedLayer(aggregate(inputs, outputs), inputs, outputs, task.mean_degree, options)
 
+    if deep:
+        widths = [task.features, *[settings.width] * settings.depth, task.classes]
+        return DeepStack(layer, widths, settings.norm, settings.dropout)
     return Stack(layer, [task.features, settings.width, task.classes], settings.dropout)
 
 

@@ -10,8 +10,11 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
+HAS_WIDE_REGISTERS = "+avx512f" in get_host_cpu_features()
+"""Without AVX-512, a few sums of 64 lanes would not fit in the registers."""
 _INT32 = ir.IntType(32)
 
 

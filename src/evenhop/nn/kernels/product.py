@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.nn.kernels.activation import Mask, apply_mask
-from evenhop.nn.kernels.lanes import add_scaled, load, store, zeros
+from evenhop.nn.kernels.lanes import HAS_WIDE_REGISTERS, add_scaled, load, store, zeros
 from evenhop.support.compiling import compiled
 
 _ROWS_IN_CACHE = 64
@@ -19,8 +19,11 @@ def multiply(
     """Rows `first` to `last` of matrix @ dense + bias. The bias may be empty."""
     width = dense.shape[1]
     matrix, whole = (offsets, columns, values), width - width % 32
+    wide = width - width % 64 if HAS_WIDE_REGISTERS else 0
     for row in range(first, last):
-        for start in range(0, whole, 32):
+        for start in range(0, wide, 64):
+            _sum_row(zeros(64), row, start, 64, matrix, dense, bias, product)
+        for start in range(wide, whole, 32):
             _sum_row(zeros(32), row, start, 32, matrix, dense, bias, product)
         for start in range(whole, width - 15, 16):
             _sum_row(zeros(16), row, start, 16, matrix, dense, bias, product)

@@ -10,12 +10,15 @@ BUDGETS = ("quick", "standard", "full")
 
 class TrainingOptions(OptionGroup):
     method: Option[Any] = unchecked(
-        "even (ours), constant, mlp, gcn, gat, sage, gnn, link, linkx, gpr-gnn, degfair, dsgcn, residual2vec, "
-        "tail-gnn, graphpatcher, fairwalk, cfc, fairgnn, fairadj, fairvgnn, fairsin, nifty, or module:Class.",
+        "even (ours), constant, mlp, gcn, gat, sage, gnn, deep-gcn, deep-sage, link, linkx, "
+        "gpr-gnn, degfair, dsgcn, residual2vec, tail-gnn, graphpatcher, fairwalk, cfc, fairgnn, fairadj, fairvgnn, "
+        "fairsin, nifty, or module:Class.",
         default="even",
         in_python="Or a registered name, or a subclass of `evenhop.methods.Method`.",
     )
-    backbone: Option[str | None] = unchecked("gcn, gat, sage or module:Class, where the method takes one.")
+    backbone: Option[str | None] = unchecked(
+        "gcn, gat, sage, deep-gcn, deep-sage or module:Class, where the method takes one."
+    )
     group: Option[str | None] = unchecked(
         "What a fair method evens out: degree or an attribute. By default the first sensitive one, or degree."
     )

@@ -1,0 +1,90 @@
+"""The deep stack of Luo, Shi and Wu, "Classic GNNs are Strong Baselines" (NeurIPS 2024)."""
+
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from evenhop.nn.kernels.lanes import HAS_WIDE_REGISTERS
+from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take, over_rows
+from evenhop.nn.kernels.wide import PANEL, multiply_wide
+from evenhop.nn.layers import GCNLayer, LayerFactory, Linear, SAGELayer
+from evenhop.nn.normalisation import normalised_and_activated
+from evenhop.nn.sparse import Features, SparseMatrix
+from evenhop.nn.structure import Structure
+
+Norm = Literal["batch", "layer", "none"]
+_NORMS: dict[Norm, type[nn.Module]] = {"batch": nn.BatchNorm1d, "layer": nn.LayerNorm, "none": nn.Identity}
+
+
+class DeepStack(nn.Module):
+    """Layers, each followed by the norm, ReLU and dropout, and then a linear map to the outputs."""
+
+    def __init__(self, layer: LayerFactory, widths: list[int], norm: Norm, dropout: float) -> None:
+        """`widths` are those of the inputs, of each layer, and of the outputs."""
+        super().__init__()
+        self.layers = nn.ModuleList(layer(inputs, outputs) for inputs, outputs in pairwise(widths[:-1]))
+        self.norms = nn.ModuleList(_NORMS[norm](width) for width in widths[1:-1])
+        self.classifier = Linear(*widths[-2:])
+        self.dropout = dropout
+
+    def forward(self, x: Features, structure: Structure) -> Tensor:
+        for layer, norm in zip(self.layers, self.norms, strict=True):
+            x = normalised_and_activated(layer(x, structure), norm, self.dropout)
+        return self.classifier.forward(x)
+
+
+class DeepLayer(nn.Module):
+    """A GCN or GraphSAGE layer, plus a linear map of its input if it is `residual`."""
+
+    def __init__(self, kind: type[GCNLayer | SAGELayer], inputs: int, outputs: int, *, residual: bool) -> None:
+        super().__init__()
+        self.aggregate = kind(inputs, outputs)
+        self.skip = Linear(inputs, outputs, bias=False) if residual else None
+
+    def forward(self, x: Features, structure: Structure) -> Tensor:
+        layer, own = self.aggregate, None if self.skip is None else self.skip.weight
+        if isinstance(x, SparseMatrix) or x is structure.features or not kernels_take(x):
+            output = layer.forward(x, structure)
+            return output if self.skip is None else output + self.skip.forward(x)
+        if isinstance(layer, GCNLayer):
+            fused: Tensor = _Fused.apply(x, layer.weight, own, layer.bias, structure.gcn)
+        else:
+            own = layer.own.weight if own is None else layer.own.weight + own
+            fused = _Fused.apply(x, layer.neighbours.weight, own, layer.own.bias, structure.mean)
+        return fused
+
+
+class _Fused(torch.autograd.Function):
+    """operator @ x @ near + x @ own + bias. The products add up in one array, and only `x` is kept for the gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, near: Tensor, own: Tensor | None, bias: Tensor, operator: SparseMatrix) -> Tensor:
+        ctx.operator = operator
+        ctx.save_for_backward(x, near, own)
+        output = wide_product(operator @ x, near, bias)
+        return output if own is None else wide_product(x, own, output)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, near, own = ctx.saved_tensors
+        spread = ctx.operator.T @ gradient
+        of_x, of_near, of_own = wide_product(spread, near.T), wide_product(x.T, spread), None
+        if own is not None:
+            of_x, of_own = wide_product(gradient, own.T, of_x), wide_product(x.T, gradient)
+        return of_x, of_near, of_own, gradient.sum(0), None
+
+
+def wide_product(left: Tensor, right: Tensor, added: Tensor | None = None) -> Tensor:
+    """left @ right + added, outside autograd. If `added` is a whole matrix and not one row, it takes the result."""
+    (rows, inner), width = left.shape, right.shape[1]
+    total = added if added is not None and added.dim() == 2 else left.new_empty(rows, width)
+    if not HAS_WIDE_REGISTERS or width % PANEL or inner != len(right):
+        return torch.mm(left, right, out=total) if added is None else torch.addmm(added, left, right, out=total)
+    view = as_array(left.T).T if left.T.is_contiguous() else as_array(left)
+    start = NOTHING if added is None else as_array(added).ravel()
+    over_rows(multiply_wide, np.arange(rows + 1), inner * width, view, as_array(right), start, total.numpy())
+    return total
