@@ -46,6 +46,12 @@ def test_the_lift_adds_what_the_labels_say(fitted):
     assert accuracy(GRAPH, fitted[1]) > accuracy(GRAPH, trained_on(GRAPH, reads="all-but-labels")[1]) + 0.03
 
 
+def test_the_control_is_a_lift_over_a_model_that_knows_nothing():
+    model, predictions = fit(GRAPH, Recipe.resolve("lift-alone", None, {}, None))
+    assert accuracy(GRAPH, predictions) > 0.7
+    assert not np.ptp(replace(model, lifted=None).predict(GRAPH).scores, axis=0).any()
+
+
 def test_on_another_graph_it_reads_that_graphs_labels_or_says_that_it_cannot(fitted, tmp_path):
     save_model(fitted[0], tmp_path)
     model, other = load_model(tmp_path), told_by_labels(1)

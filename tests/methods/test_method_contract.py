@@ -61,7 +61,9 @@ def test_the_seed_decides_and_test_labels_do_not(recipe, fitted):
     again = fit(replace(HARD, labels=Categories(codes, (*HARD.classes, "5"))), recipe, seed=1)[1]
     np.testing.assert_array_equal(again.scores, fitted[1].scores)
     np.testing.assert_array_equal(again.predicted.codes, fitted[1].predicted.codes)
-    assert recipe.name in ("constant", "link") or (fit(HARD, recipe, seed=2)[1].scores != again.scores).any()
+    assert (
+        recipe.name in ("constant", "link", "lift-alone") or (fit(HARD, recipe, seed=2)[1].scores != again.scores).any()
+    )
     assert graph_key(HARD) == key
 
 

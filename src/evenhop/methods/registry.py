@@ -21,6 +21,8 @@ BUILT_IN = {
     "gnn": "plain:GNN",
     "deep-gcn": "deep:DeepGCN",
     "deep-sage": "deep:DeepSAGE",
+    "trees": "trees:Trees",
+    "lift-alone": "lift_alone:LiftAlone",
     "linkx": "linkx:LINKX",
     "dsgcn": "dsgcn:DSGCN",
     "residual2vec": "residual2vec:Residual2Vec",

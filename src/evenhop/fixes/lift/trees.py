@@ -13,7 +13,9 @@ from evenhop.fixes.logistic import cross_entropies, log_probabilities, rounded
 from evenhop.graph import Array
 from evenhop.support.compiling import compiled
 
-_DEPTH, _BINS, _INPUTS_TRIED = 5, 32, 16
+DEPTH = 5
+"""The number of questions in a tree."""
+_BINS, _INPUTS_TRIED = 32, 16
 _MOST_TREES, _PATIENCE, _RATE, _RIDGE = 200, 20, 0.1, 5.0
 
 
@@ -33,8 +35,7 @@ def fit_trees(
 ) -> list[Tree]:
     """Trees that add to the logits `start`, as many as help the held-out nodes."""
     names, training, held = list(inputs), np.flatnonzero(~is_held), np.flatnonzero(is_held)
-    cuts = [_cuts(inputs[name][training]) for name in names]
-    bins = np.array([np.searchsorted(own, inputs[name][training]) for name, own in zip(names, cuts, strict=True)], "u1")
+    cuts, bins = binned([inputs[name][training] for name in names])
     held_inputs = {name: column[held] for name, column in inputs.items()}
     logits, held_logits = start[:, training].copy(), start[:, held].copy()
     truth = np.arange(len(start))[:, None] == labels[training]
@@ -42,11 +43,8 @@ def fit_trees(
     trees: list[Tree] = []
     kept, least = 0, cross_entropies(held_logits, labels[held]).mean()
     while len(trees) < min(_MOST_TREES, kept + _PATIENCE):
-        probabilities = np.exp(log_probabilities(logits))
-        slopes, curvatures = truth - probabilities, (probabilities * (1 - probabilities)).mean(axis=0)
-        tried = np.array([random.permutation(len(names))[:_INPUTS_TRIED] for _ in range(_DEPTH)])
-        asked, leaf = _grow(bins, tried, np.ascontiguousarray(slopes.T), curvatures)
-        values = _RATE * _newton_steps(slopes, probabilities * (1 - probabilities), leaf)
+        asked, leaf, steps = next_tree(bins, logits, truth, _INPUTS_TRIED, random)
+        values = _RATE * steps
         tree = Tree([names[at] for at, _ in asked], [float(cuts[at][cut]) for at, cut in asked], rounded(values))
         trees.append(tree)
         logits += values.take(leaf, axis=1)
@@ -54,6 +52,26 @@ def fit_trees(
         if (loss := cross_entropies(held_logits, labels[held]).mean()) < least:
             kept, least = len(trees), loss
     return trees[:kept]
+
+
+def binned(inputs: Sequence[Array]) -> tuple[list[Array], Array]:
+    """Each input's cuts, and [input, node]: how many of them lie below the node's value."""
+    cuts = [_cuts(values) for values in inputs]
+    return cuts, np.array([np.searchsorted(own, values) for values, own in zip(inputs, cuts, strict=True)], "u1")
+
+
+def next_tree(
+    bins: Array, logits: Array, truth: Array, inputs_tried: int, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Each question's input and cut; each node's leaf; and a full step, as [class, leaf].
+
+    `logits` and `truth` are [class, node]. Each question is the best on a new draw of the inputs.
+    """
+    probabilities = np.exp(log_probabilities(logits))
+    slopes, curvatures = truth - probabilities, probabilities * (1 - probabilities)
+    tried = np.array([random.permutation(len(bins))[:inputs_tried] for _ in range(DEPTH)])
+    asked, leaf = _grow(bins, tried, np.ascontiguousarray(slopes.T), curvatures.mean(axis=0))
+    return asked, leaf, _newton_steps(slopes, curvatures, leaf)
 
 
 def _cuts(values: Array) -> Array:
@@ -72,7 +90,7 @@ def _newton_steps(slopes: Array, curvatures: Array, leaf: Array) -> Array:
     """[class, leaf]: Σ slope / (Σ curvature + ridge) over each leaf's nodes."""
 
     def by_leaf(values: Array) -> Array:
-        return np.array([np.bincount(leaf, each, 2**_DEPTH) for each in values])
+        return np.array([np.bincount(leaf, each, 2**DEPTH) for each in values])
 
     return np.asarray(by_leaf(slopes) / (by_leaf(curvatures) + _RIDGE), np.float32)
 
@@ -84,8 +102,8 @@ def _grow(bins: Array, tried: Array, slopes: Array, curvatures: Array) -> tuple[
     `bins` is [input, node], `tried` [level, some inputs], `slopes` [node, class] and `curvatures` [node].
     """
     nodes, classes = slopes.shape
-    asked, leaf = np.zeros((_DEPTH, 2), np.int64), np.zeros(nodes, np.int64)
-    for level in range(_DEPTH):
+    asked, leaf = np.zeros((DEPTH, 2), np.int64), np.zeros(nodes, np.int64)
+    for level in range(DEPTH):
         best = -1.0
         for column in tried[level]:
             sums = np.zeros((1 << level, _BINS, classes + 1), np.float32)

@@ -10,7 +10,7 @@ BUDGETS = ("quick", "standard", "full")
 
 class TrainingOptions(OptionGroup):
     method: Option[Any] = unchecked(
-        "even (ours), constant, mlp, gcn, gat, sage, gnn, deep-gcn, deep-sage, link, linkx, "
+        "even (ours), constant, mlp, gcn, gat, sage, gnn, deep-gcn, deep-sage, trees, lift-alone, link, linkx, "
         "gpr-gnn, degfair, dsgcn, residual2vec, tail-gnn, graphpatcher, fairwalk, cfc, fairgnn, fairadj, fairvgnn, "
         "fairsin, nifty, or module:Class.",
         default="even",
