@@ -5,6 +5,7 @@ import pytest
 
 import evenhop
 from evenhop.datasets import pokec
+from evenhop.datasets.catalog import describe_datasets
 from evenhop.studies.jobs import graph_key
 
 # Nodes, edges, features, classes, edge homophily, mean local homophily, isolated nodes, the attribute's share.
@@ -49,6 +50,23 @@ def test_the_listing_agrees_with_the_data(cli):
         if not name.startswith("facebook100:"):  # The schools share one entry.
             assert (listed[name]["nodes"], listed[name]["edges"], listed[name]["classes"]) == (nodes, edges, classes)
     assert "pokec-fair" in cli("datasets").out
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "edges", "features", "classes"),
+    [
+        ("twitch-fr", 6549, 112666, 3170, 2),
+        ("twitch-ptbr", 1912, 31299, 3170, 2),
+        ("lastfm-asia", 7624, 27806, 0, 18),
+        ("usa-airports", 1190, 13599, 0, 4),
+    ],
+)
+def test_published_sizes(dataset, name, nodes, edges, features, classes):
+    graph, listed = dataset(name), next(each for each in describe_datasets() if each["name"] == name)
+    width = len(graph.feature_columns) if graph.features is None else graph.features.shape[1]
+    assert (graph.nodes, graph.edges, width, len(graph.classes)) == (nodes, edges, features, classes)
+    assert (listed["nodes"], listed["edges"], listed["classes"]) == (nodes, edges, classes)
+    assert (graph.labels.codes >= 0).all() and not graph.warnings
 
 
 def test_paper_split(dataset):

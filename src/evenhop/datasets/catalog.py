@@ -54,7 +54,12 @@ _DATASETS = {
     "squirrel-filtered": _with_standard_splits("squirrel_filtered"),
     "actor": _with_standard_splits("actor"),
     "minesweeper": _with_standard_splits("minesweeper"),
+    "tolokers": _with_standard_splits("tolokers"),
     "twitch-de": _musae(musae.twitch, "twitch_de/DE"),
+    "twitch-fr": _musae(musae.twitch, "twitch_fr/FR"),
+    "twitch-ptbr": _musae(musae.twitch, "twitch_ptbr/PTBR"),
+    "lastfm-asia": _dataset(tabular.lastfm, "lastfm_asia/lastfm_asia_target.csv", "lastfm_asia/lastfm_asia_edges.csv"),
+    "usa-airports": _dataset(tabular.airports, "airports/labels-usa-airports.txt", "airports/usa-airports.edgelist"),
     "facebook-pages": _musae(musae.facebook_pages, "facebook_pages/facebook"),
     "nba": _dataset(tabular.nba, "nba/nba.csv", "nba/nba_relationship.txt"),
     "german": _dataset(tabular.german, "german/german.csv", "german/german_edges.txt"),
@@ -92,7 +97,7 @@ def look_up(graph: object, beside: Path | None = None) -> object:
         return CatalogueEntry(partial(load_dataset, graph), _find(graph).task)
     if not path.exists():
         raise InputError(
-            f"{path if beside else graph} is not a graph folder, a file or a dataset ({listing(NAMES, 30)})."
+            f"{path if beside else graph} is not a graph folder, a file or a dataset ({listing(NAMES, len(NAMES))})."
         )
     return path if beside else graph
 
@@ -102,7 +107,7 @@ def _find(name: str) -> _Dataset:
         return _DATASETS[name]
     school = name.removeprefix(_SCHOOL_PREFIX)
     if school == name or not re.fullmatch(r"[A-Za-z][A-Za-z0-9 ]*", school):
-        raise InputError(f"There is no dataset {name!r}. The datasets are {listing(NAMES, 30)}.")
+        raise InputError(f"There is no dataset {name!r}. The datasets are {listing(NAMES, len(NAMES))}.")
     path = f"facebook100/{school}.mat"
     file = remote(path) if path in known_files() else Remote(path, _OTHER_SCHOOLS + quote(f"{school}.mat"), None)
     return _Dataset(facebook.school, (file,))

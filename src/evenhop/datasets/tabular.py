@@ -1,4 +1,4 @@
-"""The fairness benchmarks that come as a CSV file and an edge list."""
+"""The benchmarks that come as a CSV file and an edge list."""
 
 import tempfile
 import zipfile
@@ -31,3 +31,16 @@ def bail(path: Path) -> Graph:
     with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as scratch:
         nodes, edges = (Path(archive.extract(f"bail/{name}", scratch)) for name in ("bail.csv", "bail_edges.txt"))
         return _read(nodes, edges, "RECID", "WHITE", drop="TIME")
+
+
+def lastfm(nodes: Path, edges: Path) -> Graph:
+    return _without_features(nodes, edges, id_column="id", label_column="target")
+
+
+def airports(nodes: Path, edges: Path) -> Graph:
+    return _without_features(nodes, edges, id_column="node", label_column="label")
+
+
+def _without_features(nodes: Path, edges: Path, **columns: str) -> Graph:
+    graph = read_graph(None, Options.of({"nodes": nodes, "edges": edges, "unlabelled": "none", **columns}))
+    return replace(graph, notes=(), outgoing=None)
