@@ -46,6 +46,10 @@ class Stage:
     def readable_labels(self) -> Array:
         return self.labels if self.later_labels is None else self.later_labels
 
+    @property
+    def input_labels(self) -> Array:
+        return labels_as_inputs(self.graph, self.labels)
+
     def for_fitting(self, until: float | None) -> Self:
         """Without test labels, and without those that were not known before `until`."""
         labels = self.labels if until is None else np.where(self.graph.label_times < np.array(until), self.labels, -1)
@@ -133,6 +137,11 @@ def usable_labels(graph: Graph, classes: tuple[str, ...]) -> Array:
     """Training and validation labels. Without a split, every label."""
     labels = np.where(graph.labels_in_time, graph.labels.recoded(classes).codes, -1)
     return labels if graph.split is None else np.where((graph.split == TRAIN) | (graph.split == VAL), labels, -1)
+
+
+def labels_as_inputs(graph: Graph, labels: Array) -> Array:
+    """Those of `labels` that may be evidence about other nodes, or be trained on."""
+    return labels if graph.validation_as_input else np.where(graph.split == VAL, -1, labels)
 
 
 def scored_class(predictions: Predictions, labels: Array, weights: Array | None = None) -> int | None:

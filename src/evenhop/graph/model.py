@@ -95,6 +95,8 @@ class Graph:
     controls: tuple[str, ...] = ()
     """Attributes that may explain a gap, and are not audited themselves."""
     split: Array | None = None
+    validation_as_input: bool = True
+    """Whether a model may read validation labels as it reads training labels. If not, they only choose and weigh."""
     name: str = "graph"
     benchmark: str | None = None
     """The named dataset that this is, if any."""

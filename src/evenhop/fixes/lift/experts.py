@@ -3,6 +3,7 @@
 There are two experts. Each learns from the training labels and one half of the validation labels, and scores the
 other half. So the blend is fitted on scores like new nodes', and yet new nodes profit from every label. Where nodes
 have times of their own there is one, which learns from the labels that were known before the validation nodes came.
+Where validation labels may not be inputs, both are one expert, which learns from the training labels alone.
 
 They count each label once, whatever its weight. A source is only evidence, as is a neighbour's having a label at all.
 What that evidence is worth is for the blend to find, on weighted labels.
@@ -25,6 +26,7 @@ from evenhop.fixes.lift.records import Expert, Learnt, LinearExpert, Source
 from evenhop.fixes.lift.surroundings import LocalEvidence
 from evenhop.fixes.lift.trees import fit_trees, logits_of_trees
 from evenhop.fixes.logistic import centred, rounded, sample, stratified_folds
+from evenhop.fixes.stage import labels_as_inputs
 from evenhop.graph import VAL, Array, Graph
 from evenhop.graph.encoding import Encoding, Matrix
 from evenhop.records.encoding import EncodingRecord
@@ -100,7 +102,12 @@ def _learn(
 ) -> tuple[Learnt, Evidence | LocalEvidence]:
     """Fit the experts. `labels` are all that may be used. Sensitive columns are left out of the features."""
     times = graph.node_times
-    learning = labels if times is None else np.where(earlier_and_later(graph, labels)[0], labels, -1)
+    if times is None:
+        learning = labels_as_inputs(graph, labels)
+    else:
+        learning = np.where(earlier_and_later(graph, labels)[0], labels, -1)
+    if not graph.validation_as_input:
+        half = np.minimum(half, 0)
     some = sample(np.flatnonzero(learning >= 0), most, random)
     unprotected = tuple(name for name in graph.feature_columns if name not in graph.sensitive)
     encoding = Encoding.learn(replace(graph, feature_columns=unprotected), some)
@@ -112,7 +119,7 @@ def _learn(
     evidence = LocalEvidence(graph, features, scaling, shares) if is_local else Evidence(graph, features, scaling)
 
     experts = []
-    for own in (0, 1) if times is None else (0,):
+    for own in (0, 1) if times is None and graph.validation_as_input else (0,):
         if times is None:
             visible = np.where(half == own, -1, labels)
             training = sample(np.flatnonzero(visible >= 0), most, random)
@@ -132,6 +139,8 @@ def _learn(
             of_features = evidence.feature_columns(rows)
         expert, inputs = _fit_expert(evidence, rows, labels[rows], is_held, of_labels, of_features, classes, random)
         experts.append(expert)
+    if times is None and not graph.validation_as_input:
+        experts *= 2
     record = msgspec.convert(encoding, EncodingRecord, from_attributes=True)
     return Learnt(record, scaling, shares, list(of_labels), inputs, experts, is_local), evidence
 

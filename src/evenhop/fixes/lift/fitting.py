@@ -92,9 +92,9 @@ def fit_lift(before: Predictions, stage: Stage, request: Request, due: Array) ->
     typical, test = stage.stood_for(rows, before), np.flatnonzero(graph.split == TEST)
     if stage.weighed.of_labels is not None and not is_scored[test].any():
         test = np.flatnonzero(is_scored)  # The nodes without a label are not all that will be decided.
-    agreeing = agreement(graph.adjacency, stage.labels, chances, typical)
+    agreeing = agreement(graph.adjacency, stage.input_labels, chances, typical)
     is_shifted = not learnt.is_local and neighbours_mislead(
-        agreeing, graph.adjacency, stage.labels, chances, typical, test
+        agreeing, graph.adjacency, stage.input_labels, chances, typical, test
     )
     if is_shifted:
         inputs = inputs.without_the_graph()

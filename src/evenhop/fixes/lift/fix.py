@@ -109,7 +109,7 @@ class Lift(Rescoring, frozen=True, kw_only=True, tag="lift"):
             return False
         chances = np.exp(softened_logs(require_scores(before), self.calibrations["model"], "model"))
         test = np.flatnonzero(graph.split == TEST)
-        return has_moved_from(fitted.agreement, graph.adjacency, stage.labels, chances, test)
+        return has_moved_from(fitted.agreement, graph.adjacency, stage.input_labels, chances, test)
 
     def describe(self, titles: Titles) -> Description:
         rows = []

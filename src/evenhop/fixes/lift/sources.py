@@ -45,7 +45,7 @@ class LiftSources:
         else:
             assert not isinstance(evidence, LocalEvidence)
             self._evidence = evidence or Evidence(graph, features_of(graph, learnt), learnt.scaling)
-            self._neighbourhood = Neighbourhood(self._evidence, stage.labels, chances, learnt.class_shares)
+            self._neighbourhood = Neighbourhood(self._evidence, stage.input_labels, chances, learnt.class_shares)
 
     def model_probabilities(self) -> Array:
         """[node, class], and NaN for a node without a score."""
@@ -64,8 +64,8 @@ class LiftSources:
                 sources, around = self._by_node.read(block, times_of(self._by_node.columns["times"][block]))
                 yield block, sources, around.classes, around.place["log degree"], around.links
             return
-        evidence = self._evidence
-        for block, sources in sources_of(self.learnt, evidence, self.stage.labels, self.stage.graph.split, rows):
+        evidence, labels = self._evidence, self.stage.input_labels
+        for block, sources in sources_of(self.learnt, evidence, labels, self.stage.graph.split, rows):
             yield block, sources, self._neighbourhood.sums(block), evidence.log_degree[block], evidence.links[block]
 
     def logits(self, blend: Blend, guard: Guard | None, rows: Array) -> Array:
