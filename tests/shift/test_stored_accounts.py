@@ -26,7 +26,8 @@ def tables(markdown):
 @pytest.mark.parametrize("kind", RECORDS)
 def test_todays_record_holds_every_key_and_shows_the_same_tables(kind):
     document = read(RELEASED / kind / f"{kind}.json")
-    assert json.loads(msgspec.json.encode(msgspec.convert(document, RECORDS[kind]))) == document
+    today = json.loads(msgspec.json.encode(msgspec.convert(document, RECORDS[kind])))
+    assert today.pop("provenance", None) is None and today == document
     then = (RELEASED / kind / "page.md").read_text(encoding="utf-8")
     assert tables(shown(evenhop.Report(document))[0]) == tables(then) != []
 

@@ -43,7 +43,7 @@ grid = [{ title = "only", skip = false }]
 published = { results.only.g.gcn = [60, 1.5], levels.g.none.gcn = [1, 2, 3, 4], rewirings.g.none = 0.1 }
 [[claims]]
 text = "t"
-metrics = ["sp"]
+metrics = ["accuracy", "sp"]
 lower.method = "gcn"
 higher.method = 7
 each.gamma = [0, 3]

@@ -179,6 +179,17 @@ class Standing(Record, frozen=True):
         require(bool(self.places) == bool(self.methods), "`places` and `methods` must both be empty, or neither")
 
 
+class PublishedBest(Record, frozen=True):
+    """The best figure that has been published for a graph, as the study file gives it."""
+
+    measure: str
+    """One of the grid's `measures`."""
+    figure: Annotated[float, Meta(ge=0, le=10**6)]
+    """In percent."""
+    source: str
+    """Whose it is, and of what model."""
+
+
 class Grid(Record, frozen=True):
     """One table of a study: its methods on its graphs, rewirings and splits."""
 
@@ -196,10 +207,14 @@ class Grid(Record, frozen=True):
     """The lowest and the highest γ of its shifted splits. Null unless there are two that differ."""
     measures: list[Standing]
     """A standing for each measure that the grid names."""
+    published_best: dict[str, PublishedBest]
+    """By graph, for those that the study file gives one for."""
 
     def __post_init__(self) -> None:
         require(self.gammas is not None or not self.changes, "`changes` need `gammas`")
         measures = {standing.name for standing in self.measures}
+        named = {best.measure for best in self.published_best.values()}
+        require(named <= measures, "`published_best` names a measure that the grid lacks")
         axes_by_graph: dict[Label, set[str]] = {}
         for place, cell in enumerate(self.cells):
             require(set(cell.measures) == measures, f"`cells[{place}].measures` are not those of its grid")
@@ -241,12 +256,15 @@ class Claim(Record, frozen=True):
 
 
 class RewiredGraph(RewiringRecord, frozen=True, kw_only=True):
-    """A graph that a study rewired, and what that changed."""
+    """A graph that a study rewired, and what that changed. Of one for each split, the furthest from its goal."""
 
     graph: str
     """The graph's name in the study."""
     rewiring: str
     """The name of the goal, such as `Beta(3, 10)`."""
+    reads_test_labels: bool
+    """Whether every label decided the new edges, which then give test labels away. If not, only edges between training
+    nodes were moved, and the figures are of those."""
     published: float | None
     """The EMD that the study file gives under `published`. Otherwise null."""
 

@@ -144,7 +144,8 @@ def rewiring_page(document: Document) -> Page:
         Section("What changed", [facts("", changes)], brief=True),
         _settings(rewiring.settings),
     ]
-    return Page(f"Rewiring of {rewiring.graph}", lead, sections)
+    leak = "The new edges give every label away, so a model's test figures on this graph are too good for a real one."
+    return Page(f"Rewiring of {rewiring.graph}", lead, sections, [leak])
 
 
 def theorem_page(document: Document) -> Page:

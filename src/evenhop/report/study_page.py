@@ -1,6 +1,7 @@
 """A study's page: claims, result tables beside the published ones, and what a shift changes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import msgspec
@@ -23,7 +24,6 @@ from evenhop.records.study import (
 from evenhop.report.glossary import with_definitions
 from evenhop.report.page import (
     MARKS_MEAN,
-    UNDEFINED,
     Block,
     Chart,
     Items,
@@ -37,7 +37,14 @@ from evenhop.report.page import (
     hundredths,
 )
 from evenhop.report.study_charts import study_charts
-from evenhop.report.study_standings import chosen_settings, mark_of, mean_ranks, paired_tests
+from evenhop.report.study_standings import (
+    beside_the_published,
+    chosen_settings,
+    mark_of,
+    mean_and_sd,
+    mean_ranks,
+    paired_tests,
+)
 from evenhop.report.wording.phrases import axis_title, capitalised, figure_title, gap_label
 from evenhop.report.wording.study import grid_answer, standings_of, study_answer
 
@@ -51,7 +58,11 @@ _HOW_TO_READ = (
     f"{MARKS_MEAN} On one graph that is a t-test over seeds; over graphs, Wilcoxon's signed-rank test. Neither allows "
     "for the number of comparisons, and seeds that share test nodes are not independent, so a mark is a guide.",
     "The constant predictor has no parity or opportunity gap. A method near it in both accuracy and gaps has learnt "
-    "little; one that predicts a single class is marked.",
+    "little. One that predicts a single class on any seed is marked, and ranks last by every gap.",
+)
+_GIVEN_AWAY = (
+    "these edges were chosen by the test labels, and give them away. The figures are too good for a real graph, most "
+    "of all for methods that read links."
 )
 _CLAIM_RULE = (
     "Each cell gives the verdict and the mean difference in points, positive where the claim is right. A claim held "
@@ -63,15 +74,18 @@ _CLAIM_RULE = (
 def study_page(document: Document) -> Page:
     study = msgspec.convert(document, StudyRecord)
     size = f"{study.runs:,} training runs at the {study.budget} budget, with evenhop {study.version}."
+    leaking = {(each.graph, each.rewiring) for each in study.rewirings if each.reads_test_labels}
     sections = [
         Section("Failed runs", [Items([f"{each.run}: {each.error}" for each in study.failures])], brief=True),
         Section("Claims", _claims(study.claims), brief=True),
-        *(section for grid in study.grids for section in _grid(grid, study.baseline, grid is study.grids[0])),
+        *(section for grid in study.grids for section in _grid(grid, study, leaking)),
         Section("Notes", [Items([size, *study.notes])], brief=True),
         folded("Rewiring", [_rewirings(study.rewirings)]),
         folded("How to read the tables", [Items(_HOW_TO_READ)]),
     ]
     warnings = []
+    if goals := _leaking_goals((cell for grid in study.grids for cell in grid.cells), leaking):
+        warnings.append(goals.strip())
     if unfinished := study.unfinished_runs:
         warnings.append(
             f"This study is not finished: these tables lack {unfinished:,} of its runs. Run it again to go on."
@@ -89,12 +103,6 @@ def runs_page(document: Document) -> Page:
     return Page(f"Study: {plan.name}", f"{len(rows):,} training runs, of which {waiting:,} are to do.", sections)
 
 
-def _mean_and_sd(figure: OverSeeds | None) -> str:
-    if figure is None:
-        return UNDEFINED
-    return hundredths(figure.mean) + ("" if figure.sd is None else f" ± {hundredths(figure.sd)}")
-
-
 def _means(figures: Iterable[OverSeeds | None], signed: bool = False) -> str:
     return " / ".join(hundredths(figure.mean if figure else None, signed=signed) for figure in figures)
 
@@ -105,6 +113,12 @@ def _published(values: Sequence[float] | None, form: str = "g") -> str:
 
 def _place(entry: Cell | ChangeUnderShift) -> str:
     return str(entry.graph) + (f", rewired to {entry.rewiring}" if entry.rewiring != "none" else "")
+
+
+def _leaking_goals(cells: Iterable[Cell], leaking: set[tuple[str, str]]) -> str:
+    """What to add to a caption, if any of its figures are of a graph whose edges give test labels away."""
+    goals = dict.fromkeys(cell.rewiring for cell in cells if (str(cell.graph), cell.rewiring) in leaking)
+    return f" Rewired to {' or '.join(goals)}: {_GIVEN_AWAY}" if goals else ""
 
 
 def _method(cell: Cell) -> str:
@@ -126,18 +140,28 @@ def _without_empty_columns(
     return PageTable(caption, [header[c] for c in kept], shown, sum(c < labels for c in kept), marks=placed)
 
 
-def _grid(grid: Grid, baseline: Label | None, is_first: bool) -> list[Section]:
+def _grid(grid: Grid, study: StudyRecord, leaking: set[tuple[str, str]]) -> list[Section]:
     """Where ranks or curves answer the question, the tables of each graph are folded."""
+
+    def cautioned(blocks: Iterable[Block], cells: list[Cell]) -> list[Block]:
+        """In each caption, since a table or a chart is copied into a paper without its page."""
+        caution = _leaking_goals(cells, leaking)
+        return [
+            replace(each, caption=each.caption + caution) if isinstance(each, PageTable | Chart) else each
+            for each in blocks
+        ]
+
+    is_first, standings = grid is study.grids[0], standings_of(grid)
     shown: list[Block] = [] if is_first else [Text(grid_answer(grid))]
-    standings = standings_of(grid)
-    shown += mean_ranks(standings)
-    details = paired_tests(standings)
+    shown += cautioned([*beside_the_published(grid), *mean_ranks(standings)], grid.cells)
+    details = cautioned(paired_tests(standings), grid.cells)
     if grid.changes and grid.gammas:
-        shown += _changes(grid, baseline, *grid.gammas)
+        shown += cautioned(_changes(grid, study.baseline, *grid.gammas), grid.cells)
     for place, members in groupby(grid.cells, _place):
         cells = list(members)
-        table = _main_table(place, cells, grid.gaps, grid.measures)
-        charts = list(study_charts(place, cells, grid.gaps))
+        table, *charts = cautioned(
+            [_main_table(place, cells, grid.gaps, grid.measures), *study_charts(place, cells, grid.gaps)], cells
+        )
         if standings:
             details += [table, *charts]
         elif grid.changes:
@@ -145,7 +169,7 @@ def _grid(grid: Grid, baseline: Label | None, is_first: bool) -> list[Section]:
             shown += charts
         else:
             shown += [table, *charts]
-        details += [*_other_axes(place, cells, grid.gaps), chosen_settings(place, cells)]
+        details += [*cautioned(_other_axes(place, cells, grid.gaps), cells), chosen_settings(place, cells)]
     return [
         Section(grid.title, shown, brief=is_first),
         folded(f"{grid.title}: in detail", details, brief=is_first and not standings),
@@ -158,7 +182,8 @@ def _is_shifted(cells: list[Cell]) -> bool:
 
 def _row_labels(cells: list[Cell]) -> list[list[str]]:
     """Each cell's split and method. The split is left blank where naming it would say nothing."""
-    name_splits = _is_shifted(cells) or len({cell.split for cell in cells}) > 1
+    splits = {cell.split for cell in cells}
+    name_splits = len(splits) > 1 or not splits <= {"default", "standard", "random"}
     return [[cell.split if name_splits else "", _method(cell)] for cell in cells]
 
 
@@ -175,8 +200,12 @@ def _main_table(place: str, cells: list[Cell], gaps: list[str], measures: list[S
         on_axis = cell.axes[axis]
         figures = [measured[name] for name in titles] + [on_axis.gaps[gap] for gap in gaps]
         chance, published = _means(on_axis.chance[gap] for gap in gaps), _published(cell.published, ".2f")
-        rows.append([*labels, *map(_mean_and_sd, figures), chance, published])
-        marks.append([None, None, *(mark_of(cell.tests.get(name)) for name in (*titles, *gaps)), None, None])
+        rows.append([*labels, *map(mean_and_sd, figures), chance, published])
+        # A stored study may have crowned a model that predicts one class.
+        tests = {
+            name: test for name, test in cell.tests.items() if not (cell.collapsed and name.startswith(tuple(gaps)))
+        }
+        marks.append([None, None, *(mark_of(tests.get(name)) for name in (*titles, *gaps)), None, None])
     header = ["Split", "Method", *titles.values(), *map(gap_label, gaps), "Chance", "Published"]
     return _without_empty_columns(f"{place}: gaps by {axis_title(axis)}.", header, rows, labels=2, marks=marks)
 
@@ -271,4 +300,7 @@ def _rewirings(rewirings: list[RewiredGraph]) -> PageTable:
         for each in rewirings
     ]
     header = ["Graph", "Goal", "EMD before", "After", "Published", "Edges removed", "Added", "Degrees changed"]
-    return _without_empty_columns("The distance of local homophily from its goal.", header, rows, labels=2)
+    caption = "The distance of local homophily from its goal."
+    if not all(each.reads_test_labels for each in rewirings):
+        caption += " Unless a goal says all labels, it is among the training nodes, and other nodes keep their edges."
+    return _without_empty_columns(caption, header, rows, labels=2)

@@ -1,6 +1,6 @@
 """A study's ranking of its methods over all its graphs, and the settings that were chosen."""
 
-from evenhop.records.study import AgainstTheBest, Cell, Choice, Contestant, Standing
+from evenhop.records.study import AgainstTheBest, Cell, Choice, Contestant, Grid, OverSeeds, Standing
 from evenhop.report.page import MARKS_MEAN, UNDEFINED, Block, Definition, Mark, PageTable, decimal, hundredths, p_text
 from evenhop.report.wording.phrases import capitalised, plural
 
@@ -14,6 +14,36 @@ def mark_of(test: AgainstTheBest | None) -> Mark | None:
     if test.is_best:
         return "best"
     return "behind" if test.p_value is not None and test.p_value < SIGNIFICANT else None
+
+
+def mean_and_sd(figure: OverSeeds | None) -> str:
+    if figure is None:
+        return UNDEFINED
+    return hundredths(figure.mean) + ("" if figure.sd is None else f" ± {hundredths(figure.sd)}")
+
+
+def beside_the_published(grid: Grid) -> list[Block]:
+    """A column for each graph that has a published best, by the measure that it was published in."""
+    best, titles = grid.published_best, {each.name: each.title for each in grid.measures}
+    columns: dict[tuple[str, str], dict[str, Cell]] = {}
+    for cell in grid.cells:
+        if str(cell.graph) in best and cell.rewiring == "none":
+            columns.setdefault((str(cell.graph), cell.split), {})[str(cell.method)] = cell
+    if not columns:
+        return []
+    methods = list(dict.fromkeys(method for cells in columns.values() for method in cells))
+    header, rows, marks = ["Method"], [[method] for method in (*methods, "Published best")], {}
+    for column, ((graph, split), cells) in enumerate(columns.items(), 1):
+        measure = best[graph].measure
+        header.append(f"{graph}, {split} splits: {titles[measure]}")
+        for row, ours in enumerate(map(cells.get, methods)):
+            figure = mean_and_sd(ours.measures[measure] if ours else None)
+            rows[row].append(f"{figure} ({ours.failed} missing)" if ours and ours.failed else figure)
+            if ours and (mark := mark_of(ours.tests.get(measure))):
+                marks[row, column] = mark
+        rows[-1].append(decimal(best[graph].figure, 1))
+    sources = " ".join(f"{graph}: {best[graph].source}" for graph in dict.fromkeys(graph for graph, _ in columns))
+    return [PageTable(f"Beside the published best. {sources}", header, rows, marks=marks)]
 
 
 def mean_ranks(standings: list[Standing]) -> list[Block]:

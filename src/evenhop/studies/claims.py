@@ -27,7 +27,7 @@ def judge(claim: ClaimSpec, figures: Figures, rows: list[Document], baseline: st
         lower, higher = (_positions(rows, {**where, **side}) for side in (claim.lower, claim.higher))
         on_axes = figures if "axis" in where else figures.on_axis("group")
         for metric in claim.metrics:
-            differences = _differences(_as_claimed(on_axes.of(metric), claim, baseline), lower, higher)
+            differences = _differences(_as_claimed(on_axes.of(metric), claim, baseline, lower), lower, higher)
             yield Claim(
                 text=claim.text,
                 metric=metric,
@@ -43,9 +43,13 @@ def _positions(rows: list[Document], selection: Selection) -> list[int]:
     return [position for position, row in enumerate(rows) if all(row[column] in allowed[column] for column in allowed)]
 
 
-def _as_claimed(figures: Figures, claim: ClaimSpec, baseline: str | None) -> Figures:
+def _as_claimed(figures: Figures, claim: ClaimSpec, baseline: str | None, lower: list[int]) -> Figures:
     if claim.relative:
         figures = figures.minus("method", baseline)
+    if "method" in claim.lower and not claim.change:
+        # Predicting one class does not show that a method has the smaller gap.
+        hollow = "is_hollow AND position IN (SELECT unnest(?::BIGINT[]))"
+        figures = figures.then(f"SELECT * REPLACE (if({hollow}, NULL, value) AS value)", lower)
     if claim.change:
         splits = figures.extreme_splits()
         figures = figures.change(splits) if splits else figures.then("LIMIT 0")

@@ -31,7 +31,7 @@ NUMBER_COLUMNS = (
     *("gamma", "validation_accuracy", "accuracy", "constant_accuracy", "worst_bin_accuracy", "shift_emd"),
     *GAP_COLUMNS.values(),
     *(column + CHANCE for column in GAP_COLUMNS.values()),
-    *("low_degree_accuracy", "auc", "macro_f1"),
+    *("low_degree_accuracy", "auc", "macro_f1", "average_precision", "log_loss"),
 )
 COLUMNS = dict.fromkeys(_TEXT, "VARCHAR") | dict.fromkeys(_WHOLE, "BIGINT") | dict.fromkeys(NUMBER_COLUMNS, "DOUBLE")
 _NEVER_NULL = ("grid", "graph", "rewiring", "split", "method", "axis", "group", "seed")
@@ -40,7 +40,7 @@ _VALUES: dict[str, Any] = {"VARCHAR": str, "BIGINT": Count, "DOUBLE": Share}
 
 def _field(column: str) -> tuple[str, Any]:
     """A column's name, and the values that it may hold."""
-    kind: Any = NotNegative if column == "gamma" else _VALUES[COLUMNS[column]]
+    kind: Any = NotNegative if column in ("gamma", "log_loss") else _VALUES[COLUMNS[column]]
     return column, kind if column in _NEVER_NULL else kind | None
 
 

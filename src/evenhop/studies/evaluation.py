@@ -13,7 +13,7 @@ from evenhop.graph.structure import emd
 from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import GAPS, GapKind, gap_values
 from evenhop.measures.margins import Margins
-from evenhop.methods.lifted import fit_lift_of_model
+from evenhop.methods.lifted import Lifted, fit_lift_of_model
 from evenhop.records.document import Document
 from evenhop.reduce import groups_on_axes, hold
 from evenhop.reduce.audited import Audited, select_classified
@@ -36,20 +36,26 @@ class _Candidate(NamedTuple):
     columns: Document
     """What it adds to the trial's rows."""
     predictions: Predictions
+    """On the graph that it was trained on."""
+    tested: Predictions
+    """On the graph with the test nodes, which is usually the same."""
 
 
 def score_trials(spec: StudySpec, store: RunStore, trials: Sequence[Trial]) -> list[list[Document]]:
     """The rows of each. They are of one grid, on one split of one graph."""
     with showing(False):
-        evaluator = _Evaluator(spec, store, trials[0].graph, trials[0].axis)
+        evaluator = _Evaluator(spec, store, trials[0])
         return [evaluator.rows(trial) for trial in trials]
 
 
 class _Evaluator:
-    def __init__(self, spec: StudySpec, store: RunStore, graph: Graph, axis: str) -> None:
-        self.spec, self.store, self.graph, self.axis = spec, store, graph, axis
-        self.is_seen = np.asarray((graph.split == TRAIN) | (graph.split == VAL))
-        self.axes = self._axes_of(graph, TEST)
+    def __init__(self, spec: StudySpec, store: RunStore, first: Trial) -> None:
+        self.spec, self.store, self.graph, self.axis = spec, store, first.graph, first.axis
+        self.tested = first.tested or first.graph
+        self.is_seen = np.asarray((self.graph.split == TRAIN) | (self.graph.split == VAL))
+        self.axes = self._axes_of(self.tested, TEST)
+        in_training = self._axes_of(self.graph, TRAIN) if first.tested else self.axes
+        self.seen_bins = in_training["homophily"][np.flatnonzero(self.is_seen)].sizes()
         # Shared, so that only the first lift on this split learns from the labels.
         self.cache: dict[str, Any] = {}
 
@@ -57,20 +63,20 @@ class _Evaluator:
         blank: Document = dict.fromkeys([*COLUMNS, *self.spec.own_columns])
         common = blank | trial.place._asdict() | {"group": self.axis}
         try:
-            columns, predictions = self._chosen(trial)
+            columns, _, predictions = self._chosen(trial)
         except InputError as error:
             return [common | {"axis": name, "error": with_flags(error.message)} for name in self.axes]
-        model, bins = hold(self.graph, self.spec.audit).model(predictions), self.axes["homophily"]
+        model, bins = hold(self.tested, self.spec.audit).model(predictions), self.axes["homophily"]
         audited = select_classified(model, model.split, predictions.positive)
         counts = model.graph.nodes.counts(audited.is_audited, audited.labels, audited.predicted)
         sizes = counts[:-1].sum(axis=1)
-        judged = ScoredNodes.of(self.graph, predictions, TEST, self.axes)
+        judged = ScoredNodes.of(self.tested, predictions, TEST, self.axes)
         common |= columns | {name: each.of(judged) for name, each in self.spec.overall_metrics.items()}
         common |= {
             "classes": len(audited.classes),
             "classes_predicted": int(counts.any(axis=0).sum()),
             "constant_accuracy": float(sizes.max() / sizes.sum()) if sizes.any() else None,
-            "shift_emd": emd(bins[np.flatnonzero(self.is_seen)].sizes(), bins[audited.is_audited].sizes()),
+            "shift_emd": emd(self.seen_bins, bins[audited.is_audited].sizes()),
         }
         return [
             common | {"axis": name} | self._gaps(axis, audited) | self._own_gaps(name, judged)
@@ -87,41 +93,53 @@ class _Evaluator:
         return max(repaired, key=lambda each: self._merit(measure, each.predictions))
 
     def _candidate(self, key: str, settings: Document) -> _Candidate:
-        outcome = self.store.load(key, self.graph.nodes)
+        outcome = self.store.load(key, self.graph.nodes + (0 if self.tested is self.graph else self.tested.nodes))
         if outcome.scores is None:
             raise InputError(outcome.facts["error"])
-        scores = outcome.scores.astype(np.float64)
-        predictions = Predictions(Categories(scores.argmax(axis=1), tuple(outcome.facts["classes"])), scores)
+        scores, classes = outcome.scores.astype(np.float64), tuple(outcome.facts["classes"])
+        predictions, tested = (
+            Predictions(Categories(part.argmax(axis=1), classes), part)
+            for part in (scores[: self.graph.nodes], scores[-self.tested.nodes :])
+        )
         columns = {
             "run": key,
             "settings": json.dumps(settings, sort_keys=True),
             "selected_epoch": outcome.facts.get("selected_epoch"),
             "validation_accuracy": METRICS["accuracy"].of(ScoredNodes.of(self.graph, predictions, VAL, {})),
         }
-        return _Candidate(columns, predictions)
+        return _Candidate(columns, predictions, tested)
 
     def _repaired_if_possible(self, trial: Trial, given: _Candidate) -> _Candidate:
         try:
-            return _Candidate(given.columns, self._repaired(trial, given.predictions))
+            return self._repaired(trial, given)
         except InputError as error:
             if not trial.grid.has_every_repair:
                 raise
-            return _Candidate(
-                given.columns | {"not_repaired": f"{trial.repair}: {with_flags(error.message)}"}, given.predictions
-            )
+            why = f"{trial.repair}: {with_flags(error.message)}"
+            return given._replace(columns=given.columns | {"not_repaired": why})
 
-    def _repaired(self, trial: Trial, predictions: Predictions) -> Predictions:
+    def _repaired(self, trial: Trial, given: _Candidate) -> _Candidate:
+        """A repair is fitted on the graph that the model was trained on."""
         if trial.repair == "none":
-            return predictions
+            return given
         if trial.repair == "lift":
-            return fit_lift_of_model(self.graph, predictions, self.spec.audit, cache=self.cache)[1]
-        options = {"gap": trial.repair, "tolerance": trial.arm.tolerance, "fit_on": trial.arm.fit_on}
-        return fit_even_out(self.graph, predictions, self.axis, self.spec.audit, **options).end.predictions
+            rule, after = fit_lift_of_model(self.graph, given.predictions, self.spec.audit, cache=self.cache)
+        else:
+            options = {"gap": trial.repair, "tolerance": trial.arm.tolerance, "fit_on": trial.arm.fit_on}
+            run = fit_even_out(self.graph, given.predictions, self.axis, self.spec.audit, **options)
+            rule, after = run.rule, run.end.predictions
+        if self.tested is self.graph:
+            return _Candidate(given.columns, after, after)
+        if trial.repair == "lift" and not Lifted(lift=rule, fingerprint="").with_labels(self.tested, "another", 0):
+            raise InputError("The test nodes have too few labelled neighbours for a lift.")
+        return _Candidate(given.columns, after, rule.apply(self.tested, given.tested))
 
     def _merit(self, measure: str, predictions: Predictions) -> float:
         """The measure on validation nodes, signed so that more is better."""
         judged = ScoredNodes.of(self.graph, predictions, VAL, self._validation_axes)
         if measure in GAPS_BY_COLUMN:
+            if len(np.unique(judged.predicted)) == 1:
+                return -np.inf  # It has no gap only because it tells no nodes apart.
             value = gap_on(GAPS_BY_COLUMN[measure], self.axis, self.spec.audit.min_count, judged)
             less_is_better = True
         else:

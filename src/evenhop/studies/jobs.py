@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from evenhop.fixes.stage import require_scores
 from evenhop.graph import TRAIN, VAL, Array, Categories, Graph, Predictions
 from evenhop.graph.classes import probabilities
 from evenhop.methods.base import Method
@@ -42,6 +43,13 @@ class Job:
     seed: int
     split: Array
     graph_key: str
+    tested: Graph | None = None
+    """The graph with the test nodes, where training does not see them. Its scores follow the training graph's."""
+
+    @property
+    def rows(self) -> int:
+        """The number of rows in its scores."""
+        return len(self.split) + (self.tested.nodes if self.tested else 0)
 
     @property
     def own_code(self) -> list[Any]:
@@ -53,6 +61,8 @@ class Job:
         """A digest of all that decides the result. It names the run's file, so a change here trains every run again."""
         method = self.method if isinstance(self.method, str) else getattr(self.method, "__qualname__", "")
         parts = [__version__, self.graph_key, method, self.backbone, self.settings, self.group, self.seed]
+        if self.tested is not None:
+            parts += [graph_key(self.tested), hashlib.sha256(np.asarray(self.tested.split, np.int8).data).hexdigest()]
         text = json.dumps([*parts, *map(_source, self.own_code)], sort_keys=True, default=str)
         return hashlib.sha256(text.encode() + self.split.astype(np.int8).tobytes()).hexdigest()[:32]
 
@@ -87,6 +97,8 @@ def graph_key(graph: Graph) -> str:
     for array in (*arrays, *(column.codes if isinstance(column, Categories) else column for column in columns)):
         digest.update(f"{array.dtype}{array.shape}".encode() + np.ascontiguousarray(array).tobytes())
     names = [graph.classes, list(graph.attributes), graph.feature_columns, graph.sensitive]
+    if not graph.validation_as_input:
+        names.append(["training labels only"])
     digest.update(json.dumps([*names, [getattr(column, "names", None) for column in columns]]).encode())
     return digest.hexdigest()
 
@@ -95,9 +107,7 @@ def resolve(
     method: Any, backbone: str | None, given: Mapping[str, Any], graph: Graph
 ) -> tuple[Any, str | None, dict[str, Any]]:
     """A method as a job holds it, its backbone, and all of its settings."""
-    target = method
-    if isinstance(method, str):
-        target = import_named(method) if ":" in method else find_method(method)
+    target = target_of(method)
     portable = method if isinstance(method, str) and (":" in method or method in BUILT_IN) else target
     if isinstance(target, type):
         recipe = Recipe.resolve(method, backbone, given, graph.benchmark)
@@ -105,7 +115,30 @@ def resolve(
     if not callable(target) or backbone is not None:
         raise InputError(f"{method} must be a method, or a function of (graph, seed), which takes no backbone.")
     require_choice("The setting repair", given.get("repair", "none"), get_args(RepairName))
+    try:
+        inspect.signature(target).bind("graph", "seed", **_settings_for(target, given))
+    except TypeError as error:
+        raise InputError(
+            f"{getattr(target, '__name__', method)} cannot be called with a graph, a seed and its settings: {error}. "
+            "A method's own `set` and `search` say which settings it gets."
+        ) from error
     return portable, None, dict(given)
+
+
+def target_of(method: Any) -> Any:
+    """The class or the function."""
+    if not isinstance(method, str):
+        return method
+    return import_named(method) if ":" in method else find_method(method)
+
+
+def takes_setting(method: Any, name: str) -> bool:
+    """A class is given every setting, and refuses those that it lacks. The study makes a function's repair."""
+    target = target_of(method)
+    if isinstance(target, type) or not callable(target) or name == "repair":
+        return True
+    parameters = inspect.signature(target).parameters
+    return name in list(parameters)[2:] or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 
 
 def run_job(job: Job, graph: Graph, device: str) -> RunOutcome:
@@ -130,15 +163,24 @@ def _predict(job: Job, graph: Graph, device: str) -> tuple[Predictions, dict[str
     if isinstance(target, str) or (isinstance(target, type) and issubclass(target, Method)):
         recipe = Recipe.resolve(target, job.backbone, job.settings, None)
         trained, predictions = fit(graph, recipe, group=job.group, seed=job.seed, device=device)
+        if job.tested is not None:
+            later = trained.predict(_blinded(job.tested), device)
+            codes = np.concatenate([predictions.predicted.codes, later.predicted.codes])
+            scores = np.vstack([require_scores(predictions), require_scores(later)])
+            predictions = Predictions(Categories(codes, predictions.classes), scores)
         return predictions, {"selected_epoch": trained.selected_epoch}
     function: Callable[..., Any] = target
-    blinded = graph.with_labels_of((job.split == TRAIN) | (job.split == VAL))
+    blinded = _blinded(graph)
     with seeded(job.seed, torch.device(device)):
         outputs = function(blinded, job.seed, **_settings_for(function, job.settings))
     _, (predictions,) = read_graph_and_models(blinded, [outputs], Options(), DecisionRule())
     if (predictions.predicted.codes < 0).any():
         raise InputError("A training function must return a prediction for every node.")
     return predictions, {}
+
+
+def _blinded(graph: Graph) -> Graph:
+    return graph.with_labels_of(np.asarray((graph.split == TRAIN) | (graph.split == VAL)))
 
 
 def _settings_for(function: Callable[..., Any], settings: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -13,7 +13,7 @@ from evenhop.measures.cells import count_tensor
 from evenhop.measures.gaps import GapKind
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import Direction, Measure
-from evenhop.reduce import macro_auc, macro_f1
+from evenhop.reduce import average_precision, macro_auc, macro_f1
 
 _SMALLEST_GROUP = 10
 
@@ -104,10 +104,20 @@ def _macro_f1(nodes: ScoredNodes) -> float | None:
     return macro_f1(margins.correct[present], margins.labelled[present], margins.predicted[present])
 
 
+def _log_loss(nodes: ScoredNodes) -> float | None:
+    of_label = nodes.scores[np.arange(len(nodes.rows)), nodes.labels]
+    return float(-np.log(of_label.clip(np.finfo(float).eps, 1)).mean()) if len(nodes.rows) else None
+
+
 METRICS = {
     "accuracy": Metric("accuracy", "higher", _accuracy),
     "low_degree_accuracy": Metric("low-degree tail", "higher", _low_degree_accuracy),
     "worst_bin_accuracy": Metric("worst bin", "higher", _worst_bin_accuracy),
     "auc": Metric("AUC", "higher", lambda nodes: macro_auc(nodes.scores, nodes.labels)),
     "macro_f1": Metric("macro-F1", "higher", _macro_f1),
+    "average_precision": Metric(
+        "average precision", "higher", lambda nodes: average_precision(nodes.scores, nodes.labels)
+    ),
+    # Pages show every figure in hundredths.
+    "log_loss": Metric("log loss × 100", "lower", _log_loss),
 }

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evenhop.datasets.catalog import is_on_disk, look_up, standard_split
-from evenhop.graph import TEST, VAL, Array, Graph
-from evenhop.methods.fitting import with_split
+import numpy as np
+
+from evenhop.datasets.catalog import is_on_disk, look_up
+from evenhop.graph import VAL, Graph
 from evenhop.methods.groups import TrainingGroups, default_axis
 from evenhop.records.document import Document
-from evenhop.shift.goals import goal_histogram
-from evenhop.shift.rewiring import rewire
-from evenhop.shift.splits import shifted_split
 from evenhop.sources import Options, read_graph
-from evenhop.studies.jobs import Job, graph_key, resolve
-from evenhop.studies.spec import Arm, GridSpec, RewiringSpec, ShiftSpec, StudySpec
+from evenhop.studies.jobs import Job, resolve, takes_setting, target_of
+from evenhop.studies.spec import Arm, GridSpec, RewiringSpec, StudySpec
+from evenhop.studies.splitting import SplitGraph, Splitter
 from evenhop.support.conversion import require_keys
 from evenhop.support.errors import InputError, listing, require_choice
 from evenhop.support.options.commands import LOAD
@@ -45,6 +46,8 @@ class Trial:
     place: Place
     graph: Graph
     """Rewired and split."""
+    tested: Graph | None
+    """The graph with the test nodes, where training does not see them."""
     axis: str
     """What a fair method or a repair evens out."""
     repair: str
@@ -72,10 +75,10 @@ class Planner:
     def __init__(self, spec: StudySpec) -> None:
         self.spec, self.plan = spec, Plan()
         self._loaded: dict[str, tuple[str, Graph | None]] = {}
-        self._rewired: dict[tuple[str, str], tuple[Graph, str]] = {}
-        self._splits: dict[tuple[str, ShiftSpec | str, int], Array] = {}
+        self._splitters: dict[tuple[str, str, bool], Splitter] = {}
 
     def build(self) -> Plan:
+        self._check_shared_settings()
         for grid in self.spec.grids:
             labels = set()
             for entry in grid.graphs:
@@ -86,39 +89,66 @@ class Planner:
                 labels.add(label)
                 for rewiring in grid.rewirings:
                     self._add_trials(grid, label, original, rewiring)
+            if not grid.validation_as_input:
+                self.plan.notes.append(f"{grid.title}: validation labels only choose and weigh, and are no input.")
+        accounts: dict[tuple[str, str], list[Document]] = defaultdict(list)
+        for (label, goal, _), splitter in self._splitters.items():
+            accounts[label, goal] += [each | {"graph": label, "rewiring": goal} for each in splitter.accounts]
+        self.plan.rewirings = [max(each, key=itemgetter("emd")) for each in accounts.values() if each]
+        self.plan.notes = list(dict.fromkeys(self.plan.notes))
         return self.plan
 
+    def _check_shared_settings(self) -> None:
+        """A function gets only those of a grid's `set` that it takes. One that no method takes is a slip."""
+        pairs = [(arm, name) for grid in self.spec.grids for arm in grid.methods for name in grid.set]
+        pairs = [(arm, name) for arm, name in pairs if arm.method != "constant"]
+        left_out = [(arm, name) for arm, name in pairs if not takes_setting(arm.method, name)]
+        taken = {name for arm, name in pairs if takes_setting(arm.method, name)}
+        if unused := {name for _, name in left_out} - taken:
+            raise InputError(f"The study sets {listing(unused)}, which none of its methods takes.")
+        self.plan.notes += [f"{arm.name} takes no `{name}`, and runs without it." for arm, name in left_out]
+
     def _add_trials(self, grid: GridSpec, label: str, original: Graph, rewiring: RewiringSpec | None) -> None:
-        graph, key = self._rewire(label, original, rewiring)
-        axis = TrainingGroups.choose(graph, grid.group or default_axis(graph)).axis
+        goal = rewiring.label if rewiring else "none"
+        identity = (label, goal, grid.validation_as_input)
+        if identity not in self._splitters:
+            graph = replace(original, validation_as_input=grid.validation_as_input)
+            self._splitters[identity] = Splitter(graph, rewiring)
+        axis = TrainingGroups.choose(original, grid.group or default_axis(original)).axis
         known_axes = ["group", "degree", "degree_quantiles", "homophily"]
-        known_axes += [f"attribute:{name}" for name in graph.sensitive]
+        known_axes += [f"attribute:{name}" for name in original.sensitive]
         for shown in grid.axes:
             require_choice(f"An axis of {label}", shown, [*known_axes, *self.spec.variations, axis])
-        for split, arm, seed in itertools.product(grid.splits, grid.methods, grid.seeds):
-            codes = self._split(graph, key, original, split, seed)
-            jobs, repair = self._add_jobs(grid, arm, original, key, codes, seed)
-            if not (codes == TEST).any() or (len(jobs) > 1 and not (codes == VAL).any()):
-                raise InputError(f"A split of {label} has no test nodes, or no validation nodes for the search.")
-            place = Place(
-                grid=grid.title,
-                graph=label,
-                rewiring=rewiring.label if rewiring else "none",
-                split=split.label if isinstance(split, ShiftSpec) else split,
-                gamma=float(split.gamma) if isinstance(split, ShiftSpec) else None,
-                method=arm.name,
-                seed=seed,
-            )
-            split_graph = replace(graph, split=codes)
-            trial = Trial(grid=grid, arm=arm, place=place, graph=split_graph, axis=axis, repair=repair, jobs=jobs)
-            self.plan.trials.append(trial)
+        for split in grid.splits:
+            other = None if split.test_on is None else self._load(split.test_on)[1]
+            if split.test_on is not None and other is None:
+                continue
+            if other is not None:
+                TrainingGroups.choose(other, axis)  # Only to refuse it now, if it lacks the column.
+            made = {seed: self._splitters[identity].split(split, seed, other) for seed in grid.seeds}
+            for arm, seed in itertools.product(grid.methods, grid.seeds):
+                jobs, repair = self._add_jobs(grid, arm, original, made[seed], seed)
+                graph, _, tested = made[seed]
+                if len(jobs) > 1 and not np.any(graph.split == VAL):
+                    raise InputError(f"A split of {label} has no validation nodes for the search.")
+                place = Place(grid.title, label, goal, split.label, split.gamma, arm.name, seed)
+                self.plan.trials.append(
+                    Trial(
+                        grid=grid, arm=arm, place=place, graph=graph, tested=tested, axis=axis, repair=repair, jobs=jobs
+                    )
+                )
 
     def _add_jobs(
-        self, grid: GridSpec, arm: Arm, original: Graph, key: str, split: Array, seed: int
+        self, grid: GridSpec, arm: Arm, original: Graph, on: SplitGraph, seed: int
     ) -> tuple[dict[str, dict[str, Any]], str]:
         """One for each of the arm's candidates. Returns `Trial.jobs`, and the repair that they all ask for."""
+        if on.tested is not None:
+            _require_inductive(arm)
+        assert on.graph.split is not None
+        self.plan.graphs.setdefault(on.key, on.graph)
         jobs, repairs = {}, set()
-        for candidate in grid.candidates(arm):
+        shared = {name: value for name, value in grid.set.items() if takes_setting(arm.method, name)}
+        for candidate in replace(grid, set=shared).candidates(arm):
             method, backbone, settings = resolve(arm.method, arm.backbone, candidate, original)
             repairs.add(settings.get("repair", "none"))
             if "repair" in settings:
@@ -130,15 +160,18 @@ class Planner:
                 settings=settings,
                 group=grid.group,
                 seed=seed,
-                split=split,
-                graph_key=key,
+                split=on.graph.split,
+                graph_key=on.key,
+                tested=on.tested,
             )
             job_key = job.key()
             self.plan.jobs.setdefault(job_key, job)
             jobs[job_key] = candidate
         if len(repairs) > 1:
             raise InputError("`repair` cannot be searched: validation accuracy would never choose it.")
-        return jobs, repairs.pop()
+        if (repair := repairs.pop()) != "none" and "repair" not in arm.set:
+            self.plan.notes.append(f"{grid.title}: the rows of {arm.name} have the repair {repair}.")
+        return jobs, repair
 
     def _load(self, entry: Mapping[str, Any]) -> tuple[str, Graph | None]:
         """The label and graph of an entry of `graphs`, read once. None for one that is `if_on_disk`, and is not."""
@@ -168,31 +201,15 @@ class Planner:
     def _path(self, value: Any) -> Any:
         return self.spec.folder / value if isinstance(value, str | Path) else value
 
-    def _rewire(self, label: str, graph: Graph, rewiring: RewiringSpec | None) -> tuple[Graph, str]:
-        """The rewired graph and its key."""
-        identity = (label, rewiring.label if rewiring else "none")
-        if identity not in self._rewired:
-            if rewiring is not None:
-                goal = goal_histogram(rewiring.beta, rewiring.histogram, rewiring.bins)
-                graph, account = rewire(graph, goal, rewiring.mode, rewiring.seed)
-                self.plan.rewirings.append(account | {"graph": label, "rewiring": rewiring.label})
-            key = graph_key(graph)
-            self._rewired[identity] = graph, key
-            self.plan.graphs[key] = graph
-        return self._rewired[identity]
 
-    def _split(self, graph: Graph, key: str, original: Graph, split: ShiftSpec | str, seed: int) -> Array:
-        identity = (f"{key}{id(original)}", split, seed)
-        if identity not in self._splits:
-            codes: Array | None
-            if isinstance(split, ShiftSpec):
-                codes, _ = shifted_split(
-                    graph, split.gamma, by=split.by, bins=split.bins, scaled=split.scaled, seed=seed
-                )
-            elif split == "standard":
-                codes = standard_split(original.benchmark or original.name, seed)
-            else:
-                codes = with_split(replace(graph, split=None) if split == "random" else graph, seed).split
-            assert codes is not None
-            self._splits[identity] = codes
-        return self._splits[identity]
+def _require_inductive(arm: Arm) -> None:
+    target = target_of(arm.method)
+    if not isinstance(target, type):
+        reason = "a function returns scores, and no model to apply"
+    elif getattr(target, "tied_to_nodes", False):
+        reason = "it has weights for each node"
+    elif arm.fit_on == "decided":
+        reason = "its repair is to be fitted on them"
+    else:
+        return
+    raise InputError(f"{arm.name} cannot be tested on nodes that training does not see, because {reason}.")

@@ -45,7 +45,7 @@ def list_runs(spec: StudySpec, folder: Path | None) -> Document:
                     **trial.place._asdict(),
                     run=key,
                     settings=json.dumps(settings) if settings else "",
-                    state="done" if store and store.finished(key, trial.graph.nodes) else "to do",
+                    state="done" if store and store.finished(key, plan.jobs[key].rows) else "to do",
                 )
     return to_document(PlanRecord(name=spec.name, runs=list(runs.values()), notes=plan.notes))
 
@@ -68,7 +68,7 @@ def run_study(
     store, plan = RunStore(output.path, spec.name, output.force), Planner(spec).build()
     if only_extend:
         require_extension(output.path, plan)
-    missing = {key: job for key, job in plan.jobs.items() if not store.finished(key, len(job.split))}
+    missing = {key: job for key, job in plan.jobs.items() if not store.finished(key, job.rows)}
     if finished_only and len(missing) == len(plan.jobs):
         raise InputError(
             f"{output.path} holds no finished run of this study. Leave out {StudyOptions.finished_only(True)} to train."

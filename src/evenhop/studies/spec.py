@@ -32,13 +32,15 @@ _MOST_COMBINATIONS = 10**6
 
 @dataclass(frozen=True, kw_only=True)
 class RewiringSpec:
-    """A goal for local homophily, to which a graph is rewired before it is split."""
+    """A goal for local homophily, to which a graph is rewired."""
 
     beta: list[float] | None = None
     histogram: list[float] | None = None
     bins: int | None = None
     mode: str = RewiringOptions.mode.default
     seed: int = RunOptions.seed.default
+    labels: Literal["training", "all"] = "training"
+    """Those that it reads. New edges give away the labels at their ends, so with `all` they give away test labels."""
 
     @property
     def label(self) -> str:
@@ -50,27 +52,58 @@ class RewiringSpec:
             parts.append(f"{self.bins} bins")
         if self.seed:
             parts.append(f"seed {self.seed}")
+        if self.labels == "all":
+            parts.append("all labels")
         return ", ".join(parts)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShiftSpec:
-    """A split whose test nodes differ from its training nodes, the more so the larger `gamma` is."""
+class SplitSpec:
+    """An entry of `splits`. One of `kind`, `gamma` and `time` draws it, and the last two keys say what is hidden."""
 
-    gamma: float
+    kind: Literal["default", "standard", "random"] | None = None
+    gamma: float | None = None
+    """The test nodes differ from the training nodes, the more so the larger this is."""
     by: str = SplitOptions.by.default
     bins: int = SplitOptions.bins.default
     scaled: bool = SplitOptions.scaled.default
+    time: str | None = None
+    """The column by which the earliest nodes train, and the latest are tested."""
+    inductive: bool | None = None
+    """Whether the test nodes are absent while a method trains. By default, only in a split by time."""
+    test_on: Any = None
+    """Another graph, whose labelled nodes are the test nodes. It is written as an entry of `graphs` is."""
+
+    def __post_init__(self) -> None:
+        ways = sum(each is not None for each in (self.kind, self.gamma, self.time))
+        if ways > 1 or (ways == 0 and self.inductive is None and self.test_on is None):
+            raise InputError("An entry of `splits` takes one of `gamma`, `time` and `kind`.")
+        shift = (self.by, self.bins, self.scaled)
+        if self.gamma is None and shift != (SplitSpec.by, SplitSpec.bins, SplitSpec.scaled):
+            raise InputError("In an entry of `splits`, the keys `by`, `bins` and `scaled` need `gamma`.")
+
+    @property
+    def hides_test_nodes(self) -> bool:
+        return self.time is not None if self.inductive is None else self.inductive
 
     @property
     def label(self) -> str:
-        parts = [f"γ={self.gamma:g}"]
+        if self.gamma is not None:
+            parts = [f"γ={self.gamma:g}"]
+        else:
+            parts = [self.kind or "default"] if self.time is None else [f"by {self.time}"]
         if self.by != SplitOptions.by.default:
             parts.append(f"by {self.by}")
         if self.bins != SplitOptions.bins.default:
             parts.append(f"{self.bins} bins")
         if not self.scaled:
             parts.append("bare")
+        if self.hides_test_nodes:
+            parts.append("inductive")
+        if self.test_on is not None:
+            source = self.test_on.get("graph", self.test_on.get("nodes"))
+            name = source if isinstance(source, str) else getattr(source, "name", "another graph")
+            parts.append(f"tested on {self.test_on.get('label', name)}")
         return ", ".join(parts)
 
 
@@ -117,6 +150,7 @@ class GridKeys:
     trials: Annotated[int, Meta(ge=1)] | None = None
     select_by: str | None = None
     """The metric that chooses among the candidates, after their repair. None is accuracy before the repair."""
+    validation_as_input: bool = True
     skip: bool = False
 
 
@@ -126,7 +160,7 @@ class GridSpec(GridKeys):
 
     graphs: list[Mapping[str, Any]]
     rewirings: list[RewiringSpec | None]
-    splits: list[ShiftSpec | str]
+    splits: list[SplitSpec]
     methods: list[Arm]
     measures: list[str]
     """To show beside accuracy, and to rank the methods by."""

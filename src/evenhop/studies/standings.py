@@ -17,6 +17,7 @@ from evenhop.studies.tidy_table import Figures
 
 _DECIMALS = 12
 """Figures that agree this far are equal. Two equal means can differ in their last bit, and must still tie."""
+_MORE_THAN_ANY_GAP = 2
 
 
 class RankedMethod(NamedTuple):
@@ -31,13 +32,15 @@ def _ranked(figures: Figures, better: Direction) -> Figures:
     """One row for each place and method that has a figure there. The constant predictor is no contestant.
 
     A `cost` is a mean over seeds, signed so that less is better. Methods that tie share the mean of their ranks.
+    In a gap, a method that predicted one class on any seed costs more than any other can.
     """
     means = figures.then(
         f"""
         SELECT
             grid, graph, rewiring, split, method, min(position) AS position,
             map_from_entries(list((seed, value) ORDER BY position)) AS by_seed,
-            avg(value) AS mean, round(? * avg(value), {_DECIMALS}) AS cost
+            avg(value) AS mean, bool_or(is_hollow) AS is_hollow,
+            if(bool_or(is_hollow), {_MORE_THAN_ANY_GAP}, round(? * avg(value), {_DECIMALS})) AS cost
         WHERE value IS NOT NULL AND method != 'constant'
         GROUP BY grid, graph, rewiring, split, method
         """,
@@ -52,6 +55,7 @@ def _ranked(figures: Figures, better: Direction) -> Figures:
             cost = min(cost) OVER place AS is_best,
             min(position) OVER (PARTITION BY method) AS method_position
         WINDOW place AS (PARTITION BY graph, rewiring, split), tie AS (PARTITION BY graph, rewiring, split, cost)
+        QUALIFY NOT bool_and(is_hollow) OVER place
     """)
 
 
@@ -100,6 +104,7 @@ def against_the_best(figures: Figures, better: Direction) -> dict[CellKey, Again
     """For each cell, whether its mean is the best of its place, and a paired t-test against the one that is."""
     pairings = _ranked(figures, better).then("""
         SELECT (grid, graph, rewiring, split, method), is_best, by_seed, best_by_seed WHERE contestants > 1
+        AND NOT is_hollow
     """)
     return {
         CellKey(*each.cell): AgainstTheBest(each.is_best, _paired_t_test(each.by_seed, each.best_by_seed))

@@ -13,18 +13,18 @@ from typing import Any
 from evenhop.measures.gaps import GAPS
 from evenhop.measures.settings import AuditSettings
 from evenhop.records.repair_setting import RepairName
-from evenhop.records.study import Label
+from evenhop.records.study import Label, PublishedBest
 from evenhop.studies.columns import GAPS_BY_COLUMN
 from evenhop.studies.metrics import METRICS, Metric
 from evenhop.studies.own_measures import measure_named
-from evenhop.studies.spec import Arm, ClaimSpec, GridKeys, GridSpec, RewiringSpec, ShiftSpec, StudySpec
+from evenhop.studies.spec import Arm, ClaimSpec, GridKeys, GridSpec, RewiringSpec, SplitSpec, StudySpec
 from evenhop.support.conversion import build, convert, require_finite, require_keys
 from evenhop.support.errors import InputError, listing, require_choice, require_range
 from evenhop.support.options import RepairOptions, StudyOptions
 from evenhop.support.options.training import BUDGETS
 
 STUDY_FORMAT = 1
-BUILT_IN = ("degree-fairness", "homophily-shift", "contest")
+BUILT_IN = ("degree-fairness", "homophily-shift", "contest", "official")
 _Figures = dict[str, dict[str, dict[str, list[int | float]]]]
 
 
@@ -42,6 +42,7 @@ class _StudyTable:
 
 @dataclass(frozen=True, kw_only=True)
 class _Published:
+    best: dict[str, dict[str, PublishedBest]] = field(default_factory=dict)
     results: _Figures = field(default_factory=dict)
     changes: _Figures = field(default_factory=dict)
     levels: _Figures = field(default_factory=dict)
@@ -96,6 +97,9 @@ def _parse(document: Mapping[str, Any], default_name: str, budget: str, folder: 
         require_choice("`baseline`", baseline, [arm.name for grid in grids for arm in grid.methods])
     published = vars(build(_Published, study.published, "`published`"))
     require_finite("`published`", published)
+    for grid in grids:
+        for best in published["best"].get(grid.title, {}).values():
+            require_choice("The `measure` of a published best", best.measure, grid.measures)
     return StudySpec(
         name=str(study.name),
         budget=budget,
@@ -132,6 +136,8 @@ def _check_grid(grid: GridSpec, metrics: Mapping[str, Metric]) -> None:
         directed = [name for name, each in metrics.items() if each.better]
         require_choice("`select_by`", grid.select_by, [*directed, *GAPS_BY_COLUMN])
     _require_distinct("measures", grid.measures)
+    if grid.repairs and "repair" in grid.set:
+        raise InputError("A grid that has `repairs` cannot also `set` a `repair`.")
     if not grid.methods and not any(grid.rewirings):
         raise InputError("`methods` must be a list with at least one entry.")
     for seed in grid.seeds:
@@ -140,7 +146,7 @@ def _check_grid(grid: GridSpec, metrics: Mapping[str, Metric]) -> None:
         require_choice("A gap in `gaps`", gap, GAPS)
     _require_distinct("seeds", grid.seeds)
     _require_distinct("method labels", [arm.name for arm in grid.methods])
-    _require_distinct("splits", [getattr(split, "label", split) for split in grid.splits])
+    _require_distinct("splits", [split.label for split in grid.splits])
     _require_distinct("rewirings", [rewiring and rewiring.label for rewiring in grid.rewirings])
     if len(sizes := {len(grid.candidates(arm)) for arm in grid.methods if arm.method != "constant"}) > 1:
         raise InputError(
@@ -165,10 +171,11 @@ def _rewiring(entry: Any) -> RewiringSpec | None:
     return build(RewiringSpec, entry, "An entry of `rewirings` other than 'none'")
 
 
-def _split(entry: Any) -> ShiftSpec | str:
-    if isinstance(entry, str) and entry in ("default", "standard", "random"):
-        return entry
-    return build(ShiftSpec, entry, "An entry of `splits` other than 'default', 'standard' or 'random'")
+def _split(entry: Any) -> SplitSpec:
+    is_kind = isinstance(entry, str) and entry in ("default", "standard", "random")
+    what = "An entry of `splits` other than 'default', 'standard' or 'random'"
+    split = build(SplitSpec, {"kind": entry} if is_kind else entry, what)
+    return split if split.test_on is None else replace(split, test_on=_graph(split.test_on))
 
 
 def _arm(entry: Any) -> Arm:

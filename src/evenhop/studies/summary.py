@@ -90,6 +90,7 @@ def _grid(spec: StudySpec, grid: GridSpec, rows: list[Document], figures: Figure
         ranks=shifts.ranks(raw, relative, splits) if splits else [],
         gammas=(splits.least.gamma, splits.most.gamma) if splits else None,
         measures=[_standing(spec, metric, compared) for metric in grid.measures],
+        published_best=_published(spec, "best", grid.title) or {},
     )
 
 

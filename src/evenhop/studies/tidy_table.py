@@ -2,7 +2,8 @@
 
 A figure has its row's place (grid, graph, rewiring, split, gamma, method, seed, axis and group), a `metric` and a
 `value`. A NULL value is a hole: the run failed, or its nodes could not give that metric. `position` is the row's
-number, from 0, by which results keep the order of the study file.
+number, from 0, by which results keep the order of the study file. `is_hollow` marks a gap of a model that predicts one
+class for every test node, whose being small shows nothing.
 
 The metrics are the table's numbers, each gap above its chance level, and `sp`.
 """
@@ -22,6 +23,7 @@ from evenhop.studies.columns import ABOVE_CHANCE, CHANCE, COLUMNS, GAPS_BY_COLUM
 Row = TypeVar("Row")
 
 _GAPS_ABOVE_CHANCE = ", ".join(f"{gap} - {gap}{CHANCE} AS {gap}{ABOVE_CHANCE}" for gap in GAPS_BY_COLUMN)
+_GAP_METRICS = ("sp", *GAPS_BY_COLUMN, *(gap + ABOVE_CHANCE for gap in GAPS_BY_COLUMN))
 _NOT_METRICS = ", ".join(f'"{column}"' for column in COLUMNS if column not in NUMBER_COLUMNS)
 _IN_LONG_FORM = f"""
     CREATE TABLE figures AS
@@ -40,7 +42,8 @@ _IN_LONG_FORM = f"""
     )
     SELECT
         _position AS position,
-        grid, graph, rewiring, split, gamma, method, seed, axis, "group", long.metric, long.value
+        grid, graph, rewiring, split, gamma, method, seed, axis, "group", long.metric, long.value,
+        coalesce(classes_predicted = 1, false) AND (long.metric IN {_GAP_METRICS}) AS is_hollow
     FROM numbered JOIN long USING (_position)
 """
 _IDENTITY = ("grid", "graph", "rewiring", "split", "method", "seed", "axis", "metric")

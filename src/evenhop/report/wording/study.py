@@ -10,6 +10,7 @@ from evenhop.report.wording.phrases import axis_title, gap_title, in_points, joi
 
 _UNTESTED = "This order is of means over seeds, and is not tested: close methods may differ only by noise."
 
+_MOST_NAMED = 4
 _IN_SHORT = {"parity_mean": "Δ_DSP", "opportunity_mean": "Δ_DEO", "accuracy_gap": "accuracy gap"}
 
 
@@ -31,15 +32,16 @@ def grid_answer(grid: Grid) -> str:
     if not judged:
         return ""
     if standings := standings_of(grid):
-        return " ".join([*map(_leader, standings), "The tables mark which differences are more than noise."])
-    if grid.gammas and grid.changes and grid.ranks:
+        sentences = [*map(_leader, standings), "The tables mark which differences are more than noise."]
+    elif grid.gammas and grid.changes and grid.ranks:
         sentences = _under_shift(grid, *grid.gammas)
     else:
         sentences = _without_shift(judged, grid.gaps[0])
-    if len({cell.method for cell in judged}) > 1:
+    if not standings and len({cell.method for cell in judged}) > 1:
         sentences.append(_UNTESTED)
     if collapsed := list(dict.fromkeys(str(cell.method) for cell in judged if cell.collapsed)):
-        sentences.append(f"In some runs {joined(collapsed)} predicted a single class, which leaves no gap.")
+        some = collapsed if len(collapsed) <= _MOST_NAMED else [f"{len(collapsed)} methods"]
+        sentences.append(f"In some runs {joined(some)} predicted a single class, which leaves no gap.")
     return " ".join(filter(None, sentences))
 
 
@@ -100,7 +102,7 @@ def _without_shift(cells: list[Cell], gap: str) -> list[str]:
     accurate, even = Counter[str](), Counter[str]()
     for members in places.values():
         accurate.update(_least({cell.method: -cell.accuracy.mean for cell in members if cell.accuracy}))
-        even.update(_least({cell.method: _first_gap(cell, gap) for cell in members}))
+        even.update(_least({cell.method: _first_gap(cell, gap) for cell in members if not cell.collapsed}))
     if len({cell.method for cell in cells}) == 1:
         mean = sum(cell.accuracy.mean for cell in cells if cell.accuracy) / len(cells)
         return [f"The mean accuracy of {cells[0].method} is {in_points(mean)}%. No other method is ranked."]

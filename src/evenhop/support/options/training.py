@@ -39,7 +39,7 @@ class PredictOptions(OptionGroup):
 
 class StudyOptions(OptionGroup):
     source: Option[Any] = unchecked(
-        "contest, degree-fairness, homophily-shift, or a study's TOML file.",
+        "official, contest, degree-fairness, homophily-shift, or a study's TOML file.",
         in_python="Or a mapping with such a file's keys.",
         is_positional=True,
     )
