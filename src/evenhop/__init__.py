@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from evenhop.api.explaining import explain
     from evenhop.api.graphs import export, list_datasets, load, to_pyg
     from evenhop.api.inspecting import inspect
+    from evenhop.api.monitoring import Monitor, monitor
     from evenhop.api.prediction_table import PredictionTable
     from evenhop.api.repair_results import Repair
     from evenhop.api.repairing import repair
@@ -42,6 +43,7 @@ _HOMES = {
     "api.explaining": ("explain",),
     "api.graphs": ("export", "list_datasets", "load", "to_pyg"),
     "api.inspecting": ("inspect",),
+    "api.monitoring": ("Monitor", "monitor"),
     "api.prediction_table": ("PredictionTable",),
     "api.repair_results": ("Repair",),
     "api.repairing": ("repair",),
@@ -56,11 +58,11 @@ _HOMES = {
 }
 
 __all__ = [
-    "Audit", "Comparison", "Decision", "Graph", "InputError", "Measure", "Model", "PredictionTable", "Repair", "Report",
-    "Rewiring", "Sample", "SavedRule", "Scorer", "ShiftedSplit", "Split", "Study", "TrainingError", "__version__",
-    "audit", "compare", "demo", "explain", "export", "inspect", "list_datasets", "list_runs", "load", "load_audit",
-    "load_model", "load_rule", "load_study", "predict", "repair", "rewire", "sample", "split", "stress", "study",
-    "theorem", "to_pyg", "train",
+    "Audit", "Comparison", "Decision", "Graph", "InputError", "Measure", "Model", "Monitor", "PredictionTable", "Repair",
+    "Report", "Rewiring", "Sample", "SavedRule", "Scorer", "ShiftedSplit", "Split", "Study", "TrainingError",
+    "__version__", "audit", "compare", "demo", "explain", "export", "inspect", "list_datasets", "list_runs", "load",
+    "load_audit", "load_model", "load_rule", "load_study", "monitor", "predict", "repair", "rewire", "sample", "split",
+    "stress", "study", "theorem", "to_pyg", "train",
 ]  # fmt: skip
 
 

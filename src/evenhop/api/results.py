@@ -10,11 +10,13 @@ import msgspec
 from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.document import Document
+from evenhop.records.monitor import MonitorRecord
 from evenhop.report.audit_page import audit_page
 from evenhop.report.comparison_page import comparison_page
 from evenhop.report.documents import to_latex, to_markdown
 from evenhop.report.explanation_page import explanation_page
 from evenhop.report.graph_pages import datasets_page, inspection_page, rewiring_page, split_page, theorem_page
+from evenhop.report.monitor_page import monitor_page
 from evenhop.report.notebook import framed
 from evenhop.report.page import Page
 from evenhop.report.sample_page import sample_page
@@ -30,6 +32,7 @@ _PAGES: dict[str, Callable[[Document], Page]] = {
     "datasets": datasets_page,
     "explanation": explanation_page,
     "inspection": inspection_page,
+    "monitor": lambda document: monitor_page(msgspec.convert(document, MonitorRecord)),
     "plan": runs_page,
     "rewiring": rewiring_page,
     "sample": sample_page,

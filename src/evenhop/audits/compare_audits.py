@@ -65,7 +65,7 @@ class _Side:
 def compare_audits(before: AuditFigures, after: AuditFigures, population: Population) -> ComparisonFigures:
     """In the measures, and on the axes, that both have."""
     measures = {name: about for name, about in after.measures.items() if name in before.measures}
-    _require_comparable(before, after, measures)
+    require_comparable(before, after, measures)
     if population == "other-graphs" and "this-graph" in (before.settings.population, after.settings.population):
         raise InputError(
             f"An audit speaks of this graph alone. Make both with {ModelOptions.population('other-graphs')}, or omit "
@@ -159,7 +159,7 @@ def _matched(before: AuditedAxis, after: AuditedAxis) -> list[tuple[Group, Group
     return [(first, second) for first, second in found if first.nodes or second.nodes]
 
 
-def _require_comparable(before: AuditFigures, after: AuditFigures, shared: Measures) -> None:
+def require_comparable(before: AuditFigures, after: AuditFigures, shared: Measures) -> None:
     if bool(before.classes) != bool(after.classes):
         raise InputError(
             f"One audit is of a classifier, and the other is not. Audit both with the same {NodeOptions.task}."

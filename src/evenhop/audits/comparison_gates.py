@@ -13,13 +13,14 @@ from evenhop.audits.gates import (
     GateOn,
     Gauge,
     lacking_predictions,
+    loss_of,
     names_coverage,
     rests_on_positives,
     unless_doubted,
     unless_lacking,
 )
 from evenhop.audits.harm import groups_known_in_advance
-from evenhop.measures.measure import COVERAGE, Direction
+from evenhop.measures.measure import COVERAGE
 from evenhop.records.comparison import Change, ComparisonFigures, GroupChanges
 from evenhop.records.gates import GateFigures
 from evenhop.records.groups import Coverage
@@ -52,19 +53,11 @@ def with_allowances(comparison: ComparisonFigures, gates: Sequence[Gate]) -> Com
     return replace(comparison, gates=unless_lacking(outcomes, _lacking(comparison, outcomes)))
 
 
-def _loss(change: Change, better: Direction | None) -> Interval:
-    """Where neither direction is better, a move either way is a loss."""
-    if better == "lower" or (better is None and change.value >= 0):
-        return Interval(change.value, change.low, change.high, change.cases or 0)
-    # Subtracting from 0 gives no negative zero.
-    return Interval(0 - change.value, 0 - change.high, 0 - change.low, change.cases or 0)
-
-
 def _of_one(comparison: ComparisonFigures, named: Named) -> Gauge:
     change = comparison.differences.get(named.path)
     if named.of == "worst":
         change = comparison.axes[named.axis or ""].worst.get(named.measure)
-    return Gauge(None if change is None else _loss(change, named.better), axis=named.axis)
+    return Gauge(None if change is None else loss_of(change, named.better), axis=named.axis)
 
 
 class _Watched(NamedTuple):
@@ -84,7 +77,7 @@ def _of_each_group(comparison: ComparisonFigures, named: Named, on: GateOn, min_
         (axis, group.name, group.measures.get(named.measure)) for axis, group in groups_known_in_advance(comparison)
     ]
     watched = [
-        _Watched(axis, group, _loss(change, named.better), change.p_value / sides)
+        _Watched(axis, group, loss_of(change, named.better), change.p_value / sides)
         for axis, group, change in [*changes, (None, None, comparison.differences.get(named.measure))]
         if change is not None and change.p_value is not None
     ]

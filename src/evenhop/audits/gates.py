@@ -7,10 +7,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, MEASURES
+from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, MEASURES, Direction
+from evenhop.records.comparison import Change
 from evenhop.records.gates import EACH_GROUP, GateFigures, GateReason, overshoot
 from evenhop.records.groups import Coverage
 from evenhop.records.labelling import Labelling
+from evenhop.records.monitor import AlertFigures
 from evenhop.stats.intervals import Interval
 from evenhop.support.errors import InputError
 from evenhop.support.options import GateOptions
@@ -37,6 +39,14 @@ class Gauge(NamedTuple):
     """Where the figure's own interval is not what shows whether there is enough to judge."""
     is_rare: bool = False
     """Whether it rests on a positive class that is rare."""
+
+
+def loss_of(change: Change | AlertFigures, better: Direction | None) -> Interval:
+    """Where neither direction is better, a move either way is a loss."""
+    if better == "lower" or (better is None and change.value >= 0):
+        return Interval(change.value, change.low, change.high, change.cases or 0)
+    # Subtracting from 0 gives no negative zero.
+    return Interval(0 - change.value, 0 - change.high, 0 - change.low, change.cases or 0)
 
 
 def rests_on_positives(measure: str, positive: str | None) -> bool:

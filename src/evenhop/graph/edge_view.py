@@ -50,6 +50,8 @@ class EdgeView:
     """Where nodes have own times: with the rows too that came after both their ends' times. Later nodes see those."""
     choice: EdgeChoice | None = None
     """How these rows were chosen. None where all count."""
+    counts_later_nodes: bool = True
+    """Where nodes have own times: whether local homophily counts the labels of those that were scored later."""
 
     @property
     def has_own_times(self) -> bool:
@@ -116,6 +118,21 @@ class EdgeView:
     def neighbours(self) -> sparse.csr_array:
         """[node, node or thing]: the neighbours that each node had when it was scored."""
         return self._linked("both") if self.has_own_times else self.whole.adjacency[: self.nodes]
+
+    def without_later_nodes(self) -> Self:
+        view = replace(self, counts_later_nodes=False)
+        vars(view)["whole"] = self.whole  # It is slow to make, and stays the same.
+        return view
+
+    @property
+    def compared_neighbours(self) -> sparse.csr_array:
+        """The `neighbours` whose labels count in local homophily."""
+        if self.counts_later_nodes or not isinstance(self.as_of, np.ndarray):
+            return self.neighbours
+        linked, times = self.neighbours.copy(), np.append(self.as_of, np.full(self.ends - self.nodes, np.nan))
+        linked.data = ~(times[linked.indices] > np.repeat(self.as_of, np.diff(linked.indptr)))
+        linked.eliminate_zeros()
+        return linked
 
     def degree(self, hops: int = 1, direction: str = "both") -> Array:
         if hops == 1:

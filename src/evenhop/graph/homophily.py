@@ -33,9 +33,16 @@ class NeighbourMeans(NamedTuple):
 def neighbour_labels(view: EdgeView, labels: Array) -> structure.NeighbourLabels:
     """Each node's counts of labelled neighbours, in which a walk node → thing → another node counts as one."""
     if view.things is None:
-        return structure.neighbour_labels(view.neighbours, labels)
-    direct = structure.neighbour_labels(view.neighbours[:, : view.nodes], labels)
-    walks_within = _walk_counter_at_own_times(view) if view.has_own_times else _walk_counter(view)
+        return structure.neighbour_labels(view.compared_neighbours, labels)
+    direct = structure.neighbour_labels(view.compared_neighbours[:, : view.nodes], labels)
+    counter = _walk_counter_at_own_times(view) if view.has_own_times else _walk_counter(view)
+
+    def walks_within(members: Array) -> Array:
+        if view.counts_later_nodes or not isinstance(view.as_of, np.ndarray):
+            return counter(members)
+        just_before = np.where(np.isnan(view.as_of), -np.inf, np.nextafter(view.as_of.astype(float), -np.inf))
+        return np.asarray(counter(members, just_before) * members)
+
     same = sum(walks_within(labels == label) for label in np.unique(labels[labels >= 0]))
     return structure.NeighbourLabels(direct.same + same, direct.known + walks_within(labels >= 0))
 
@@ -65,7 +72,7 @@ def estimated_at_own_times(
     return structure.NeighbourLabels(same * (predicted >= 0), known * (predicted >= 0))
 
 
-def _walk_counter(view: EdgeView) -> Callable[[Array], Array]:
+def _walk_counter(view: EdgeView) -> Callable[..., Array]:
     """A function from a mask of nodes to [node]: the walks from each member, across a thing, to another member."""
     to_things = view.neighbours[:, view.nodes :]
 

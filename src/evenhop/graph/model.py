@@ -17,6 +17,7 @@ from evenhop.graph.columns import Array, Categories, Column
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.edge_view import EdgeView, require_directions
 from evenhop.graph.label_sets import LabelSets
+from evenhop.graph.timing import Timing
 from evenhop.support.errors import InputError, listing, require_choice
 from evenhop.support.options import ColumnOptions, EdgeOptions, GroupingOptions
 
@@ -119,6 +120,7 @@ class Graph:
     target: Array | LabelSets | None = None
     sample_weights: Array | None = None
     sample_weight_column: str | None = None
+    timing: Timing[Array] | None = None
 
     def __post_init__(self) -> None:
         per_node = {"labels": self.labels, "target": self.target, "split": self.split, **self.attributes}
@@ -301,7 +303,7 @@ class Graph:
 
     def _target_homophily_from_edges(self) -> homophily.NeighbourMeans:
         assert self.target is not None
-        neighbours = self.adjacency if self.view is None else self.view.neighbours
+        neighbours = self.adjacency if self.view is None else self.view.compared_neighbours
         if isinstance(self.target, LabelSets):
             return homophily.mean_jaccard(neighbours, self.target.members, self.target.known)
         if self.view is not None and self.view.has_own_times:

@@ -75,7 +75,7 @@ def observed_and_probed(table: GroupCells, prediction: str, effective_labels: Ar
     model = int(prediction != PREDICTION)
     area = np.nan_to_num(table.ranking.area[model])[:, None]
     labelled = observed.labelled if effective_labels is None else effective_labels
-    trials = _equivalent_trials(area, table.ranking.covariance[model, model][:, None], labelled)
+    trials = equivalent_trials(area, table.ranking.covariance[model, model][:, None], labelled)
     mean_side = probed.labelled.sum(-1, keepdims=True) / np.maximum(observed.labelled.sum(-1, keepdims=True), 1)
     influence = table.ranking.sides[model][..., None]
     return (
@@ -90,7 +90,7 @@ def of_each_label(cells: Cells, prediction: str = PREDICTION) -> Margins:
     return Margins.of_cells(cells, cells.nodes[:, None] * is_of_label, prediction)
 
 
-def _equivalent_trials(area: Array, variance: Array, labelled: Array) -> Array:
+def equivalent_trials(area: Array, variance: Array, labelled: Array) -> Array:
     """[group, 1]: the n at which a binomial rate's variance, area · (1 − area) / n, equals the AUC's."""
     # An AUC is never less sure than a rate over the rarer class (Birnbaum and Klose, 1957), and with evenly spread
     # scores it is three times as sure. A variance that claims more comes from having seen few mistakes. So does

@@ -1,6 +1,7 @@
 """The cells of a classifier's audit."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +32,22 @@ _EVERYONE = ""
 """Among the axes of AUCs, the one with a single group."""
 
 
+def sampling_of(cells: Cells, weighing: Weighing[C], audited: Audited[C], predicted: Mapping[str, Key[C]]) -> Sampling:
+    """`cells` hold each audited node once. `predicted` has each model's decisions, by their key there."""
+    assert cells.weights is not None
+    nodes, classes = audited.graph.nodes, len(audited.classes)
+    of_labels = np.column_stack([cells.nodes * (cells.keys[LABEL] < classes), *cells.weights])
+    average, is_unseen = {}, {}
+    for key, decisions in predicted.items():
+        sums = cells.total(of_labels, key).T
+        sums[:, sums[0] == 0] = sums.sum(axis=1, keepdims=True)
+        average[key], is_unseen[key] = sums[1:] / sums[0].clip(1), np.zeros(classes, bool)
+        if weighing.is_seen is not None:
+            unseen, seen, _ = nodes.counts(audited.is_audited, nodes.flag(weighing.is_seen), decisions)[:, :-1]
+            is_unseen[key] = unseen > _NEGLIGIBLE * (unseen + seen)
+    return Sampling(weighing.stands_for_all, average, is_unseen)
+
+
 class ClassifierCells(Grouped[C]):
     """The audited nodes are reduced once, by all axes together. The table of each axis is a sum of those cells."""
 
@@ -52,21 +69,10 @@ class ClassifierCells(Grouped[C]):
         scores = [score for model in models.values() if (score := model.score()) is not None]
         has_scores = len(scores) == len(models)
         self._ranker = self.graph.ranker(scores, audited, self.drawn, self.weights) if has_scores else None
-        self.sampling = None if self.weights is None else self._sampling(list(models))
-
-    def _sampling(self, predictions: list[str]) -> Sampling:
-        cells, nodes, is_seen = self.cells("degree"), self.reducer, self.weighing.is_seen
-        assert cells.weights is not None
-        of_labels = np.column_stack([cells.nodes * (cells.keys[LABEL] < len(self.classes)), *cells.weights])
-        average, is_unseen = {}, {}
-        for key in predictions:
-            sums = cells.total(of_labels, key).T
-            sums[:, sums[0] == 0] = sums.sum(axis=1, keepdims=True)
-            average[key], is_unseen[key] = sums[1:] / sums[0].clip(1), np.zeros(len(self.classes), bool)
-            if is_seen is not None:
-                unseen, seen, _ = nodes.counts(self.is_audited, nodes.flag(is_seen), self.outcomes[key])[:, :-1]
-                is_unseen[key] = unseen > _NEGLIGIBLE * (unseen + seen)
-        return Sampling(self.weighing.stands_for_all, average, is_unseen)
+        self.sampling = None
+        if self.weights is not None:
+            predicted = {key: model.predicted for key, model in models.items()}
+            self.sampling = sampling_of(self.cells("degree"), self.weighing, audited, predicted)
 
     def _take_sides(self, probes: Drawn[C]) -> None:
         super()._take_sides(probes)

@@ -13,6 +13,7 @@ from evenhop.graph import SPLIT_NAMES, Array, Graph, Predictions
 from evenhop.graph.answers import Answers
 from evenhop.graph.model import own_spelling
 from evenhop.graph.predictions import joint_split
+from evenhop.graph.timing import Timing
 from evenhop.measures.cells import AucSums
 from evenhop.measures.settings import AuditSettings
 from evenhop.measures.tasks import TASKS
@@ -129,6 +130,7 @@ class HeldGraph(ABC, Generic[C]):
     split: Key[C] | None
     sample_weights: C | None
     """As the user gave them. Count by `Grouped.weighing`, which also covers labels that came without any."""
+    timing: Timing[C] | None
     attributes: Mapping[str, Named[C] | C]
     """At least those that an option or a rule names."""
     attribute_names: Sequence[str]
@@ -141,6 +143,7 @@ class HeldGraph(ABC, Generic[C]):
         self.name, self.task, self.classes = graph.name, graph.task, graph.classes
         self.sensitive, self.controls = graph.sensitive, graph.controls
         self.notes, self.warnings, self.sample_weight_column = graph.notes, graph.warnings, graph.sample_weight_column
+        self.unused_times = graph.unused_times
         self.has_target, self.labels_are_texts = graph.target is not None, graph.labels_are_texts
 
     @abstractmethod
@@ -152,6 +155,13 @@ class HeldGraph(ABC, Generic[C]):
     @abstractmethod
     def counting(self, hops: int, direction: str) -> HeldGraph[C]:
         """The same graph, with degree and strength counted in this way."""
+
+    @abstractmethod
+    def as_it_was(self, is_in_time: C, stand_in: int) -> HeldGraph[C]:
+        """The same graph, in which no later node can change an earlier one's structure.
+
+        A label that is not in time is replaced by the class `stand_in`, which is -1 for none.
+        """
 
     @abstractmethod
     def estimated_bins(self, kind: str | None, bins: int, predicted: Named[C], known: Key[C]) -> Key[C]:

@@ -73,6 +73,16 @@ class Reducer(ABC, Generic[C]):
         """Each row's number, or else 1, times a factor for each key, and 0 outside `where`. The last is for -1."""
 
     @abstractmethod
+    def difference(self, numbers: C, less: C) -> C: ...
+
+    @abstractmethod
+    def either(self, where: C, numbers: C, otherwise: C) -> C:
+        """Of two products, as a third."""
+
+    def keep_only(self, product: C) -> None:
+        """Say that no other product will be used again, so that a database may drop them."""
+
+    @abstractmethod
     def distribution(self, numbers: C, where: C, *, are_many: bool = False) -> Distribution:
         """`are_many` says that it is no use to look for few different values."""
 
@@ -84,8 +94,12 @@ class Reducer(ABC, Generic[C]):
         probes: Drawn[C] | None = None,
         most: int | None = None,
         weights: C | None = None,
+        values: C | None = None,
     ) -> Cells:
-        """With `probes`, only audited nodes may count. A database hands over no more than the `most` cells."""
+        """With `probes`, only audited nodes may count. A database hands over no more than the `most` cells.
+
+        `values` need `weights`, w, and add three rows to the cells' own: the sums of w · value, w² · value, w² · value².
+        """
 
     @abstractmethod
     def totals(self, key: Key[C], *numbers: C) -> Array:

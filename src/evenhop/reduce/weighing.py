@@ -53,14 +53,21 @@ class _Model(NamedTuple, Generic[C]):
         return np.asarray(self.by_group[0].sum(axis=1))
 
 
-def weigh(models: Sequence[Selected[C]], axes: Callable[[], Mapping[str, NodeAxis[C]]]) -> Weighing[C]:
-    """The `models` audit the same nodes, and the labels may have followed any of them."""
+def weigh(
+    models: Sequence[Selected[C]], axes: Callable[[], Mapping[str, NodeAxis[C]]], *, known_to_follow: bool = False
+) -> Weighing[C]:
+    """The `models` audit the same nodes, and the labels may have followed any of them.
+
+    That they do may be `known_to_follow` from other nodes, where these are too few to show it.
+    """
     audited, graph = models[0], models[0].graph
     is_labelled = graph.nodes.everyone if audited.model.task == "measure" else audited.model.is_labelled
     unlabelled, labelled, _ = graph.nodes.counts(audited.is_audited, graph.nodes.flag(is_labelled)).tolist()
     if not labelled:
         return Weighing("unknown", doubt="no_labels")
-    labels = _Labels(models, axes, graph.nodes.all_of(audited.is_audited, is_labelled), audited.is_audited)
+    labels = _Labels(
+        models, axes, graph.nodes.all_of(audited.is_audited, is_labelled), audited.is_audited, known_to_follow
+    )
     given = checked_weights(graph, labels.is_labelled, audited.nodes)
     if given is None:
         found = labels.estimated() if unlabelled else None
@@ -80,6 +87,7 @@ class _Labels(Generic[C]):
     axes: Callable[[], Mapping[str, NodeAxis[C]]]
     is_labelled: C
     is_counted: C
+    known_to_follow: bool
 
     def estimated(self) -> Weighing[C] | None:
         """None for labels that may have been drawn at random."""
@@ -140,7 +148,7 @@ class _Labels(Generic[C]):
 
     @cached_property
     def _follow_the_model(self) -> bool:
-        return shares.follow_the_model([each.by_group for each in self._models])
+        return self.known_to_follow or shares.follow_the_model([each.by_group for each in self._models])
 
     def _strata(self, strata: Array, counts: Array, *keys: Key[C]) -> tuple[Key[C], Array]:
         """The key that `strata[*keys]` gives, and the nodes that have each of its codes."""

@@ -144,6 +144,23 @@ def _lines(base: alt.Chart, chart: Chart, x: str, y: str, x_format: str = ".1%",
     )
 
 
+def _over_time(base: alt.Chart, chart: Chart, y: str, form: str = ".1%") -> _Drawing:
+    """A period without a figure keeps its place, and breaks the line."""
+    periods = [row["period"] for row in chart.rows]
+    ticks = alt.Axis(labelAngle=0, labelOverlap="greedy", labelSeparation=8, labelLimit=80, ticks=len(periods) < 60)
+    tips = [_tip("period", "Period"), _tip("status", "Status"), _tip("value", y, form), _tip("cases", "Cases", ",")]
+    base = base.encode(x=alt.X("period:N", title=None, scale=alt.Scale(domain=periods), axis=ticks), tooltip=tips)
+    states = alt.Scale(domain=["baseline", "judged", "changed"], range=[_GREY, PALETTE[0], PALETTE[3]])
+    height = alt.Y("value:Q", title=y, axis=alt.Axis(format=_ticks(form), tickCount=5), scale=alt.Scale(zero=False))
+    return alt.layer(
+        base.mark_rect(color="#dfe7ee", opacity=1).encode(y="usual_low:Q", y2="usual_high:Q"),
+        base.mark_line(color=_GREY, strokeWidth=1).encode(y=height),
+        base.mark_point(filled=True, size=45 if len(periods) < 60 else 10, opacity=1).encode(
+            y=height, color=alt.Color("state:N", scale=states, title=None)
+        ),
+    )
+
+
 def _trade_off(base: alt.Chart, chart: Chart, x: str, y: str) -> _Drawing:
     """Ours filled and published hollow, with a thin line back to the gap that chance alone would give."""
     base = _positions(base, x, y, ".1%", ".1%")
@@ -172,6 +189,7 @@ _KINDS: dict[str, Callable[..., _Drawing]] = {
     "heatmap": _heatmap,
     "bars": _bars,
     "lines": _lines,
+    "over_time": _over_time,
     "trade_off": _trade_off,
     "strips": _strips,
 }

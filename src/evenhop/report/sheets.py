@@ -7,6 +7,7 @@ from evenhop.measures.axes import attribute_of, column_of
 from evenhop.records.audit import AuditRecord, RepairRecord
 from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.findings import Finding
+from evenhop.records.monitor import MonitorRecord
 from evenhop.records.provenance import Provenance
 from evenhop.report.finding_sections import counting
 from evenhop.report.overall_section import how_well
@@ -45,7 +46,7 @@ def audit_sheet(audit: AuditRecord) -> Sheet:
     return Sheet(
         status=_OF_AUDIT[audit.status] + _doubts(audit),
         verdict=list(filter(None, [verdict, how_well(audit)])),
-        model=f"{_model(provenance)}. {_what_it_does(audit)}{_threshold(audit)}",
+        model=f"{model_in_words(provenance)}. {what_it_does(audit)}{_threshold(audit)}",
         population=_population_of_audit(audit),
         gates=gate_list(audit.gates, audit.measures),
         findings=_findings(audit),
@@ -70,7 +71,7 @@ def repair_sheet(audit: AuditRecord, repair: RepairRecord) -> Sheet:
         sheet,
         status=f"After the repair, {_OF_REPAIR[audit.status]}{harm}{_doubts(audit)}",
         verdict=[*outcome(audit, repair), remains],
-        model=f"{_model(recorded_provenance(audit))}, with a rule after it. {_what_it_does(audit)}",
+        model=f"{model_in_words(recorded_provenance(audit))}, with a rule after it. {what_it_does(audit)}",
         findings=_gravest_first([*zip(sheet.findings.tags, sheet.findings.items, strict=True), *losses]),
         tried=Items([what_it_was(audit, repair)]),
         limits=limits,
@@ -90,8 +91,8 @@ def comparison_sheet(comparison: ComparisonRecord) -> Sheet:
         status=_OF_COMPARISON[comparison.status] + _doubts(comparison),
         verdict=[comparison.verdict],
         model=f"New: {names.after or 'not named'}. Old: {names.before or 'not named'}. "
-        + _what_it_does(comparison, "Each"),
-        population=f"{nodes} {comparison.graph!r}. {_grouped_by(comparison.axes)}",
+        + what_it_does(comparison, "Each"),
+        population=f"{nodes} {comparison.graph!r}. {grouped_by(comparison.axes)}",
         gates=gate_list(comparison.gates, comparison.measures),
         findings=_gravest_first(found),
         tried=Items(["The new model was set against the old one, overall and in each group. No fix was tried."]),
@@ -117,12 +118,12 @@ def _names(result: AuditRecord | ComparisonRecord) -> list[str]:
     return [*groups, *_titles(result.axes), *result.classes]
 
 
-def _model(provenance: Provenance) -> str:
+def model_in_words(provenance: Provenance) -> str:
     source = next((each.name for each in provenance.inputs if each.role == "predictions"), None)
     return provenance.model_name or ("Not named" if source is None else f"Not named (its predictions: {source})")
 
 
-def _what_it_does(result: AuditRecord | ComparisonRecord, subject: str = "It") -> str:
+def what_it_does(result: AuditRecord | ComparisonRecord | MonitorRecord, subject: str = "It") -> str:
     if result.task == "measure":
         return "Only columns that were measured for each node are judged, and no prediction."
     if result.positive is not None:
@@ -143,11 +144,11 @@ def _population_of_audit(audit: AuditRecord) -> str:
     known = "" if audit.task == "measure" else f" {labelled} of those audited have a known true answer, or label."
     return (
         f"{plural(audit.audited, kind)} of the graph {graph.name!r}, which has {plural(graph.nodes, 'node')}{links}."
-        f"{known} {_grouped_by(audit.axes)}"
+        f"{known} {grouped_by(audit.axes)}"
     )
 
 
-def _grouped_by(axes: Iterable[str]) -> str:
+def grouped_by(axes: Iterable[str]) -> str:
     titles = _titles(axes)
     return f"They are grouped by {joined(titles)}." if titles else ""
 
@@ -199,7 +200,7 @@ def _limits_of_audit(audit: AuditRecord) -> Iterator[str]:
     unsettled = [name for name, axis in audit.axes.items() if axis.status == "undecided" and name not in said]
     if unsettled and audit.status != "undecided":
         yield f"By {joined(_titles(unsettled))}, a gap is neither shown nor ruled out."
-    yield _not_examined(audit)
+    yield not_examined(audit.axes, audit.task)
 
 
 def _limits_of_comparison(comparison: ComparisonRecord) -> Iterator[str]:
@@ -212,12 +213,12 @@ def _limits_of_comparison(comparison: ComparisonRecord) -> Iterator[str]:
         yield " ".join(could_hide(comparison))
     yield from cautions_among(comparison.notes)
     yield "Only changes are judged. A gap that both models have takes an audit to find."
-    yield _not_examined(comparison)
+    yield not_examined(comparison.axes, comparison.task)
 
 
-def _not_examined(result: AuditRecord | ComparisonRecord) -> str:
+def not_examined(axes: Iterable[str], task: str) -> str:
     groups = (
-        "No other attribute was" if any(map(attribute_of, result.axes)) else "No attribute, such as sex or age, was"
+        "No other attribute was" if any(map(attribute_of, axes)) else "No attribute, such as sex or age, was"
     )
-    labels = "" if result.task == "measure" else " The labels are taken as true, so bias in them does not show."
+    labels = "" if task == "measure" else " The labels are taken as true, so bias in them does not show."
     return f"{groups} tested.{labels}"

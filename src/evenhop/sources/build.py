@@ -2,27 +2,33 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from evenhop.graph import Array, Categories, Column, Graph
+from evenhop.graph.arrays import spread
 from evenhop.graph.edge_view import EdgeView
+from evenhop.graph.timing import Timing
 from evenhop.sources.alignment import NodeOrder
 from evenhop.sources.attributes import Attributes, Held
 from evenhop.sources.counted_edges import counted_edges
 from evenhop.sources.features import chosen_features, usual_features
 from evenhop.sources.ids import IdIndex
 from evenhop.sources.labels import labels_are_texts, no_labels, read_labels, refuse_row_of_totals
-from evenhop.sources.model_table import output_columns_among_nodes
+from evenhop.sources.model_table import id_column, output_columns_among_nodes
 from evenhop.sources.new_labels import with_new_labels
 from evenhop.sources.node_roles import warn_of_rival_ids
 from evenhop.sources.options import NONE
+from evenhop.sources.periods import read_periods
 from evenhop.sources.reading import Reading
 from evenhop.sources.sample_weights import UNUSED_WEIGHTS, check_label_options, read_weights
 from evenhop.sources.source import EdgeRows, EdgeTable, Source
 from evenhop.sources.splits import read_split
 from evenhop.sources.targets import read_target
+from evenhop.sources.times import OfTexts, Times, read_times
+from evenhop.sources.values import padded
 from evenhop.support.errors import InputError
 from evenhop.support.options import GraphOptions
 from evenhop.support.options.tasks import form_of
@@ -45,11 +51,15 @@ def _built(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
     is_large = len(index.ids) >= _NODES_WORTH_A_PROGRESS_LINE and isinstance(source.edges, EdgeTable)
     if is_large:
         say(f"Read {len(index.ids):,} nodes; reading the edges")
-    edges, ids = counted_edges(source, reading)
+    periods = read_periods(source.nodes.table, partial(_node_times, source, reading), reading)
+    edges, ids = counted_edges(source, reading, periods)
     if ids is not index.ids:  # The edges added nodes.
         index = IdIndex(ids)
     order = NodeOrder(index, source.order_is_incidental)
     fields = _node_fields(source, order, reading)
+    if periods is not None:
+        scored, labelled = (each and padded(each.values, ids) for each in (periods.scored, periods.labelled))
+        fields["timing"] = Timing(scored, labelled, periods.scored.are_dates, periods.spellings)
     fields["unused_times"] = source.edges.unused_times if isinstance(source.edges, Graph) else reading.unused_times
     if fields["unused_times"] is not None and reading.options.columns.time_column == NONE:
         fields["unused_times"] = None
@@ -69,6 +79,14 @@ def _built(source: Source, reading: Reading) -> tuple[Graph, NodeOrder]:
         return Graph.from_view(edges, **fields), order
     graph = Graph.from_edges(edges.sources, edges.targets, **fields)
     return graph if source.directed else replace(graph, outgoing=None), order
+
+
+def _node_times(source: Source, reading: Reading, table: Any, column: int, of_texts: OfTexts) -> Times:
+    times, index = read_times(table, column, of_texts), source.nodes.index
+    if table is source.nodes.table:
+        return times
+    rows = index.join(table, id_column(table, reading))
+    return replace(times, values=spread(times.values.astype(float), rows, len(index.ids), np.nan))
 
 
 def _node_fields(source: Source, order: NodeOrder, reading: Reading) -> dict[str, Any]:

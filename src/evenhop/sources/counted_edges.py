@@ -13,6 +13,7 @@ from evenhop.sources.edge_columns import EdgeColumns, Selection, edge_column_nam
 from evenhop.sources.edges import join_edges
 from evenhop.sources.mirrors import mirrored_kinds
 from evenhop.sources.options import NONE
+from evenhop.sources.periods import Periods
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeRows, EdgeTable, NodeTable, Source
 from evenhop.sources.times import Times, read_times
@@ -24,15 +25,17 @@ from evenhop.support.options.tasks import form_of
 _MAX_EDGE_TYPES = 12
 
 
-def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows | Graph | None, Array]:
+def counted_edges(
+    source: Source, reading: Reading, periods: Periods[Times] | None
+) -> tuple[EdgeView | EdgeRows | Graph | None, Array]:
     """The edges that the options select, joined to the nodes, and the nodes' ids as `join_edges` gives them."""
     edges, ids = source.edges, source.nodes.index.ids
     if isinstance(edges, Graph) and edges.view is not None:
-        return _selected_again(edges, edges.view, source.nodes, reading), ids
+        return _selected_again(edges, edges.view, source.nodes, reading, periods), ids
     columns = read_edge_columns(edges.table if isinstance(edges, EdgeTable | EdgeRows) else None, reading)
     if isinstance(edges, EdgeRows) and edges.kinds is not None and columns.kinds is None:
         columns = replace(columns, kinds=edges.kinds)
-    selection = _selection(columns, source.nodes, reading)
+    selection = _selection(columns, source.nodes, reading, periods)
     counted = columns.counted(selection)
     if isinstance(edges, EdgeTable):
         edges, ids = join_edges(edges, source.nodes, reading, counted)
@@ -55,12 +58,14 @@ def counted_edges(source: Source, reading: Reading) -> tuple[EdgeView | EdgeRows
     return replace(view, choice=choice, column_names=edge_column_names(reading)), ids
 
 
-def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: Reading) -> Graph | EdgeView:
+def _selected_again(
+    graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: Reading, periods: Periods[Times] | None
+) -> Graph | EdgeView:
     """A loaded graph's view, narrowed further by the options. Where they select nothing, the graph itself."""
     earlier = replace(earlier.with_unseen or earlier, choice=earlier.choice, column_names=earlier.column_names)
     columns = EdgeColumns.of_view(earlier, reading)
     rows = EdgeRows(earlier.sources, earlier.targets, things=earlier.things)
-    selection = _selection(columns, nodes, reading)
+    selection = _selection(columns, nodes, reading, periods, earlier.as_of is not None)
     require_two_sides(earlier.things is not None, reading)
     if (counted := columns.counted(selection)) is None and selection.label_times is None:
         return graph
@@ -72,8 +77,11 @@ def _selected_again(graph: Graph, earlier: EdgeView, nodes: NodeTable, reading: 
     return replace(view, choice=choice_of(reading.options, view.has_own_times, earlier.choice))
 
 
-def _selection(columns: EdgeColumns, nodes: NodeTable, reading: Reading) -> Selection[Times]:
-    return select_rows(columns.kinds, columns.times, nodes.table, partial(read_times, nodes.table), reading)
+def _selection(
+    columns: EdgeColumns, nodes: NodeTable, reading: Reading, periods: Periods[Times] | None, has_as_of: bool = False
+) -> Selection[Times]:
+    of_nodes = partial(read_times, nodes.table)
+    return select_rows(columns.kinds, columns.times, nodes.table, of_nodes, reading, periods, has_as_of)
 
 
 def require_two_sides(has_things: bool, reading: Reading) -> None:
@@ -169,7 +177,11 @@ def tell_of_edges(
     `untimed` counts the nodes without a time, and is None unless nodes have times of their own.
     """
     options, has_own_times = reading.options.edges, untimed is not None
-    as_of = f"each node's own {options.as_of}" if has_own_times else options.as_of
+    as_of = (
+        f"each node's own {options.as_of or reading.options.period_column or 'time'}"
+        if has_own_times
+        else options.as_of
+    )
     limits = {"of the type": " or ".join(options.edge_type), "from": options.since, "before": as_of}
     if said := ", ".join(f"{words} {limit}" for words, limit in limits.items() if limit):
         reading.note(f"Only edges {said} count: {rows:,} rows.")

@@ -10,6 +10,7 @@ from evenhop.graph import Array, Categories
 from evenhop.graph.arrays import all_of
 from evenhop.graph.edge_view import EdgeView
 from evenhop.sources.options import NONE
+from evenhop.sources.periods import Periods
 from evenhop.sources.reading import Reading
 from evenhop.sources.tables.table import BaseTable, Table, refuse_error_cells
 from evenhop.sources.times import (
@@ -138,11 +139,13 @@ def select_rows(
     nodes: BaseTable,
     read_node_times: Callable[[int], AnyTimes],
     reading: Reading,
+    periods: Periods[AnyTimes] | None,
+    has_as_of: bool = False,
 ) -> Selection[AnyTimes]:
-    """`read_node_times` takes a column of the node table."""
+    """`read_node_times` takes a column of the node table. A loaded graph may have an as-of time already."""
     options = reading.options.edges
     reading.mark_used("edge_type", "as_of", "since", "label_time_column")
-    of_labels = reading.options.columns.label_time_column
+    of_labels = None if periods else reading.options.columns.label_time_column
     chosen = _of_kinds(kinds, options.edge_type) if options.edge_type else None
     if times is None:
         if options.as_of is not None or options.since is not None:
@@ -169,7 +172,9 @@ def select_rows(
 
     as_of = None if options.as_of is None else one_time(options.as_of)
     own_times = label_times = None
-    if options.as_of is not None and not as_of:
+    if periods and (options.as_of == reading.options.period_column or (options.as_of is None and not has_as_of)):
+        own_times = periods.as_own_times(times, is_asked_for=options.as_of is not None)
+    elif options.as_of is not None and not as_of:
         own_times = of_nodes(options.as_of, EdgeOptions.as_of, "a node column, a number, or a date such as 2024-01-31")
     if of_labels is not None and of_labels != NONE:
         label_times = of_nodes(of_labels, ColumnOptions.label_time_column, "a node column")

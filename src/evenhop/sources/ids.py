@@ -11,7 +11,7 @@ import numpy as np
 from evenhop.graph import Array, Categories
 from evenhop.graph.arrays import repeated
 from evenhop.sources.tables.table import BaseTable, Table
-from evenhop.support.errors import InputError, listing
+from evenhop.support.errors import InputError, RepeatedIdsError, listing
 
 WRITTEN_AS_FLOAT = r"-?(0|[1-9]\d*)([.,]\d+([eE][+-]?\d\d?)?|[eE]\+\d\d?)"
 WRITTEN_AS_NUMBER = r"-?(0|[1-9]\d*)([.,]\d+)?([eE][+-]?\d\d?)?"
@@ -189,7 +189,7 @@ def ids_in_two_spellings(where: str, count: int) -> InputError:
 
 
 def repeated_ids(where: str, count: int, examples: Iterable[object]) -> InputError:
-    return InputError(
+    return RepeatedIdsError(
         f"{where} has {count:,} ids more than once, such as {listing(examples, 5)}. Keep one row for each."
     )
 

@@ -23,6 +23,8 @@ class Options:
     edges: EdgeOptions = field(default_factory=EdgeOptions)
     given: tuple[str, ...] = ()
     """The keywords that are not at their default."""
+    period_column: str | None = None
+    """Only a monitor reads one."""
     seen: Seen = field(default_factory=Seen)
     """A reading with these options fills it in."""
 

@@ -54,7 +54,7 @@ _NAMES_A_MOMENT = re.compile(
     r"(t|times?|time ?steps?|step|epoch|hour|day|week|month|year|period|snapshot)"
 )
 _NAMES_ANOTHER_NUMBER = re.compile(r"\b(ids?|key|no|number|amount|amt|value|price|sum|total|weight|count|bytes)\b")
-_LIKELY_SECONDS = (6e8, 2.2e9)
+LIKELY_SECONDS = (6e8, 2.2e9)
 """From 1989 to 2039."""
 DATE_LIMITS = ((1, 12), (1, 31), (0, 23), (0, 59), (0, 59))
 """The least and the most of a month, a day, an hour, a minute and a second."""
@@ -89,6 +89,9 @@ class BaseTimes(ABC):
     def as_dates(self, scale: float) -> Self | None:
         """The dates that the numbers spell, if all do. Divided by `scale`, they are such as 20240131."""
 
+    @abstractmethod
+    def rescaled(self, factor: float, offset: float = 0, *, are_dates: bool = False) -> Self: ...
+
     @property
     def span(self) -> str:
         """Their range, for a message."""
@@ -119,6 +122,9 @@ class Times(BaseTimes):
     def has_any_between(self, low: float, high: float) -> bool:
         return bool(((self.values > low) & (self.values < high)).any())
 
+    def rescaled(self, factor: float, offset: float = 0, *, are_dates: bool = False) -> Self:
+        return type(self)(self.values * factor + offset, are_dates=are_dates)
+
     def as_dates(self, scale: float) -> Self | None:
         date = np.floor(self.values / scale)
         clock = (self.values - date * scale) * (1e6 / scale)
@@ -134,17 +140,21 @@ class Times(BaseTimes):
         return type(self)(((days * 24 + hour) * 60 + minute) * 60 + second, are_dates=True, are_packed=True)
 
 
+OfTexts = Callable[[Categories, BaseTable, int, Callable[[int], int]], Times]
+"""As `times_of_texts`."""
+
+
 def _shown(time: float, is_date: bool) -> str:
     return str(np.datetime64(int(time), "s")).removesuffix("T00:00:00") if is_date else f"{time:.15g}"
 
 
-def read_times(table: Table, column: int) -> Times:
+def read_times(table: Table, column: int, of_texts: OfTexts | None = None) -> Times:
     if (seconds := table.iso_dates(column)) is not None:
         return Times(seconds, are_dates=True)
     cells = table.cast_values(column)
     if not isinstance(cells, Categories):
         return Times(cells, are_dates=False)
-    return times_of_texts(cells, table, column, lambda code: int((cells.codes == code).argmax()))
+    return (of_texts or times_of_texts)(cells, table, column, lambda code: int((cells.codes == code).argmax()))
 
 
 def require_one_unit(times: BaseTimes, table: BaseTable, column: int) -> None:
@@ -233,7 +243,7 @@ def looks_like_times(name: str, cells: Any) -> bool:
         return True
     if _NAMES_ANOTHER_NUMBER.search(words) or (np.diff(np.sort(numbers)) == 1).all():
         return False
-    low, high = _LIKELY_SECONDS
+    low, high = LIKELY_SECONDS
     are_seconds = any(low * unit < numbers.min() and numbers.max() < high * unit for unit in (1, 1e3, 1e6, 1e9))
     return are_seconds or unpacked_dates(Times(numbers, are_dates=False)) is not None
 

@@ -42,6 +42,10 @@ class TrainingError(_NamesOptions, RuntimeError):
     """
 
 
+class RepeatedIdsError(InputError):
+    """A table names some node twice."""
+
+
 class NeedsMemoryError(InputError):
     """Only the memory engine can do this. The message is what needs it, such as "fitting a rule"."""
 

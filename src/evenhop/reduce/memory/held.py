@@ -53,7 +53,7 @@ class MemoryGraph(HeldGraph[Array]):
         self.is_one_graph, self.is_dated = view is None or view.is_one_graph, view is not None and view.is_dated
         self.edge_types = None if view is None or view.kinds is None else view.kinds.names
         self.labels, self.is_labelled, self.split = named(graph.labels), labelled_nodes(graph), split_key(graph.split)
-        self.sample_weights = graph.sample_weights
+        self.sample_weights, self.timing = graph.sample_weights, graph.timing
         columns = {name.casefold() for name in graph.feature_columns} - {"degree", "homophily"}
         self.has_features = graph.features is not None or bool(columns)
         self.attributes = {
@@ -80,6 +80,16 @@ class MemoryGraph(HeldGraph[Array]):
 
     def counting(self, hops: int, direction: str) -> "MemoryGraph":
         return MemoryGraph(self.graph, AuditSettings(hops=hops, degree=direction))
+
+    def as_it_was(self, is_in_time: Array, stand_in: int) -> "MemoryGraph":
+        graph, target = self.graph, self.graph.target
+        if isinstance(target, LabelSets):
+            target = LabelSets(target.members & is_in_time[:, None], target.known & is_in_time, target.names)
+        elif target is not None:
+            target = np.where(is_in_time, target, np.nan)
+        labels = Categories(np.where(is_in_time, graph.labels.codes, stand_in), graph.labels.names)
+        view = graph.view and graph.view.without_later_nodes()
+        return MemoryGraph(replace(graph, labels=labels, target=target, view=view), self.settings)
 
     def estimated_bins(self, kind: str | None, bins: int, predicted: Named[Array], known: Key[Array]) -> Key[Array]:
         graph = self._of(kind)

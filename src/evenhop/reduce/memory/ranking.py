@@ -48,7 +48,7 @@ class MemoryRanker:
 
 def _rows_of_each_group(order: Array, group: Array, groups: int) -> list[Array]:
     """The rows in `order`, split by group. Each part keeps that order."""
-    codes = group[order].astype(np.int16)
+    codes = group[order].astype(np.min_scalar_type(-groups - 1))
     stops = np.bincount(codes + 1, minlength=groups).cumsum()
     parts = np.split(order[np.argsort(codes, kind="stable")], stops)
     return parts[1 : groups + 1]  # The first part is of code -1.

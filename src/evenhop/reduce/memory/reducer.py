@@ -45,6 +45,12 @@ class MemoryReducer(Reducer[Array]):
             product *= by_code.take(key.codes)
         return product
 
+    def difference(self, numbers: Array, less: Array) -> Array:
+        return np.asarray(numbers - less)
+
+    def either(self, where: Array, numbers: Array, otherwise: Array) -> Array:
+        return np.where(where, numbers, otherwise)
+
     def distribution(self, numbers: Array, where: Array, *, are_many: bool = False) -> Distribution:
         return distribution_of(numbers[where])
 
@@ -55,10 +61,13 @@ class MemoryReducer(Reducer[Array]):
         probes: Drawn[Array] | None = None,
         most: int | None = None,
         weights: Array | None = None,
+        values: Array | None = None,
     ) -> Cells:
         rows = np.flatnonzero(where)
         columns = {name: key.codes[rows] for name, key in keys.items()}
         powers = None if weights is None else np.array([own := weights[rows], own * own])
+        if powers is not None and values is not None:
+            powers = np.vstack([powers, weighted := own * values[rows], own * weighted, weighted * weighted])
         return group_by(columns, {name: key.size for name, key in keys.items()}, sides_at(probes, rows), None, powers)
 
     def totals(self, key: Key[Array], *numbers: Array) -> Array:

@@ -44,7 +44,8 @@ class SqlRanker:
                 return self._in_arrays(divisions)
 
     def _in_arrays(self, divisions: Sequence[Key[Sql]]) -> list[AucSums]:
-        columns = [self._is_positive, *self._scores, *(f"CAST({key.codes} AS SMALLINT)" for key in divisions)]
+        codes = (f"CAST({key.codes} AS {'SMALLINT' if key.size < 2**15 else 'INTEGER'})" for key in divisions)
+        columns = [self._is_positive, *self._scores, *codes]
         columns += [self._weights] if self._weights else []
         query = self._nodes.select(self._is_counted, **{f"c{n}": each for n, each in enumerate(columns)})
         is_positive, *found = self._nodes.database.fetch(query)

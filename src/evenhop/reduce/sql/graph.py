@@ -12,6 +12,7 @@ import numpy as np
 
 from evenhop.graph import Array, Categories
 from evenhop.graph.edge_choice import EdgeChoice
+from evenhop.graph.timing import Timing
 from evenhop.reduce.sql.expressions import Sql, lookup
 from evenhop.reduce.sql.rows import Rows
 
@@ -84,6 +85,8 @@ class SqlEdges:
     as_of: Sql | float | None = None
     """One time, or a column of the graph's nodes."""
     choice: EdgeChoice | None = None
+    counts_later_nodes: bool = True
+    """As `EdgeView.counts_later_nodes`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,6 +103,8 @@ class SqlGraph:
     split: Sql | None = None
     sample_weights: Sql | None = None
     sample_weight_column: str | None = None
+    timing: Timing[Sql] | None = None
+    unused_times: str | None = None
     attributes: Mapping[str, SqlColumn] = field(default_factory=dict)
     """Only those that an option or a rule names."""
     attribute_names: tuple[str, ...] = ()

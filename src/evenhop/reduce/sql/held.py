@@ -34,7 +34,7 @@ from evenhop.reduce.sql.listing import Text
 from evenhop.reduce.sql.probes import SqlProbes
 from evenhop.reduce.sql.reducer import SqlReducer, named
 from evenhop.reduce.sql.rows import Rows
-from evenhop.reduce.sql.structure import structure_of
+from evenhop.reduce.sql.structure import Neighbours, SqlStructure, structure_of
 from evenhop.reduce.sql.sums import SqlSummer
 from evenhop.reduce.sums import Summer
 from evenhop.support.options.tasks import form_of
@@ -43,7 +43,10 @@ from evenhop.support.options.tasks import form_of
 class DatabaseGraph(HeldGraph[Sql]):
     def __init__(self, graph: SqlGraph, settings: AuditSettings) -> None:
         super().__init__(graph, settings)
-        self.graph, self._structure, edges, target = graph, structure_of(graph, settings), graph.edges, graph.target
+        self.graph, edges, target = graph, graph.edges, graph.target
+        # A monitor's structure depends on which labels came in time, so it waits for `as_it_was`.
+        waits = graph.timing is not None and edges is not None and edges.counts_later_nodes
+        self._structure = SqlStructure(Neighbours(*["NULL"] * 6)) if waits else structure_of(graph, settings)
         self.notes = (*self.notes, *self._structure.notes)
         self.nodes, self.count = SqlReducer(graph.nodes), graph.count
         self.ids = Text(graph.ids) if graph.has_text_ids else graph.ids
@@ -54,7 +57,7 @@ class DatabaseGraph(HeldGraph[Sql]):
         self.edge_types = None if edges is None or edges.kinds is None else edges.kinds.names
         self.labels, self.split = named(graph.labels), split_key(graph.split)
         self.is_labelled = f"({graph.labels.codes} >= 0)" if target is None else _has_value(target)
-        self.sample_weights = graph.sample_weights
+        self.sample_weights, self.timing = graph.sample_weights, graph.timing
         self.attributes = {
             name: named(column) if isinstance(column, SqlCategories) else column
             for name, column in graph.attributes.items()
@@ -97,6 +100,21 @@ class DatabaseGraph(HeldGraph[Sql]):
     def counting(self, hops: int, direction: str) -> "DatabaseGraph":
         is_the_same = (hops, direction) == (self.settings.hops, self.settings.degree)
         return self if is_the_same else DatabaseGraph(self.graph, AuditSettings(hops=hops, degree=direction))
+
+    def as_it_was(self, is_in_time: Sql, stand_in: int) -> "DatabaseGraph":
+        graph, target = self.graph, self.graph.target
+        if isinstance(target, SqlSets):
+            known, *members = graph.nodes.keep(
+                *(f"({each} AND {is_in_time})" for each in (target.known, *target.members))
+            )
+            target = SqlSets(members, known, target.names)
+        elif target is not None:
+            (target,) = graph.nodes.keep(f"if({is_in_time}, {target}, NULL)")
+        labels = SqlCategories.of(f"if({is_in_time}, {graph.labels.codes}, {stand_in})", graph.classes).kept(
+            graph.nodes
+        )
+        edges = graph.edges and replace(graph.edges, counts_later_nodes=False)
+        return DatabaseGraph(replace(graph, labels=labels, target=target, edges=edges), self.settings)
 
     def estimated_bins(self, kind: str | None, bins: int, predicted: Named[Sql], known: Key[Sql]) -> Key[Sql]:
         guessed = SqlCategories.of(f"if({known.codes} < 0, {predicted.codes}, {known.codes})", predicted.names)

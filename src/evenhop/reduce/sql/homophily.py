@@ -12,11 +12,19 @@ _SO_FAR = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 
 def compared_pairs(graph: SqlGraph, links: SqlLinks) -> str:
-    """`links.pairs` with their `likeness`. It is NULL unless both ends are nodes with a label."""
+    """`links.pairs` with their `likeness`, which is NULL unless both ends are nodes with a label.
+
+    Where later nodes do not count, they also have `low_now` and `high_now`, their ends' own times.
+    """
     pairs, likeness = Rows(links.database, links.pairs), "CAST(NULL AS INTEGER)"
     if graph.classes or graph.target is not None:
         likeness = _likeness(graph, *(pairs.join(graph.nodes, end, POS, _values(graph)) for end in ("low", "high")))
-    return f"({pairs.select(likeness=likeness, **{name: name for name in links.columns})})"
+    columns = {name: name for name in links.columns}
+    if links.times_to_compare is not None:
+        columns |= {
+            f"{end}_now": pairs.join(graph.nodes, end, POS, [links.times_to_compare])[0] for end in ("low", "high")
+        }
+    return f"({pairs.select(likeness=likeness, **columns)})"
 
 
 def _values(graph: SqlGraph) -> list[Sql]:
@@ -62,6 +70,7 @@ def walks_across_things(graph: SqlGraph, links: SqlLinks) -> Rows | None:
         level=level,
         moment="0" if links.own_times is None else "moment",
         now=now,
+        waits="FALSE" if links.times_to_compare is None else f"coalesce({now} > moment, FALSE)",
     )
     return Rows(links.database, f"({walks(f'({members})')})")
 
@@ -75,14 +84,20 @@ def _to_classes(members: str) -> str:
 
 
 def _to_classes_at_own_times(members: str) -> str:
-    """Each node counts, at its own time, the others that have arrived at each of its things."""
+    """Each node counts, at its own time, the others that have arrived at each of its things.
+
+    A member that `waits` arrives at its own time, and before whoever counts then.
+    """
+    in_order = f"ORDER BY instant, if(waits, -arrives, arrives) {_SO_FAR}"
     return f"""
         WITH events AS (SELECT *, unnest([0, 1]) AS arrives FROM {members} AS members),
-        timed AS (SELECT *, if(arrives = 1, moment, now) AS instant FROM events WHERE arrives = 1 OR moment < now),
+        timed AS (
+            SELECT *, if(arrives = 1 AND NOT waits, moment, now) AS instant
+            FROM events WHERE arrives = 1 OR moment < now),
         counted AS (
             SELECT own, kind, arrives,
-                sum(arrives) OVER (PARTITION BY kind, thing, level ORDER BY instant, arrives {_SO_FAR}) - 1 AS likeness,
-                sum(arrives) OVER (PARTITION BY kind, thing ORDER BY instant, arrives {_SO_FAR}) - 1 AS walks
+                sum(arrives) OVER (PARTITION BY kind, thing, level {in_order}) - 1 AS likeness,
+                sum(arrives) OVER (PARTITION BY kind, thing {in_order}) - 1 AS walks
             FROM timed)
         SELECT * FROM counted WHERE arrives = 0"""
 

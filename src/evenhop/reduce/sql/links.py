@@ -23,6 +23,7 @@ class SqlLinks:
         self.kinds = edges.kinds.names if edges.kinds is not None and len(edges.kinds.names) > 1 else ()
         self.own_times = edges.as_of if isinstance(edges.as_of, str) else None
         """A column of the nodes."""
+        self.times_to_compare = None if edges.counts_later_nodes else self.own_times
         self.is_one_graph = edges.things is None and self.own_times is None
         require_directions(direction, edges.directed, graph.name if self.is_one_graph else None)
 

@@ -16,12 +16,15 @@ from evenhop.reduce.sql.graph import SqlCategories
 from evenhop.reduce.sql.listing import SqlListing, Text
 from evenhop.reduce.sql.rows import Rows
 
+_MOST_PRODUCTS = 16
+"""Until they are stored, every query spells them all out."""
+
 
 class SqlReducer(Reducer[Sql]):
     everyone, most_cells = "TRUE", 50_000
 
     def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+        self.rows, self._products = rows, list[Sql]()
 
     def derive(self, formula: Callable[..., Array], size: int, *keys: Key[Sql]) -> Key[Sql]:
         """NumPy works the formula out for every combination of codes, and each row looks its own up."""
@@ -50,7 +53,21 @@ class SqlReducer(Reducer[Sql]):
 
     def product(self, factors: Iterable[tuple[Key[Sql], Array]], where: Sql, numbers: Sql | None = None) -> Sql:
         terms = [f"coalesce({numbers or 1}, 1e0)", *(lookup(by_code, key.codes) for key, by_code in factors)]
-        return self.rows.keep(f"if({where}, {' * '.join(terms)}, 0e0)")[0]
+        self._products += self.rows.keep(f"if({where}, {' * '.join(terms)}, 0e0)")
+        return self._products[-1]
+
+    def difference(self, numbers: Sql, less: Sql) -> Sql:
+        return f"({numbers} - {less})"
+
+    def either(self, where: Sql, numbers: Sql, otherwise: Sql) -> Sql:
+        self._products += self.rows.keep(f"if({where}, {numbers}, {otherwise})")
+        return self._products[-1]
+
+    def keep_only(self, product: Sql) -> None:
+        if len(self._products) > _MOST_PRODUCTS:
+            self.rows.forget(*(each for each in self._products if each != product))
+            self.rows.store()
+            self._products = [product]
 
     def distribution(self, numbers: Sql, where: Sql, *, are_many: bool = False) -> Distribution:
         return (ordering.ManyValues if are_many else ordering.distribution)(self.rows, numbers, where)
@@ -62,8 +79,11 @@ class SqlReducer(Reducer[Sql]):
         probes: Drawn[Sql] | None = None,
         most: int | None = None,
         weights: Sql | None = None,
+        values: Sql | None = None,
     ) -> Cells:
         columns = ["1"] if weights is None else ["1", weights, f"{weights} * {weights}"]
+        if values is not None:
+            columns += [weighted := f"{weights} * {values}", f"{weights} * {weighted}", f"{weighted} * {weighted}"]
         codes = [key.codes for key in keys.values()]
         found = sum_by(self.rows, codes, columns, where, sides_of(probes), signed=1, most=most)
         sizes = {name: key.size for name, key in keys.items()}

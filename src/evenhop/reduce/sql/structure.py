@@ -100,8 +100,15 @@ def _sums_over_links(links: SqlLinks, kinds: tuple[int, ...]) -> _Sums:
         is_of_all = condition == "sees" and links.own_times is None and not links.kinds
         return aggregate if is_of_all else f"{aggregate} FILTER (WHERE {condition} AND {links.of_kind(kind)})"
 
-    of_each = {"degree": "count(*)", "known": "count(likeness)", "likeness": "sum(likeness)"}
-    sums = {(name, kind): over(aggregate, kind) for name, aggregate in of_each.items() for kind in kinds}
+    compared = "sees"
+    if links.times_to_compare is not None:
+        compared += " AND NOT coalesce(if(flip, low_now > high_now, high_now > low_now), FALSE)"
+    of_each = {
+        "degree": ("count(*)", "sees"),
+        "known": ("count(likeness)", compared),
+        "likeness": ("sum(likeness)", compared),
+    }
+    sums = {(name, kind): over(each, kind, where) for name, (each, where) in of_each.items() for kind in kinds}
     if links.direction != "both":
         sums |= {("followed", kind): over("count(*)", kind, "follows") for kind in kinds}
     if links.edges.weight is not None:

@@ -12,7 +12,7 @@ from evenhop.report.wording.privacy import if_small
 
 Members = Callable[[str, str], str]
 """From an axis and one of its groups, to that group's nodes in words."""
-_REASONS = {
+REASONS = {
     "positives_left_out": "the groups have too few labels of the positive class to judge it",
     "too_few_positives": "there are too few labels of the positive class to rule out a figure far past that",
     "too_few_nodes": "it rests on too few nodes to rule out a figure far past that",
@@ -64,7 +64,7 @@ def _withheld(gate: GateFigures, result: AuditFigures | ComparisonFigures) -> st
 def _why_not(gate: GateFigures, members: Members, if_undefined: str, if_lacking: str) -> str:
     if gate.reason == "missing_predictions" and gate.coverage:
         return f"it cannot be judged: {_lacking(gate.coverage, members)}. {if_lacking}"
-    return f"{_REASONS[gate.reason]}." if gate.reason and gate.reason in _REASONS else if_undefined
+    return f"{REASONS[gate.reason]}." if gate.reason and gate.reason in REASONS else if_undefined
 
 
 def _for_whom(gate: GateFigures, members: Members) -> str:

@@ -18,6 +18,7 @@ from evenhop.support.options.auditing import (
     VerdictOptions,
 )
 from evenhop.support.options.explaining import ExplainOptions
+from evenhop.support.options.monitoring import MonitorOptions
 from evenhop.support.options.output import OUTPUT_PATH, RunOptions
 from evenhop.support.options.reading import ColumnOptions, EdgeOptions, GraphOptions, NodeOptions, TextOptions
 from evenhop.support.options.shifting import RewiringOptions, SplitOptions, TheoremOptions
@@ -25,8 +26,8 @@ from evenhop.support.options.training import PredictOptions, RunnerOptions, Stre
 
 __all__ = [
     "OUTPUT_PATH", "AuditOptions", "ColumnOptions", "ComparisonOptions", "DecisionOptions", "EdgeOptions",
-    "EngineOptions", "ExplainOptions", "GateOptions", "GraphOptions", "GroupingOptions", "ModelOptions", "NodeOptions",
-    "PredictOptions", "RepairOptions", "RewiringOptions", "RunOptions", "RunnerOptions", "SampleOptions",
-    "SplitOptions", "StressOptions", "StudyOptions", "TaskOptions", "TextOptions", "TheoremOptions", "TrainingOptions",
-    "VerdictOptions",
+    "EngineOptions", "ExplainOptions", "GateOptions", "GraphOptions", "GroupingOptions", "ModelOptions",
+    "MonitorOptions", "NodeOptions", "PredictOptions", "RepairOptions", "RewiringOptions", "RunOptions",
+    "RunnerOptions", "SampleOptions", "SplitOptions", "StressOptions", "StudyOptions", "TaskOptions", "TextOptions",
+    "TheoremOptions", "TrainingOptions", "VerdictOptions",
 ]  # fmt: skip

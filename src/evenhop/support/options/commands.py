@@ -15,6 +15,7 @@ from evenhop.support.options.auditing import (
 )
 from evenhop.support.options.command import Command
 from evenhop.support.options.explaining import ExplainOptions
+from evenhop.support.options.monitoring import MonitorOptions
 from evenhop.support.options.output import RunOptions
 from evenhop.support.options.reading import READING
 from evenhop.support.options.shifting import RewiringOptions, SplitOptions, TheoremOptions
@@ -63,6 +64,17 @@ COMPARE = Command(
     takes=(ComparisonOptions, GateOptions.fail_if_worse, GateOptions.gate_on, VerdictOptions, *_JUDGING, TaskOptions),
     out="A folder for comparison.json and report.html.",
 )
+MONITOR = Command(
+    name="monitor",
+    summary="Watch a model period after period: what has changed since its baseline, for whom, and since when.",
+    example="my-graph --predictions monthly.csv --period-column month --baseline 6 --out monitor",
+    takes=(
+        MonitorOptions, GateOptions.gate_on, VerdictOptions.tolerance, *READING, ModelOptions.predictions,
+        ModelOptions.model_name, DecisionOptions, GroupingOptions, EngineOptions, TaskOptions,
+    ),
+    out="A folder for monitor.json and report.html.",
+    requires=(MonitorOptions.baseline,),
+)  # fmt: skip
 REPAIR = Command(
     name="repair",
     summary="Repair a model's decisions with a rule on its scores, without retraining.",
@@ -165,8 +177,8 @@ DATASETS = Command(
 COMMANDS = {
     command.name: command
     for command in (
-        DEMO, INSPECT, AUDIT, COMPARE, REPAIR, EXPLAIN, SAMPLE, TRAIN, PREDICT, EXPORT, SPLIT, REWIRE, THEOREM, STRESS,
-        STUDY, DATASETS,
+        DEMO, INSPECT, AUDIT, COMPARE, MONITOR, REPAIR, EXPLAIN, SAMPLE, TRAIN, PREDICT, EXPORT, SPLIT, REWIRE, THEOREM,
+        STRESS, STUDY, DATASETS,
     )
 }  # fmt: skip
 LOAD = Command(name="load", takes=READING)

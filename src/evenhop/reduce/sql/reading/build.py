@@ -2,8 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from evenhop.graph import NO_SPLIT
+from evenhop.graph.timing import Timing
 from evenhop.reduce.sql.expressions import Sql, count_of, literal
 from evenhop.reduce.sql.graph import SqlCategories, SqlColumn, SqlGraph, SqlSets
 from evenhop.reduce.sql.reading.attributes import SqlAttributes
@@ -14,6 +17,7 @@ from evenhop.reduce.sql.reading.reading import SqlReading
 from evenhop.reduce.sql.reading.splits import given_split, own_split
 from evenhop.reduce.sql.reading.tables import ColumnKind, DatabaseTable, SqlIds
 from evenhop.reduce.sql.reading.targets import label_matrix, read_sets, true_numbers
+from evenhop.reduce.sql.reading.times import SqlTimes, read_times
 from evenhop.reduce.sql.rows import POS, Rows, united
 from evenhop.sources.build import given_structure
 from evenhop.sources.labels import (
@@ -25,11 +29,13 @@ from evenhop.sources.labels import (
     with_unlabelled_as,
     without_mark,
 )
-from evenhop.sources.model_table import output_columns_among_nodes
+from evenhop.sources.model_table import id_column, output_columns_among_nodes
 from evenhop.sources.node_roles import warn_of_rival_ids
+from evenhop.sources.periods import read_periods
 from evenhop.sources.reading import Reading
 from evenhop.sources.sample_weights import IF_NO_WEIGHT, check_label_options
 from evenhop.sources.source import Source
+from evenhop.sources.times import OfTexts
 from evenhop.support.options.tasks import form_of
 
 
@@ -65,8 +71,12 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
     form = form_of(task)
     check_label_options(form, source.nodes, reading)
     _refuse_early(source, form, reading)
-    edges, added = counted_edges(source, index, reading)
-    nodes = _Nodes(table, index, added)
+    periods = read_periods(table, partial(_node_times, table, index, reading), reading)
+    edges, added = counted_edges(source, index, reading, periods)
+    nodes, timing = _Nodes(table, index, added), None
+    if periods is not None:
+        labelled = periods.labelled and nodes.kept(periods.labelled.values)[0]
+        timing = Timing(nodes.kept(periods.scored.values)[0], labelled, periods.scored.are_dates, periods.spellings)
     if edges is not None and isinstance(edges.as_of, str):
         edges = replace(edges, as_of=nodes.kept(edges.as_of)[0])
 
@@ -105,6 +115,8 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
         split=split,
         sample_weights=None if weight is None else nodes.kept(table.plain_numbers(weight, IF_NO_WEIGHT))[0],
         sample_weight_column=None if weight is None else table.names[weight],
+        timing=timing,
+        unused_times=reading.unused_times,
         attributes=columns,
         attribute_names=tuple(attributes.names),
         sensitive=sensitive,
@@ -118,6 +130,16 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
     )
     # The node table must outlast the storing of the nodes, for a model's columns.
     return with_new_labels(replace(graph, nodes=nodes.rows.fork()), nodes.index, reading), nodes.index
+
+
+def _node_times(
+    nodes: DatabaseTable, index: SqlIndex, reading: Reading, table: Any, column: int, of_texts: OfTexts
+) -> SqlTimes:
+    times = read_times(table, column, of_texts)
+    if table is nodes:
+        return times
+    (row,) = index.join(table, id_column(table, reading))
+    return replace(times, values=nodes.rows.join(table.rows, POS, row, [times.values])[0], rows=nodes.rows)
 
 
 def settle_labels(

@@ -23,6 +23,7 @@ from evenhop.sources.edge_columns import (
     select_rows,
 )
 from evenhop.sources.mirrors import CHECKSUM_FACTORS, CHECKSUM_TOLERANCE, copies_among
+from evenhop.sources.periods import Periods
 from evenhop.sources.reading import Reading
 from evenhop.sources.source import EdgeTable, Source
 from evenhop.sources.tables.table import refuse_error_cells
@@ -32,7 +33,7 @@ _KIND, _WEIGHT, _TIME = "edge_kind", "edge_weight", "edge_time"
 
 
 def counted_edges(
-    source: Source[DatabaseTable], index: SqlIndex, reading: Reading
+    source: Source[DatabaseTable], index: SqlIndex, reading: Reading, periods: Periods[SqlTimes] | None
 ) -> tuple[SqlEdges | None, tuple[Rows, int] | None]:
     """The edges that the options select, and any unknown ends that become nodes: (`POS` from 0, `id`), and how many.
 
@@ -41,7 +42,7 @@ def counted_edges(
     given, nodes = source.edges, source.nodes.table
     table = given.table if isinstance(given, EdgeTable) else None
     kinds, weights, times = (None, None, None) if table is None else _read_columns(table, reading)
-    selection = select_rows(kinds.values if kinds else None, times, nodes, partial(read_times, nodes), reading)
+    selection = select_rows(kinds.values if kinds else None, times, nodes, partial(read_times, nodes), reading, periods)
     require_two_sides(table is not None, reading)
     if not isinstance(given, EdgeTable):
         return None, None

@@ -8,7 +8,7 @@ from evenhop.reduce.sql.expressions import Sql, count_of, is_finite, literal
 from evenhop.reduce.sql.graph import SqlCategories
 from evenhop.reduce.sql.reading.tables import DatabaseTable
 from evenhop.reduce.sql.rows import Rows
-from evenhop.sources.times import DATE_LIMITS, BaseTimes, times_of_texts
+from evenhop.sources.times import DATE_LIMITS, BaseTimes, OfTexts, times_of_texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,10 @@ class SqlTimes(BaseTimes):
             self.rows.totals(count_of(f"{self.values} > {literal(low)} AND {self.values} < {literal(high)}"))[0]
         )
 
+    def rescaled(self, factor: float, offset: float = 0, *, are_dates: bool = False) -> Self:
+        values = f"(CAST({self.values} AS DOUBLE) * {literal(float(factor))} + {offset})"
+        return type(self)(values, self.rows, are_dates=are_dates)
+
     def as_dates(self, scale: float) -> Self | None:
         (date,) = self.rows.define(f"CAST(floor({self.values} / {literal(scale)}) AS BIGINT)")
         (clock,) = self.rows.define(f"({self.values} - {date} * {literal(scale)}) * {literal(1e6 / scale)}")
@@ -55,13 +59,11 @@ class SqlTimes(BaseTimes):
         return type(self)(seconds, self.rows, are_dates=True, are_packed=True)
 
 
-def read_times(table: DatabaseTable, column: int) -> SqlTimes:
+def read_times(table: DatabaseTable, column: int, of_texts: OfTexts = times_of_texts) -> SqlTimes:
     if not table.holds_numbers(column) and (seconds := table.iso_dates(column)) is not None:
         return SqlTimes(seconds, table.rows, are_dates=True)
     cells = table.cast_values(column)
     if not isinstance(cells, SqlCategories):
         return SqlTimes(cells, table.rows, are_dates=False)
-    times = times_of_texts(
-        cells.values, table, column, lambda code: int(table.rows.first(f"{cells.codes} = {code}")[0][0])
-    )
+    times = of_texts(cells.values, table, column, lambda code: int(table.rows.first(f"{cells.codes} = {code}")[0][0]))
     return SqlTimes(table.rows.define(cells.spread(times.values))[0], table.rows, are_dates=times.are_dates)
