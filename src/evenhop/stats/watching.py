@@ -300,7 +300,9 @@ class Watch:
         if watched.is_rate:  # From 0.5% to 3.5% is no minor change.
             smaller, larger = np.sort(np.broadcast_arrays(now.values, base.values + mixes), axis=0)
             is_minor &= smaller >= LEAST_RATIO * larger
-        evidence = np.minimum(evidence, 2 * self._without_the_worst(window, side, factor)) * ~is_minor
+        lasting = 2 * self._without_the_worst(window, side, factor)
+        lasting[0] = np.inf if window[-1] in self._alarmed else lasting[0]
+        evidence = np.minimum(evidence, lasting) * ~is_minor
         evidence *= variation.is_watched & (now.cases >= watched.min_count)
         from_mix = np.take_along_axis(mixes, (mixes * side).argmax(axis=0)[None], axis=0)[0]
         return _Contrast(change, error, evidence[0], evidence.min(axis=0), from_mix, now.cases)
