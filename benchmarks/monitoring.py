@@ -20,12 +20,11 @@ from timing import alone, print_table, seconds
 import evenhop
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))
-from monthly import BASELINE, FAILED, growing, labelled_by_flags, monthly, with_late_labels
+from monthly import BASELINE, FAILED, FLAGS, growing, labelled_by_flags, monthly, with_late_labels
 
 Rows = Iterator[list[object]]
 Inputs = dict[str, Any]
 PERIODS = BASELINE + 24
-FLAGS = {"period_column": "month", "baseline": BASELINE, "sensitive": "region", "threshold": 0.5, "positive": 1}
 
 
 def table(seed: int, **settings: Any) -> Inputs:
@@ -130,10 +129,12 @@ def write_timed_graph(folder: str, edges: int) -> None:
     write_graph(folder, edges)
     with duckdb.connect() as database:
         database.execute(f"""
-            CREATE TABLE nodes AS SELECT id, label, TIMESTAMP '2024-01-01' + to_seconds((hash(id, 7) % 63100000)::BIGINT) AS scored,
+            CREATE TABLE nodes AS SELECT id, label,
+                TIMESTAMP '2024-01-01' + to_seconds((hash(id, 7) % 63100000)::BIGINT) AS scored,
                 score - if(scored >= '2025-01-01' AND id > {800_000 * edges // 10}, 0.1 * label, 0) AS score
             FROM '{folder}/nodes.parquet';
-            CREATE TABLE edges AS SELECT *, TIMESTAMP '2020-01-01' + to_seconds((hash(source, target) % 180000000)::BIGINT) AS time
+            CREATE TABLE edges AS SELECT *,
+                TIMESTAMP '2020-01-01' + to_seconds((hash(source, target) % 180000000)::BIGINT) AS time
             FROM '{folder}/edges.parquet';
             COPY nodes TO '{folder}/nodes.parquet'; COPY edges TO '{folder}/edges.parquet'""")
 

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import griffe
-from json_names import AXES, GAPS, MEANS, NAME_LISTS, RATES, STUDY_FIGURES, NameList
+from json_names import AXES, GAPS, MEANS, NAME_LISTS, RATES, STUDY_FIGURES, WATCHED, NameList
 from msgspec import NODEFAULT, UNSET, Struct
 from msgspec import inspect as types
 
@@ -35,6 +35,7 @@ from evenhop.records import (
     inspection,
     labelling,
     measures,
+    monitor,
     provenance,
     repair,
     rewiring,
@@ -56,6 +57,7 @@ RecordType = type[Struct]
 _DOCUMENTS: dict[RecordType, tuple[str, str]] = {
     audit.AuditRecord: ("Audit", "`audit.json`"),
     comparison.ComparisonRecord: ("Comparison", "`comparison.json`"),
+    monitor.MonitorRecord: ("Monitor", "`monitor.json`"),
     inspection.InspectionRecord: ("Inspection", "`inspection.json`"),
     sample.SampleRecord: ("Sample", "what `evenhop sample --json` prints"),
     explanation.ExplanationRecord: ("Explanation", "what `evenhop explain --json` prints"),
@@ -119,6 +121,17 @@ _PARTS: dict[str, dict[RecordType, str]] = {
         comparison.Sizes: "Sizes",
         comparison.ModelNames: "Names of the models",
         comparison.Coverages: "Coverage of both models",
+    },
+    "Inside a monitor": {
+        monitor.Alert: "Alert",
+        monitor.AlertFigures: "Change that may be coming",
+        monitor.KnownGap: "Known gap",
+        monitor.Reach: "Reach",
+        monitor.WatchedMeasure: "Watched measure",
+        monitor.Period: "Period",
+        monitor.PeriodGroup: "Group in a period",
+        monitor.PeriodFigure: "Figure in a period",
+        monitor.Parts: "Parts of a change",
     },
     "Inside an inspection": {inspection.Profile: "Profile", inspection.Spread: "Spread"},
     "Inside the audit of a repair": {
@@ -218,6 +231,9 @@ _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
     },
     comparison.AxisChanges: {"worst": (RATES, MEANS)},
     comparison.GroupChanges: {"measures": (RATES, MEANS)},
+    monitor.MonitorRecord: {"measures": (RATES, MEANS, WATCHED)},
+    monitor.Period: {"overall": (RATES, MEANS, WATCHED), "parts": (AXES,)},
+    monitor.PeriodGroup: {"measures": (RATES, MEANS, WATCHED)},
     inspection.InspectionRecord: {"by": "division", "axes": (AXES,)},
     inspection.Spread: {"groups": "group"},
     even_out.EvenOut: {"weights": "class"},

@@ -6,6 +6,7 @@ from evenhop.measures.axes import ITEM_DEGREE, STRENGTH, TENURE
 from evenhop.measures.gaps import ALL_GAPS, GapKind
 from evenhop.measures.gaps import GAPS as GAPS_OF_ANY_CLASSIFIER
 from evenhop.measures.measure import BALANCED_ACCURACY, COVERAGE, MEASURES
+from evenhop.measures.period_sums import EXTREME_SCORES, SCORE, SHARE
 from evenhop.measures.tasks import TASKS
 
 
@@ -43,6 +44,19 @@ RATES = NameList(
         **{name: measure.meaning for name, measure in MEASURES.items()},
         BALANCED_ACCURACY: "The mean of the classes' recalls. It is in `overall`, and in a comparison's groups.",
         COVERAGE: "The share of the nodes that are due a prediction and have one. Any task has it, only in `overall`.",
+    },
+)
+
+WATCHED = NameList(
+    "Names that only a monitor has",
+    "monitor's name",
+    "A monitor watches these beside the rates and the means. It has `coverage` for each group too.",
+    {
+        SHARE: "A group's share of the period's nodes.",
+        SCORE: "The mean rank of the scores among the baseline's, from 0 to 1. With many classes, of the top one.",
+        EXTREME_SCORES: "The share of the scores that are in the baseline's lowest or highest tenth.",
+        "recall:CLASS": "With 3 to 12 classes, the recall of each.",
+        "selection_rate:CLASS": "With 3 to 12 classes, how often each is predicted.",
     },
 )
 
@@ -98,4 +112,4 @@ STUDY_FIGURES = NameList(
     },
 )
 
-NAME_LISTS = (AXES, RATES, GAPS, MEANS, STUDY_FIGURES)
+NAME_LISTS = (AXES, RATES, GAPS, MEANS, WATCHED, STUDY_FIGURES)

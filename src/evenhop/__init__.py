@@ -58,8 +58,8 @@ _HOMES = {
 }
 
 __all__ = [
-    "Audit", "Comparison", "Decision", "Graph", "InputError", "Measure", "Model", "Monitor", "PredictionTable", "Repair",
-    "Report", "Rewiring", "Sample", "SavedRule", "Scorer", "ShiftedSplit", "Split", "Study", "TrainingError",
+    "Audit", "Comparison", "Decision", "Graph", "InputError", "Measure", "Model", "Monitor", "PredictionTable",
+    "Repair", "Report", "Rewiring", "Sample", "SavedRule", "Scorer", "ShiftedSplit", "Split", "Study", "TrainingError",
     "__version__", "audit", "compare", "demo", "explain", "export", "inspect", "list_datasets", "list_runs", "load",
     "load_audit", "load_model", "load_rule", "load_study", "monitor", "predict", "repair", "rewire", "sample", "split",
     "stress", "study", "theorem", "to_pyg", "train",

@@ -43,6 +43,8 @@ def users_files(cli):
     scores = scores_for(graph)
     for name in ("predictions.csv", "next-week.csv"):
         write_rows(name, [["id", "score_no", "score_yes"], *zip(ids, *scores.T, strict=True)])
+    months = [f"2024-{1 + place % 8:02}" for place in range(graph.nodes)]
+    write_rows("monthly.csv", [["id", "month", "score_no", "score_yes"], *zip(ids, months, *scores.T, strict=True)])
     write_rows("risk.csv", [["id", "risk"], *zip(ids, scores[:, 1], strict=True)])
     evenhop.export(nodes="nodes.csv", edges="edges.csv", sensitive="region", out="my-graph")
 

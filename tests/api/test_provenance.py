@@ -153,7 +153,7 @@ def test_values_for_each_node_are_inputs_and_never_settings():
 
 
 def test_an_option_that_may_hold_a_path_or_values_is_known_to_the_record():
-    recording = (commands.AUDIT, commands.COMPARE, commands.REPAIR, commands.INSPECT, commands.SAMPLE)
+    recording = (commands.AUDIT, commands.COMPARE, commands.REPAIR, commands.INSPECT, commands.SAMPLE, commands.MONITOR)
     unchecked = {
         name
         for command in recording

@@ -175,6 +175,21 @@ def with_new_labels(given, column):
     return earlier | {"new_labels": new[["id", "label"]].assign(sample_weight=3)}
 
 
+def in_periods(given, table="nodes"):
+    """Five months, in the node table or in the predictions."""
+    month = np.random.default_rng(4).choice([f"2024-0{each}" for each in range(1, 6)], len(given[table]))
+    return given | {table: given[table].assign(month=month), "period_column": "month", "baseline": 3}
+
+
+def by_weeks(given):
+    """With timed edges, and labels that take some days. Times are dates."""
+    nodes = given["nodes"].assign(scored=given["nodes"].scored.fillna(50))
+    came = nodes.scored + np.random.default_rng(5).geometric(0.4, len(nodes))
+    nodes["came"] = (pd.Timestamp("2024-01-01") + pd.to_timedelta(came, "D")).where(nodes.label.notna())
+    flags = {"time_column": "day", "period_column": "scored", "every": "week", "label_time_column": "came"}
+    return with_dates(given | {"nodes": nodes}) | flags | {"baseline": 4}
+
+
 def without_predictions(given):
     return {name: value for name, value in given.items() if name != "predictions"}
 
@@ -250,6 +265,20 @@ CASES = {
         "compare",
         lambda: labelled_by(against_a_better(task_samples.numbers), "prediction", 0.4),
     ),
+    "months among the predictions": (
+        "monitor",
+        lambda: (
+            in_periods(labelled_by(classifier(nodes=2500), "score_yes", 0.4), "predictions") | {"sensitive": "region"}
+        ),
+    ),
+    "weeks with late labels": ("monitor", lambda: by_weeks(classifier(_TIMED, nodes=1200, classes=_THREE))),
+    "weeks across things": (
+        "monitor",
+        lambda: by_weeks(with_things(classifier(_TIMED, nodes=1200), 300)) | {"unlabelled_as": "no"},
+    ),
+    "months of weighted numbers": ("monitor", lambda: in_periods(with_weights(task_samples.numbers()))),
+    "months of sets of labels": ("monitor", lambda: in_periods(task_samples.label_sets())),
+    "months of a ranking": ("monitor", lambda: in_periods(task_samples.rankings())),
 }
 """By name: the verb, and a function that makes its keywords."""
 

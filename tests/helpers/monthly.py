@@ -3,6 +3,7 @@
 import numpy as np
 
 BASELINE = 6
+FLAGS = {"period_column": "month", "baseline": BASELINE, "sensitive": "region", "threshold": 0.5, "positive": 1}
 FAILED = "≤ 2"
 """The group with few neighbours. It has a fifth of the nodes."""
 
@@ -88,18 +89,18 @@ def growing(seed, periods=12, first=1500, growth=0.06, more_links=0.0, fall=lamb
         "region": random.choice(["n", "s"], nodes),
     }
     edges = {"source": source, "target": target, "time": at[source] - 0.005}
-    return table | {"score": np.where(month > 0, score, np.nan)}, edges
+    return table | {"score": score, "split": np.where(month > 0, "test", "train")}, edges
 
 
-def with_late_labels(table, seed, now=None):
+def with_late_labels(table, seed, now=None, keeps_later=False):
     """A flagged node's label comes within its period, and a missed positive's takes longest. Those from after `now` are
     not there yet, and the table ends then."""
     random, month, is_flagged = np.random.default_rng([seed, 1]), table["month"], table["score"] >= 0.5
     lag = random.poisson(np.where(is_flagged, np.where(table["label"] == 1, 0.3, 1), 1 + 0.5 * table["label"]))
     now = month.max() if now is None else now
-    has_come = month + lag <= now
-    late = {"label": np.where(has_come, table["label"], np.nan), "came": np.where(has_come, month + lag, np.nan)}
-    return rows_of(table | late, month <= now)
+    has_come, came = month + lag <= now, month + lag
+    late = {"label": np.where(has_come, table["label"], np.nan), "came": np.where(has_come, came, np.nan)}
+    return rows_of(table | late, (month <= now) | keeps_later)
 
 
 def labelled_by_flags(table, seed, share=lambda month: 0.2):

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from json_keys import HEADINGS, anchor, json_reference, keys_of
+from monthly import FLAGS, monthly
 from samples import learnable, scores_for
 from task_samples import TASKS, numbers
 
@@ -170,6 +171,13 @@ def test_an_audit_an_inspection_and_comparisons():
 @pytest.mark.parametrize("task", TASKS)
 def test_the_audit_of_another_task(task):
     check(evenhop.audit(**TASKS[task](), fail_above=f"degree.{task}=0.05").to_dict())
+
+
+def test_a_monitor():
+    nodes = monthly(0, periods=9, positives=60, fall=lambda after: 0.4, growth=0.1)
+    watched = evenhop.monitor(nodes=nodes, **FLAGS, fail_if_worse="recall=0.05")
+    assert watched.alerts
+    check(watched.to_dict())
 
 
 def test_the_axes_of_edges_with_types_weights_and_times():

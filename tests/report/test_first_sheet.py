@@ -11,6 +11,7 @@ import numpy as np
 import pypdfium2
 import pytest
 from damage import shown
+from monthly import FLAGS, monthly
 from planted_pages import biased
 from planted_tables import audit_of, comparison_of, people
 from samples import AUDIT, tables, write_tables
@@ -74,7 +75,21 @@ def repair():
     }
 
 
-PAGES = pytest.mark.parametrize("make", [audit, comparison, repair])
+@cache
+def monitor():
+    nodes = monthly(0, periods=9, positives=80, fall=lambda after: 0.4)
+    nodes["region"] = np.char.add(nodes["region"], LONG)
+    gates = {"fail_if_worse": ["false_positive_rate=0.9", "recall=0.01"]}
+    return evenhop.monitor(nodes=nodes, **FLAGS, model_name=f"Scorer 7{LONG}", **gates), {
+        "Verdict": "Changed since period 7",
+        "Population": "14,400 nodes",
+        "Gates": "failed recall must not be worse by more than 0.01",
+        "Findings that count": "alert For nodes with at most 2 neighbours, the recall fell",
+        "What was tried": "No fix was tried",
+    }
+
+
+PAGES = pytest.mark.parametrize("make", [audit, comparison, repair, monitor])
 """Each makes a result of "Scorer 7", and says what its parts hold."""
 
 

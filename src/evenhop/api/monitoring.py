@@ -25,6 +25,7 @@ from evenhop.records.provenance import Provenance
 from evenhop.reduce.engines import Engine, EngineChoice, Job
 from evenhop.reduce.period_cells import PeriodCells
 from evenhop.reduce.periods import require_enough_periods, timeline_of
+from evenhop.report.provenance_section import recorded_provenance
 from evenhop.report.wording.monitor import monitor_in_words
 from evenhop.sources import DecisionRule, ExtraInputs, Options
 from evenhop.sources.foreign import is_path
@@ -168,7 +169,7 @@ def _of_audits(options: Mapping[str, Any]) -> Monitor:
     figures = monitoring.monitor(
         stored.observed(), own, settings, VerdictOptions.of(options).tolerance, gates_of(options)
     )
-    named = {"model_name": options.get("model_name") or audits[-1].provenance.model_name, "audits": sources}
+    named = {"model_name": options.get("model_name") or recorded_provenance(audits[-1]).model_name, "audits": sources}
     result = _worded(figures, provenance_of(commands.MONITOR, {**options, **named}), stored.warnings, ())
     return result._made_from(
         inputs_of(None, {}, *(Path(each, "audit.json") if is_folder(each) else each for each in sources))

@@ -78,7 +78,8 @@ def _gauge(named: Named, watched: WatchedSums, standing: Sequence[AlertFigures],
     grounds = max(latest, key=lambda each: each.cases, default=figure)
     # A pass needs an interval that is narrow enough. Where it lies has been judged already.
     grounds = grounds._replace(low=0, high=grounds.high - grounds.value)
-    return Gauge(figure, axis=most and most.axis, group=most and most.group, grounds=grounds)
+    axis, group = (None, None) if most is None else (most.axis, most.group)
+    return Gauge(figure, axis=axis, group=group, grounds=grounds)
 
 
 def _lacking(standing: Sequence[Found]) -> Coverage | None:

@@ -75,17 +75,15 @@ class StoredPeriods:
             was, now = (getattr(each.settings, option.name) for each in (first, audit))
             if was != now:
                 raise InputError(f"{both} were made with {option(was)} and {option(now)}. Make all the audits alike.")
-        for option in (DecisionOptions.threshold, DecisionOptions.top_k):
-            if getattr(first.settings, option.name) != getattr(audit.settings, option.name):
-                self.warnings.append(
-                    f"{both} differ in {option}, which moves their rates though the model is the same."
-                )
+        for rule in (DecisionOptions.threshold, DecisionOptions.top_k):
+            if getattr(first.settings, rule.name) != getattr(audit.settings, rule.name):
+                self.warnings.append(f"{both} differ in {rule}, which moves their rates though the model is the same.")
 
     def observed(self) -> Observed:
         first = self._first
         sizes = self._by_axis(lambda audit, groups, _: (sum(group.nodes for group in groups), 0, 0, 0))
         nodes = {axis: each.cases.astype(np.int64) for axis, each in sizes.items()}
-        decided, labelled = np.moveaxis([self._labels(audit) for audit in self._audits], 1, 0)
+        decided, labelled = np.stack([self._labels(audit) for audit in self._audits], axis=1)
         due = np.array([[audit.scope.due or audit.audited] for audit in self._audits])
         coverage = coverage_of({EVERYONE: Totals.of_counts(nodes[EVERYONE], due)})
         return Observed(
@@ -99,7 +97,7 @@ class StoredPeriods:
             measures=[*self._rates(), *self._means(), coverage, shares_of(nodes)],
             decided=decided,
             labelled=labelled,
-            designs=[audit.labelling and audit.labelling.design for audit in self._audits],
+            designs=[audit.labelling.design if audit.labelling else None for audit in self._audits],
             doubts=[
                 audit.labelling.doubt if audit.labelling else None if audit.labelled else "no_labels"
                 for audit in self._audits
@@ -148,7 +146,8 @@ class StoredPeriods:
                 return _NOTHING
             positive = audit.positive_code if name == RECALL.name else None
             counted = sum(group.nodes if positive is None else group.classes[positive].labelled for group in groups)
-            mass = cases = counted if figure.cases is None else figure.cases
+            cases = counted if figure.cases is None else figure.cases
+            mass = float(cases)
             if audit.has_weights and name in (RECALL.name, next(iter(audit.measures))):
                 mass = sum(group.nodes if positive is None else group.classes[positive].size for group in groups)
             is_counted = is_rate and not audit.has_weights and name != AUC.name and figure.cases is not None

@@ -76,13 +76,12 @@ class WatchedSums:
         by_axis, ways = self.sums.by_axis, []
         for way in ("degree", *filter(attribute_of, by_axis)):
             parts = []
-            of_everyone = self._of_everyone(way) if EVERYONE in by_axis else None
+            of_everyone = self._of_everyone(way) if {EVERYONE, way} <= by_axis.keys() else np.zeros(1)
             for axis, own in by_axis.items():
                 if way == "degree" and axis in self.sums.strata:
                     parts.append(np.array(mix_effect(self.sums.strata[axis], own.cases, self._baseline)))
                 else:
-                    applies = of_everyone is not None and column_of(axis) != way
-                    parts.append(np.zeros((2, *own.mass.shape)) + (of_everyone if applies else 0))
+                    parts.append(np.zeros((2, *own.mass.shape)) + of_everyone * (column_of(axis) != way))
             ways.append(np.concatenate(parts, axis=2))
         effects, variances = np.swapaxes(ways, 0, 1)
         return effects, variances

@@ -194,7 +194,7 @@ class MonitorFigures(Record, frozen=True):
     alerts: Sequence[AlertFigures]
     """The changes that the mix of nodes does not explain, by period, and within each the gravest first."""
     shifts: Sequence[AlertFigures]
-    """The changes in the groups' shares of the nodes, and those that such a change may explain. They fail a gate too."""
+    """The changes in the groups' shares of the nodes, and those that these may explain. They fail a gate too."""
     suspect: AlertFigures | None
     """A large change for the worse in the leading measure's latest period, which is no alert yet. Otherwise null."""
     known: list[KnownGap]

@@ -1,7 +1,8 @@
 """The cells of an audit with the period as one more key, added up to what a monitor watches."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Generic
 
 import numpy as np
@@ -59,7 +60,7 @@ class PeriodCells(Generic[C]):
         self._weighings, self._label_weights, self._node_weights = self._weighed()
 
     def _weighed(self) -> tuple[list[Weighing[C]], C, C]:
-        """Each period by itself, as its audit would. Also what each node counts in a figure with labels, and without."""
+        """Each period as its audit would. Also what each node counts in a figure with labels, and without."""
         nodes, axes = self._nodes, lambda: self._node_axes
         labelled, is_given = self._counts[..., 1].sum(axis=1), self._graph.sample_weights is not None
         to_weigh = (labelled > 0) & ((labelled < self._sizes) | is_given)
@@ -80,23 +81,23 @@ class PeriodCells(Generic[C]):
         return weighings, weights, nodes.either(nodes.among(self._period, are_samples), weights, ones)
 
     def observed(self) -> Observed:
-        audited, periods = self._audited, self._period.size
+        audited = self._audited
         sizes = {
             name: self._nodes.counts(audited.is_audited, self._period, key)[:-1, :-1]
             for name, key in self._axes.items()
         }
         measures = [*self._rates(audited)] if isinstance(audited, Audited) else []
         measures += [*self._means(), self._coverage(), shares_of(sizes)]
-        is_classifier, labelled = isinstance(audited, Audited), self._counts[..., 1]
-        decided = self._counts.sum(axis=2)
+        classes, positive = (audited.classes, audited.positive) if isinstance(audited, Audited) else ((), None)
+        decided, labelled = self._counts.sum(axis=2), self._counts[..., 1]
         if self._timeline.stand_in >= 0:
             decided, labelled = self._sizes[:, None], self._of_other_classes()
         return Observed(
             graph=self._graph.name,
             task=audited.model.task,
-            classes=audited.classes if is_classifier else (),
-            positive=audited.classes[audited.positive] if is_classifier and audited.positive is not None else None,
-            names=self._timeline.calendar.names[:periods],
+            classes=classes,
+            positive=None if positive is None else classes[positive],
+            names=self._timeline.calendar.names,
             groups={name: key.names for name, key in self._axes.items()},
             nodes=sizes,
             measures=measures,
@@ -110,7 +111,7 @@ class PeriodCells(Generic[C]):
     def _of_other_classes(self) -> Array:
         labels = self._graph.labels
         counts = self._nodes.counts(self._audited.is_audited, self._period, labels)[:-1, :-1]
-        return np.delete(counts, self._timeline.stand_in, axis=1).sum(axis=1, keepdims=True)
+        return np.asarray(np.delete(counts, self._timeline.stand_in, axis=1).sum(axis=1, keepdims=True))
 
     @cached_property
     def _bands(self) -> tuple[Key[C], Key[C]]:
@@ -123,7 +124,7 @@ class PeriodCells(Generic[C]):
         )
         return first, second
 
-    def _cells(self, axis: str, where: C, weights: C, values: C | None = None, **more: Key[C]) -> Cells:
+    def _cells(self, axis: str, where: C, weights: C, values: C | None, more: Mapping[str, Key[C]]) -> Cells:
         keys = {PERIOD: self._period, GROUP: self._axes[axis], BAND: self._bands[is_homophily(axis)], **more}
         cells = self._nodes.cells(keys, where, weights=weights, values=values)
         return cells.where(cells.keys[PERIOD] >= 0)
@@ -136,12 +137,14 @@ class PeriodCells(Generic[C]):
         nodes, classes, positive = self._nodes, audited.classes, audited.positive
         outcomes = {LABEL: nodes.recode(audited.labels, np.arange(len(classes) + 1), len(classes) + 1)}
         outcomes[PREDICTION] = audited.predicted
-        cells = {axis: self._cells(axis, audited.is_audited, self._label_weights, **outcomes) for axis in self._axes}
+        cells = {
+            axis: self._cells(axis, audited.is_audited, self._label_weights, None, outcomes) for axis in self._axes
+        }
         samplings = {
             period: sampling_of(
                 cells[EVERYONE].where(cells[EVERYONE].keys[PERIOD] == period),
                 weighing,
-                self._timeline.of_periods(range(period, period + 1), 0),
+                replace(audited, is_audited=self._timeline.of_periods(range(period, period + 1), 0).is_audited),
                 {PREDICTION: audited.predicted},
             )
             for period, weighing in enumerate(self._weighings)
@@ -193,14 +196,12 @@ class PeriodCells(Generic[C]):
             is_extreme = nodes.recode(part, (np.abs(ranks - 0.5) > 0.4).astype(int), 2)
         more = {PREDICTION: audited.predicted, _EXTREME: is_extreme}
         cells = {
-            axis: self._cells(axis, audited.is_audited, self._node_weights, rank, **more)
+            axis: self._cells(axis, audited.is_audited, self._node_weights, rank, more)
             for axis in self._axes_without_labels
         }
         selected = with_a_column_for_each(audited.classes) if audited.positive is None else [(audited.positive, None)]
         for code, name in selected:
-            yield described_rate(
-                SELECTION_RATE, *by_axis(cells, lambda each, code=code: share_of(each, PREDICTION, code)), name
-            )
+            yield described_rate(SELECTION_RATE, *by_axis(cells, partial(share_of, key=PREDICTION, code=code)), name)
         if rank is not None:
             yield PeriodSums(SCORE, "mean rank of the scores", None, False, False, True, *by_axis(cells, mean_of))
             of_extremes = by_axis(cells, lambda each: share_of(each, _EXTREME, 1))
@@ -214,7 +215,7 @@ class PeriodCells(Generic[C]):
             weights = self._label_weights if mean.needs_label else self._node_weights
             where = nodes.all_of(audited.is_audited, nodes.is_known(values))
             cells = {
-                axis: self._cells(axis, where, weights, values)
+                axis: self._cells(axis, where, weights, values, {})
                 for axis in (self._axes if mean.needs_label else self._axes_without_labels)
             }
             totals, strata = by_axis(cells, rate_of if mean.is_rate else mean_of)

@@ -67,8 +67,8 @@ def timeline_of(
     times = nodes.distribution(timing.scored, audited.is_audited)
     if times.count < audited.nodes:
         raise InputError(
-            f"{MonitorOptions.period_column(options.period_column)} is empty for {audited.nodes - times.count:,} of the "
-            f"{audited.nodes:,} nodes that have a prediction. Fill it in, or remove those predictions."
+            f"{MonitorOptions.period_column(options.period_column)} is empty for {audited.nodes - times.count:,} of "
+            f"the {audited.nodes:,} nodes that have a prediction. Fill it in, or remove those predictions."
         )
     calendar = calendar_of(times, options.every, timing.are_dates, timing.spellings)
     require_enough_periods(calendar.names, baseline)
@@ -95,11 +95,11 @@ def timeline_of(
     if maturity is not None and lag is not None and maturity.share < _MOST_IN_TIME:
         graph.warn(
             f"Of one class, only {maturity.share:.0%} of the baseline's labels came within {lag:g}"
-            f"{' days' if timing.are_dates else ''}, and later ones count in no period. To wait for more, pass a larger "
-            f"{MonitorOptions.maturity}."
+            f"{' days' if timing.are_dates else ''}, and later ones count in no period. To wait for more, pass a "
+            f"larger {MonitorOptions.maturity}."
         )
     if later := int(graph.nodes.counts(timeline.audited.is_due, stretch)[periods + 1]):
-        graph.warn(f"{later:,} nodes from after {calendar.names[-1]} have no prediction, so that period is the last.")
+        graph.warn(f"{later:,} nodes from after {calendar.names[-1]} have no prediction, and are left out.")
     return _with_the_baselines_positive(timeline)
 
 

@@ -98,7 +98,7 @@ class Reducer(ABC, Generic[C]):
     ) -> Cells:
         """With `probes`, only audited nodes may count. A database hands over no more than the `most` cells.
 
-        `values` need `weights`, w, and add three rows to the cells' own: the sums of w · value, w² · value, w² · value².
+        `values` need `weights`, w, and add three rows to the cells': the sums of w · value, w² · value, w² · value².
         """
 
     @abstractmethod

@@ -1,4 +1,4 @@
-"""The monitor's page: what changed, for whom and since when, a chart for each of those groups, and then every period."""
+"""The monitor's page: what changed, for whom and since when, a chart for each such group, and every period."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,6 +8,7 @@ from evenhop.report.glossary import with_definitions
 from evenhop.report.page import (
     PLAIN_NUMBERS,
     UNDEFINED,
+    Block,
     Chart,
     Items,
     Page,
@@ -22,14 +23,16 @@ from evenhop.report.page import (
 from evenhop.report.provenance_section import made_from, provenance_section
 from evenhop.report.sheets import grouped_by, model_in_words, not_examined, what_it_does
 from evenhop.report.wording.monitor import (
+    change_in_words,
     known_in_words,
     parts_in_words,
     periods_not_judged,
+    standing,
     stretch,
     who,
     why_undecided,
 )
-from evenhop.report.wording.phrases import axis_title, capitalised, joined, percent, plural
+from evenhop.report.wording.phrases import axis_title, capitalised, joined, plural
 from evenhop.report.wording.units import Unit
 
 _STATUS = {"changed": "The model has changed since its baseline", "steady": "No alert stands", "undecided": "Undecided"}
@@ -37,21 +40,22 @@ _MOST_CHARTS, _MOST_SHOWN, _HARD_TO_SEE = 24, 4, 0.25
 _HOW_TO_READ = (
     "An alert is a change for the worse since the baseline that is beyond chance, and that a new mix of nodes does not "
     "explain. A selection rate or a score may alert in either direction. An alert stands until the figure is back.",
-    "A shift is a change in a group's share of the nodes, or one that such a change may explain. The model may be as it "
-    "was, and people are affected all the same.",
+    "A shift is a change in a group's share of the nodes, or one that such a change may explain. The model may be as "
+    "it was, and people are affected all the same.",
     "A chart's band holds 95% of the periods that are like the baseline, so one point outside it is no alert.",
-    "The rank of a score is its place among the baseline's scores. The lowest and the highest tenth of those are extreme.",
+    "The rank of a score is its place among the baseline's scores. Their lowest and highest tenth are extreme.",
 )
 
 
 def monitor_page(monitor: MonitorRecord) -> Page:
-    alerts, shifts = (list(filter(monitor.stands, each)) for each in (monitor.alerts, monitor.shifts))
+    alerts, shifts = (standing(monitor, each) for each in (monitor.alerts, monitor.shifts))
     sheet, ended = _sheet(monitor, alerts, shifts), _ended(monitor)
     known = Items.tagged("known", [known_in_words(monitor, each) for each in monitor.known])
+    not_yet = Items.tagged("not yet", [change_in_words(monitor, monitor.suspect)] if monitor.suspect else [])
     charted = [*alerts, *filter(None, [monitor.suspect]), *ended, *shifts]
     sections = [
         Section("Gates", [sheet.gates]),
-        Section("What changed", [_listed("alert", alerts), _listed("shift", shifts), _listed("over", ended)]),
+        Section("What changed", [_listed("alert", alerts), not_yet, _listed("shift", shifts), _listed("over", ended)]),
         Section("Over time", _charts(monitor, charted)),
         Section("Shares or rates", [Text(parts_in_words(monitor))]),
         Section("Known gaps, which raise nothing until they grow", [known]),
@@ -62,8 +66,8 @@ def monitor_page(monitor: MonitorRecord) -> Page:
         folded("How to read this page", [Items(_HOW_TO_READ)]),
         provenance_section(monitor.provenance),
     ]
-    rest = Items.tagged("alert", [each.text for each in alerts[1:_MOST_SHOWN]])
-    summary = [
+    rest = Items.tagged("alert", [each.text for each in alerts[:_MOST_SHOWN] if each.text not in monitor.verdict])
+    summary: list[Block] = [
         sheet.gates,
         rest,
         Items.tagged("note", list(periods_not_judged(monitor))),
@@ -93,10 +97,11 @@ def _axes(monitor: MonitorRecord) -> list[str]:
 
 
 def _sheet(monitor: MonitorRecord, alerts: Sequence[Alert], shifts: Sequence[Alert]) -> Sheet:
-    periods, first = monitor.periods, {}
+    periods, first = monitor.periods, dict[tuple[str | None, str | None], Alert]()
     for each in alerts:
         first.setdefault((each.axis, each.group), each)
     found = [("alert", each.text) for each in first.values()] + [("shift", each.text) for each in shifts[:1]]
+    found += [("not yet", change_in_words(monitor, monitor.suspect))] if monitor.suspect else []
     found += [("known", known_in_words(monitor, each)) for each in monitor.known]
     found += [("also", each.text) for each in [*alerts, *shifts[1:]] if each not in first.values()]
     watched = [about.title for about in monitor.measures.values() if about.judged_in is not None]
@@ -122,7 +127,7 @@ def _sheet(monitor: MonitorRecord, alerts: Sequence[Alert], shifts: Sequence[Ale
 
 def _limits(monitor: MonitorRecord) -> Iterator[str]:
     lead, unit = monitor.measures[monitor.lead], Unit.of(monitor.lead, monitor.measures)
-    yield why_undecided(monitor) if monitor.suspect is None or monitor.status == "changed" else ""
+    yield why_undecided(monitor) if monitor.doubt in ("not_judged", "stale") else ""
     yield from periods_not_judged(monitor)
     if monitor.maturity is not None:
         within = plural(round(monitor.maturity), "day") if monitor.every else f"{monitor.maturity:g}"
@@ -133,10 +138,11 @@ def _limits(monitor: MonitorRecord) -> Iterator[str]:
         some = (
             f" In {hard} of {plural(len(groups), 'group')}, even 25 points may go unnoticed that long." if hard else ""
         )
-        yield f"A sudden change of about {unit.gap(everyone.change)} in the {lead.title} of all nodes shows within two periods.{some}"
+        step = f"A sudden change of about {unit.gap(everyone.change)} in the {lead.title} of all nodes"
+        yield f"{step} shows within two periods.{some}"
     yield (
-        f"A steady model raises some alert within {monitor.horizon} periods up to {percent(monitor.false_alarms)} of the "
-        "time. Only changes are judged: whether the baseline was fair takes an audit."
+        f"A steady model raises some alert within {monitor.horizon} periods up to {monitor.false_alarms:.0%} of "
+        "the time. Only changes are judged: whether the baseline was fair takes an audit."
     )
     yield not_examined(_axes(monitor), monitor.task)
 

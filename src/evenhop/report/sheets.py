@@ -217,8 +217,6 @@ def _limits_of_comparison(comparison: ComparisonRecord) -> Iterator[str]:
 
 
 def not_examined(axes: Iterable[str], task: str) -> str:
-    groups = (
-        "No other attribute was" if any(map(attribute_of, axes)) else "No attribute, such as sex or age, was"
-    )
+    groups = "No other attribute was" if any(map(attribute_of, axes)) else "No attribute, such as sex or age, was"
     labels = "" if task == "measure" else " The labels are taken as true, so bias in them does not show."
     return f"{groups} tested.{labels}"

@@ -1,6 +1,5 @@
 """How far a figure would have moved since the baseline if only the mix of its nodes had (Kitagawa, 1955)."""
 
-
 from evenhop.graph import Array
 from evenhop.graph.arrays import quotient
 from evenhop.measures.period_sums import Strata

@@ -273,7 +273,7 @@ class Watch:
         return int(periods[::-1][quotient(excess, np.sqrt(totals.mass.cumsum())).argmax()])
 
     def _for_recovery(self, signal: Signal, period: int) -> float:
-        """One period's log likelihood ratio. A large change is held to a modest size, since half of it is no recovery."""
+        """One period's log likelihood ratio. A large change is taken as modest, since half of it is no recovery."""
         factor = self.variation.before(signal.since)[0][signal.group]
         if not (error := np.sqrt(factor * self.variation.sampling[period, signal.group])):
             return 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import TypeVar
 
 from evenhop.measures.axes import attribute_of, column_of
 from evenhop.measures.period_sums import SHARE
@@ -15,6 +16,7 @@ from evenhop.report.wording.units import Unit, number
 from evenhop.support.options import ColumnOptions, MonitorOptions
 from evenhop.support.spelling import with_flags
 
+AnyChange = TypeVar("AnyChange", bound=AlertFigures)
 _NOT_JUDGED: dict[PeriodStatus, str] = {
     "missing": "No node has a prediction in {}, which is shown as missing.",
     "immature": "Labels are still coming for {}, so only what needs none is judged there.",
@@ -67,9 +69,10 @@ def change_in_words(monitor: MonitorFigures, change: AlertFigures, *, is_shift: 
     if change.against is not None:
         subject = f"The gap in {title} between {whom} and {who(monitor, change.axis, change.against)}"
         before, after = unit.gap(change.before), unit.gap(change.after)
+    size, low, high = map(unit.signed, (change.value, change.low, change.high))
     text = (
-        f"{subject} {way} from {before} in the baseline to {after} in {when(change.start, change.period)}: a change "
-        f"of {unit.signed(change.value)}{unit.suffix} (95% interval {unit.signed(change.low)} to {unit.signed(change.high)})."
+        f"{subject} {way} from {before} in the baseline to {after} in {when(change.start, change.period)}: a "
+        f"change of {size}{unit.suffix} (95% interval {low} to {high})."
     )
     if change.since != change.start:
         text += f" It began in {when(change.since)}."
@@ -81,8 +84,8 @@ def change_in_words(monitor: MonitorFigures, change: AlertFigures, *, is_shift: 
 def known_in_words(monitor: MonitorFigures, gap: KnownGap) -> str:
     worst, best = (level(monitor, gap.measure, each, gap.best - gap.worst) for each in (gap.worst, gap.best))
     return (
-        f"In the baseline, the {monitor.measures[gap.measure].title} was {worst} for {who(monitor, gap.axis, gap.group)}"
-        f", against {best} for {who(monitor, gap.axis, gap.against)}."
+        f"In the baseline, the {monitor.measures[gap.measure].title} was {worst} for "
+        f"{who(monitor, gap.axis, gap.group)}, against {best} for {who(monitor, gap.axis, gap.against)}."
     )
 
 
@@ -124,8 +127,17 @@ def parts_in_words(monitor: MonitorFigures) -> str:
     return (
         f"In {when(lead.judged_in)}, the {lead.title} of all nodes differs from the baseline's by "
         f"{unit.signed(part.shares + part.rates)}{unit.suffix}. By {axis_title(column_of(axis))}, "
-        f"{unit.signed(part.shares)} comes from the groups' shares and {unit.signed(part.rates)} from their own figures."
+        f"{unit.signed(part.shares)} comes from which groups the cases are in, and {unit.signed(part.rates)} from how "
+        "each group did."
     )
+
+
+def standing(monitor: MonitorFigures, changes: Sequence[AnyChange]) -> list[AnyChange]:
+    """Two axes may have the very same group, such as the nodes without a neighbour and those without a tenure."""
+    found: dict[tuple[object, ...], AnyChange] = {}
+    for each in filter(monitor.stands, changes):
+        found.setdefault((each.measure, each.start, each.cases, round(each.before, 9), round(each.after, 9)), each)
+    return list(found.values())
 
 
 def _of_the_lead(monitor: MonitorFigures) -> AlertFigures | None:
@@ -137,10 +149,11 @@ def _of_the_lead(monitor: MonitorFigures) -> AlertFigures | None:
 
 
 def _verdict(monitor: MonitorFigures) -> str:
-    alerts, shifts = (list(filter(monitor.stands, each)) for each in (monitor.alerts, monitor.shifts))
+    alerts, shifts = (standing(monitor, each) for each in (monitor.alerts, monitor.shifts))
     lead, last = monitor.measures[monitor.lead], monitor.periods[-1].name
     if alerts:
-        said = [f"Changed since {when(alerts[0].since)}.", change_in_words(monitor, alerts[0])]
+        since = next(period.name for period in monitor.periods if any(each.since == period.name for each in alerts))
+        said = [f"Changed since {when(since)}.", change_in_words(monitor, alerts[0])]
         if (overall := _of_the_lead(monitor)) is not None and overall is not alerts[0]:
             said.append(change_in_words(monitor, overall, is_shift=overall in shifts))
             said += ["That alone is no alert yet."] if overall is monitor.suspect else []

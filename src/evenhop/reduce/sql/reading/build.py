@@ -75,7 +75,7 @@ def build(source: Source[DatabaseTable], reading: SqlReading) -> tuple[SqlGraph,
     edges, added = counted_edges(source, index, reading, periods)
     nodes, timing = _Nodes(table, index, added), None
     if periods is not None:
-        labelled = periods.labelled and nodes.kept(periods.labelled.values)[0]
+        labelled = None if periods.labelled is None else nodes.kept(periods.labelled.values)[0]
         timing = Timing(nodes.kept(periods.scored.values)[0], labelled, periods.scored.are_dates, periods.spellings)
     if edges is not None and isinstance(edges.as_of, str):
         edges = replace(edges, as_of=nodes.kept(edges.as_of)[0])
