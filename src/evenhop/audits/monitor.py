@@ -19,8 +19,8 @@ from evenhop.stats.watching import FALSE_ALARMS, HORIZON
 from evenhop.support.options import MonitorOptions
 from evenhop.support.version import __version__
 
-_OF_THE_LEAD, _OF_THE_REST, _OF_KNOWN_GAPS, _OF_SHARES = 0.7, 0.2, 0.05, 0.2
-"""Parts of the false alarms. A change in the groups' shares is no alert, so theirs is beside the others."""
+_OF_THE_LEAD, _OF_THE_REST, _OF_KNOWN_GAPS, _OF_SHARES = 0.7, 0.06, 0.01, 0.2
+"""Parts of the false alarms, with some to spare for misjudged variation. A change in the shares is no alert."""
 _FEWER_LABELS, _NEARLY_ALL = 0.95, 0.9
 _SUSPECT, _BLIND = 3, 0.25
 """A change of so many standard errors is no all-clear. Nor is a monitor that would miss one of so much."""

@@ -170,11 +170,12 @@ class WatchedSums:
         if not (pairs := self._widest_gaps()):
             return
         watched, (worst, best) = self._watched, np.transpose(pairs)
-        cases, sampling = np.minimum(*(self.totals.cases[:, each] for each in (worst, best))), self._variation.sampling
+        cases = np.minimum(*(self.totals.cases[:, each] for each in (worst, best)))
+        variances = self._factors() * self._variation.sampling
         gaps = watched.harm * (self.totals.values[:, worst] - self.totals.values[:, best])
         of_gaps = replace(
             watched,
-            totals=Totals(cases, cases, cases * gaps, cases**2 * (sampling[:, worst] + sampling[:, best])),
+            totals=Totals(cases, cases, cases * gaps, cases**2 * (variances[:, worst] + variances[:, best])),
             mixes=watched.harm * (watched.mixes[..., worst] - watched.mixes[..., best]),
             mix_variances=np.maximum(watched.mix_variances[..., worst], watched.mix_variances[..., best]),
             is_rate=False,
@@ -186,6 +187,10 @@ class WatchedSums:
             own, other = pairs[signal.group]
             if (signal.period, own) not in told:
                 yield self._found(signal, *self.groups[own], against=self.groups[other][1])
+
+    def _factors(self) -> Array:
+        """[period, group]: how much variation was known of by then."""
+        return np.array([self._variation.before(period)[0] for period in range(len(self.totals.mass))])
 
     def reach(self) -> list[Reach]:
         steps, sizes = self._watch.reach(), np.hstack([self._observed.nodes[axis] for axis in self.sums.by_axis])
@@ -218,8 +223,7 @@ class WatchedSums:
             low, high = wilson(values * trials, trials)
         else:
             low, high = (values + side * Z * np.sqrt(quotient(totals.noise, totals.mass**2)) for side in (-1, 1))
-        factors = np.array([variation.before(period)[0] for period in range(len(values))])
-        width = Z * np.sqrt(factors * (variation.sampling + variation.of_base))
+        width = Z * np.sqrt(self._factors() * (variation.sampling + variation.of_base))
         columns = np.array([values, low, high, variation.base.values - width, variation.base.values + width])
         columns = columns.clip(0, 1) if self.sums.is_share else columns
         for period, group in np.argwhere(totals.cases >= self._min_count).tolist():

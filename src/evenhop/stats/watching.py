@@ -18,11 +18,13 @@ from evenhop.stats.intervals import Z_OF_POWER, Z
 
 HORIZON, FALSE_ALARMS = 24, 0.05
 """A steady model raises any alert within so many periods with at most this chance."""
-_LOOKS = 1.0 * HORIZON
-"""How many independent looks the overlapping windows of a horizon are worth."""
+_OF_LONGER_WINDOWS = 1 / 3
+"""Of the false alarms that two periods get. A slow decay has more time, and so more evidence to spare."""
+_HARMFUL, _AMPLE, _LEAST_NEED = 0.15, 5, 0.1
+"""A step that a rate's test should show, the standard errors that are ample for it, and a floor to a group's weight."""
 _POOLED_FREEDOM = 12
 """As how many periods the other groups' variation counts beside a group's own."""
-_MOST_FREEDOM = 8
+_MOST_FREEDOM = 6
 """Rings of errors have heavy tails, however well their variance is known."""
 _WILDEST = 12
 """The most that one step between two periods may count, as a multiple of the usual variance."""
@@ -81,6 +83,11 @@ class _Contrast(NamedTuple):
     cases: Array
 
 
+def _angle(rate: Array) -> Array:
+    """On this scale, a rate's error is the same at every level."""
+    return np.asarray(np.arcsin(np.sqrt(rate)))
+
+
 class Variation:
     """How much more than by sampling the periods differ, as a factor on each group's variance.
 
@@ -127,7 +134,9 @@ class Variation:
         # A shock that hits all nodes alike stands out more in a large group, and the others say less about it.
         cases = self.base.cases
         size = np.sqrt(cases / np.median(cases[self.is_watched])).clip(1)
-        expected, trust = pooled + max(pooled - 1, 0) * (size - 1), _POOLED_FREEDOM / size
+        expected = pooled + max(pooled - 1, 0) * (size - 1)
+        # Where rings are at work, groups also differ more in how much they have of them.
+        trust = _POOLED_FREEDOM / size / max(pooled, 1) ** 2
         factor = np.maximum((squares + trust * expected) / (freedom + trust), max(pooled, 1))
         # Only what lies beyond sampling is estimated (Satterthwaite, 1946).
         of_own = ((factor - max(pooled, 1)) / factor) ** 2 / freedom.clip(1)
@@ -147,6 +156,10 @@ class Variation:
     def before(self, period: int) -> tuple[Array, Array]:
         return self._factors[period]
 
+    def for_window(self, periods: Array) -> tuple[Array, Array]:
+        """Without the last two steps, one of which may be the very change that is sought."""
+        return self.before(periods[-2:][0])
+
     def widening(self, periods: Array, factor: Array) -> Array:
         """The factor for these periods together. A shock that hits all nodes alike does not shrink as they multiply."""
         mass, sampling = self._watched.totals.mass[periods], self.sampling[periods]
@@ -163,8 +176,23 @@ class Watch:
         """
         self._watched, self._baseline, self._alarmed = watched, baseline, alarmed
         self.variation = Variation(watched, baseline)
-        tests = max((self.variation.is_watched & watched.counts).sum(), 1) * (1 if watched.harm else 2)
-        self._tail = level / tests / _LOOKS
+        needs = self._needs()
+        in_all = max(needs[self.variation.is_watched & watched.counts].sum(), 1) * (1 if watched.harm else 2)
+        self._tails = level * needs / in_all / HORIZON
+
+    def _needs(self) -> Array:
+        """[group]: its weight among the false alarms. One that would show a harmful step anyway needs fewer."""
+        if not (self._watched.is_rate and self._watched.harm):
+            return np.ones(len(self._watched.counts))
+        rate = self.variation.smoothed(self.variation.base)
+        step = _angle((rate + self._watched.harm * _HARMFUL).clip(0, 1)) - _angle(rate)
+        evidence = quotient(np.abs(step) * 2 * np.sqrt(rate * (1 - rate)), self._error_of_two(self._baseline))
+        return np.asarray((_AMPLE / evidence.clip(_AMPLE)) ** 6).clip(_LEAST_NEED)
+
+    def _error_of_two(self, period: int) -> Array:
+        """[group]: of two periods like the baseline's, against it."""
+        variation = self.variation
+        return np.asarray(np.sqrt(variation.before(period)[0] * (variation.typical / 2 + variation.of_base)))
 
     def signals(self) -> Iterator[Signal]:
         totals, variation = self._watched.totals, self.variation
@@ -205,12 +233,11 @@ class Watch:
 
     def reach(self) -> Array:
         """[group]: about the least step that two periods like the baseline's would show, nine times in ten."""
-        variation, factor = self.variation, self.variation.before(-1)[0]
-        error = np.sqrt(factor * (variation.typical / 2 + variation.of_base))
-        step = (Z_OF_POWER + self._limits(-1)) * error
-        if self._watched.is_rate:  # On the arcsine scale, a rate's error is the same at every level.
+        variation = self.variation
+        step = (Z_OF_POWER + self._limits(np.array([-1]))) * self._error_of_two(-1)
+        if self._watched.is_rate:
             rate = variation.smoothed(variation.base)
-            angle = np.arcsin(np.sqrt(rate)) + self._watched.harm * step / (2 * np.sqrt(rate * (1 - rate)))
+            angle = _angle(rate) + (self._watched.harm or -1) * step / (2 * np.sqrt(rate * (1 - rate)))
             step = np.where((angle > 0) & (angle < np.pi / 2), np.abs(np.sin(angle) ** 2 - rate), 1)
         return np.where(variation.is_watched, np.maximum(step, self._watched.least), np.nan)
 
@@ -219,9 +246,9 @@ class Watch:
         lengths = sorted({min(2**power, len(periods)) for power in range(max(self._baseline.bit_length(), 3) + 1)})
         found: dict[int, Signal] = {}
         for window in (periods[-length:] for length in lengths):
-            limit = self._limits(window[0])
+            limit = self._limits(window)
             if periods[-1] in self._alarmed:
-                limit[0] = -special.stdtrit(self.variation.before(window[0])[1][0], _SINGLE_TEST)
+                limit[0] = -special.stdtrit(self.variation.for_window(window)[1][0], _SINGLE_TEST)
             if not self._may_stand_out(window, limit):
                 continue
             contrast = self._contrast(window)
@@ -241,15 +268,16 @@ class Watch:
             found[group] = self._signal(window, self._contrast(window), group, was.since, was.is_of_the_model)
         return found
 
-    def _limits(self, period: int) -> Array:
-        return np.asarray(-special.stdtrit(self.variation.before(period)[1], self._tail))
+    def _limits(self, window: Array) -> Array:
+        tails = self._tails * (1 if len(window) <= 2 else _OF_LONGER_WINDOWS)
+        return np.asarray(-special.stdtrit(self.variation.for_window(window)[1], tails))
 
     def _may_stand_out(self, window: Array, limits: Array) -> bool:
         """A quick bound, which spares most windows their test. No evidence is half as large again as this z."""
         mass, variation = self._watched.totals.mass[window], self.variation
         excess = self._watched.totals.total[window].sum(axis=0) - variation.base.values * mass.sum(axis=0)
         variance = (mass**2 * variation.sampling[window]).sum(axis=0) + mass.sum(axis=0) ** 2 * variation.of_base
-        return bool((1.5 * np.abs(excess) > limits * np.sqrt(variance * variation.before(window[0])[0])).any())
+        return bool((1.5 * np.abs(excess) > limits * np.sqrt(variance * variation.for_window(window)[0])).any())
 
     def _signal(self, window: Array, contrast: _Contrast, group: int, since: int, is_of_the_model: bool) -> Signal:
         before = float(self.variation.base.values[group])
@@ -285,7 +313,7 @@ class Watch:
 
     def _contrast(self, window: Array) -> _Contrast:
         watched, variation, base = self._watched, self.variation, self.variation.base
-        now, (factor, _) = watched.totals.pooled(window), variation.before(window[0])
+        now, (factor, _) = watched.totals.pooled(window), variation.for_window(window)
         change, widening = now.values - base.values, variation.widening(window, factor)
         side = np.sign(change) if not watched.harm else np.full(len(change), watched.harm)
         error = np.sqrt(variation.variance(now) * widening + variation.of_base * factor)
