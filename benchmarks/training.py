@@ -97,7 +97,7 @@ def figures(dataset: str, method: str, seeds: int, **settings: object) -> np.nda
 
 def batches() -> Iterator[list[object]]:
     for method in ("gcn", "sage", "degfair", "even"):
-        same = {"reads": "features", "repair": "none"} if method == "even" else {}
+        same = {"reads": "features"} if method == "even" else {}
         whole, sampled = (
             figures("tolokers-fair", method, 2, **same, **more)[0] for more in ({}, {"batch_size": 1024, "epochs": 60})
         )

@@ -8,7 +8,7 @@ import pytest
 from samples import graph_of, scores_for
 
 import evenhop
-from evenhop.graph import TEST
+from evenhop.graph import TEST, TRAIN, VAL
 from evenhop.graph.splits import stratified_split
 from evenhop.methods.fitting import Recipe, fit
 from evenhop.methods.model_files import load_model, save_model
@@ -39,11 +39,44 @@ SHIFTED = shifted_split(GRAPH, 3, by="homophily", bins=5, scaled=True, seed=0)[0
 
 @pytest.fixture(scope="module")
 def fitted():
-    return trained_on(GRAPH)
+    return trained_on(GRAPH, repair="parity")
 
 
 def test_the_lift_adds_what_the_labels_say(fitted):
-    assert accuracy(GRAPH, fitted[1]) > accuracy(GRAPH, trained_on(GRAPH, reads="all-but-labels")[1]) + 0.03
+    assert (
+        accuracy(GRAPH, fitted[1])
+        > accuracy(GRAPH, trained_on(GRAPH, reads="all-but-labels", repair="parity")[1]) + 0.03
+    )
+
+
+def test_by_default_it_has_its_lift_and_no_repair_and_says_so_if_given_a_group():
+    model, _ = fit(GRAPH, Recipe.resolve("even", None, {"epochs": 2}, None), group="degree")
+    assert model.lifted and model.rule is None and model.lifted.rule is None
+    assert "repair=parity" in model.notes[-1]
+
+
+@pytest.mark.parametrize("method", ["even", "lift-alone"])
+def test_it_can_leave_validation_labels_out_of_all_that_it_reads(method, tmp_path):
+    recipe = Recipe.resolve(method, None, {"epochs": 5, "validation_as_input": False}, None)
+    model, predictions = fit(GRAPH, recipe)
+    save_model(model, tmp_path)
+    wrong = np.where(GRAPH.split == VAL, (GRAPH.labels.codes + 1) % 3, GRAPH.labels.codes)
+    misled = replace(GRAPH, labels=replace(GRAPH.labels, codes=wrong))
+    for graph in (misled, GRAPH.with_labels_of(GRAPH.split == TRAIN)):
+        np.testing.assert_array_equal(load_model(tmp_path).predict(graph).scores, predictions.scores)
+    assert accuracy(GRAPH, predictions) > 0.7
+
+
+def test_a_lift_that_reads_no_validation_label_learns_from_none():
+    """The labels are random, and a feature gives them away on all but the training nodes."""
+    labels = np.random.default_rng(0).permutation(GRAPH.labels.codes)
+    telling = np.eye(3, dtype=np.float32)[labels] * (GRAPH.split != TRAIN)[:, None]
+    graph = replace(GRAPH, labels=replace(GRAPH.labels, codes=labels), features=np.hstack([GRAPH.features, telling]))
+    reading, blind = (
+        accuracy(graph, fit(graph, Recipe.resolve("lift-alone", None, {"validation_as_input": reads}, None))[1])
+        for reads in (True, False)
+    )
+    assert reading > 0.98 and blind < 0.45
 
 
 def test_the_control_is_a_lift_over_a_model_that_knows_nothing():

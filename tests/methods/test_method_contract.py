@@ -34,7 +34,7 @@ CASES = [
     ("dsgcn", None, {"self_supervised": True, "pretrain_epochs": 5}),
     ("residual2vec", None, {"solver": "sample"}),
     ("cfc", None, {"also_degree": True}),
-    ("even", None, {"reads": "links"}),
+    ("even", None, {"reads": "links", "repair": "parity"}),
     *((name, None, {"batch_size": 40, "fanout": 3}) for name in ("gcn", "sage", "gat", "degfair", "even")),
 ]
 HARD = learnable(200, classes=5, groups=3, isolated=6, missing=0.2)

@@ -25,7 +25,7 @@ def files(cli):
 
 
 def test_what_train_writes_audits_and_predicts_the_same_again(cli):
-    audit = cli(TRAIN, "--method", "even", "--group", "region", "--json").json
+    audit = cli(TRAIN, "--method", "even", "--group", "region", "--set", "repair=parity", "--json").json
     assert {file.name for file in Path("run").iterdir()} == {
         "model.json",
         "model.safetensors",

@@ -1,5 +1,7 @@
 """A method that is made of others."""
 
+from dataclasses import dataclass
+
 from torch import Tensor
 
 from evenhop.methods.base import Method
@@ -7,8 +9,16 @@ from evenhop.methods.inputs import Inputs
 from evenhop.methods.settings import Settings
 
 
+@dataclass(frozen=True, kw_only=True)
+class EnsembleSettings(Settings):
+    validation_as_input: bool = True
+    """Whether its lift learns from validation labels and reads them as evidence. If not, they only tune and weigh."""
+
+
 class Ensemble(Method):
     """Its members train one after another, and each keeps its own best epoch. Then its own `finish` runs."""
+
+    settings: EnsembleSettings
 
     @classmethod
     def variant(cls, settings: Settings) -> type[Method]:

@@ -24,7 +24,7 @@ from evenhop.methods.inputs import Inputs
 from evenhop.methods.lifted import keep_lift
 from evenhop.methods.loop import choose_device, run_epochs, seeded
 from evenhop.methods.memory import require_memory
-from evenhop.methods.registry import choose_backbone, find_method
+from evenhop.methods.registry import BUILT_IN, choose_backbone, find_method
 from evenhop.methods.settings import Settings, parse_settings
 from evenhop.methods.trained import Trained, node_fingerprint
 from evenhop.support.errors import InputError, listing
@@ -138,9 +138,17 @@ def fit(
         trained = trained.with_notes(*trained.network.remarks)
     if trained.wants_a_lift:
         reference = trained.second_opinion(graph, data)
-        lifted, predictions, note = keep_lift(graph, node_fingerprint(graph), unrepaired, reference, audit)
+        lifted, predictions, note = keep_lift(
+            trained.for_lift(graph), node_fingerprint(graph), unrepaired, reference, audit
+        )
         trained = replace(trained, lifted=lifted).with_notes(note)
     trained = _with_rules(trained, graph, unrepaired, predictions, group or default_axis(graph), audit)
+    ignores_groups = recipe.name in BUILT_IN and not recipe.method.needs_group
+    if group is not None and ignores_groups and recipe.settings.repair in ("none", "lift"):
+        trained = trained.with_notes(
+            f"{recipe.name} does not use {TrainingOptions.group}. To even out the groups, add "
+            f"{TrainingOptions.settings({'repair': 'parity'})}."
+        )
     rule = trained.lifted.rule if trained.lifted else trained.rule
     if rule is not None:
         predictions = rule.apply(graph, predictions)

@@ -23,9 +23,9 @@ from evenhop.measures.settings import AuditSettings
 from evenhop.support.errors import InputError
 
 NOT_LIFTED = "The predictions were not lifted."
-LIFTED = (
-    "The predictions were lifted, with the labels of training and validation nodes. The model does not keep those "
-    "labels, so predict on a graph that has them."
+_LIFTED = (
+    "The predictions were lifted, with the labels of {} nodes. The model does not keep those labels, so predict on a "
+    "graph that has them."
 )
 _ENOUGH_TO_BLEND = 100
 """With this many labelled validation nodes, an ensemble's lift is always kept."""
@@ -98,7 +98,8 @@ def keep_lift(
     if _lift_of(rule).blend is None:
         return None, predictions, f"{NOT_LIFTED} On validation nodes, a lift was not surely better."
     lifted = Lifted(lift=rule, fingerprint=fingerprint)
-    return lifted, replace(predictions, predicted=after.predicted, scores=after.scores), LIFTED
+    note = _LIFTED.format("training and validation" if graph.validation_as_input else "training")
+    return lifted, replace(predictions, predicted=after.predicted, scores=after.scores), note
 
 
 def _lift_of(rule: Rule) -> Lift:

@@ -70,6 +70,10 @@ class Trained:
             skipped.append("even-out")
         return skipped
 
+    def for_lift(self, graph: Graph) -> Graph:
+        hides = isinstance(self.network, Ensemble) and not self.network.settings.validation_as_input
+        return replace(graph, validation_as_input=False) if hides else graph
+
     def inputs(self, graph: Graph, device: torch.device) -> tuple[Inputs, list[str]]:
         """The graph as the network takes it, and notes on how its features were encoded."""
         matrix, notes = self.encoding.apply(graph)
@@ -94,7 +98,9 @@ class Trained:
     def _repaired(self, graph: Graph, predictions: Predictions, data: Inputs) -> Predictions:
         rule = self.rule
         if self.lifted is not None:
-            if (labelled := self.lifted.with_labels(graph, node_fingerprint(graph), self.seed)) is not None:
+            if (
+                labelled := self.lifted.with_labels(self.for_lift(graph), node_fingerprint(graph), self.seed)
+            ) is not None:
                 predictions = self.lifted.apply(labelled, predictions, self.second_opinion(graph, data))
                 rule = self.lifted.rule
             else:

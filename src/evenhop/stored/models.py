@@ -17,7 +17,10 @@ _FIRST_METHODS = (
 _METHODS_WITH_A_LAYOUT = ("link", "gpr-gnn", "graphpatcher", "fairsin")
 """They came with `layout_sha256`. In a model without that key, such a name is the user's own."""
 _NOTES_OF_SKIPPED_FIXES = {"lift": "The predictions were not lifted.", "even-out": "The predictions were not repaired."}
-_SETTINGS_BEFORE_FORMAT_3: dict[str, Document] = {"degfair": {"depth": 2, "norm": "none", "residual": False}}
+_SETTINGS_BEFORE_FORMAT_3: dict[str, Document] = {
+    "degfair": {"depth": 2, "norm": "none", "residual": False},
+    "even": {"validation_as_input": True},
+}
 """By method: the settings that it gained in that format, at the values that give what it was until then."""
 
 

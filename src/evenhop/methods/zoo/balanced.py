@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from evenhop.graph.groups import quantiles
 from evenhop.graph.structure import neighbour_labels
 from evenhop.methods.base import Method, Task, Validation
+from evenhop.methods.ensemble import EnsembleSettings
 from evenhop.methods.inputs import Inputs
 from evenhop.methods.settings import Count, Depth, PositiveCount, Rate, Settings, Share, Width
 from evenhop.nn.activation import relu_and_dropout
 from evenhop.nn.layers import GCNLayer, Linear
 from evenhop.nn.loss import log_probabilities
 from evenhop.nn.structure import Structure
-from evenhop.records.repair_setting import RepairName
 from evenhop.support.errors import InputError
 from evenhop.support.options import TrainingOptions
 
@@ -30,7 +30,7 @@ _MARGIN_FOR_LINKS = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvenSettings(Settings):
+class EvenSettings(EnsembleSettings):
     epochs: PositiveCount = 300
     patience: Count = 60
     width: Width = 64
@@ -40,7 +40,6 @@ class EvenSettings(Settings):
     """The last three are the balanced network alone, on a node's own features or on its links. `auto` tries both."""
     balance: Share = 1.0
     """A node's loss is weighted by its cell's size to the power of minus this."""
-    repair: RepairName = "parity"
 
     def __post_init__(self) -> None:
         if self.batch_size and self.reads == "links":

@@ -1,4 +1,4 @@
-"""`even`: four networks that fail on different nodes, a lift that blends them, and then the repair."""
+"""`even`: four networks that fail on different nodes, and a lift that blends them."""
 
 from dataclasses import replace
 

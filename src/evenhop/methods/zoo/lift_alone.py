@@ -3,16 +3,15 @@
 from torch import Tensor
 
 from evenhop.methods.base import Method, Task
-from evenhop.methods.ensemble import Ensemble
+from evenhop.methods.ensemble import Ensemble, EnsembleSettings
 from evenhop.methods.inputs import Inputs
-from evenhop.methods.settings import Settings
 from evenhop.methods.zoo.plain import Constant, ConstantSettings
 
 
 class LiftAlone(Ensemble):
     activations = 0
 
-    def __init__(self, settings: Settings, task: Task) -> None:
+    def __init__(self, settings: EnsembleSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.constant = Constant(ConstantSettings(), task)
 
