@@ -185,6 +185,12 @@ def test_periods_are_compared_at_equal_maturity():
     assert watch(nodes, label_time_column="came").to_dict()["maturity"] == 2
 
 
+@pytest.mark.parametrize("came", [np.nan, 1e14])
+def test_label_times_that_say_nothing_judge_no_label(came):
+    monitor = watch(steady() | {"came": came + steady()["month"]}, label_time_column="came")
+    assert (monitor.status, set(statuses(monitor))) == ("undecided", {"immature"})
+
+
 def test_a_decay_is_found_through_late_labels():
     monitor = watch(with_late_labels(monthly(3, periods=12, fall=lambda _: 0.25), 0), label_time_column="came")
     assert alerted(monitor)[-1] == "10" and "has been judged up to period 10" in monitor.verdict

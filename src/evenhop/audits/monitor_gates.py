@@ -76,8 +76,6 @@ def _gauge(named: Named, watched: WatchedSums, standing: Sequence[AlertFigures],
     figure = Interval(0, 0, 0, 0) if most is None else loss(most)
     figure = figure._replace(high=max(each.high for each in (figure, *latest)))
     grounds = max(latest, key=lambda each: each.cases, default=figure)
-    # A pass needs an interval that is narrow enough. Where it lies has been judged already.
-    grounds = grounds._replace(low=0, high=grounds.high - grounds.value)
     axis, group = (None, None) if most is None else (most.axis, most.group)
     return Gauge(figure, axis=axis, group=group, grounds=grounds)
 

@@ -9,10 +9,11 @@ from evenhop.graph.arrays import quotient
 from evenhop.reduce.calendar import Calendar
 from evenhop.reduce.labelled_shares import FEWEST_LABELS
 from evenhop.reduce.reducer import C, Key, Reducer
+from evenhop.support.options.monitoring import MAX_PERIODS
 
-_LAGS = np.concatenate(
-    [np.arange(8) / 8, np.arange(4, 12) / 4, np.arange(6, 12) / 2, np.geomspace(6, 1000, 34).round()]
-)
+_LAGS = np.r_[
+    np.arange(0, 1, 1 / 8), np.arange(1, 3, 1 / 4), np.arange(3, 16), np.geomspace(16, MAX_PERIODS, 30).round()
+]
 """The maturities that are tried, in periods."""
 _MOST_LABELS, _DIED_DOWN = 0.9, 0.75
 """So many labels must have come within so much of the longest lag that could be seen."""
@@ -46,9 +47,10 @@ def maturity_of(arrivals: Arrivals[C], calendar: Calendar, baseline: int, given:
     counts[..., 0] += counts[..., -1]  # A label without a time is taken to be there from the start.
     sizes, came = counts[..., :-1].sum(axis=(1, 2)), counts[:, :-1, :-1]
     lag = given
-    for moment in np.arange(calendar.bounds[baseline], arrivals.now + length / 1e6, length)[: len(calendar.names) * 2]:
-        if lag is None:
-            lag = _settled(came[..., :-1], sizes, calendar.bounds[1 : baseline + 1, None] + lags <= moment, lags)
+    for moment in calendar.bounds[baseline] + length * np.arange(MAX_PERIODS):
+        if lag is not None or moment > arrivals.now:
+            break
+        lag = _settled(came[..., :-1], sizes, calendar.bounds[1 : baseline + 1, None] + lags <= moment, lags)
     within, in_all = came[..., :-1][..., lags <= (lag or 0)].sum(axis=(0, 2)), came.sum(axis=(0, 2))
     return Maturity(lag, float(quotient(within, in_all)[in_all >= FEWEST_LABELS].min(initial=1)))
 

@@ -118,7 +118,7 @@ def _arrivals(audited: Selected[C], timing: Timing[C], period: Key[C], stand_in:
         kind = nodes.derive(lambda label: np.where(label == stand_in, -1, label), graph.labels.size, graph.labels)
     came = nodes.distribution(timing.labelled, nodes.among(kind, range(kind.size)), are_many=True)
     lag = nodes.difference(timing.labelled, timing.scored)
-    return Arrivals(nodes, period, kind, lag, audited.is_audited, came.extremes[1] if came.count else -1e300)
+    return Arrivals(nodes, period, kind, lag, audited.is_audited, came.extremes[1] if came.count else -np.inf)
 
 
 def _are_over_by(moment: float, audited: Selected[C], timing: Timing[C], period: Key[C]) -> Array:

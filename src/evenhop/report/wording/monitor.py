@@ -113,7 +113,7 @@ def why_undecided(monitor: MonitorFigures) -> str:
     if monitor.doubt == "not_judged":
         return f"The {lead.title} could not be judged in any period after the baseline."
     if monitor.doubt == "too_few_cases":
-        return f"The periods have too few cases, or vary too much, to show even a change of 25 points in {lead.title}."
+        return f"With so few cases, or so much variation, two periods would not show 25 points less {lead.title}."
     return ""
 
 
