@@ -90,6 +90,16 @@ def test_a_repair_that_a_rows_name_does_not_show_is_noted():
     assert planned(set={"repair": "parity"}).notes == ["Grid 1: the rows of gcn have the repair parity."]
 
 
+def test_even_is_one_thing_with_and_without_repairs_and_is_lifted_once():
+    def losses(**keys):
+        rows = run(learnable(700), set={"epochs": 2, "width": 8}, measures=["log_loss"], **keys).rows
+        return {row["method"]: row["log_loss"] for row in rows}
+
+    (alone,) = losses(methods=["even"]).values()
+    both = losses(methods=[{"method": "even", "repairs": ["none", "lift"]}], repairs=["parity"])
+    assert both == {"even": alone, "even + lift": alone}
+
+
 @pytest.mark.parametrize("on_seeds", [(0, 1, 2), (0, 1)])
 def test_one_class_is_never_the_fairest(on_seeds):
     methods = [{"label": "flat", "method": one_class, "set": {"on_seeds": on_seeds}}, noisy]

@@ -67,6 +67,8 @@ class RunFacts(Record, frozen=True, kw_only=True):
 
     selected_epoch: Count | UnsetType = UNSET
     """The epoch whose weights were kept. Absent for a training function of your own."""
+    has_lift: bool | UnsetType = UNSET
+    """Whether the method ends in a lift of its own, so that a study adds none. Absent for a training function."""
     classes: list[str]
     """The names of the classes, in the order of the columns of `scores`."""
     seconds: NotNegative | UnsetType = UNSET

@@ -39,6 +39,7 @@ class _Candidate(NamedTuple):
     """On the graph that it was trained on."""
     tested: Predictions
     """On the graph with the test nodes, which is usually the same."""
+    has_lift: bool = False
 
 
 def score_trials(spec: StudySpec, store: RunStore, trials: Sequence[Trial]) -> list[list[Document]]:
@@ -63,7 +64,7 @@ class _Evaluator:
         blank: Document = dict.fromkeys([*COLUMNS, *self.spec.own_columns])
         common = blank | trial.place._asdict() | {"group": self.axis}
         try:
-            columns, _, predictions = self._chosen(trial)
+            columns, _, predictions, _ = self._chosen(trial)
         except InputError as error:
             return [common | {"axis": name, "error": with_flags(error.message)} for name in self.axes]
         model, bins = hold(self.tested, self.spec.audit).model(predictions), self.axes["homophily"]
@@ -107,7 +108,7 @@ class _Evaluator:
             "selected_epoch": outcome.facts.get("selected_epoch"),
             "validation_accuracy": METRICS["accuracy"].of(ScoredNodes.of(self.graph, predictions, VAL, {})),
         }
-        return _Candidate(columns, predictions, tested)
+        return _Candidate(columns, predictions, tested, outcome.facts.get("has_lift", False))
 
     def _repaired_if_possible(self, trial: Trial, given: _Candidate) -> _Candidate:
         try:
@@ -120,7 +121,7 @@ class _Evaluator:
 
     def _repaired(self, trial: Trial, given: _Candidate) -> _Candidate:
         """A repair is fitted on the graph that the model was trained on."""
-        if trial.repair == "none":
+        if trial.repair == "none" or (trial.repair == "lift" and given.has_lift):
             return given
         if trial.repair == "lift":
             rule, after = fit_lift_of_model(self.graph, given.predictions, self.spec.audit, cache=self.cache)

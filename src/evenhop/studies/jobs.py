@@ -74,7 +74,7 @@ class RunOutcome:
     scores: Array | None
     """Probabilities, as [node, class]."""
     facts: dict[str, Any]
-    """`classes`, `seconds` and perhaps `selected_epoch`; or else `error`."""
+    """`classes`, `seconds` and perhaps `selected_epoch` and `has_lift`; or else `error`."""
 
 
 def _source(code: Any) -> str:
@@ -168,7 +168,7 @@ def _predict(job: Job, graph: Graph, device: str) -> tuple[Predictions, dict[str
             codes = np.concatenate([predictions.predicted.codes, later.predicted.codes])
             scores = np.vstack([require_scores(predictions), require_scores(later)])
             predictions = Predictions(Categories(codes, predictions.classes), scores)
-        return predictions, {"selected_epoch": trained.selected_epoch}
+        return predictions, {"selected_epoch": trained.selected_epoch, "has_lift": trained.wants_a_lift}
     function: Callable[..., Any] = target
     blinded = _blinded(graph)
     with seeded(job.seed, torch.device(device)):

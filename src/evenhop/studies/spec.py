@@ -119,6 +119,8 @@ class Arm:
     search: Search | None = None
     fit_on: str | None = "held-out"
     tolerance: float | None = None
+    repairs: list[RepairName] | None = None
+    """In place of the grid's."""
 
     @property
     def name(self) -> str:

@@ -190,10 +190,11 @@ def _arm(entry: Any) -> Arm:
 
 
 def _with_repairs(arm: Arm, repairs: list[RepairName]) -> list[Arm]:
+    repairs = repairs if arm.repairs is None else arm.repairs
     if not repairs or arm.method == "constant":
         return [arm]
     if "repair" in arm.set:
-        raise InputError(f"{arm.name} sets a `repair` of its own, in a grid that has `repairs`.")
+        raise InputError(f"{arm.name} sets a `repair` of its own, and also has `repairs`.")
     arms = []
     for repair in repairs:
         label = arm.name if repair == "none" else f"{arm.name} + {repair}"
