@@ -185,4 +185,4 @@ def test_the_built_in_studies_are_valid_at_every_budget(name, dataset):
             _, backbone, settings = resolve(arm.method, arm.backbone, given, graph)
             assert {key: settings[key] for key in given} == given
             assert arm.backbone in (None, backbone)
-    assert len(evenhop.list_runs(name, budget="quick").to_dict()["runs"]) >= 20
+    assert len(evenhop.list_runs(name, budget="quick").to_dict()["runs"]) >= 40
