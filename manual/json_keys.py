@@ -168,6 +168,7 @@ _PARTS: dict[str, dict[RecordType, str]] = {
     },
     "Inside a study": {
         study.Grid: "Grid",
+        study.PublishedBest: "Published best",
         study.Cell: "Cell of a grid",
         study.OverSeeds: "Figure over seeds",
         study.AxisFigures: "Gaps over seeds",
@@ -239,6 +240,7 @@ _KEYED_BY: dict[RecordType, dict[str, tuple[NameList, ...] | str]] = {
     even_out.EvenOut: {"weights": "class"},
     even_out.GroupAdjustment: {"factor": "class", "offset": "class"},
     model_record.ModelRecord: {"settings": "setting"},
+    study.Grid: {"published_best": "graph"},
     study.Cell: {"axes": "axis", "measures": (STUDY_FIGURES,), "tests": (STUDY_FIGURES,)},
     study.AxisFigures: {"gaps": (STUDY_FIGURES,), "chance": (STUDY_FIGURES,)},
     study.Choice: {"settings": "setting"},

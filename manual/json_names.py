@@ -105,6 +105,8 @@ STUDY_FIGURES = NameList(
         "worst_bin_accuracy": "The accuracy in the worst bin of local homophily.",
         "auc": "The area under the ROC curve.",
         "macro_f1": "The mean of the classes' F1.",
+        "average_precision": "Of the rarer of two classes, or else the mean over the classes.",
+        "log_loss": "The mean of minus the natural logarithm of the true class's probability.",
         "accuracy_gap": "The [gap](#names-of-gaps) that an audit calls `accuracy`.",
         **{name: "The [gap](#names-of-gaps) of that name." for name in GAPS_OF_ANY_CLASSIFIER if name != "accuracy"},
         "GAP_above_chance": "One of those gaps, minus what a model that ignores the groups would show.",
