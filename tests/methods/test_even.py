@@ -60,9 +60,7 @@ def test_it_can_leave_validation_labels_out_of_all_that_it_reads(method, tmp_pat
     recipe = Recipe.resolve(method, None, {"epochs": 5, "validation_as_input": False}, None)
     model, predictions = fit(GRAPH, recipe)
     save_model(model, tmp_path)
-    wrong = np.where(GRAPH.split == VAL, (GRAPH.labels.codes + 1) % 3, GRAPH.labels.codes)
-    misled = replace(GRAPH, labels=replace(GRAPH.labels, codes=wrong))
-    for graph in (misled, GRAPH.with_labels_of(GRAPH.split == TRAIN)):
+    for graph in (with_wrong_labels(GRAPH, GRAPH.split == VAL), GRAPH.with_labels_of(GRAPH.split == TRAIN)):
         np.testing.assert_array_equal(load_model(tmp_path).predict(graph).scores, predictions.scores)
     assert accuracy(GRAPH, predictions) > 0.7
 
@@ -77,6 +75,38 @@ def test_a_lift_that_reads_no_validation_label_learns_from_none():
         for reads in (True, False)
     )
     assert reading > 0.98 and blind < 0.45
+
+
+def second_opinion(model, graph):
+    return model.second_opinion(graph, model.inputs(graph, next(model.network.parameters()).device)[0]).scores
+
+
+def with_wrong_labels(graph, rows):
+    codes = graph.labels.codes.copy()
+    codes[rows] = (codes[rows] + 1) % 3
+    return replace(graph, labels=replace(graph.labels, codes=codes))
+
+
+def test_its_last_network_learns_from_the_labels_around_a_node(fitted):
+    assert fitted[0].network.readers_share > 0.5
+    is_right = second_opinion(fitted[0], GRAPH).argmax(1) == GRAPH.labels.codes
+    assert is_right[GRAPH.split == TEST].mean() > 0.95
+
+
+def test_that_network_reads_no_validation_or_test_label_on_its_own_graph(fitted):
+    misled = with_wrong_labels(GRAPH, GRAPH.split != TRAIN)
+    np.testing.assert_array_equal(second_opinion(fitted[0], misled), second_opinion(fitted[0], GRAPH))
+
+
+@pytest.mark.parametrize("split", [GRAPH.split, None, np.full(GRAPH.nodes, VAL)])
+def test_that_network_reads_other_nodes_labels_and_never_a_nodes_own(fitted, split):
+    graph = replace(GRAPH, split=split)
+    before, others_moved = second_opinion(fitted[0], graph), False
+    for node in np.flatnonzero(GRAPH.split == TRAIN)[:8]:
+        moved = (second_opinion(fitted[0], with_wrong_labels(graph, node)) != before).any(axis=1)
+        assert not moved[node]
+        others_moved |= moved.any()
+    assert others_moved
 
 
 def test_the_control_is_a_lift_over_a_model_that_knows_nothing():

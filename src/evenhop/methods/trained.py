@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from evenhop.fixes.rule import Rule
-from evenhop.graph import Categories, Graph, Predictions
+from evenhop.fixes.stage import labels_as_inputs, usable_labels
+from evenhop.graph import VAL, Categories, Graph, Predictions
 from evenhop.graph.edge_choice import EdgeChoice
 from evenhop.graph.encoding import Encoding, row_normalised
 from evenhop.methods.base import Method
@@ -101,7 +102,7 @@ class Trained:
             if (
                 labelled := self.lifted.with_labels(self.for_lift(graph), node_fingerprint(graph), self.seed)
             ) is not None:
-                predictions = self.lifted.apply(labelled, predictions, self.second_opinion(graph, data))
+                predictions = self.lifted.apply(labelled, predictions, self.second_opinion(labelled, data))
                 rule = self.lifted.rule
             else:
                 predictions = replace(predictions, notes=(*predictions.notes, _TOO_FEW_LABELS))
@@ -111,7 +112,15 @@ class Trained:
         return self._scored_by(self.network, graph, data)
 
     def second_opinion(self, graph: Graph, data: Inputs) -> Predictions | None:
-        return self._scored_by(self.network.second_opinion, graph, data) if isinstance(self.network, Ensemble) else None
+        """It may read the labels that a lift may. Without a split, they all count as training labels."""
+        if not isinstance(self.network, Ensemble):
+            return None
+        labels = labels_as_inputs(self.for_lift(graph), usable_labels(graph, self.classes))
+        y = data.y.new_tensor(labels)
+        train, val = (
+            y.new_tensor(np.flatnonzero((labels >= 0) & ((graph.split == VAL) == side))) for side in (False, True)
+        )
+        return self._scored_by(self.network.second_opinion, graph, replace(data, y=y, train=train, val=val))
 
     def _scored_by(self, logits_of: Callable[[Inputs], torch.Tensor], graph: Graph, data: Inputs) -> Predictions:
         self.network.eval()

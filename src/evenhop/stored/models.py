@@ -19,7 +19,7 @@ _METHODS_WITH_A_LAYOUT = ("link", "gpr-gnn", "graphpatcher", "fairsin")
 _NOTES_OF_SKIPPED_FIXES = {"lift": "The predictions were not lifted.", "even-out": "The predictions were not repaired."}
 _SETTINGS_BEFORE_FORMAT_3: dict[str, Document] = {
     "degfair": {"depth": 2, "norm": "none", "residual": False},
-    "even": {"validation_as_input": True},
+    "even": {"validation_as_input": True, "label_depth": 0},
 }
 """By method: the settings that it gained in that format, at the values that give what it was until then."""
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
@@ -14,10 +14,10 @@ from evenhop.graph.structure import neighbour_labels
 from evenhop.methods.base import Method, Task, Validation
 from evenhop.methods.ensemble import EnsembleSettings
 from evenhop.methods.inputs import Inputs
-from evenhop.methods.settings import Count, Depth, PositiveCount, Rate, Settings, Share, Width
-from evenhop.nn.activation import relu_and_dropout
+from evenhop.methods.settings import Between, Count, Depth, PositiveCount, Rate, Settings, Share, Width
 from evenhop.nn.layers import GCNLayer, Linear
 from evenhop.nn.loss import log_probabilities
+from evenhop.nn.normalisation import normalised_and_activated
 from evenhop.nn.structure import Structure
 from evenhop.support.errors import InputError
 from evenhop.support.options import TrainingOptions
@@ -38,6 +38,8 @@ class EvenSettings(EnsembleSettings):
     dropout: Rate = 0.5
     reads: Literal["all", "all-but-labels", "auto", "features", "links"] = "all"
     """The last three are the balanced network alone, on a node's own features or on its links. `auto` tries both."""
+    label_depth: Annotated[int, Between(0, 16)] = 6
+    """The layers of the network that reads labels. 0 leaves it out."""
     balance: Share = 1.0
     """A node's loss is weighted by its cell's size to the power of minus this."""
 
@@ -87,17 +89,13 @@ class Balanced(Method):
         self.classifier = Linear(width, task.classes)
 
     def forward(self, data: Inputs) -> Tensor:
-        structure = data.structure
-
-        def activated(h: Tensor, norm: nn.Module) -> Tensor:
-            return relu_and_dropout(norm(h), self.settings.dropout, self.training)
-
+        structure, rate = data.structure, self.settings.dropout
         degree = degree_columns(structure, self.task)
         h = self.of_self(structure.sum if self.tied_to_nodes else data.x)
         h = h.add_(structure.gcn @ self.of_neighbours(data.x)).addmm_(degree, self.of_degree.weight)
-        h = activated(h, self.norms[0])
+        h = normalised_and_activated(h, self.norms[0], rate)
         for layer, norm in zip(self.layers, self.norms[1:], strict=True):
-            h = h + activated(layer(h, structure), norm)
+            h = h + normalised_and_activated(layer(h, structure), norm, rate)
         return self.classifier.forward(h)
 
     def prepare(self, data: Inputs) -> None:
