@@ -1,13 +1,18 @@
 """One training epoch beside PyTorch Geometric's, with the same threads, width, depth, dropout and optimiser.
 
 python benchmarks/epoch.py [--threads 1] [--device cpu] [--compile] [DATASET ...]
+
+A method's *bare products* are the matrix products that its epoch cannot do without, each made by the fastest routine
+that we have, with nothing between them. An epoch over their time is how far it is from its floor.
 """
 
 import argparse
 import statistics
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from timing import interleaved_medians, print_table
@@ -19,33 +24,54 @@ from evenhop.methods import Inputs
 from evenhop.methods.fitting import Recipe, set_up, with_split
 from evenhop.methods.loop import train_epoch
 from evenhop.methods.memory import reusing_memory
+from evenhop.nn.deep import wide_product
+from evenhop.nn.dense import affine, summed_outer_products
+from evenhop.nn.sparse import Features, SparseMatrix
 
 WIDTH, HEADS = 32, 4
+DEEP_WIDTH, DEEP_LAYERS = 64, 12
 COMPARATOR = "PyG GCN, CSR (the comparator)"
 SPEED_UPS = {
     "GCN": (COMPARATOR, "evenhop GCN"),
     "DegFair-GCN": (COMPARATOR, "evenhop DegFair-GCN"),
     "GAT": ("PyG GAT", "evenhop GAT"),
+    "Deep GCN, 12 × 64": ("PyG deep GCN, CSR", "evenhop deep GCN"),
     "GCN, against compiled": ("PyG GCN, compiled", "evenhop GCN"),
     "GAT, against compiled": ("PyG GAT, compiled", "evenhop GAT"),
+    **{
+        f"{name}, over its bare products": (f"evenhop {name}", f"Bare products of {name}")
+        for name in ("GCN", "DegFair-GCN", "GAT", "deep GCN")
+    },
 }
 Epoch = Callable[[], object]
 
 
+class TwoLayers(torch.nn.ModuleList):
+    def forward(self, x: torch.Tensor, edges: torch.Tensor) -> torch.Tensor:
+        return self[1](F.dropout(self[0](x, edges).relu(), 0.5), edges)
+
+
+class DeepGCN(torch.nn.Module):
+    def __init__(self, widths: list[int], classes: int) -> None:
+        super().__init__()
+        self.convs = torch.nn.ModuleList(GCNConv(*sizes, cached=True) for sizes in pairwise(widths))
+        self.skips = torch.nn.ModuleList(torch.nn.Linear(*sizes, bias=False) for sizes in pairwise(widths))
+        self.norms = torch.nn.ModuleList(map(torch.nn.BatchNorm1d, widths[1:]))
+        self.classifier = torch.nn.Linear(widths[-1], classes)
+
+    def forward(self, x: torch.Tensor, edges: torch.Tensor) -> torch.Tensor:
+        for conv, skip, norm in zip(self.convs, self.skips, self.norms, strict=True):
+            x = F.dropout(norm(conv(x, edges) + skip(x)).relu(), 0.5)
+        return self.classifier(x)
+
+
 def pyg_epoch(
-    first: torch.nn.Module,
-    second: torch.nn.Module,
-    x: torch.Tensor,
-    edges: torch.Tensor,
-    data: Inputs,
-    is_compiled: bool = False,
+    network: torch.nn.Module, x: torch.Tensor, edges: torch.Tensor, data: Inputs, is_compiled: bool = False
 ) -> Epoch:
-    layers = torch.nn.ModuleList([first, second]).to(x.device)
-    optimizer = torch.optim.Adam(layers.parameters(), lr=0.01, weight_decay=5e-4, fused=True)
+    optimizer = torch.optim.Adam(network.to(x.device).parameters(), lr=0.01, weight_decay=5e-4, fused=True)
 
     def plain_loss() -> torch.Tensor:
-        logits = second(F.dropout(first(x, edges).relu(), 0.5), edges)
-        return F.cross_entropy(logits[data.train], data.y[data.train])
+        return F.cross_entropy(network(x, edges)[data.train], data.y[data.train])
 
     # Once before compiling, so that the layers' caches are filled.
     plain_loss()
@@ -61,12 +87,60 @@ def pyg_epoch(
     return epoch
 
 
+def bare_products(data: Inputs, maps: list[tuple[int | None, int]], spreads: list[tuple[SparseMatrix, int]]) -> Epoch:
+    """Forward and backward. A map is the size of a weight, with None for the features. A spread has a width."""
+    nodes, device = data.structure.nodes, data.structure.device
+    rows = np.arange(nodes)
+
+    def random(*shape: int) -> torch.Tensor:
+        return torch.randn(shape, device=device)
+
+    def times(left: Features, right: torch.Tensor) -> torch.Tensor:
+        if isinstance(left, SparseMatrix) or not left.is_cpu:
+            return left @ right
+        return affine(left, right) if right.shape[1] % DEEP_WIDTH else wide_product(left, right)
+
+    def of_weight(x: Features, gradient: torch.Tensor) -> torch.Tensor:
+        is_narrow = isinstance(x, torch.Tensor) and x.is_cpu and x.shape[1] * gradient.shape[1] <= WIDTH**2
+        return summed_outer_products(rows, x, gradient) if is_narrow else times(x.T, gradient)
+
+    tall = {width: random(nodes, width) for *_, width in (*maps, *spreads)}
+    weights = [random(inputs or data.x.shape[1], outputs) for inputs, outputs in maps]
+
+    def epoch() -> float:
+        for (inputs, outputs), weight in zip(maps, weights, strict=True):
+            x = tall[inputs] if inputs else data.x
+            times(x, weight), of_weight(x, tall[outputs])
+            if inputs:
+                times(tall[outputs], weight.T)
+        for operator, width in spreads:
+            last = operator.T @ (operator @ tall[width])
+        return last[0, 0].item()
+
+    return epoch
+
+
+def floors(data: Inputs, classes: int) -> dict[str, Epoch]:
+    """Dense features are spread once and for all, so a first layer that is linear in them needs no spread."""
+    whole, training = data.structure.gcn, data.structure.gcn.of_rows(data.train)
+    first, two_maps = int(isinstance(data.x, SparseMatrix)), [(None, WIDTH), (WIDTH, classes)]
+    deep_maps = [(None, DEEP_WIDTH)] * 2 + [(DEEP_WIDTH, DEEP_WIDTH)] * 2 * (DEEP_LAYERS - 1) + [(DEEP_WIDTH, classes)]
+    shapes = {
+        "GCN": (two_maps, [(whole, WIDTH)] * first + [(training, classes)]),
+        # Beside the second layer's map, the first has its correction's. Those on the training nodes are left out.
+        "DegFair-GCN": ([(None, WIDTH), *[(WIDTH, WIDTH)] * 2], [(whole, WIDTH)] * first + [(training, WIDTH)]),
+        "GAT": (two_maps, [(whole, WIDTH), (whole, classes)]),
+        "deep GCN": (deep_maps, [(whole, DEEP_WIDTH)] * (DEEP_LAYERS - 1 + first)),
+    }
+    return {f"Bare products of {name}": bare_products(data, *shape) for name, shape in shapes.items()}
+
+
 @reusing_memory()
 def measure(name: str, device: torch.device, with_compiled: bool) -> dict[str, float]:
     graph = with_split(load_dataset(name), 0)
 
-    def ours(method: str) -> tuple[Epoch, Inputs]:
-        recipe = Recipe.resolve(method, None, {"width": WIDTH}, graph.benchmark)
+    def ours(method: str, **settings: object) -> tuple[Epoch, Inputs]:
+        recipe = Recipe.resolve(method, None, {"width": WIDTH} | settings, graph.benchmark)
         trained, data = set_up(graph, recipe, None, 0, device)
         optimizers = trained.network.optimizers()
         return lambda: train_epoch(trained.network, data, optimizers).item(), data
@@ -77,11 +151,11 @@ def measure(name: str, device: torch.device, with_compiled: bool) -> dict[str, f
 
     def pyg_gcn(features: torch.Tensor, adjacency: torch.Tensor, is_compiled: bool = False) -> Epoch:
         layers = GCNConv(x.shape[1], WIDTH, cached=True), GCNConv(WIDTH, classes, cached=True)
-        return pyg_epoch(*layers, features, adjacency, data, is_compiled)
+        return pyg_epoch(TwoLayers(layers), features, adjacency, data, is_compiled)
 
     def pyg_gat(is_compiled: bool = False) -> Epoch:
         layers = GATConv(x.shape[1], WIDTH // HEADS, heads=HEADS), GATConv(WIDTH, classes)
-        return pyg_epoch(*layers, x, edges, data, is_compiled)
+        return pyg_epoch(TwoLayers(layers), x, edges, data, is_compiled)
 
     epochs = {
         COMPARATOR: pyg_gcn(x, csr),
@@ -91,6 +165,11 @@ def measure(name: str, device: torch.device, with_compiled: bool) -> dict[str, f
         "evenhop DegFair-GCN": ours("degfair")[0],
         "PyG GAT": pyg_gat(),
         "evenhop GAT": ours("gat")[0],
+        "PyG deep GCN, CSR": pyg_epoch(DeepGCN([x.shape[1], *[DEEP_WIDTH] * DEEP_LAYERS], classes), x, csr, data),
+        "evenhop deep GCN": ours(
+            "deep-gcn", width=DEEP_WIDTH, depth=DEEP_LAYERS, dropout=0.5, norm="batch", residual=True
+        )[0],
+        **floors(data, classes),
     }
     if with_compiled:
         torch.compiler.reset()
