@@ -10,6 +10,7 @@ import argparse
 import statistics
 import warnings
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,7 @@ from torch_geometric.utils import to_torch_csr_tensor
 from evenhop.datasets.catalog import load_dataset
 from evenhop.methods import Inputs
 from evenhop.methods.fitting import Recipe, set_up, with_split
-from evenhop.methods.loop import train_epoch
+from evenhop.methods.loop import at_most_threads, threads_for, train_epoch
 from evenhop.methods.memory import reusing_memory
 from evenhop.nn.deep import wide_product
 from evenhop.nn.dense import affine, summed_outer_products
@@ -31,6 +32,7 @@ from evenhop.nn.sparse import Features, SparseMatrix
 WIDTH, HEADS = 32, 4
 DEEP_WIDTH, DEEP_LAYERS = 64, 12
 COMPARATOR = "PyG GCN, CSR (the comparator)"
+OURS = ("GCN", "DegFair-GCN", "GAT", "deep GCN")
 SPEED_UPS = {
     "GCN": (COMPARATOR, "evenhop GCN"),
     "DegFair-GCN": (COMPARATOR, "evenhop DegFair-GCN"),
@@ -38,10 +40,8 @@ SPEED_UPS = {
     "Deep GCN, 12 × 64": ("PyG deep GCN, CSR", "evenhop deep GCN"),
     "GCN, against compiled": ("PyG GCN, compiled", "evenhop GCN"),
     "GAT, against compiled": ("PyG GAT, compiled", "evenhop GAT"),
-    **{
-        f"{name}, over its bare products": (f"evenhop {name}", f"Bare products of {name}")
-        for name in ("GCN", "DegFair-GCN", "GAT", "deep GCN")
-    },
+    **{f"{name}, over its bare products": (f"evenhop {name}", f"Bare products of {name}") for name in OURS},
+    **{f"{name}, against one thread": (f"evenhop {name}, one thread", f"evenhop {name}") for name in OURS},
 }
 Epoch = Callable[[], object]
 
@@ -143,7 +143,12 @@ def measure(name: str, device: torch.device, with_compiled: bool) -> dict[str, f
         recipe = Recipe.resolve(method, None, {"width": WIDTH} | settings, graph.benchmark)
         trained, data = set_up(graph, recipe, None, 0, device)
         optimizers = trained.network.optimizers()
-        return lambda: train_epoch(trained.network, data, optimizers).item(), data
+
+        def epoch(threads: int = threads_for(trained.network, data)) -> float:
+            with at_most_threads(threads):
+                return train_epoch(trained.network, data, optimizers).item()
+
+        return epoch, data
 
     gcn, data = ours("gcn")
     x, edges, classes = data.dense_x, data.edge_index, len(graph.classes)
@@ -171,6 +176,8 @@ def measure(name: str, device: torch.device, with_compiled: bool) -> dict[str, f
         )[0],
         **floors(data, classes),
     }
+    if torch.get_num_threads() > 1:
+        epochs |= {f"evenhop {each}, one thread": partial(epochs[f"evenhop {each}"], 1) for each in OURS}
     if with_compiled:
         torch.compiler.reset()
         epochs |= {"PyG GCN, compiled": pyg_gcn(x, edges, is_compiled=True), "PyG GAT, compiled": pyg_gat(True)}

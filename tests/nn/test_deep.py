@@ -10,7 +10,6 @@ from torch_geometric.nn import GCNConv, SAGEConv
 
 from evenhop.nn import deep
 from evenhop.nn.deep import DeepLayer, DeepStack, wide_product
-from evenhop.nn.kernels import running
 from evenhop.nn.layers import GCNLayer, SAGELayer
 from evenhop.nn.normalisation import normalised_and_activated
 from evenhop.nn.structure import Structure
@@ -75,7 +74,7 @@ def test_outputs_and_gradients_equal_those_of_pygs_layers(kind, norm, residual, 
 
 
 def test_no_bit_depends_on_the_number_of_threads(monkeypatch):
-    monkeypatch.setattr(running, "_WORK_FOR_A_THREAD", 1)
+    monkeypatch.setattr("evenhop.nn.kernels.threads._WORK_FOR_A_THREAD", 1)
     layer, norm, x = DeepLayer(GCNLayer, 64, 64, residual=True), torch.nn.BatchNorm1d(64), torch.randn(150, 64)
 
     def on(threads):

@@ -1,6 +1,7 @@
 """Each kernel against the plain form, which double precision takes: outputs and gradients, with the same draws."""
 
 import copy
+import threading
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +18,7 @@ from evenhop.nn.attention import attended
 from evenhop.nn.correction import CorrectionOptions
 from evenhop.nn.degfair import ReleasedGCNLayer
 from evenhop.nn.dense import affine
-from evenhop.nn.kernels import running
+from evenhop.nn.kernels import threads as sharing
 from evenhop.nn.layers import GATLayer, GCNLayer, SAGELayer, Stack
 from evenhop.nn.loss import cross_entropy
 from evenhop.nn.sparse import SparseMatrix
@@ -52,7 +53,7 @@ def test_a_product_with_its_bias_and_activation(width, activation):
 
 
 def test_a_product_equals_scipys_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(running, "_WORK_FOR_A_THREAD", 1)
+    monkeypatch.setattr(sharing, "_WORK_FOR_A_THREAD", 1)
     host, dense = directed(), torch.randn(23, 150).T
 
     def on(threads):
@@ -62,6 +63,38 @@ def test_a_product_equals_scipys_on_any_number_of_threads(monkeypatch):
 
     close(on(1)[0], torch.tensor(host @ dense.numpy()))
     assert all(map(torch.equal, on(1), on(3)))
+
+
+@pytest.mark.parametrize("method", ["gcn", "gat", "degfair", "deep-gcn"])
+def test_a_gradient_is_the_same_on_any_number_of_threads(method, monkeypatch):
+    monkeypatch.setattr(sharing, "_WORK_FOR_A_THREAD", 64)
+    model, data = set_up(GRAPH, Recipe.resolve(method, None, {"width": 64}, None), None, 0, CPU)
+
+    def on(threads):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+        torch.manual_seed(0)
+        return torch.autograd.grad(model.network.loss(data), list(model.network.parameters()), materialize_grads=True)
+
+    assert all(map(torch.equal, on(1), on(2)))
+
+
+@pytest.mark.skipif(sharing._team() is None, reason="This PyTorch has no OpenMP that can be shared.")
+def test_two_threads_take_part_and_an_error_in_either_is_raised(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    runs = {}
+    sharing.over_range(lambda *run: runs.setdefault(threading.get_ident(), run), 11, 10**9)
+    assert sorted(runs.values()) == [(0, 5), (5, 11)]
+    with pytest.raises(ZeroDivisionError):
+        sharing.over_range(lambda first, _: 1 / (first - 5), 11, 10**9)
+
+
+def test_dropout_keeps_its_share_of_each_row_and_column_anew_each_time():
+    torch.manual_seed(0)
+    first, second = (Activation(0.3)(torch.ones(2000, 64)) > 0 for _ in range(2))
+    for shares, size in ((first.float().mean(0), 2000), (first.float().mean(1), 64)):
+        assert shares.mean() == pytest.approx(0.7, abs=0.005)
+        assert shares.std() == pytest.approx((0.21 / size) ** 0.5, rel=0.25)
+    assert (first & second).float().mean() == pytest.approx(0.49, abs=0.005)
 
 
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 3, 2), (131, 32, 5), (130, 5, 32), (65, 7, 47), (9, 1, 1)])

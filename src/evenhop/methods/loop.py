@@ -17,6 +17,9 @@ from evenhop.support.errors import InputError, TrainingError
 from evenhop.support.options import TrainingOptions
 from evenhop.support.progress import track
 
+_WORK_FOR_THREADS = 1 << 24
+"""About how many multiplications a pass through the layers must have."""
+
 
 def choose_device(name: str) -> torch.device:
     try:
@@ -43,6 +46,26 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
             with torch.cuda.device(device):
                 torch.cuda.manual_seed(int(seed))
         yield
+
+
+@contextmanager
+def at_most_threads(most: int) -> Iterator[None]:
+    threads = torch.get_num_threads()
+    if most >= threads:
+        yield
+        return
+    torch.set_num_threads(most)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def threads_for(method: Method, data: Inputs) -> int:
+    """One for a small stack of layers, whose steps are shorter than it takes to share them out."""
+    settings, structure = method.settings, data.structure
+    work = (structure.nodes * settings.width + structure.adjacency.nnz) * settings.width * getattr(settings, "depth", 2)
+    return 1 if method.batchable and work < _WORK_FOR_THREADS else torch.get_num_threads()
 
 
 def numpy_generator() -> np.random.Generator:
@@ -94,6 +117,11 @@ def run_epochs(method: Method, data: Inputs, description: str) -> int:
         latest = max(run_epochs(member, data, description) for member in method.members())
         method.eval().finish(data)
         return latest
+    with at_most_threads(threads_for(method, data)):
+        return _train(method, data, description)
+
+
+def _train(method: Method, data: Inputs, description: str) -> int:
     settings = method.settings
     selecting = settings.select != "last" and len(data.val) > 0
     method.train()

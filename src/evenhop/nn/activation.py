@@ -7,10 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from evenhop.nn.kernels.activation import DRAW_LEVELS, Mask, masked
-from evenhop.nn.kernels.running import as_array, kernels_take, suits_one_thread
+from evenhop.nn.kernels.activation import DRAW_LEVELS, Mask, draw, masked
+from evenhop.nn.kernels.running import as_array, is_transformed, kernels_take
+from evenhop.nn.kernels.threads import over_range
 
 _NO_DRAWS = np.empty(0, np.int16)
+_WORK_OF_AN_ELEMENT = 4
 
 
 class Activation(NamedTuple):
@@ -20,7 +22,7 @@ class Activation(NamedTuple):
     slope: float = 0.0
 
     def __call__(self, x: Tensor) -> Tensor:
-        if kernels_take(x) and suits_one_thread(x):
+        if kernels_take(x):
             passed: Tensor = _Masked.apply(x, None, self.mask(x.numel()))
             return passed
         if self.slope != 1:
@@ -52,13 +54,20 @@ def relu_and_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
 def through_mask(values: Tensor, signs: Tensor, mask: Mask) -> Tensor:
     """The kernel on tensors, outside autograd. `signs` say where the rectifier's slope applies."""
     passed = values.new_empty(values.shape)
-    masked(as_array(values).ravel(), as_array(signs).ravel(), mask, passed.numpy().ravel())
+    arrays = as_array(values).ravel(), as_array(signs).ravel(), mask, passed.numpy().ravel()
+    over_range(lambda first, last: masked(first, last, *arrays), values.numel(), _WORK_OF_AN_ELEMENT)
     return passed
 
 
 def _draws(count: int, device: torch.device) -> Tensor:
     """One 64-bit draw serves four elements."""
-    return torch.empty((count + 3) // 4, dtype=torch.int64, device=device).random_().view(torch.int16)[:count]
+    words = torch.empty((count + 3) // 4, dtype=torch.int64, device=device)
+    if words.is_cpu and not is_transformed():
+        seed, array = int(torch.randint(2**62, ())), words.numpy()
+        over_range(lambda first, last: draw(first, last, seed, array), len(array), 4 * _WORK_OF_AN_ELEMENT)
+    else:
+        words.random_()
+    return words.view(torch.int16)[:count]
 
 
 class _Masked(torch.autograd.Function):

@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from evenhop.nn.kernels.attention import SLOPE, attend
-from evenhop.nn.kernels.running import as_array, kernels_take, over_rows
+from evenhop.nn.kernels.running import as_array, kernels_take
+from evenhop.nn.kernels.threads import over_rows
 from evenhop.nn.sparse import SparseMatrix
 
 _WIDEST_RANGE = 60

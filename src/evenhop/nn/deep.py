@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from evenhop.nn.kernels.lanes import HAS_WIDE_REGISTERS
-from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take, over_rows
+from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take
+from evenhop.nn.kernels.threads import over_rows
 from evenhop.nn.kernels.wide import PANEL, multiply_wide
 from evenhop.nn.layers import GCNLayer, LayerFactory, Linear, SAGELayer
 from evenhop.nn.normalisation import normalised_and_activated

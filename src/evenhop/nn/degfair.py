@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from evenhop.nn.activation import Activation, dropout
 from evenhop.nn.correction import CODE_WIDTH, CorrectionOptions, DegreeCorrection
 from evenhop.nn.dense import affine
-from evenhop.nn.kernels.running import kernels_take, suits_one_thread
+from evenhop.nn.kernels.running import kernels_take
 from evenhop.nn.layers import Linear, aggregates_first
 from evenhop.nn.released_gcn import Rows
 from evenhop.nn.sparse import Features
@@ -271,7 +271,7 @@ class ReleasedGCNLayer(_ReleasedLayer):
         return self.correction.in_released_gcn(z.index_select(0, nodes), summing @ z, structure, rows, mask)
 
     def _can_fuse(self, x: Tensor) -> bool:
-        return kernels_take(x) and suits_one_thread(x) and self.correction.options.radius == 1
+        return kernels_take(x) and self.correction.options.radius == 1
 
     def _rows(self, structure: Structure, nodes: Tensor | None) -> Rows:
         threshold, strength = self.threshold, self.correction.options.strength

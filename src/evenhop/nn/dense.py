@@ -9,7 +9,8 @@ from torch import Tensor
 
 from evenhop.graph import Array
 from evenhop.nn.kernels.dense import add_outer_products, map_rows
-from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take, suits_one_thread
+from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take
+from evenhop.nn.kernels.threads import over_range, summed_over
 
 _MOST_WEIGHTS = 32 * 32
 
@@ -17,7 +18,7 @@ _MOST_WEIGHTS = 32 * 32
 def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x @ weight + bias, by a kernel where the weight is small."""
     fits = x.dim() == 2 and weight.shape[:-1] == x.shape[1:] and (bias is None or bias.shape == weight.shape[1:])
-    if fits and weight.numel() <= _MOST_WEIGHTS and kernels_take(x) and kernels_take(weight) and suits_one_thread(x):
+    if fits and weight.numel() <= _MOST_WEIGHTS and kernels_take(x) and kernels_take(weight):
         mapped: Tensor = _Affine.apply(x, weight, bias)
         return mapped
     return x @ weight if bias is None else (x @ weight).add_(bias)
@@ -27,9 +28,22 @@ def summed_outer_products(rows: Array, left: Tensor, right: Tensor) -> Tensor:
     """left[rows].T @ right[rows]"""
     if left.shape[1] > right.shape[1]:
         return summed_outer_products(rows, right, left).T.contiguous()
-    total = left.new_zeros(left.shape[1], right.shape[1])
-    add_outer_products(rows, as_array(left), as_array(right), total.numpy())
-    return total
+    arrays, shape = (as_array(left), as_array(right)), (left.shape[1], right.shape[1])
+
+    def add(first: int, last: int, total: Array) -> None:
+        add_outer_products(rows[first:last], *arrays, total)
+
+    return torch.from_numpy(summed_over(add, len(rows), _work_of_a_row(*shape), shape))
+
+
+def map_into(mapped: Tensor, rows: Array, tall: Tensor, small: Tensor, added: Array) -> None:
+    """mapped[rows] = tall[rows] @ small + added, which is as `map_rows` takes it."""
+    arrays = as_array(tall), as_array(small), added, mapped.numpy()
+    over_range(lambda first, last: map_rows(rows[first:last], *arrays), len(rows), _work_of_a_row(*small.shape))
+
+
+def _work_of_a_row(inputs: int, outputs: int) -> int:
+    return inputs * max(outputs, 16) // 2
 
 
 @lru_cache(maxsize=4)
@@ -56,5 +70,5 @@ class _Affine(torch.autograd.Function):
 
 def _mapped(x: Tensor, weight: Tensor, added: Array) -> Tensor:
     mapped = x.new_empty(len(x), weight.shape[1])
-    map_rows(_all_rows(len(x)), as_array(x), as_array(weight), added, mapped.numpy())
+    map_into(mapped, _all_rows(len(x)), x, weight, added)
     return mapped

@@ -11,7 +11,8 @@ from evenhop.graph import Array
 from evenhop.nn.activation import Activation
 from evenhop.nn.kernels import normalisation as kernels
 from evenhop.nn.kernels.activation import DRAW_LEVELS, Mask
-from evenhop.nn.kernels.running import as_array, kernels_take, over_rows
+from evenhop.nn.kernels.running import as_array, kernels_take
+from evenhop.nn.kernels.threads import over_rows
 
 
 def normalised_and_activated(h: Tensor, norm: nn.Module, dropout_rate: float) -> Tensor:

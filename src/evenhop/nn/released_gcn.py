@@ -8,11 +8,11 @@ from torch import Tensor
 
 from evenhop.graph import Array
 from evenhop.nn.activation import through_mask
-from evenhop.nn.dense import summed_outer_products
+from evenhop.nn.dense import map_into, summed_outer_products
 from evenhop.nn.kernels.activation import Mask
-from evenhop.nn.kernels.dense import map_rows
 from evenhop.nn.kernels.modulation import ByNode, combine, combine_backward
 from evenhop.nn.kernels.running import NOTHING, as_array
+from evenhop.nn.kernels.threads import over_range, summed_over
 from evenhop.nn.structure import Structure
 
 
@@ -53,7 +53,8 @@ class FusedLayer(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         mapped = _by_group(rows, total, (for_low, for_high), NOTHING)
         output, lengths = z.new_empty(z.shape), z.new_zeros(rows.graph_size)
-        combine(rows.by_node, *map(as_array, (modulation, mapped, z, total, lengths, output)))
+        arrays = list(map(as_array, (modulation, mapped, z, total, lengths, output)))
+        over_range(lambda first, last: combine(first, last, rows.by_node, *arrays), len(z), _work_of_a_row(z))
         output = through_mask(output, output, mask)
         ctx.rows, ctx.mask = rows, mask
         ctx.save_for_backward(total, for_low, for_high, modulation, mapped, output, lengths)
@@ -64,16 +65,24 @@ class FusedLayer(torch.autograd.Function):
     def backward(ctx: Any, of_output: Tensor, of_lengths: Tensor) -> tuple[Tensor | None, ...]:
         total, for_low, for_high, modulation, mapped, output, lengths = ctx.saved_tensors
         of_z, per_length = through_mask(of_output, output, ctx.mask), of_lengths / lengths.clamp(min=1e-20)
-        of_mapped, of_modulation = torch.empty_like(mapped), modulation.new_zeros(modulation.shape)
-        arrays = map(as_array, (modulation, mapped, per_length, of_z, of_mapped, of_modulation))
-        combine_backward(ctx.rows.by_node, *arrays)
+        of_mapped = torch.empty_like(mapped)
+        arrays = list(map(as_array, (modulation, mapped, per_length, of_z, of_mapped)))
+
+        def add(first: int, last: int, total: Array) -> None:
+            combine_backward(first, last, ctx.rows.by_node, *arrays, total)
+
+        of_modulation = torch.from_numpy(summed_over(add, len(mapped), _work_of_a_row(mapped), modulation.shape))
         of_total = _by_group(ctx.rows, of_mapped, (for_low.T, for_high.T), as_array(of_z).ravel())
         of_maps = (summed_outer_products(group, total, of_mapped) for group in ctx.rows.groups)
         return of_z, of_total, *of_maps, of_modulation, None, None
 
 
+def _work_of_a_row(values: Tensor) -> int:
+    return 8 * max(values.shape[1], 16)
+
+
 def _by_group(rows: Rows, tall: Tensor, maps: tuple[Tensor, Tensor], added: Array) -> Tensor:
     mapped = tall.new_empty(tall.shape)
     for group, weight in zip(rows.groups, maps, strict=True):
-        map_rows(group, as_array(tall), as_array(weight), added, mapped.numpy())
+        map_into(mapped, group, tall, weight, added)
     return mapped

@@ -17,7 +17,8 @@ from evenhop.graph.adjacency import entry_rows
 from evenhop.nn.activation import Activation, through_mask
 from evenhop.nn.kernels.activation import Mask
 from evenhop.nn.kernels.product import multiply, multiply_and_mask
-from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take, over_rows
+from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take
+from evenhop.nn.kernels.threads import over_rows
 
 
 class SparseMatrix:

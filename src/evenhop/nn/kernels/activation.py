@@ -8,6 +8,7 @@ from evenhop.graph import Array
 from evenhop.support.compiling import compiled
 
 DRAW_LEVELS = 2**15
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Mask(NamedTuple):
@@ -17,6 +18,17 @@ class Mask(NamedTuple):
     draws: Array
     """Flat, of 16 bits, of which the last 15 count. Empty without dropout."""
     cut: int
+
+
+@compiled(nogil=True)
+def draw(first: int, last: int, seed: int, words: Array) -> None:
+    """SplitMix64 (Steele, Lea and Flood, 2014). A word depends only on the seed and its place, so threads can share."""
+    own, start = words[first:last], np.uint64(seed) + np.uint64(first) * _GOLDEN
+    for at in range(len(own)):
+        word = start + np.uint64(at) * _GOLDEN
+        word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        own[at] = word ^ (word >> np.uint64(31))
 
 
 @compiled(nogil=True, inline="always")
@@ -35,5 +47,5 @@ def apply_mask(values: Array, signs: Array, passed: Array, mask: Mask, start: in
 
 
 @compiled(nogil=True)
-def masked(values: Array, signs: Array, mask: Mask, passed: Array) -> None:
-    apply_mask(values, signs, passed, mask, 0)
+def masked(first: int, last: int, values: Array, signs: Array, mask: Mask, passed: Array) -> None:
+    apply_mask(values[first:last], signs[first:], passed[first:], mask, first)

@@ -26,10 +26,18 @@ class ByNode(NamedTuple):
 
 @compiled(nogil=True, _nrt=False, fastmath=_SUMS_IN_ANY_ORDER)
 def combine(
-    nodes: ByNode, modulation: Array, mapped: Array, z: Array, total: Array, lengths: Array, out: Array
+    first: int,
+    last: int,
+    nodes: ByNode,
+    modulation: Array,
+    mapped: Array,
+    z: Array,
+    total: Array,
+    lengths: Array,
+    out: Array,
 ) -> None:
     """(z + total + sign × D) / (degree + 1), and the length of each D."""
-    for node in range(len(z)):
+    for node in range(np.uint64(first), np.uint64(last)):
         level, sign, squares = np.uint64(nodes.level[node]), nodes.sign[node], np.float32(0)
         per_neighbour, per_member = nodes.per_neighbour[node], nodes.per_member[node]
         for at in range(z.shape[1]):
@@ -42,6 +50,8 @@ def combine(
 
 @compiled(nogil=True, _nrt=False, fastmath=_SUMS_IN_ANY_ORDER)
 def combine_backward(
+    first: int,
+    last: int,
     nodes: ByNode,
     modulation: Array,
     mapped: Array,
@@ -52,7 +62,7 @@ def combine_backward(
 ) -> None:
     """`gradient` comes as the output's, and leaves as that of z. `of_modulation` is added to."""
     width = mapped.shape[1]
-    for node in range(len(mapped)):
+    for node in range(np.uint64(first), np.uint64(last)):
         level, sign, pull = np.uint64(nodes.level[node]), nodes.sign[node], per_length[nodes.rank[node]]
         per_neighbour, per_member = nodes.per_neighbour[node], nodes.per_member[node]
         for at in range(width):
