@@ -69,7 +69,7 @@ class FusedLayer(torch.autograd.Function):
         arrays = list(map(as_array, (modulation, mapped, per_length, of_z, of_mapped)))
 
         def add(first: int, last: int, total: Array) -> None:
-            combine_backward(first, last, ctx.rows.by_node, *arrays, total)
+            combine_backward(first, last, ctx.rows.by_node, *[*arrays, total])
 
         of_modulation = torch.from_numpy(summed_over(add, len(mapped), _work_of_a_row(mapped), modulation.shape))
         of_total = _by_group(ctx.rows, of_mapped, (for_low.T, for_high.T), as_array(of_z).ravel())

@@ -66,7 +66,7 @@ def _each_run(kernel: Callable[[int, int], object], bounds: list[int]) -> None:
 
 
 def _each(task: Callable[[int], object], parts: int) -> None:
-    """A thread always gets the same share of the parts, so the rows that it wrote last are still in its core's cache."""
+    """A thread always gets the same share of the parts, so the rows that it wrote last are still in its cache."""
     if min(parts, threads := torch.get_num_threads()) == 1 or (team := _team()) is None:
         for part in range(parts):
             task(part)
