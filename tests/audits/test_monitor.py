@@ -75,6 +75,13 @@ def test_a_sudden_fall_alerts_until_it_is_over():
     assert alerted(after) == ["9", "10", "11"] and (after.status, after.passed) == ("steady", True)
 
 
+def test_an_alert_keeps_its_figures_when_its_group_is_gone():
+    nodes = monthly(3, periods=42, positives=40, fall=lambda _: 0.55)
+    monitor = watch(rows_of(nodes, (nodes["degree"] > 2) | (nodes["month"] <= 8)))
+    last = [each for each in monitor.alerts if (each["group"], each["measure"]) == (FAILED, "recall")][-1]
+    assert last["period"] == "42" and last["after"] == pytest.approx(0.15, abs=0.1)
+
+
 def test_a_slow_decay_is_found_though_no_step_shows():
     nodes = monthly(3, periods=12, fall=lambda after: 0.03 * after)
     assert alerted(watch(nodes))[-1] == "12"

@@ -1,6 +1,7 @@
 """Periods as users write them, stored audits as periods, and what a monitor refuses."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -116,7 +117,8 @@ def test_the_command_exits_with_1_while_an_alert_stands(cli):
     ran = cli(f"{command} --model-name Scorer --fail-if-worse each_group.recall=0.05 --out watched")
     assert ran.status == 1 and ran.json["provenance"]["model_name"] == "Scorer"
     assert [(each["name"], each["rows"]) for each in ran.json["provenance"]["inputs"]] == [("nodes.csv", 12_800)]
-    assert cli(f"{command} --fail-if-worse each_group.recall=0.6").status == 0
+    assert cli(f"{command} --fail-if-worse each_group.recall=0.6 --out watched --force").status == 0
+    assert sorted(each.name for each in Path("watched").iterdir()) == ["monitor.json", "report.html"]
 
 
 @cache

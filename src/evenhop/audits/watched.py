@@ -13,7 +13,8 @@ from evenhop.measures.period_sums import EVERYONE, SHARE, Observed, PeriodSums, 
 from evenhop.records.monitor import AlertFigures, KnownGap, Parts, PeriodFigure, Reach
 from evenhop.stats.intervals import Z, count_pairs, critical_value, wilson
 from evenhop.stats.mix import mix_effect
-from evenhop.stats.watching import Signal, Watch, Watched
+from evenhop.stats.variation import Watched
+from evenhop.stats.watching import Signal, Watch
 
 _HARM = {"higher": -1, "lower": 1, None: 0}
 _KNOWN_LEVEL = 0.99

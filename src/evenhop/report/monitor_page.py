@@ -35,7 +35,11 @@ from evenhop.report.wording.monitor import (
 from evenhop.report.wording.phrases import axis_title, capitalised, joined, plural
 from evenhop.report.wording.units import Unit
 
-_STATUS = {"changed": "The model has changed since its baseline", "steady": "No alert stands", "undecided": "Undecided"}
+_STATUS = {
+    "changed": "The model no longer does as in its baseline",
+    "steady": "No alert stands",
+    "undecided": "Undecided",
+}
 _MOST_CHARTS, _MOST_SHOWN, _HARD_TO_SEE = 24, 4, 0.25
 _HOW_TO_READ = (
     "An alert is a change for the worse since the baseline that is beyond chance, and that a new mix of nodes does not "

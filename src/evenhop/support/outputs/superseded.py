@@ -19,6 +19,7 @@ _FILES = {
     "comparison": {"comparison.json", "report.html"},
     "inspection": {"inspection.json", "report.html"},
     "model": {"model.json", "model.safetensors", "predictions.csv", *_AUDIT},
+    "monitor": {"monitor.json", "report.html"},
     "rewiring": {"rewiring.json", "report.html", *_GRAPH},
     "rule": {"rule.json", "rule.sql", "predictions.csv", *_AUDIT},
     "split": {"split.json", "split.csv", "report.html"},
