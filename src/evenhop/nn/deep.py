@@ -53,8 +53,8 @@ class DeepLayer(nn.Module):
         if isinstance(layer, GCNLayer):
             fused: Tensor = _Fused.apply(x, layer.weight, own, layer.bias, structure.gcn)
         else:
-            own = layer.own.weight if own is None else layer.own.weight + own
-            fused = _Fused.apply(x, layer.neighbours.weight, own, layer.own.bias, structure.mean)
+            both = layer.own.weight if own is None else layer.own.weight + own
+            fused = _Fused.apply(x, layer.neighbours.weight, both, layer.own.bias, structure.mean)
         return fused
 
 

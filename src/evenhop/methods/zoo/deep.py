@@ -32,7 +32,7 @@ class Deep(Method):
     activations = 6
     kind: ClassVar[type[GCNLayer | SAGELayer]]
     tuned: ClassVar[Mapping[str, Mapping[str, object]]]
-    """The authors' settings, by benchmark."""
+    """By benchmark: the authors' settings. They have none for Tolokers, where validation nodes chose ours."""
 
     @classmethod
     def defaults(cls, benchmark: str | None, backbone: str | None) -> Mapping[str, object]:
@@ -55,6 +55,7 @@ class DeepGCN(Deep):
     kind = GCNLayer
     tuned: ClassVar[Mapping[str, Mapping[str, object]]] = {
         "minesweeper": _MINESWEEPER | {"depth": 12},
+        "tolokers": {"weight_decay": 0.0},
         "squirrel-filtered": _SQUIRREL | {"depth": 4},
         "chameleon-filtered": _CHAMELEON
         | {"depth": 5, "width": 512, "dropout": 0.2, "learning_rate": 0.005, "norm": "none", "residual": False},
