@@ -63,9 +63,11 @@ def at_most_threads(most: int) -> Iterator[None]:
 
 def threads_for(method: Method, data: Inputs) -> int:
     """One for a small stack of layers, whose steps are shorter than it takes to share them out."""
-    settings, structure = method.settings, data.structure
-    work = (structure.nodes * settings.width + structure.adjacency.nnz) * settings.width * getattr(settings, "depth", 2)
-    return 1 if method.batchable and work < _WORK_FOR_THREADS else torch.get_num_threads()
+    if not method.batchable:
+        return torch.get_num_threads()
+    width, depth = method.settings.width, getattr(method.settings, "depth", None) or 2
+    work = (data.structure.nodes * width + data.structure.adjacency.nnz) * width * depth
+    return 1 if work < _WORK_FOR_THREADS else torch.get_num_threads()
 
 
 def numpy_generator() -> np.random.Generator:
