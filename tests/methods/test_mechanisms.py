@@ -172,13 +172,13 @@ class TestCFC:
         graph = with_group(GRAPH, group, in_features=True)
 
         def probe(weight, seed):
-            model, _ = trained("cfc", graph, seed, adversary_weight=weight, select="last", epochs=120)
+            model, _ = trained("cfc", graph, seed, adversary_weight=weight, weight_decay=0, select="last", epochs=60)
             z = model.network.represent(model.inputs(graph, CPU)[0], [0]).detach().numpy()
             return roc_auc_score(
                 group[120:], LogisticRegression(max_iter=500).fit(z[:120], group[:120]).decision_function(z[120:])
             )
 
-        assert np.mean([probe(0, seed) - probe(5, seed) for seed in range(2)]) > 0.03
+        assert np.mean([probe(0, seed) - probe(5, seed) for seed in range(3)]) > 0.05
 
 
 class TestFairGNN:
