@@ -79,6 +79,16 @@ def test_nor_are_those_in_other_words_or_by_a_threshold_for_each_group_or_among_
     cli(AUDIT, "--threshold", 0.5).refused("--prediction-column call")
 
 
+def test_nor_are_those_beside_a_time_for_each_node(cli):
+    ids = np.arange(20_000)
+    score = np.random.default_rng(0).random(len(ids))
+    at = pd.Timestamp("2024-01-01") + pd.to_timedelta(ids, "s")
+    call = np.where(score > 0.3, "block", "pass")
+    nodes = {"id": ids, "label": ids % 2, "degree": ids % 9, "at": at, "call": call, "score": score}
+    pl.DataFrame({name: np.asarray(cells) for name, cells in nodes.items()}).write_parquet("timed.parquet")
+    cli("audit --nodes timed.parquet --threshold 0.5").refused("'call'")
+
+
 def test_true_labels_and_attributes_are_no_decisions(cli):
     columns = {"y_true": LABELS, "label": LABELS, "member": IDS % 2, "score": SCORE}
     assert rate(judge(cli, columns, "--threshold", 0.5).json, "accuracy") == accuracy(SCORE >= 0.5)

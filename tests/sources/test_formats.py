@@ -117,7 +117,7 @@ def test_a_workbook_gives_its_first_sheet(cli):
     book.save("nodes.xlsx")
     graph = load(nodes="nodes.xlsx")
     assert_is(graph)
-    assert all(word in " ".join(graph.notes) for word in ("'older'", "Customers"))
+    assert all(word in " ".join(graph.notes) for word in ("'older'", "as a title: line 2"))
     Path("nodes.xlsx").write_text("id,label\n")
     cli("inspect --nodes nodes.xlsx --edges edges.csv").refused("workbook")
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _CELLS_AT_ONCE = 1 << 21
 _ROWS_TO_PROBE = 100
+_MOST_SPELLINGS = 100
 INTEGER_TYPES = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
 FLOAT_TYPES = ("FLOAT", "DOUBLE", "DECIMAL")
 
@@ -113,8 +114,18 @@ class SqlTable(Table):
             cast |= self._numbers_in_text(batch)
             if texts := [column for column in batch if column not in cast]:
                 for column, spellings in zip(texts, self._texts(texts), strict=True):
-                    cast[column] = CastColumn.of(self._with_points(spellings))
+                    # A moment has one spelling, and to look for others among millions is slow.
+                    is_time = self.types[column].startswith("TIMESTAMP")
+                    cast[column] = CastColumn(spellings) if is_time else CastColumn.of(self._with_points(spellings))
         return [cast[column] for column in columns]
+
+    def few_categories(self, columns: Sequence[int], most: int) -> list[Categories | None]:
+        """A rough count rules out ids and times before their cells are fetched."""
+        counts = ", ".join(f"approx_count_distinct(c{column}) AS c{column}" for column in columns)
+        distinct = self._fetch(f"SELECT {counts} FROM cells") if columns else []
+        tried = [column for column, count in zip(columns, distinct, strict=True) if count[0] <= _MOST_SPELLINGS * most]
+        few = dict(zip(tried, super().few_categories(tried, most), strict=True))
+        return [few.get(column) for column in columns]
 
     def iso_dates(self, column: int) -> Array | None:
         self._run("SET TimeZone = 'UTC'")
