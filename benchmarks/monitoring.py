@@ -136,18 +136,16 @@ def write_timed_graph(folder: str, edges: int) -> None:
             CREATE TABLE edges AS SELECT *,
                 TIMESTAMP '2020-01-01' + to_seconds((hash(source, target) % 180000000)::BIGINT) AS time
             FROM '{folder}/edges.parquet';
-            COPY nodes TO '{folder}/nodes.parquet'; COPY edges TO '{folder}/edges.parquet'""")
+            COPY (SELECT *, if(score >= 0.5 OR hash(id, 8) % 10 = 0, label, NULL) AS reviewed FROM nodes)
+                TO '{folder}/nodes.parquet';
+            COPY edges TO '{folder}/edges.parquet'""")
 
 
-def timed(verb: str, folder: str, engine: str) -> tuple[float, dict[str, Any]]:
+def timed(verb: str, folder: str, flags: Inputs) -> tuple[float, dict[str, Any]]:
     warnings.simplefilter("ignore")
-    own = (
-        {"period_column": "scored", "every": "month", "baseline": BASELINE}
-        if verb == "monitor"
-        else {"no_trials": True}
-    )
-    results, shared = [], {"time_column": "time", "as_of": "scored", "threshold": 0.5, "engine": engine}
-    return seconds(lambda: results.append(getattr(evenhop, verb)(folder, **own, **shared))), results[0].to_dict()
+    own = {"period_column": "scored", "every": "month", "baseline": BASELINE}
+    results, flags = [], flags | {"threshold": 0.5} | (own if verb == "monitor" else {"no_trials": True})
+    return seconds(lambda: results.append(getattr(evenhop, verb)(folder, **flags))), results[0].to_dict()
 
 
 def largest_difference(first: Any, second: Any) -> float:
@@ -160,14 +158,21 @@ def largest_difference(first: Any, second: Any) -> float:
 
 
 def speed(arguments: argparse.Namespace) -> Rows:
+    settings = {
+        "timed edges": ({"time_column": "time", "as_of": "scored"}, ("memory", "duckdb", "spark")),
+        "plain edges": ({"time_column": "none"}, ("memory", "duckdb")),
+        "plain edges, labels by the flags": ({"time_column": "none", "label_column": "reviewed"}, ("memory", "duckdb")),
+    }
     with tempfile.TemporaryDirectory() as folder:
         write_timed_graph(folder, int(arguments.edges))
-        first = None
-        for engine in ("memory", "duckdb", "spark"):
-            (audit, _), (monitor, result) = (alone(timed, verb, folder, engine) for verb in ("audit", "monitor"))
-            first = first or result
-            same = [len(result["alerts"]), f"{largest_difference(first, result):.0e}"]
-            yield [engine, f"{audit:.1f}", f"{monitor:.1f}", f"{monitor / audit:.2f}", *same]
+        for name, (flags, engines) in settings.items():
+            first = None
+            for engine in engines if arguments.only in name else ():
+                runs = (alone(timed, verb, folder, flags | {"engine": engine}) for verb in ("audit", "monitor"))
+                (audit, _), (monitor, result) = runs
+                first = first or result
+                same = [len(result["alerts"]), f"{largest_difference(first, result):.0e}"]
+                yield [name, engine, f"{audit:.1f}", f"{monitor:.1f}", f"{monitor / audit:.2f}", *same]
 
 
 TABLES = {
@@ -176,7 +181,10 @@ TABLES = {
         steady,
     ),
     "found": (["In the failed group", "Periods", "Found", "3σ band", "Wider band"], found),
-    "speed": (["Engine", "Audit, s", "Monitor, s", "Ratio", "Alerts", "Largest difference from memory"], speed),
+    "speed": (
+        ["Input", "Engine", "Audit, s", "Monitor, s", "Ratio", "Alerts", "Largest difference from memory"],
+        speed,
+    ),
 }
 
 if __name__ == "__main__":
@@ -185,7 +193,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="Only the settings whose names have this.")
-    parser.add_argument("--band", type=float, default=4.2, help="The width of the wider band, from the table `steady`.")
+    parser.add_argument("--band", type=float, default=4.52, help="The width of the wider band, from the table `steady`.")
     parser.add_argument("--edges", type=float, default=1e7)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
