@@ -193,7 +193,9 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="Only the settings whose names have this.")
-    parser.add_argument("--band", type=float, default=4.52, help="The width of the wider band, from the table `steady`.")
+    parser.add_argument(
+        "--band", type=float, default=4.52, help="The width of the wider band, from the table `steady`."
+    )
     parser.add_argument("--edges", type=float, default=1e7)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
