@@ -49,7 +49,7 @@ def by_position(rows, column):
 
 def edges_in_memory(given, reading):
     source = open_source(given.get("graph"), reading)
-    view, ids = counted_edges(source, reading)
+    view, ids = counted_edges(source, reading, None)
     if not isinstance(view, EdgeView):
         view = EdgeView(nodes=len(ids), sources=view.sources, targets=view.targets)
     known = len(source.nodes.table)
@@ -65,7 +65,7 @@ def edges_in_memory(given, reading):
 
 def edges_in_database(given, reading):
     source = open_source(given.get("graph"), reading)
-    edges, added = sql_edges.counted_edges(source, reading.index_of(source.nodes), reading)
+    edges, added = sql_edges.counted_edges(source, reading.index_of(source.nodes), reading, None)
     kinds = edges.kinds
     return {
         "rows": fetched(edges.rows, edges.source, edges.target, kinds and kinds.codes, edges.weight, edges.time),
@@ -291,5 +291,5 @@ def test_clean_edges_are_read_once(database, form, text_ids, tmp_path, monkeypat
         for name in ("fetch", "store"):
             run = getattr(database, name)
             monkeypatch.setattr(database, name, lambda query, run=run: queries.append(query) or run(query))
-        sql_edges.counted_edges(source, index, reading)
+        sql_edges.counted_edges(source, index, reading, None)
         assert sum(source.edges.table.original.relation() in query for query in queries) == 1
