@@ -114,6 +114,7 @@ def test_equal_weights_change_nothing(share):
     plain, weighted = audited(graph), audited(replace(graph, sample_weights=np.full(graph.nodes, 2.5)))
     assert plain.pop("labelling")["design"] == ("all" if share == 1 else "random")
     assert weighted.pop("labelling")["design"] == "weighted"
+    assert plain.pop("provenance") != weighted.pop("provenance")
     assert plain == weighted
 
 

@@ -152,8 +152,9 @@ def test_a_warning_stands_above_the_verdict(cli):
     audit = evenhop.load_audit("out")
     (warning,) = audit.to_dict()["warnings"]
     assert ran.err.startswith(f"evenhop: warning: {warning}\n") and warning not in audit.to_dict()["notes"]
-    for text in (" ".join(ran.out.split()), Path("out/report.html").read_text()):
-        assert text.count("--unlabelled unknown") == 1
+    # A page has it once for the screen, and once on the printed sheet.
+    for text, times in ((" ".join(ran.out.split()), 1), (Path("out/report.html").read_text(), 2)):
+        assert text.count("--unlabelled unknown") == times
         assert text.index("--unlabelled unknown") < text.index(audit.verdict[:20])
 
 
