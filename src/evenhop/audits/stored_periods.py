@@ -12,13 +12,13 @@ from evenhop.measures.period_sums import (
     EVERYONE,
     Observed,
     PeriodSums,
-    Totals,
     coverage_of,
     described_rate,
     rates_to_watch,
     shares_of,
     with_a_column_for_each,
 )
+from evenhop.measures.period_totals import Totals
 from evenhop.measures.tasks.numbers import MEAN_PREDICTION
 from evenhop.records.audit import AuditFigures
 from evenhop.records.groups import AuditedAxis, Estimate, Group

@@ -9,7 +9,8 @@ import numpy as np
 from evenhop.graph import Array
 from evenhop.graph.arrays import quotient
 from evenhop.measures.axes import attribute_of, column_of
-from evenhop.measures.period_sums import EVERYONE, SHARE, Observed, PeriodSums, Strata, Totals, side_by_side
+from evenhop.measures.period_sums import EVERYONE, SHARE, Observed, PeriodSums
+from evenhop.measures.period_totals import Strata, Totals, side_by_side
 from evenhop.records.monitor import AlertFigures, KnownGap, Parts, PeriodFigure, Reach
 from evenhop.stats.intervals import Z, count_pairs, critical_value, wilson
 from evenhop.stats.mix import mix_effect

@@ -18,13 +18,13 @@ from evenhop.measures.period_sums import (
     SCORE,
     Observed,
     PeriodSums,
-    Totals,
     coverage_of,
     described_rate,
     rates_to_watch,
     shares_of,
     with_a_column_for_each,
 )
+from evenhop.measures.period_totals import Totals
 from evenhop.reduce.audited import Audited
 from evenhop.reduce.axes import make_axes
 from evenhop.reduce.classifier_cells import sampling_of

@@ -10,7 +10,7 @@ from evenhop.graph.arrays import quotient
 from evenhop.measures.cells import GROUP, LABEL, Cells, Sampling
 from evenhop.measures.margins import Margins
 from evenhop.measures.measure import Measure
-from evenhop.measures.period_sums import Strata, Totals
+from evenhop.measures.period_totals import Strata, Totals
 from evenhop.measures.weights import Weighed
 
 PERIOD, BAND = "period", "band"

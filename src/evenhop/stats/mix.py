@@ -2,7 +2,7 @@
 
 from evenhop.graph import Array
 from evenhop.graph.arrays import quotient
-from evenhop.measures.period_sums import Strata
+from evenhop.measures.period_totals import Strata
 
 
 def mix_effect(strata: Strata, cases: Array, baseline: int) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evenhop.graph import Array
 from evenhop.graph.arrays import quotient
-from evenhop.measures.period_sums import Totals
+from evenhop.measures.period_totals import Totals
 
 _POOLED_FREEDOM = 12
 """As how many periods the other groups' variation counts beside a group's own."""

@@ -7,7 +7,7 @@ from scipy import special
 
 from evenhop.graph import Array
 from evenhop.graph.arrays import quotient
-from evenhop.measures.period_sums import Totals
+from evenhop.measures.period_totals import Totals
 from evenhop.stats.contrasts import LEAST_RATIO
 from evenhop.stats.intervals import Z
 from evenhop.stats.variation import Variation
