@@ -152,9 +152,12 @@ def test_a_warning_stands_above_the_verdict(cli):
     audit = evenhop.load_audit("out")
     (warning,) = audit.to_dict()["warnings"]
     assert ran.err.startswith(f"evenhop: warning: {warning}\n") and warning not in audit.to_dict()["notes"]
-    # A page has it once for the screen, and once on the printed sheet.
-    for text, times in ((" ".join(ran.out.split()), 1), (Path("out/report.html").read_text(), 2)):
-        assert text.count("--unlabelled unknown") == times
+    before_verdict, after_verdict = Path("out/report.html").read_text().split(audit.verdict[:20], 1)
+    assert "Read the 1 warning" in before_verdict
+    # The printed sheet comes first, and has the warning among its limits.
+    _, on_screen = after_verdict.split("--unlabelled unknown", 1)
+    for text in (" ".join(ran.out.split()), on_screen):
+        assert text.count("--unlabelled unknown") == 1
         assert text.index("--unlabelled unknown") < text.index(audit.verdict[:20])
 
 
