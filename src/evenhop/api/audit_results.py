@@ -12,6 +12,7 @@ from evenhop.records.audit import AuditRecord
 from evenhop.records.comparison import ComparisonRecord
 from evenhop.records.document import Document, to_document
 from evenhop.records.groups import Status
+from evenhop.sources.readers.folders import is_folder
 from evenhop.stored.audits import read_audit
 from evenhop.stored.comparisons import migrate_comparison
 from evenhop.support.files import PathLike
@@ -110,6 +111,11 @@ class Comparison(Report):
     def passed(self) -> bool:
         """Whether every gate passed."""
         return all(gate.passed for gate in self._record.gates)
+
+
+def audit_file(source: object) -> object:
+    """Of a folder, the audit in it. Anything else stands for itself."""
+    return Path(source, "audit.json") if is_folder(source) else source
 
 
 def load_audit(path: PathLike) -> Audit:

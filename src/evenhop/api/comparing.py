@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import structs
 
-from evenhop.api.audit_results import Audit, Comparison, load_audit
+from evenhop.api.audit_results import Audit, Comparison, audit_file, load_audit
 from evenhop.api.audit_steps import compare_answers, compare_saved_audits, refuse_unknown_gates
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import gates_of
@@ -26,7 +26,6 @@ from evenhop.report.wording.comparison import with_tolerance
 from evenhop.sources import DecisionRule, ExtraInputs, Options, task_of
 from evenhop.sources.foreign import is_path
 from evenhop.sources.input_files import inputs_of
-from evenhop.sources.readers.folders import is_folder
 from evenhop.support.errors import InputError, as_list
 from evenhop.support.files import is_url, without_folders
 from evenhop.support.options import ComparisonOptions, ModelOptions, VerdictOptions, commands
@@ -132,5 +131,5 @@ def _of_audits(options: Mapping[str, Any]) -> Comparison:
     own = [each._record.provenance.model_name if each._record.provenance else None for each in (old, new)]
     made, names = structs.replace(made, model_name=made.model_name or own[1]), _model_names(options, sources, own)
     compared = compare_saved_audits(old, new, settings.population, gates_of(options))
-    stored = [Path(each, "audit.json") if is_folder(each) else each for each in sources]
+    stored = list(map(audit_file, sources))
     return _recorded(compared, made, names)._made_from(inputs_of(None, {}, *stored))

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from evenhop.api.audit_results import Audit, load_audit
+from evenhop.api.audit_results import Audit, audit_file, load_audit
 from evenhop.api.keywords import GraphLike, NodeValues
 from evenhop.api.options import gates_of
 from evenhop.api.provenance import provenance_of
@@ -30,7 +30,6 @@ from evenhop.report.wording.monitor import monitor_in_words
 from evenhop.sources import DecisionRule, ExtraInputs, Options
 from evenhop.sources.foreign import is_path
 from evenhop.sources.input_files import inputs_of
-from evenhop.sources.readers.folders import is_folder
 from evenhop.support.errors import InputError, RepeatedIdsError, as_list, listing
 from evenhop.support.options import DecisionOptions, MonitorOptions, VerdictOptions, commands
 from evenhop.support.options.command import require_given
@@ -171,9 +170,7 @@ def _of_audits(options: Mapping[str, Any]) -> Monitor:
     )
     named = {"model_name": options.get("model_name") or recorded_provenance(audits[-1]).model_name, "audits": sources}
     result = _worded(figures, provenance_of(commands.MONITOR, {**options, **named}), stored.warnings, ())
-    return result._made_from(
-        inputs_of(None, {}, *(Path(each, "audit.json") if is_folder(each) else each for each in sources))
-    )
+    return result._made_from(inputs_of(None, {}, *map(audit_file, sources)))
 
 
 def _names_of(sources: Sequence[Any]) -> list[str]:

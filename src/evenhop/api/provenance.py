@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from evenhop.api.audit_results import audit_file
 from evenhop.api.results import Report
 from evenhop.datasets import catalog
 from evenhop.datasets.fetch import fetch
@@ -106,7 +107,7 @@ def _records(role: str, given: Mapping[str, Any], seen: Seen) -> Iterator[InputR
         files = tables | {"features": Path(value, "features.npz"), "graph": Path(value, "graph.json")}
         yield from (_record(name, file, seen) for name, file in files.items() if file and file.exists())
     elif role == "audits":
-        yield from (_record(role, Path(each, "audit.json") if is_folder(each) else each, seen) for each in value)
+        yield from (_record(role, audit_file(each), seen) for each in value)
     else:
         yield _record(role, value, seen)
 

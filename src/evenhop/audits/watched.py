@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -135,6 +136,7 @@ class WatchedSums:
         is_alert = signal.is_of_the_model and self.sums.name != SHARE
         return Found(figures, signal.period, is_alert, abs(change) / max(signal.error, 1e-12))
 
+    @cached_property
     def _widest_gaps(self) -> list[tuple[int, int]]:
         """On each axis that has a gap in the baseline, the worst group and the best."""
         variation, harm, pairs = self._variation, self._watched.harm, []
@@ -164,16 +166,16 @@ class WatchedSums:
                 values[worst],
                 values[best],
             )
-            for worst, best in self._widest_gaps()
+            for worst, best in self._widest_gaps
         ]
 
     def grown_gaps(self, level: float) -> Iterator[Found]:
         """Those that grow while their worse group raises no alert, as when all the others get better."""
-        if not (pairs := self._widest_gaps()):
+        if not (pairs := self._widest_gaps):
             return
         watched, (worst, best) = self._watched, np.transpose(pairs)
         cases = np.minimum(*(self.totals.cases[:, each] for each in (worst, best)))
-        variances = self._factors() * self._variation.sampling
+        variances = self._factors * self._variation.sampling
         gaps = watched.harm * (self.totals.values[:, worst] - self.totals.values[:, best])
         of_gaps = replace(
             watched,
@@ -190,6 +192,7 @@ class WatchedSums:
             if (signal.period, own) not in told:
                 yield self._found(signal, *self.groups[own], against=self.groups[other][1])
 
+    @cached_property
     def _factors(self) -> Array:
         """[period, group]: how much variation was known of by then."""
         return np.array([self._variation.before(period)[0] for period in range(len(self.totals.mass))])
@@ -225,7 +228,7 @@ class WatchedSums:
             low, high = wilson(values * trials, trials)
         else:
             low, high = (values + side * Z * np.sqrt(quotient(totals.noise, totals.mass**2)) for side in (-1, 1))
-        width = Z * np.sqrt(self._factors() * (variation.sampling + variation.of_base))
+        width = Z * np.sqrt(self._factors * (variation.sampling + variation.of_base))
         columns = np.array([values, low, high, variation.base.values - width, variation.base.values + width])
         columns = columns.clip(0, 1) if self.sums.is_share else columns
         for period, group in np.argwhere(totals.cases >= self._min_count).tolist():

@@ -117,12 +117,12 @@ class PeriodCells(Generic[C]):
     def _bands(self) -> tuple[Key[C], Key[C]]:
         """By degree, and by the labelled neighbours that a local homophily rests on. A missing number has its own."""
         graph, nodes = self._graph, self._nodes
-        has_counts = graph.edges is not None and not graph.has_target
-        numbers = (graph.degree(), graph.alike_neighbours[1] if has_counts else graph.degree())
-        first, second = (
-            nodes.recode(nodes.search(_BANDS, each), np.arange(len(_BANDS) + 2), len(_BANDS) + 2) for each in numbers
-        )
-        return first, second
+
+        def banded(numbers: C) -> Key[C]:
+            return nodes.recode(nodes.search(_BANDS, numbers), np.arange(len(_BANDS) + 2), len(_BANDS) + 2)
+
+        by_degree, has_counts = banded(graph.degree()), graph.edges is not None and not graph.has_target
+        return by_degree, banded(graph.alike_neighbours[1]) if has_counts else by_degree
 
     def _cells(self, axis: str, where: C, weights: C, values: C | None, more: Mapping[str, Key[C]]) -> Cells:
         keys = {PERIOD: self._period, GROUP: self._axes[axis], BAND: self._bands[is_homophily(axis)], **more}
@@ -144,7 +144,7 @@ class PeriodCells(Generic[C]):
             period: sampling_of(
                 cells[EVERYONE].where(cells[EVERYONE].keys[PERIOD] == period),
                 weighing,
-                replace(audited, is_audited=self._timeline.of_periods(range(period, period + 1), 0).is_audited),
+                replace(audited, is_audited=self._timeline.is_audited_in(range(period, period + 1))),
                 {PREDICTION: audited.predicted},
             )
             for period, weighing in enumerate(self._weighings)

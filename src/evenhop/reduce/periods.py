@@ -33,11 +33,13 @@ class Timeline(Generic[C]):
     is_mature: Array
     """[period]"""
 
+    def is_audited_in(self, periods: range) -> C:
+        nodes = self.audited.graph.nodes
+        return nodes.all_of(self.audited.is_audited, nodes.among(self.period, periods))
+
     def of_periods(self, periods: range, nodes: int) -> Selected[C]:
         """Their audited `nodes` alone."""
-        reducer = self.audited.graph.nodes
-        is_audited = reducer.all_of(self.audited.is_audited, reducer.among(self.period, periods))
-        return replace(self.audited, is_audited=is_audited, nodes=nodes)
+        return replace(self.audited, is_audited=self.is_audited_in(periods), nodes=nodes)
 
 
 def require_enough_periods(names: list[str], baseline: int) -> None:
@@ -134,6 +136,6 @@ def _with_the_baselines_positive(timeline: Timeline[C]) -> Timeline[C]:
     audited, nodes = timeline.audited, timeline.audited.graph.nodes
     if not isinstance(audited, Audited) or not audited.positive_is_assumed or audited.graph.sample_weights is not None:
         return timeline
-    in_baseline = nodes.all_of(audited.is_audited, nodes.among(timeline.period, range(timeline.baseline)))
+    in_baseline = timeline.is_audited_in(range(timeline.baseline))
     positive = rarer_of(nodes.counts(in_baseline, audited.labels, audited.predicted)[:, :2])
     return replace(timeline, audited=replace(audited, positive=positive))
