@@ -13,7 +13,6 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from timing import interleaved_medians, print_table
@@ -25,8 +24,7 @@ from evenhop.methods import Inputs
 from evenhop.methods.fitting import Recipe, set_up, with_split
 from evenhop.methods.loop import at_most_threads, threads_for, train_epoch
 from evenhop.methods.memory import reusing_memory
-from evenhop.nn.deep import wide_product
-from evenhop.nn.dense import affine, summed_outer_products
+from evenhop.nn.dense import product, transposed_product
 from evenhop.nn.sparse import Features, SparseMatrix
 
 WIDTH, HEADS = 32, 4
@@ -90,19 +88,15 @@ def pyg_epoch(
 def bare_products(data: Inputs, maps: list[tuple[int | None, int]], spreads: list[tuple[SparseMatrix, int]]) -> Epoch:
     """Forward and backward. A map is the size of a weight, with None for the features. A spread has a width."""
     nodes, device = data.structure.nodes, data.structure.device
-    rows = np.arange(nodes)
 
     def random(*shape: int) -> torch.Tensor:
         return torch.randn(shape, device=device)
 
     def times(left: Features, right: torch.Tensor) -> torch.Tensor:
-        if isinstance(left, SparseMatrix) or not left.is_cpu:
-            return left @ right
-        return affine(left, right) if right.shape[1] % DEEP_WIDTH else wide_product(left, right)
+        return product(left, right) if isinstance(left, torch.Tensor) and left.is_cpu else left @ right
 
     def of_weight(x: Features, gradient: torch.Tensor) -> torch.Tensor:
-        is_narrow = isinstance(x, torch.Tensor) and x.is_cpu and x.shape[1] * gradient.shape[1] <= WIDTH**2
-        return summed_outer_products(rows, x, gradient) if is_narrow else times(x.T, gradient)
+        return transposed_product(x, gradient) if isinstance(x, torch.Tensor) and x.is_cpu else x.T @ gradient
 
     tall = {width: random(nodes, width) for *_, width in (*maps, *spreads)}
     weights = [random(inputs or data.x.shape[1], outputs) for inputs, outputs in maps]

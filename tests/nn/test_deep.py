@@ -8,8 +8,9 @@ import torch
 from samples import learnable
 from torch_geometric.nn import GCNConv, SAGEConv
 
-from evenhop.nn import deep
-from evenhop.nn.deep import DeepLayer, DeepStack, wide_product
+from evenhop.nn import dense
+from evenhop.nn.deep import DeepLayer, DeepStack
+from evenhop.nn.dense import product, transposed_product
 from evenhop.nn.layers import GCNLayer, SAGELayer
 from evenhop.nn.normalisation import normalised_and_activated
 from evenhop.nn.structure import Structure
@@ -21,17 +22,20 @@ close = partial(torch.testing.assert_close, atol=3e-4, rtol=3e-4, check_dtype=Fa
 
 @pytest.fixture(autouse=True)
 def on_any_processor(monkeypatch):
-    monkeypatch.setattr(deep, "HAS_WIDE_REGISTERS", True)
+    monkeypatch.setattr(dense, "HAS_WIDE_REGISTERS", True)
     torch.manual_seed(0)
 
 
-@pytest.mark.parametrize(("rows", "inner", "width"), [(1, 1, 64), (7, 300, 128), (130, 64, 64), (5, 9, 33)])
-def test_a_wide_product_equals_pytorchs(rows, inner, width):
+@pytest.mark.parametrize(
+    ("rows", "inner", "width"), [(1, 1, 64), (7, 300, 128), (130, 64, 64), (5, 9, 33), (6, 300, 33)]
+)
+def test_a_product_equals_pytorchs(rows, inner, width):
     right = torch.randn(width, inner).T
     for left in (torch.randn(rows, inner), torch.randn(inner, rows).T, torch.randn(rows, inner, 2)[..., 0]):
-        close(wide_product(left, right), left @ right)
+        close(product(left, right), left @ right)
         for added in (torch.randn(width), torch.randn(rows, width)):
-            close(wide_product(left, right, added.clone()), left @ right + added)
+            close(product(left, right, added.clone()), left @ right + added)
+        close(transposed_product(left, left @ right), left.T @ (left @ right), rtol=1e-3, atol=1e-2)
 
 
 @pytest.mark.parametrize(("rows", "width", "rate"), [(2, 1, 0), (131, 23, 0.3), (64, 64, 0.7)])

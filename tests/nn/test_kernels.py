@@ -1,10 +1,11 @@
 """Each kernel against the plain form, which double precision takes: outputs and gradients, with the same draws."""
 
 import copy
-import threading
+import ctypes
 from dataclasses import replace
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -19,6 +20,7 @@ from evenhop.nn.correction import CorrectionOptions
 from evenhop.nn.degfair import ReleasedGCNLayer
 from evenhop.nn.dense import affine
 from evenhop.nn.kernels import threads as sharing
+from evenhop.nn.kernels.team import pytorchs_team
 from evenhop.nn.layers import GATLayer, GCNLayer, SAGELayer, Stack
 from evenhop.nn.loss import cross_entropy
 from evenhop.nn.sparse import SparseMatrix
@@ -27,6 +29,7 @@ from evenhop.nn.structure import Structure
 CPU = torch.device("cpu")
 GRAPH = learnable(150, isolated=3)
 WIDTHS = [1, 2, 7, 8, 9, 16, 23, 32, 47, 57, 64, 121]
+SHAPES = [(1, 3, 2), (131, 32, 5), (130, 5, 32), (65, 7, 47), (9, 1, 1), (67, 9, 64), (30, 64, 33), (33, 200, 64)]
 close = partial(torch.testing.assert_close, atol=2e-4, rtol=2e-4, check_dtype=False)
 
 
@@ -78,14 +81,24 @@ def test_a_gradient_is_the_same_on_any_number_of_threads(method, monkeypatch):
     assert all(map(torch.equal, on(1), on(2)))
 
 
-@pytest.mark.skipif(sharing._team() is None, reason="This PyTorch has no OpenMP that can be shared.")
+@pytest.mark.skipif(pytorchs_team() is None, reason="This PyTorch has no OpenMP that can be shared.")
 def test_two_threads_take_part_and_an_error_in_either_is_raised(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    runs = {}
-    sharing.over_range(lambda *run: runs.setdefault(threading.get_ident(), run), 11, 10**9)
-    assert sorted(runs.values()) == [(0, 5), (5, 11)]
-    with pytest.raises(ZeroDivisionError):
-        sharing.over_range(lambda first, _: 1 / (first - 5), 11, 10**9)
+    own_place = ctypes.CFUNCTYPE(ctypes.c_int)(pytorchs_team().place)
+
+    @numba.njit
+    def sign(first, last, marks, failing):
+        if first == failing:
+            raise MemoryError
+        marks[first:last] += own_place() + 1
+
+    # Each type of argument has its own machine code.
+    for marks in (np.zeros(11, np.int8), np.zeros(11), np.zeros(22)[::2]):
+        sharing.over_range(sign, 11, 10**9, marks, -1)
+        assert marks.tolist() == [1] * 5 + [2] * 6
+    for failing in (0, 5):
+        with pytest.raises(RuntimeError, match="sign failed"):
+            sharing.over_range(sign, 11, 10**9, marks, failing)
 
 
 def test_dropout_keeps_its_share_of_each_row_and_column_anew_each_time():
@@ -97,7 +110,7 @@ def test_dropout_keeps_its_share_of_each_row_and_column_anew_each_time():
     assert (first & second).float().mean() == pytest.approx(0.49, abs=0.005)
 
 
-@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 3, 2), (131, 32, 5), (130, 5, 32), (65, 7, 47), (9, 1, 1)])
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), SHAPES)
 def test_a_dense_product_and_its_second_derivative(rows, inputs, outputs):
     def gradient(x, weight):
         return torch.autograd.grad(affine(x, weight).square().sum(), x, create_graph=True)[0]

@@ -18,7 +18,7 @@ from evenhop.support.options import TrainingOptions
 from evenhop.support.progress import track
 
 _WORK_FOR_THREADS = 1 << 24
-"""About how many multiplications a pass through the layers must have."""
+"""About how many multiplications one layer must have."""
 
 
 def choose_device(name: str) -> torch.device:
@@ -62,12 +62,10 @@ def at_most_threads(most: int) -> Iterator[None]:
 
 
 def threads_for(method: Method, data: Inputs) -> int:
-    """One for a small stack of layers, whose steps are shorter than it takes to share them out."""
-    if not method.batchable:
-        return torch.get_num_threads()
-    width, depth = method.settings.width, getattr(method.settings, "depth", None) or 2
-    work = (data.structure.nodes * width + data.structure.adjacency.nnz) * width * depth
-    return 1 if work < _WORK_FOR_THREADS else torch.get_num_threads()
+    """One where a layer takes less time than its rows take to move between cores. A user's layers may be any size."""
+    is_built_in, width = type(method).__module__.startswith("evenhop."), method.settings.width
+    work = (data.structure.nodes * width + data.structure.adjacency.nnz) * width
+    return 1 if is_built_in and work < _WORK_FOR_THREADS else torch.get_num_threads()
 
 
 def numpy_generator() -> np.random.Generator:

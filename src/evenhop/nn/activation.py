@@ -55,7 +55,7 @@ def through_mask(values: Tensor, signs: Tensor, mask: Mask) -> Tensor:
     """The kernel on tensors, outside autograd. `signs` say where the rectifier's slope applies."""
     passed = values.new_empty(values.shape)
     arrays = as_array(values).ravel(), as_array(signs).ravel(), mask, passed.numpy().ravel()
-    over_range(lambda first, last: masked(first, last, *arrays), values.numel(), _WORK_OF_AN_ELEMENT)
+    over_range(masked, values.numel(), _WORK_OF_AN_ELEMENT, *arrays)
     return passed
 
 
@@ -63,8 +63,7 @@ def _draws(count: int, device: torch.device) -> Tensor:
     """One 64-bit draw serves four elements."""
     words = torch.empty((count + 3) // 4, dtype=torch.int64, device=device)
     if words.is_cpu and not is_transformed():
-        seed, array = int(torch.randint(2**62, ())), words.numpy()
-        over_range(lambda first, last: draw(first, last, seed, array), len(array), 4 * _WORK_OF_AN_ELEMENT)
+        over_range(draw, len(words), 4 * _WORK_OF_AN_ELEMENT, int(torch.randint(2**62, ())), words.numpy())
     else:
         words.random_()
     return words.view(torch.int16)[:count]

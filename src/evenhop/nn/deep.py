@@ -3,14 +3,11 @@
 from itertools import pairwise
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from evenhop.nn.kernels.lanes import HAS_WIDE_REGISTERS
-from evenhop.nn.kernels.running import NOTHING, as_array, kernels_take
-from evenhop.nn.kernels.threads import over_rows
-from evenhop.nn.kernels.wide import PANEL, multiply_wide
+from evenhop.nn.dense import product, transposed_product
+from evenhop.nn.kernels.running import kernels_take
 from evenhop.nn.layers import GCNLayer, LayerFactory, Linear, SAGELayer
 from evenhop.nn.normalisation import normalised_and_activated
 from evenhop.nn.sparse import Features, SparseMatrix
@@ -65,27 +62,15 @@ class _Fused(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, near: Tensor, own: Tensor | None, bias: Tensor, operator: SparseMatrix) -> Tensor:
         ctx.operator = operator
         ctx.save_for_backward(x, near, own)
-        output = wide_product(operator @ x, near, bias)
-        return output if own is None else wide_product(x, own, output)
+        output = product(operator @ x, near, bias)
+        return output if own is None else product(x, own, output)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, near, own = ctx.saved_tensors
         spread = ctx.operator.T @ gradient
-        of_x, of_near, of_own = wide_product(spread, near.T), wide_product(x.T, spread), None
+        of_x, of_near, of_own = product(spread, near.T), transposed_product(x, spread), None
         if own is not None:
-            of_x, of_own = wide_product(gradient, own.T, of_x), wide_product(x.T, gradient)
+            of_x, of_own = product(gradient, own.T, of_x), transposed_product(x, gradient)
         return of_x, of_near, of_own, gradient.sum(0), None
-
-
-def wide_product(left: Tensor, right: Tensor, added: Tensor | None = None) -> Tensor:
-    """left @ right + added, outside autograd. If `added` is a whole matrix and not one row, it takes the result."""
-    (rows, inner), width = left.shape, right.shape[1]
-    total = added if added is not None and added.dim() == 2 else left.new_empty(rows, width)
-    if not HAS_WIDE_REGISTERS or width % PANEL or inner != len(right):
-        return torch.mm(left, right, out=total) if added is None else torch.addmm(added, left, right, out=total)
-    view = as_array(left.T).T if left.T.is_contiguous() else as_array(left)
-    start = NOTHING if added is None else as_array(added).ravel()
-    over_rows(multiply_wide, np.arange(rows + 1), inner * width, view, as_array(right), start, total.numpy())
-    return total

@@ -237,10 +237,9 @@ class _ReleasedLayer(nn.Module):
         z, weight, bias = self.mapped(x, structure), self.linear.weight, self.linear.bias
         if bias is None or not (structure.is_constant(x) and aggregates_first(x, weight, structure)):
             return z, structure.sum @ z
-        # Σ (x W + b) is [Σ x, Σ 1] times W with b below it.
-        summed = structure.product(structure.sum, x)
-        links = structure.kept("links", lambda: structure.sum.row_sums(structure.sum.values)).to(bias.dtype)
-        return z, affine(torch.cat([summed, links], dim=1), _INPUT_SCALE * torch.cat([weight, bias.unsqueeze(0)]))
+        # Σ (x W + b) is Σ [x, 1] times W with b below it.
+        summed = structure.product(structure.sum, x, with_ones=True)
+        return z, affine(summed, _INPUT_SCALE * torch.cat([weight, bias.unsqueeze(0)]))
 
     def parts(self, x: Features, structure: Structure) -> tuple[Tensor, Tensor, Tensor]:
         """z, its sum over neighbours, and the signed correction. One aggregation serves the last two."""
@@ -260,14 +259,11 @@ class ReleasedGCNLayer(_ReleasedLayer):
         return activation(correction.add_(z).add_(total).mul_(structure.one_over_degree_plus_one))
 
     def on_nodes(self, x: Tensor, structure: Structure, dropout_rate: float, nodes: Tensor) -> Tensor:
-        """Those rows of `forward`, with its random draws. The penalty then holds for these nodes only."""
+        """Those rows of `forward`. The penalty then holds for these nodes only."""
         if not self._can_fuse(x):
-            return self.forward(x, structure, dropout_rate).index_select(0, nodes)
+            return Activation(dropout_rate, slope=1)(self.forward(x, structure).index_select(0, nodes))
         z, summing = self.mapped(x, structure), structure.kept(("sum", nodes), lambda: structure.sum.of_rows(nodes))
-        mask = Activation(dropout_rate, _SLOPE).mask(z.numel())
-        if len(mask.draws):
-            mask = mask._replace(draws=mask.draws.reshape(z.shape).take(nodes.numpy(), axis=0).ravel())
-        rows = self._rows(structure, nodes)
+        rows, mask = self._rows(structure, nodes), Activation(dropout_rate, _SLOPE).mask(len(nodes) * z.shape[1])
         return self.correction.in_released_gcn(z.index_select(0, nodes), summing @ z, structure, rows, mask)
 
     def _can_fuse(self, x: Tensor) -> bool:

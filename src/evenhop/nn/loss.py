@@ -6,11 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from evenhop.nn.kernels.loss import mean_cross_entropy
+from evenhop.nn.kernels.loss import cross_entropies
 from evenhop.nn.kernels.running import as_array, kernels_take
+from evenhop.nn.kernels.threads import over_range
 
 _MOST_ELEMENTS = 20_000
 """Past this, PyTorch's faster exponential outweighs the cost of its many steps."""
+_WORK_OF_AN_ELEMENT = 64
 
 
 def log_probabilities(logits: Tensor) -> Tensor:
@@ -30,7 +32,10 @@ class _CrossEntropy(torch.autograd.Function):
     def forward(ctx: Any, logits: Tensor, labels: Tensor) -> Tensor:
         ctx.gradient = logits.new_empty(logits.shape)
         ctx.save_for_backward(logits, labels)
-        return logits.new_full((), mean_cross_entropy(as_array(logits), labels.numpy(), ctx.gradient.numpy()))
+        losses = logits.new_empty(len(logits))
+        arrays = map(as_array, (logits, labels, losses, ctx.gradient))
+        over_range(cross_entropies, len(logits), _WORK_OF_AN_ELEMENT * logits.shape[1], *arrays)
+        return losses.mean()
 
     @staticmethod
     def backward(ctx: Any, of_loss: Tensor) -> tuple[Tensor, None]:

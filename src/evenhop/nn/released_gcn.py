@@ -23,6 +23,8 @@ class Rows(NamedTuple):
     """The number of nodes in the whole graph."""
     groups: tuple[Array, Array]
     """Those of low degree, and the others."""
+    rank: Tensor
+    """Each one's place in the order of degree."""
     by_node: ByNode
 
     @classmethod
@@ -30,8 +32,8 @@ class Rows(NamedTuple):
         degree, rank = structure.host_degree[nodes], structure.by_degree.rank.numpy()[nodes]
         is_low, level = degree < threshold, structure.by_degree.lookup.host.indices[rank]
         factors = np.where(is_low, strength, -strength), 1 / np.maximum(degree, 1), 1 / (degree + 1)
-        by_node = ByNode(level, rank, *np.array(factors, np.float32))
-        return cls(structure.nodes, (np.flatnonzero(is_low), np.flatnonzero(~is_low)), by_node)
+        by_node = ByNode(level, *np.array(factors, np.float32))
+        return cls(structure.nodes, (np.flatnonzero(is_low), np.flatnonzero(~is_low)), torch.tensor(rank), by_node)
 
 
 class FusedLayer(torch.autograd.Function):
@@ -52,26 +54,28 @@ class FusedLayer(torch.autograd.Function):
         mask: Mask,
     ) -> tuple[Tensor, Tensor]:
         mapped = _by_group(rows, total, (for_low, for_high), NOTHING)
-        output, lengths = z.new_empty(z.shape), z.new_zeros(rows.graph_size)
-        arrays = list(map(as_array, (modulation, mapped, z, total, lengths, output)))
-        over_range(lambda first, last: combine(first, last, rows.by_node, *arrays), len(z), _work_of_a_row(z))
+        output, lengths = z.new_empty(z.shape), z.new_empty(len(z))
+        arrays = map(as_array, (modulation, mapped, z, total, lengths, output))
+        over_range(combine, len(z), _work_of_a_row(z), rows.by_node, *arrays)
         output = through_mask(output, output, mask)
         ctx.rows, ctx.mask = rows, mask
         ctx.save_for_backward(total, for_low, for_high, modulation, mapped, output, lengths)
-        return output, lengths
+        # Not by the kernel, whose threads would then write all over each other's cache lines.
+        return output, z.new_zeros(rows.graph_size).index_copy_(0, rows.rank, lengths)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, of_output: Tensor, of_lengths: Tensor) -> tuple[Tensor | None, ...]:
         total, for_low, for_high, modulation, mapped, output, lengths = ctx.saved_tensors
-        of_z, per_length = through_mask(of_output, output, ctx.mask), of_lengths / lengths.clamp(min=1e-20)
+        of_z = through_mask(of_output, output, ctx.mask)
+        per_length = of_lengths.index_select(0, ctx.rows.rank) / lengths.clamp(min=1e-20)
         of_mapped = torch.empty_like(mapped)
-        arrays = list(map(as_array, (modulation, mapped, per_length, of_z, of_mapped)))
-
-        def add(first: int, last: int, total: Array) -> None:
-            combine_backward(first, last, ctx.rows.by_node, *[*arrays, total])
-
-        of_modulation = torch.from_numpy(summed_over(add, len(mapped), _work_of_a_row(mapped), modulation.shape))
+        arrays = map(as_array, (modulation, mapped, per_length, of_z, of_mapped))
+        of_modulation = torch.from_numpy(
+            summed_over(
+                combine_backward, len(mapped), _work_of_a_row(mapped), modulation.shape, ctx.rows.by_node, *arrays
+            )
+        )
         of_total = _by_group(ctx.rows, of_mapped, (for_low.T, for_high.T), as_array(of_z).ravel())
         of_maps = (summed_outer_products(group, total, of_mapped) for group in ctx.rows.groups)
         return of_z, of_total, *of_maps, of_modulation, None, None

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from scipy import sparse
 from torch import Tensor
 
@@ -80,19 +81,21 @@ class Structure:
         self.degree = torch.tensor(self.host_degree, dtype=torch.float32, device=self.device)
         self.kept = Kept()
         self.features = features
-        self._products: dict[SparseMatrix, tuple[int, Tensor]] = {}
+        self._products: dict[tuple[SparseMatrix, bool], tuple[int, Tensor]] = {}
 
     def is_constant(self, x: object) -> bool:
         """Whether `x` is the nodes' dense features, with a version that tells of any change in place."""
         return x is self.features and isinstance(x, Tensor) and not x.requires_grad and not x.is_inference()
 
-    def product(self, operator: SparseMatrix, x: Tensor) -> Tensor:
-        """operator @ x. The caller must not change it in place."""
-        if not self.is_constant(x) or torch.is_inference_mode_enabled():
-            return operator @ x
-        if operator not in self._products or self._products[operator][0] != x._version:
-            self._products[operator] = x._version, operator @ x
-        return self._products[operator][1]
+    def product(self, operator: SparseMatrix, x: Tensor, *, with_ones: bool = False) -> Tensor:
+        """operator @ x, or operator @ [x, 1]. The caller must not change it in place."""
+        may_keep, key = self.is_constant(x) and not torch.is_inference_mode_enabled(), (operator, with_ones)
+        if may_keep and key in self._products and self._products[key][0] == x._version:
+            return self._products[key][1]
+        product = operator @ (F.pad(x, (0, 1), value=1) if with_ones else x)
+        if may_keep:
+            self._products[key] = x._version, product
+        return product
 
     @classmethod
     def from_edge_index(cls, edge_index: Tensor, nodes: int, degree: Tensor | None = None) -> Structure:

@@ -15,12 +15,12 @@ _ROWS_IN_CACHE = 64
 
 
 @compiled(nogil=True, _nrt=False)
-def map_rows(rows: Array, tall: Array, small: Array, added: Array, mapped: Array) -> None:
-    """mapped[rows] = tall[rows] @ small + added, which is flat: a whole matrix, one row for all, or empty."""
+def map_rows(first: int, last: int, rows: Array, tall: Array, small: Array, added: Array, mapped: Array) -> None:
+    """mapped = tall @ small + added, on rows[first:last]. `added` is flat: a matrix, one row for all, or empty."""
     width = small.shape[1]
     whole, given = width - width % 32, (tall, small, added, mapped)
-    for place in range(0, len(rows), 2):
-        one, other = rows[place], rows[min(place + 1, len(rows) - 1)]
+    for place in range(first, last, 2):
+        one, other = rows[place], rows[min(place + 1, last - 1)]
         for start in range(0, whole, 32):
             _map_pair(zeros(32), one, other, start, 32, given)
         for start in range(whole, width, 8):
@@ -44,8 +44,16 @@ def _map_pair(nothing: Any, one: int, other: int, start: int, count: int, given:
 
 
 @compiled(nogil=True, _nrt=False)
-def add_outer_products(rows: Array, left: Array, right: Array, total: Array) -> None:
-    """total += left[rows].T @ right[rows]"""
+def add_outer_products(
+    first: int, last: int, offsets: Array, rows: Array, left: Array, right: Array, totals: Array
+) -> None:
+    """totals[block] += left[own].T @ right[own], where `own` are the block's `rows`."""
+    for block in range(first, last):
+        _add_block(rows[offsets[block] : offsets[block + 1]], left, right, totals[block])
+
+
+@compiled(_nrt=False)
+def _add_block(rows: Array, left: Array, right: Array, total: Array) -> None:
     width = right.shape[1]
     whole, given = width - width % 32, (rows, left, right, total)
     for first in range(0, len(rows), _ROWS_IN_CACHE):

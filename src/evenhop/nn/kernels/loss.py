@@ -7,10 +7,10 @@ from evenhop.support.compiling import compiled
 
 
 @compiled(nogil=True, error_model="numpy", boundscheck=True)
-def mean_cross_entropy(logits: Array, labels: Array, gradient: Array) -> float:
-    rows, classes = logits.shape
-    total, share = 0.0, np.float32(1 / rows)
-    for row in range(rows):
+def cross_entropies(first: int, last: int, logits: Array, labels: Array, losses: Array, gradient: Array) -> None:
+    """The `gradient` is that of the mean of the `losses`."""
+    classes, share = logits.shape[1], np.float32(1 / len(logits))
+    for row in range(first, last):
         largest, summed = logits[row, 0], np.float32(0)
         for each in range(1, classes):
             largest = max(largest, logits[row, each])
@@ -20,5 +20,4 @@ def mean_cross_entropy(logits: Array, labels: Array, gradient: Array) -> float:
         for each in range(classes):
             gradient[row, each] *= share / summed
         gradient[row, labels[row]] -= share
-        total += np.log(summed) + largest - logits[row, labels[row]]
-    return float(total / rows)
+        losses[row] = np.log(summed) + largest - logits[row, labels[row]]

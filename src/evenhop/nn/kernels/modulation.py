@@ -15,8 +15,6 @@ _SUMS_IN_ANY_ORDER = {"reassoc", "contract", "nsz"}
 
 class ByNode(NamedTuple):
     level: Array
-    rank: Array
-    """Its place among `lengths`."""
     sign: Array
     """±ε."""
     per_neighbour: Array
@@ -45,30 +43,33 @@ def combine(
             correction = scale * mapped[node, at] + modulation[level, 1, at]
             squares += correction * correction
             out[node, at] = per_member * (z[node, at] + total[node, at] + sign * correction)
-        lengths[nodes.rank[node]] = np.sqrt(squares)
+        lengths[node] = np.sqrt(squares)
 
 
 @compiled(nogil=True, _nrt=False, fastmath=_SUMS_IN_ANY_ORDER)
 def combine_backward(
     first: int,
     last: int,
+    offsets: Array,
     nodes: ByNode,
     modulation: Array,
     mapped: Array,
     per_length: Array,
     gradient: Array,
     of_mapped: Array,
-    of_modulation: Array,
+    by_block: Array,
 ) -> None:
-    """`gradient` comes as the output's, and leaves as that of z. `of_modulation` is added to."""
+    """On blocks of nodes. `gradient` comes as the output's, and leaves as z's. `by_block` gains the modulation's."""
     width = mapped.shape[1]
-    for node in range(np.uint64(first), np.uint64(last)):
-        level, sign, pull = np.uint64(nodes.level[node]), nodes.sign[node], per_length[nodes.rank[node]]
-        per_neighbour, per_member = nodes.per_neighbour[node], nodes.per_member[node]
-        for at in range(width):
-            scale = (np.float32(1) + modulation[level, 0, at]) * per_neighbour
-            of_z = gradient[node, at] * per_member
-            of_correction = sign * of_z + pull * (scale * mapped[node, at] + modulation[level, 1, at])
-            of_modulation[level, 0, at] += of_correction * mapped[node, at] * per_neighbour
-            of_modulation[level, 1, at] += of_correction
-            gradient[node, at], of_mapped[node, at] = of_z, of_correction * scale
+    for block in range(first, last):
+        of_modulation = by_block[block]
+        for node in range(np.uint64(offsets[block]), np.uint64(offsets[block + 1])):
+            level, sign, pull = np.uint64(nodes.level[node]), nodes.sign[node], per_length[node]
+            per_neighbour, per_member = nodes.per_neighbour[node], nodes.per_member[node]
+            for at in range(width):
+                scale = (np.float32(1) + modulation[level, 0, at]) * per_neighbour
+                of_z = gradient[node, at] * per_member
+                of_correction = sign * of_z + pull * (scale * mapped[node, at] + modulation[level, 1, at])
+                of_modulation[level, 0, at] += of_correction * mapped[node, at] * per_neighbour
+                of_modulation[level, 1, at] += of_correction
+                gradient[node, at], of_mapped[node, at] = of_z, of_correction * scale

@@ -12,7 +12,7 @@ _INNER_IN_CACHE = 128
 
 
 @compiled(nogil=True)
-def multiply_wide(first: int, last: int, _: Array, left: Array, right: Array, added: Array, total: Array) -> None:
+def multiply_wide(first: int, last: int, left: Array, right: Array, added: Array, total: Array) -> None:
     """Rows `first` to `last` of left @ right + added, which is flat: `total` itself, one row for all, or empty.
 
     `left` may be a transposed view. A panel of `right` is copied first, so that it lies together in the nearest cache.
