@@ -28,6 +28,8 @@ class Request:
     """`costs`, and the fixes' own, by keyword. None leaves the choice to the fix."""
     must_change: bool = False
     """Whether a fix is kept without showing a gain in cross-validation."""
+    protects_decisions: bool = True
+    """Whether a lift keeps each group from losing. An ensemble's networks decide nothing before their lift."""
     most_nodes: int = 200_000
     """The most that one model or linear program is fitted on."""
     cache: dict[str, Any] | None = None

@@ -81,8 +81,15 @@ def fit_lift_of_model(
     if validation < FEWEST_LABELS:
         raise InputError(f"A lift needs {FEWEST_LABELS} labelled validation nodes.")
     # An ensemble has no earlier decisions to protect, so its blend need not be surely better.
-    must_change = reference is not None and validation >= _ENOUGH_TO_BLEND
-    request = Request(fixes=("lift",), axes=("degree",), settings=audit, must_change=must_change, cache=cache)
+    is_ensemble = reference is not None
+    request = Request(
+        fixes=("lift",),
+        axes=("degree",),
+        settings=audit,
+        must_change=is_ensemble and validation >= _ENOUGH_TO_BLEND,
+        protects_decisions=not is_ensemble,
+        cache=cache,
+    )
     run = fit_rule(request, graph, predictions, reference)
     return run.rule, run.end.predictions
 

@@ -12,7 +12,7 @@ from evenhop.fixes.lift.blend import BlendInputs, blend_out_of_fold, fit_blend
 from evenhop.fixes.lift.doubts import features_may_leak
 from evenhop.fixes.lift.experts import earlier_and_later, learn_once, require_later_nodes
 from evenhop.fixes.lift.fix import Lift
-from evenhop.fixes.lift.guard import GuardNodes, apply_guard, fit_guard
+from evenhop.fixes.lift.guard import GuardNodes, apply_guard, fit_frugal_guard, fit_guard
 from evenhop.fixes.lift.records import Guard, LiftFit
 from evenhop.fixes.lift.shift import agreement, edges_around, labelled_neighbours, neighbours_mislead
 from evenhop.fixes.lift.sources import LiftSources, scores_of_models
@@ -173,7 +173,7 @@ def _guard(
         queued_class=stage.positive if sources.before.has_queue else None,
         weights=stage.weights(rows),
     )
-    guard = fit_guard(logits, nodes)
+    guard = (fit_guard if request.protects_decisions else fit_frugal_guard)(logits, nodes)
     return guard, apply_guard(guard, logits, nodes.bin_chances, nodes.before)
 
 

@@ -5,6 +5,7 @@ class can be favoured where it would put the node in a bin that is failed.
 """
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _ENOUGH_FOR_WORST_BIN = 0.2
 _SOFTNESS_OF_DECISIONS, _SOFTNESS_OF_A_LOSS, _RIDGE = 0.2, 0.002, 0.002
 _NODES_TO_TRUST, _NODES_TO_BE_SURE, _FEWEST_NODES = 50, 1000, 5
 _LARGEST_STEP, _FAR = 20, 40
+_ACCURACY_TO_SPEND = 0.002
+_TILTS = np.linspace(0, 3, 61)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +120,29 @@ def fit_guard(logits: Array, nodes: GuardNodes) -> Guard:
     bounds = [free] * HOMOPHILY_BINS + [(0, _LARGEST_STEP), free]
     *tilt, stay, lean = rounded(minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x)
     return Guard(tilt, stay, [lean if code == nodes.rare_class else 0.0 for code in range(len(logits))])
+
+
+def fit_frugal_guard(logits: Array, nodes: GuardNodes) -> Guard:
+    """For a blend with no earlier decisions to protect: a tilt to each bin by how far it is under the whole.
+
+    The tilt is as strong as a little accuracy buys. The first decisions that it changes are toss-ups, which cost next
+    to nothing. The cost is by the blend's own probabilities, since a few labels could not show one so small.
+    """
+    classes, probabilities = np.arange(len(logits))[:, None], np.exp(log_probabilities(logits))
+
+    def expected_accuracy(tilt: Array) -> float:
+        decided = (logits + np.einsum("b,bcn->cn", tilt, nodes.bin_chances)).argmax(axis=0)
+        right = (probabilities * (classes == decided)).sum(axis=0)
+        return float(np.average(right, weights=np.broadcast_to(nodes.weights, right.shape)))
+
+    whole, shortfalls = expected_accuracy(np.zeros(HOMOPHILY_BINS)), np.zeros(HOMOPHILY_BINS)
+    for place, members in enumerate(nodes.bin_chances):
+        weights = _accuracy_weights(members, classes == nodes.labels, probabilities, np.ones(1), nodes.weights)
+        if weights.any():
+            shortfalls[place] = max(whole - (weights * (classes == logits.argmax(axis=0))).sum(), 0)
+    tilts = np.outer(_TILTS, shortfalls / max(shortfalls.max(), 1e-9))
+    *_, tilt = takewhile(lambda each: whole - expected_accuracy(each) <= _ACCURACY_TO_SPEND, tilts)
+    return Guard(rounded(tilt), 0.0, [0.0] * len(logits))
 
 
 def _soft_decisions(values: Array, nodes: GuardNodes) -> Array:

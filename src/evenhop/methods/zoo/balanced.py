@@ -116,3 +116,9 @@ class Balanced(Method):
         right = self(data)[data.val].argmax(1) == data.y[data.val]
         margin = _MARGIN_FOR_LINKS if self.tied_to_nodes else 0.0
         return Validation(float(self._validation_weights @ right.float()) - margin)
+
+    def validate_as_selected(self, data: Inputs) -> Validation:
+        if self.settings.select != "log_loss":
+            return super().validate_as_selected(data)
+        losses = F.cross_entropy(self(data)[data.val], data.y[data.val], reduction="none")
+        return Validation(-float((self._validation_weights @ losses).nan_to_num(math.inf)))

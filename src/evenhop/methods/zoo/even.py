@@ -76,6 +76,9 @@ class Even(Ensemble):
 
     def __init__(self, settings: EvenSettings, task: Task) -> None:
         super().__init__(settings, task)
+        if settings.select == "best":
+            # Their scores are blended. And the epoch that is luckiest in accuracy would look too good to the blend.
+            settings = replace(settings, select="log_loss")
         narrow = replace(StackSettings.within(settings), width=max(settings.width // 2, 1))
         self.balanced = Balanced(replace(settings, reads="features"), task)
         # Each further layer would multiply the size of a sampled batch.
@@ -85,9 +88,7 @@ class Even(Ensemble):
         self.register_buffer("is_shifted", torch.tensor(False))
         self.reader: LabelReader | None = None
         if settings.label_depth and settings.reads == "all" and not settings.batch_size:
-            # Its scores matter, and not its decisions.
-            select = "log_loss" if settings.select == "best" else settings.select
-            own = replace(StackSettings.within(settings), depth=settings.label_depth, weight_decay=0, select=select)
+            own = replace(StackSettings.within(settings), depth=settings.label_depth, weight_decay=0)
             self.reader = LabelReader(own, task)
             self.register_buffer("readers_share", torch.tensor(0.0))
 
