@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from evenhop.fixes.lift.guard import GuardNodes, apply_guard, fit_guard
+from evenhop.fixes.lift.guard import GuardNodes, apply_guard, fit_frugal_guard, fit_guard
 from evenhop.fixes.lift.trees import fit_trees, logits_of_trees
 from evenhop.fixes.logistic import fit_logits
 
@@ -139,6 +139,34 @@ def worth_of_guard(parameters, logits, known):
         rare = (np.zeros(len(lead)), np.ones(len(lead)))
         worth += (gain(rare) if known.queued_class else 0) - 8 * loss(rare)
     return worth - 0.002 * parameters @ parameters
+
+
+def calibrated_blend(seed, nodes):
+    """Its probabilities are true. It follows the neighbours, so it fails the nodes that are unlike them."""
+    random = np.random.default_rng(seed)
+    bin_as_one = random.integers(5, size=nodes)
+    lead = 0.7 * (bin_as_one - 2) + random.normal(size=nodes)
+    labels = (random.random(nodes) < expit(lead)).astype(int)
+    chances = (np.arange(5)[:, None, None] == np.array([4 - bin_as_one, bin_as_one])).astype(float)
+    known = GuardNodes(labels, 1 - labels, chances, np.zeros(nodes, bool), [], None, np.ones(2), None)
+    return np.array([-lead / 2, lead / 2]), known, np.where(labels, bin_as_one, 4 - bin_as_one)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_frugal_guard_buys_the_worst_bin_much_for_a_fifth_of_a_point(seed):
+    guard = fit_frugal_guard(*calibrated_blend(seed, 1000)[:2])
+    logits, fresh, bins = calibrated_blend(9, 400_000)
+    guarded = apply_guard(guard, logits, fresh.bin_chances, fresh.before)
+    gain = (guarded.argmax(axis=0) == fresh.labels).astype(int) - (logits.argmax(axis=0) == fresh.labels)
+    assert gain.mean() == pytest.approx(-0.002, abs=0.0012)
+    assert gain[bins == 0].mean() > 0.04
+
+
+def test_a_frugal_guard_does_not_tilt_to_a_bin_that_is_empty_or_well_served():
+    logits, known, _ = calibrated_blend(0, 1000)
+    known.bin_chances[0] = 0
+    tilt = fit_frugal_guard(logits, known).tilt
+    assert tilt[0] == tilt[4] == 0 < tilt[1]
 
 
 @pytest.mark.parametrize(("rare_class", "queued_class"), [(None, None), (1, None), (1, 1)])

@@ -49,6 +49,12 @@ def test_the_lift_adds_what_the_labels_say(fitted):
     )
 
 
+def test_its_guard_only_tilts_and_its_networks_are_chosen_for_their_scores(fitted):
+    (lift,) = fitted[0].lifted.lift.fixes
+    assert lift.guard.stay == 0 and min(lift.guard.tilt) >= 0 and not any(lift.guard.lean)
+    assert {member.settings.select for member in fitted[0].network.members()} == {"log_loss"}
+
+
 def test_by_default_it_has_its_lift_and_no_repair_and_says_so_if_given_a_group():
     model, _ = fit(GRAPH, Recipe.resolve("even", None, {"epochs": 2}, None), group="degree")
     assert model.lifted and model.rule is None and model.lifted.rule is None

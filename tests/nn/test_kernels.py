@@ -13,6 +13,8 @@ from samples import learnable
 from scipy import sparse
 
 from evenhop.methods.fitting import Recipe, set_up
+from evenhop.methods.loop import threads_for
+from evenhop.methods.zoo.plain import GCN
 from evenhop.nn import DegFairConv
 from evenhop.nn.activation import Activation
 from evenhop.nn.attention import attended
@@ -99,6 +101,19 @@ def test_two_threads_take_part_and_an_error_in_either_is_raised(monkeypatch):
     for failing in (0, 5):
         with pytest.raises(RuntimeError, match="sign failed"):
             sharing.over_range(sign, 11, 10**9, marks, failing)
+
+
+class OwnGCN(GCN):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("method", "width", "threads"), [("gcn", 32, 1), ("deep-gcn", 64, 1), ("deep-gcn", 512, 4), (OwnGCN, 32, 4)]
+)
+def test_only_small_layers_of_our_own_are_kept_to_one_thread(method, width, threads, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+    model, data = set_up(GRAPH, Recipe.resolve(method, None, {"width": width}, None), None, 0, CPU)
+    assert threads_for(model.network, data) == threads
 
 
 def test_dropout_keeps_its_share_of_each_row_and_column_anew_each_time():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,3 +20,9 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
             return cast(Function, numba.njit(**options)(function))
 
     return decorate
+
+
+def operation(typed: Callable[..., Any]) -> Callable[..., Any]:
+    """For use in compiled code. `typed` gets the arguments' types, and gives a signature and what writes its LLVM."""
+    made: Callable[..., Any] = intrinsic(prefer_literal=True)(typed)
+    return made

@@ -4,14 +4,15 @@ Numba vectorises a loop, but keeps its sums in memory unless their number is kno
 spends its time on just such sums. LLVM turns these vectors into whichever instructions the processor has.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from evenhop.support.compiling import operation
 
 HAS_WIDE_REGISTERS = "+avx512f" in get_host_cpu_features()
 """Without AVX-512, a few sums of 64 lanes would not fit in the registers."""
@@ -32,19 +33,14 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, kind.vector)  # type: ignore[no-untyped-call]
 
 
-def _operation(typed: Callable[..., Any]) -> Callable[..., Any]:
-    made: Callable[..., Any] = intrinsic(prefer_literal=True)(typed)
-    return made
-
-
-@_operation
+@operation
 def zeros(_: Any, count: Any) -> Any:
     """`count` must be a constant."""
     kind = Lanes(count.literal_value)
     return kind(count), lambda *_: ir.Constant(kind.vector, None)
 
 
-@_operation
+@operation
 def add_scaled(_: Any, total: Any, factor: Any, values: Any) -> Any:
     """total + factor × values"""
 
@@ -55,7 +51,7 @@ def add_scaled(_: Any, total: Any, factor: Any, values: Any) -> Any:
     return total(total, numba.float32, total), generate
 
 
-@_operation
+@operation
 def load(_: Any, like: Any, array: Any, start: Any, count: Any) -> Any:
     """Up to `count` elements of a contiguous array, from the flat index `start`. The other lanes are 0."""
 
@@ -67,7 +63,7 @@ def load(_: Any, like: Any, array: Any, start: Any, count: Any) -> Any:
     return like(like, array, numba.int64, numba.int64), generate
 
 
-@_operation
+@operation
 def store(_: Any, values: Any, array: Any, start: Any, count: Any) -> Any:
     """The reverse of `load`."""
 

@@ -13,10 +13,9 @@ import numba
 import torch
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from evenhop.graph import Array
-from evenhop.support.compiling import compiled
+from evenhop.support.compiling import compiled, operation
 
 _INT32, _NOTHING = ir.IntType(32), ir.VoidType()
 _TASK = ir.FunctionType(_NOTHING, [cgutils.voidptr_t])
@@ -61,7 +60,7 @@ def _digest(types: Any) -> int:
     return int.from_bytes(hashlib.sha256(repr(types.name).encode()).digest()[:7], "big")
 
 
-@intrinsic
+@operation
 def _digest_when_compiled(_: Any, arguments: Any) -> Any:
     return numba.int64(arguments), lambda context, *_: context.get_constant(numba.int64, _digest(arguments))
 
@@ -73,7 +72,7 @@ def _digest_of_types(arguments: Any) -> int:
     return digest
 
 
-@intrinsic
+@operation
 def _in_parallel(_: Any, start: Any, threads: Any, shared: Any) -> Any:
     """Has each thread take its runs, and gives whether any of them raised an error. `shared` is as in `_start`."""
 

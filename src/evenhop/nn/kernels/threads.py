@@ -28,9 +28,8 @@ def over_range(kernel: Kernel, count: int, work: int, *arguments: object) -> Non
 def over_rows(kernel: Kernel, offsets: Array, width: int, *arguments: object) -> None:
     """Calls `kernel(first, last, offsets, *arguments)` on runs of a sparse matrix's rows, of equal work."""
     rows, entries = len(offsets) - 1, int(offsets[-1])
-    cuts = []
-    if (parts := _parts(entries * max(width, 16))) > 1:
-        cuts = offsets.searchsorted(np.array([entries * part // parts for part in range(1, parts)], offsets.dtype))
+    parts = _parts(entries * max(width, 16))
+    cuts = [int(offsets.searchsorted(offsets.dtype.type(entries * part // parts))) for part in range(1, parts)]
     _each_run(kernel, [0, *cuts, rows], (offsets, *arguments))
 
 
